@@ -1,0 +1,11 @@
+//! kubefan makes a fleet of Kubernetes clusters readable as one cluster.
+//!
+//! Its interfaces are the command line and the HTTP API; the library only carries the binary.
+
+mod certificate;
+mod cli;
+mod kubeconfig;
+mod names;
+mod transport;
+
+pub use cli::run;

@@ -1,0 +1,1 @@
+//! Pooled HTTP connections to one Kubernetes API server.
