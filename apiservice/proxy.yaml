@@ -1,0 +1,18 @@
+# Clusters, Fleets, and the proxies to them.
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1alpha1.proxy.kubefan.io
+  labels:
+    app.kubernetes.io/name: kubefan
+spec:
+  group: proxy.kubefan.io
+  version: v1alpha1
+  # At 1000 this group would capture the bare names of the hub's own custom resources.
+  groupPriorityMinimum: 100
+  versionPriority: 10
+  # The server writes caBundle. Naming the field here would reset it on every apply.
+  service:
+    name: kubefan
+    namespace: kubefan-system
+    port: 443

@@ -1,0 +1,93 @@
+# All that the server may do on the hub.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kubefan
+  namespace: kubefan-system
+  labels:
+    app.kubernetes.io/name: kubefan
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubefan
+  labels:
+    app.kubernetes.io/name: kubefan
+rules:
+  # The hub says who a caller is and what they may do.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # The server keeps its own caBundles right.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1alpha1.proxy.kubefan.io, v1alpha1.fleet.kubefan.io]
+    verbs: [get, list, watch, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kubefan
+  labels:
+    app.kubernetes.io/name: kubefan
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kubefan
+subjects:
+  - kind: ServiceAccount
+    name: kubefan
+    namespace: kubefan-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubefan
+  namespace: kubefan-system
+  labels:
+    app.kubernetes.io/name: kubefan
+rules:
+  # Member records and named fleets.
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [kubefan-tls]
+    verbs: [update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubefan
+  namespace: kubefan-system
+  labels:
+    app.kubernetes.io/name: kubefan
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubefan
+subjects:
+  - kind: ServiceAccount
+    name: kubefan
+    namespace: kubefan-system
+---
+# The CAs by which the hub's front proxy and its users are recognised.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubefan-authentication-reader
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: kubefan
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: extension-apiserver-authentication-reader
+subjects:
+  - kind: ServiceAccount
+    name: kubefan
+    namespace: kubefan-system

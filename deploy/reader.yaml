@@ -1,0 +1,19 @@
+# Opens every door to every member. Which objects its holder then sees is decided by their other rights.
+# It aggregates into nothing, so that installing kubefan gives nobody anything.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubefan-reader
+  labels:
+    app.kubernetes.io/name: kubefan
+rules:
+  - apiGroups: [proxy.kubefan.io]
+    resources: [clusters, fleets]
+    verbs: [get, list, watch]
+  # The hub counts any POST as `create`, and self-reviews are POSTs. It permits no write.
+  - apiGroups: [proxy.kubefan.io]
+    resources: [clusters/proxy, fleets/proxy]
+    verbs: [get, create]
+  - apiGroups: [fleet.kubefan.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
