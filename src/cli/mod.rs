@@ -1,5 +1,7 @@
 //! The command line.
 
+pub mod import_flag;
+
 use std::process::ExitCode;
 
 /// Runs the command named by the process's arguments.

@@ -1,0 +1,135 @@
+//! `--import SOURCE[=NAMESPACES]`, which `serve` and `install` must read alike.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, bail, ensure};
+
+use crate::names;
+
+/// A system whose inventory of clusters kubefan can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ImportSource {
+    KubeAdmiral,
+    Karmada,
+    ArgoCd,
+    ClusterApi,
+    ClusterProfile,
+}
+
+impl ImportSource {
+    const ALL: [Self; 5] = [Self::KubeAdmiral, Self::Karmada, Self::ArgoCd, Self::ClusterApi, Self::ClusterProfile];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::KubeAdmiral => "kubeadmiral",
+            Self::Karmada => "karmada",
+            Self::ArgoCd => "argocd",
+            Self::ClusterApi => "cluster-api",
+            Self::ClusterProfile => "clusterprofile",
+        }
+    }
+
+    /// Where the system keeps its members' credentials unless it is told otherwise.
+    fn default_namespace(self) -> Option<&'static str> {
+        match self {
+            Self::KubeAdmiral => Some("kube-admiral-system"),
+            Self::Karmada => Some("karmada-cluster"),
+            Self::ArgoCd => Some("argocd"),
+            Self::ClusterApi | Self::ClusterProfile => None,
+        }
+    }
+}
+
+/// A source, and the only namespaces in which its records and Secrets are read. There is at least one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Import {
+    pub source: ImportSource,
+    pub namespaces: BTreeSet<String>,
+}
+
+impl FromStr for Import {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let (name, listed) = text.split_once('=').map_or((text, None), |(name, listed)| (name, Some(listed)));
+        let Some(source) = ImportSource::ALL.into_iter().find(|source| source.name() == name) else {
+            bail!("the sources are {}", ImportSource::ALL.map(ImportSource::name).join(", "));
+        };
+        let listed = listed
+            .or(source.default_namespace())
+            .with_context(|| format!("{name} has no default namespace: name them, as in {name}=team-a,team-b"))?;
+        for namespace in listed.split(',') {
+            ensure!(names::is_dns_label(namespace), "{namespace:?} is not the name of a namespace");
+        }
+        Ok(Self { source, namespaces: listed.split(',').map(str::to_owned).collect() })
+    }
+}
+
+impl fmt::Display for Import {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let namespaces: Vec<&str> = self.namespaces.iter().map(String::as_str).collect();
+        write!(formatter, "{}={}", self.source.name(), namespaces.join(","))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ImportFlags {
+    /// Add the members that another system keeps on the hub; may be repeated
+    ///
+    /// SOURCE is kubeadmiral, karmada, argocd, cluster-api or clusterprofile. NAMESPACES is a comma-separated list of
+    /// the only namespaces in which its records and Secrets are read. The first three sources default to
+    /// kube-admiral-system, karmada-cluster and argocd.
+    #[arg(long = "import", value_name = "SOURCE[=NAMESPACES]")]
+    imports: Vec<Import>,
+}
+
+impl ImportFlags {
+    /// One import for each source named, in a fixed order.
+    pub fn resolve(&self, own_namespace: &str) -> anyhow::Result<Vec<Import>> {
+        let mut united = BTreeMap::<ImportSource, BTreeSet<String>>::new();
+        for import in &self.imports {
+            ensure!(
+                !import.namespaces.contains(own_namespace),
+                "--import {} may not read kubefan's own namespace {own_namespace}, since a record's author could then \
+                 send any member's token to an address of their choice",
+                import.source.name()
+            );
+            united.entry(import.source).or_default().extend(import.namespaces.iter().cloned());
+        }
+        Ok(united.into_iter().map(|(source, namespaces)| Import { source, namespaces }).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn resolve(flags: &[&str]) -> anyhow::Result<Vec<String>> {
+        let imports = flags.iter().map(|flag| flag.parse()).collect::<anyhow::Result<_>>()?;
+        Ok(ImportFlags { imports }.resolve("own")?.iter().map(Import::to_string).collect())
+    }
+
+    #[test]
+    fn sources_take_their_default_namespace_and_repeats_are_united() {
+        assert_eq!(
+            resolve(&["cluster-api=b,a", "argocd", "cluster-api=c,a", "karmada", "kubeadmiral"]).unwrap(),
+            ["kubeadmiral=kube-admiral-system", "karmada=karmada-cluster", "argocd=argocd", "cluster-api=a,b,c"]
+        );
+    }
+
+    #[test]
+    fn a_wrong_import_is_refused_with_its_cause() {
+        for (flag, cause) in [
+            ("rancher", "the sources are kubeadmiral, karmada"),
+            ("clusterprofile", "no default namespace"),
+            ("argocd=", "\"\" is not the name of a namespace"),
+            ("argocd=a,../b", "\"../b\" is not the name of a namespace"),
+            ("argocd=a,own", "own namespace"),
+        ] {
+            let error = resolve(&[flag]).unwrap_err().to_string();
+            assert!(error.contains(cause), "{flag}: {error}");
+        }
+    }
+}
