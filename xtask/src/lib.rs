@@ -1,1 +1,31 @@
-//! The lab.
+//! The lab: real Kubernetes control planes and kubefan servers on loopback, with no containers.
+//!
+//! Every call blocks, and panics with the cause when the lab itself fails, so that a test reads as a plain script.
+//! What the lab starts ends when its handle is dropped, and at the latest when this process does.
+
+mod client;
+mod cluster;
+mod command;
+mod etcd;
+mod hub;
+mod janitor;
+mod pki;
+mod ports;
+mod process;
+pub mod programs;
+mod runtime;
+mod server;
+mod wait;
+
+pub use client::{Client, Reply, Stream};
+pub use cluster::{Cluster, Plan};
+pub use command::{Command, Output, kubefan};
+pub use hub::Hub;
+pub use janitor::{scratch_file, scratch_folder};
+pub use pki::{Authority, Identity};
+pub use ports::free_port;
+pub use process::Process;
+pub use runtime::block_on;
+pub use rustix::process::Signal;
+pub use server::{Record, Server};
+pub use wait::{eventually, eventually_eq, wait_for};

@@ -1,0 +1,6 @@
+//! What users do, against real control planes. `docs/development.md` says how the suites share them.
+
+mod commands;
+mod lab;
+mod shared;
+mod trust;

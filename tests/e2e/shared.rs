@@ -1,0 +1,38 @@
+//! The fleet that most tests read. A test keeps to a namespace of its own here, and breaks nothing.
+
+use std::sync::LazyLock;
+
+use xtask::{Cluster, Hub, Plan, Server};
+
+pub struct Fleet {
+    pub hub: Hub,
+    pub server: Server,
+    /// Labelled `env=prod`. Without a watch cache, so it streams lists and its versions expire on compaction.
+    pub east: Cluster,
+    /// Labelled `env=prod`, and joined with its Secrets.
+    pub west: Cluster,
+    /// Labelled `env=dev`.
+    pub north: Cluster,
+}
+
+impl Fleet {
+    /// In the order of their names.
+    pub fn members(&self) -> [&Cluster; 3] {
+        [&self.east, &self.north, &self.west]
+    }
+}
+
+pub fn fleet() -> &'static Fleet {
+    static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
+        let east = Plan::new("east").flags("--watch-cache=false");
+        let [hub, east, west, north] =
+            Cluster::start_all([Plan::new("hub"), east, Plan::new("west"), Plan::new("north")]);
+        let hub = Hub::install(hub);
+        let server = hub.serve("");
+        server.join(&east, "--label env=prod");
+        server.join(&west, "--label env=prod --with-secrets");
+        server.join(&north, "--label env=dev");
+        Fleet { hub, server, east, west, north }
+    });
+    &FLEET
+}

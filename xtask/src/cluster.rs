@@ -1,0 +1,231 @@
+//! One real control plane.
+
+use std::fs;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde_json::json;
+
+use crate::etcd::Etcd;
+use crate::pki::new_key;
+use crate::programs::{self, Version};
+use crate::{Authority, Client, Command, Process, Signal, free_port, scratch_folder};
+
+const TOKENS: &str = "alice,alice,2,dev\nbob,bob,3,ops\n";
+
+const FLAGS: &str = "
+    --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
+    --service-cluster-ip-range=127.77.0.0/16 --kubelet-preferred-address-types=InternalIP
+    --tls-cert-file=serving.crt --tls-private-key-file=serving.key --client-ca-file=ca.crt
+    --token-auth-file=tokens.csv --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount
+    --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
+    --requestheader-client-ca-file=front-ca.crt --requestheader-allowed-names=front-proxy-client
+    --requestheader-username-headers=X-Remote-User --requestheader-group-headers=X-Remote-Group
+    --requestheader-extra-headers-prefix=X-Remote-Extra-
+    --proxy-client-cert-file=front.crt --proxy-client-key-file=front.key
+    --enable-priority-and-fairness=false --profiling=false";
+
+/// How to start a [`Cluster`].
+#[must_use]
+pub struct Plan {
+    name: String,
+    version: Version,
+    flags: String,
+    controllers: Option<String>,
+}
+
+impl Plan {
+    pub fn new(name: &str) -> Plan {
+        Plan { name: name.to_owned(), version: Version::Current, flags: String::new(), controllers: None }
+    }
+
+    pub fn version(self, version: Version) -> Plan {
+        Plan { version, ..self }
+    }
+
+    /// More flags for kube-apiserver.
+    pub fn flags(self, flags: &str) -> Plan {
+        Plan { flags: format!("{} {flags}", self.flags), ..self }
+    }
+
+    /// Also runs kube-controller-manager, with these comma-separated controllers.
+    pub fn controllers(self, controllers: &str) -> Plan {
+        Plan { controllers: Some(controllers.to_owned()), ..self }
+    }
+
+    pub fn start(self) -> Cluster {
+        let [cluster] = Cluster::start_all([self]);
+        cluster
+    }
+}
+
+/// kube-apiserver and etcd, with authorities of their own. Dereferences to its administrator's [`Client`].
+///
+/// It also knows the bearer tokens `alice` (group `dev`) and `bob` (group `ops`), who have no rights.
+pub struct Cluster {
+    plan: Plan,
+    admin: Client,
+    authority: Authority,
+    front_proxy: Authority,
+    folder: PathBuf,
+    controller_manager: Option<Process>,
+    apiserver: Mutex<Process>,
+    etcd: Etcd,
+}
+
+impl Cluster {
+    pub fn start(name: &str) -> Cluster {
+        Plan::new(name).start()
+    }
+
+    /// Starts them side by side.
+    pub fn start_all<const N: usize>(plans: [Plan; N]) -> [Cluster; N] {
+        plans.map(Cluster::launch).map(|mut cluster| {
+            cluster.wait_ready();
+            cluster.controller_manager = cluster.plan.controllers.as_ref().map(|names| cluster.run_controllers(names));
+            cluster
+        })
+    }
+
+    fn launch(plan: Plan) -> Cluster {
+        let folder = scratch_folder(&plan.name);
+        let [authority, front_proxy] = ["ca", "front-ca"].map(|role| Authority::new(&format!("{}-{role}", plan.name)));
+        write_credentials(&folder, &authority, &front_proxy);
+        let admin = Client::new(free_port(), &authority.pem());
+        let admin = admin.with_certificate(authority.client("admin", Some("system:masters")));
+        let etcd = Etcd::start(&found(programs::kubernetes(plan.version)).etcd);
+        let apiserver = Mutex::new(run_apiserver(&plan, &folder, admin.port(), &etcd));
+        Cluster { plan, admin, authority, front_proxy, folder, controller_manager: None, apiserver, etcd }
+    }
+
+    fn wait_ready(&self) {
+        let answers = |path: &&str| self.try_get(path).is_ok_and(|reply| reply.status == 200);
+        let paths = [
+            "/readyz",
+            "/api/v1/namespaces/default",
+            "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication",
+        ];
+        self.apiserver().wait_until("become ready", || paths.iter().all(answers));
+    }
+
+    fn run_controllers(&self, names: &str) -> Process {
+        Command::new(found(programs::controller_manager(self.plan.version)))
+            .words(&format!("--controllers={names} --secure-port=0 --leader-elect=false --kube-api-qps=500"))
+            .words("--kube-api-burst=500 --service-account-private-key-file=accounts.key --root-ca-file=ca.crt")
+            .arg("--kubeconfig")
+            .arg(self.kubeconfig())
+            .folder(&self.folder)
+            .env("GOGC", "400")
+            .spawn()
+    }
+
+    pub fn name(&self) -> &str {
+        &self.plan.name
+    }
+
+    /// Signs its serving certificate and its users' certificates.
+    pub fn authority(&self) -> &Authority {
+        &self.authority
+    }
+
+    /// Signs the certificate, for `front-proxy-client`, with which it calls aggregated servers.
+    pub fn front_proxy_authority(&self) -> &Authority {
+        &self.front_proxy
+    }
+
+    /// The files that kube-apiserver's flags name. It follows changes to `ca.crt` and `front-ca.crt`.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// A user with a client certificate and no rights.
+    pub fn user(&self, name: &str) -> Client {
+        self.with_certificate(self.authority.client(name, None))
+    }
+
+    /// A client with a new token of a ServiceAccount that exists.
+    #[track_caller]
+    pub fn service_account(&self, namespace: &str, name: &str) -> Client {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
+        let granted = self.create(&path, &json!({"spec": {"expirationSeconds": 30 * 24 * 3600}}));
+        self.with_token(granted["status"]["token"].as_str().expect("a token"))
+    }
+
+    /// Kills kube-apiserver, so that connections are refused. Its data stays.
+    pub fn stop(&self) {
+        self.apiserver().kill();
+    }
+
+    /// Starts kube-apiserver again on the same port and data, stopping it first if it runs.
+    pub fn restart(&self) {
+        self.stop();
+        *self.apiserver() = run_apiserver(&self.plan, &self.folder, self.port(), &self.etcd);
+        self.wait_ready();
+    }
+
+    /// Suspends kube-apiserver: connections are accepted and never answered.
+    pub fn freeze(&self) {
+        self.apiserver().signal(Signal::STOP);
+    }
+
+    pub fn thaw(&self) {
+        self.apiserver().signal(Signal::CONT);
+    }
+
+    /// Has etcd forget its history. Old versions expire at once only with `--watch-cache=false`.
+    pub fn compact(&self) {
+        self.etcd.compact();
+    }
+
+    /// kube-apiserver's log since it last started.
+    pub fn log(&self) -> String {
+        self.apiserver().stderr()
+    }
+
+    pub fn apiserver(&self) -> MutexGuard<'_, Process> {
+        self.apiserver.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Deref for Cluster {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.admin
+    }
+}
+
+fn found<T>(program: anyhow::Result<T>) -> T {
+    program.unwrap_or_else(|error| panic!("{error:#}"))
+}
+
+fn write_credentials(folder: &Path, authority: &Authority, front_proxy: &Authority) {
+    let (serving, front, accounts) = (authority.server(&[]), front_proxy.client("front-proxy-client", None), new_key());
+    let files = [
+        ("ca.crt", authority.pem()),
+        ("serving.crt", serving.certificate),
+        ("serving.key", serving.key),
+        ("front-ca.crt", front_proxy.pem()),
+        ("front.crt", front.certificate),
+        ("front.key", front.key),
+        ("accounts.key", accounts.serialize_pem()),
+        ("accounts.pub", accounts.public_key_pem()),
+        ("tokens.csv", TOKENS.to_owned()),
+    ];
+    for (name, content) in files {
+        fs::write(folder.join(name), content).expect("a file in the scratch folder");
+    }
+}
+
+fn run_apiserver(plan: &Plan, folder: &Path, port: u16, etcd: &Etcd) -> Process {
+    Command::new(found(programs::kubernetes(plan.version)).apiserver)
+        .words(FLAGS)
+        .words(&format!("--secure-port={port} --service-account-issuer=https://localhost:{port}"))
+        .words(&format!("--etcd-servers={} {}", etcd.url(), plan.flags))
+        .folder(folder)
+        // Collecting garbage is much of the work of starting.
+        .env("GOGC", "400")
+        .env("GOMEMLIMIT", "700MiB")
+        .spawn()
+}

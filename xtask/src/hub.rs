@@ -1,0 +1,98 @@
+//! A cluster with kubefan installed.
+
+use std::ops::Deref;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::json;
+
+use crate::{Cluster, Server, free_port, wait_for};
+
+const NAMESPACE: &str = "kubefan-system";
+const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
+
+/// Its servers all run as the ServiceAccount that `install` made. Dereferences to its [`Cluster`].
+pub struct Hub {
+    cluster: Cluster,
+    registered_port: u16,
+}
+
+impl Hub {
+    /// Runs `kubefan install --external localhost:PORT`.
+    #[track_caller]
+    pub fn install(cluster: Cluster) -> Hub {
+        let registered_port = free_port();
+        cluster.kubefan(&format!("install --external localhost:{registered_port}")).ok();
+        Hub { cluster, registered_port }
+    }
+
+    /// The port that the APIServices name.
+    pub fn registered_port(&self) -> u16 {
+        self.registered_port
+    }
+
+    /// Runs `kubefan serve` with these further flags on the registered port, and waits until the hub routes to it.
+    #[track_caller]
+    pub fn serve(&self, flags: &str) -> Server {
+        let server = Server::start(self, NAMESPACE, self.registered_port, flags);
+        self.wait_until_routed();
+        server
+    }
+
+    /// Another replica, which only direct calls reach.
+    #[track_caller]
+    pub fn replica(&self, flags: &str) -> Server {
+        Server::start(self, NAMESPACE, free_port(), flags)
+    }
+
+    /// A server with a namespace, and so a fleet, of its own. Only direct calls reach it.
+    #[track_caller]
+    pub fn sandbox(&self, flags: &str) -> Server {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        let namespace = format!("sandbox-{}", NEXT.fetch_add(1, Ordering::Relaxed));
+        self.create_namespace(&namespace);
+        let rule =
+            json!({"apiGroups": [""], "resources": ["secrets", "configmaps"], "verbs": ["get", "list", "watch"]});
+        let role = json!({"metadata": {"name": "kubefan"}, "rules": [rule]});
+        self.create(&format!("{RBAC}/namespaces/{namespace}/roles"), &role);
+        let binding = json!({
+            "metadata": {"name": "kubefan"},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "kubefan"},
+            "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": "kubefan"}],
+        });
+        self.create(&format!("{RBAC}/namespaces/{namespace}/rolebindings"), &binding);
+        // With a certificate of its own making it would take over the APIServices' caBundle.
+        let (certificate, key) = self.authority().server(&[]).files();
+        let tls = format!("--tls-cert-file '{}' --tls-private-key-file '{}'", certificate.display(), key.display());
+        Server::start(self, &namespace, free_port(), &format!("{tls} {flags}"))
+    }
+
+    /// Waits until both APIServices are Available and in the hub's discovery.
+    #[track_caller]
+    pub fn wait_until_routed(&self) {
+        let aggregated =
+            self.with_header("accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList");
+        for group in ["proxy.kubefan.io", "fleet.kubefan.io"] {
+            wait_for(&format!("the hub to route {group}"), || {
+                let reply = self.get(&format!("/apis/{group}/v1alpha1"));
+                let discovery = aggregated.get("/apis").ok();
+                let listed = discovery["items"].as_array().into_iter().flatten();
+                let mut current = listed.filter(|item| item["versions"][0]["freshness"] == "Current");
+                if reply.status == 200 && current.any(|item| item["metadata"]["name"] == group) {
+                    return Ok(());
+                }
+                // A change makes the hub look again at once, not after its back-off.
+                let touch = json!({"metadata": {"annotations": {"lab/touched": jiff::Timestamp::now().to_string()}}});
+                let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.{group}");
+                Err(self.patch(&path, &touch)["status"].to_string())
+            });
+        }
+    }
+}
+
+impl Deref for Hub {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
+}

@@ -1,0 +1,150 @@
+//! A running `kubefan serve`, and its members.
+
+use std::ops::Deref;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+use crate::{Client, Cluster, Process, eventually_eq, wait_for};
+
+/// Dereferences to a [`Client`] that calls it directly, as the hub's administrator.
+pub struct Server {
+    process: Process,
+    namespace: String,
+    hub: Client,
+    direct: Client,
+}
+
+impl Server {
+    #[track_caller]
+    pub(crate) fn start(hub: &Cluster, namespace: &str, port: u16, flags: &str) -> Server {
+        let words = format!("serve --namespace {namespace} --bind-address 127.0.0.1 --secure-port {port} {flags}");
+        let process = hub.service_account("kubefan-system", "kubefan").kubefan_command(&words).spawn();
+        let mut direct = Client::new(port, "").with_user_of(hub);
+        process.wait_until("become ready", || {
+            let secret = hub.get(&format!("/api/v1/namespaces/{namespace}/secrets/kubefan-tls")).json();
+            let own = STANDARD.decode(secret["data"]["ca.crt"].as_str().unwrap_or_default()).unwrap_or_default();
+            direct = direct.with_authority(&format!("{}{}", hub.authority_pem(), String::from_utf8_lossy(&own)));
+            direct.try_get("/readyz").is_ok_and(|reply| reply.status == 200)
+        });
+        Server { process, namespace: namespace.to_owned(), hub: Client::clone(hub), direct }
+    }
+
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    pub fn log(&self) -> String {
+        self.process.stderr()
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    /// Runs `kubefan join` with these further flags, and waits until the member is ready.
+    #[track_caller]
+    pub fn join(&self, member: &Cluster, flags: &str) {
+        let words = format!("join {} --namespace {} {flags} --member-kubeconfig", member.name(), self.namespace);
+        self.hub.kubefan_command(&words).arg(member.kubeconfig()).run().ok();
+        self.wait_until_ready(member.name());
+    }
+
+    /// Writes or replaces a member Secret by hand. Does not wait.
+    #[track_caller]
+    pub fn write(&self, record: &Record) {
+        let secrets = format!("/api/v1/namespaces/{}/secrets", self.namespace);
+        if self.hub.post(&secrets, &record.secret).status != 201 {
+            let json = self.hub.with_header("content-type", "application/json");
+            json.send("PUT", &format!("{secrets}/{}", record.name), record.secret.to_string()).ok();
+        }
+    }
+
+    /// Writes a plain record with this client's credential, and waits until the member is ready.
+    #[track_caller]
+    pub fn add(&self, name: &str, member: &Client) {
+        self.write(&Record::new(name, member));
+        self.wait_until_ready(name);
+    }
+
+    /// Runs `kubefan unjoin`, and waits until the server has noticed.
+    #[track_caller]
+    pub fn unjoin(&self, name: &str) {
+        self.hub.kubefan(&format!("unjoin {name} --namespace {}", self.namespace)).ok();
+        eventually_eq(|| self.get(&cluster_path(name)).status, 404);
+    }
+
+    /// Returns the `Cluster`.
+    #[track_caller]
+    pub fn wait_until_ready(&self, name: &str) -> Value {
+        wait_for(&format!("{name} to be ready"), || {
+            let cluster = self.get(&cluster_path(name)).json();
+            if ready_condition(&cluster)["status"] == "True" { Ok(cluster) } else { Err(cluster.to_string()) }
+        })
+    }
+
+    /// Returns the `Ready` condition, once it is false.
+    #[track_caller]
+    pub fn wait_until_down(&self, name: &str) -> Value {
+        wait_for(&format!("{name} to be down"), || {
+            let condition = ready_condition(&self.get(&cluster_path(name)).json());
+            if condition["status"] == "False" { Ok(condition) } else { Err(condition.to_string()) }
+        })
+    }
+}
+
+fn cluster_path(name: &str) -> String {
+    format!("/apis/proxy.kubefan.io/v1alpha1/clusters/{name}")
+}
+
+fn ready_condition(cluster: &Value) -> Value {
+    let mut conditions = cluster["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.find(|condition| condition["type"] == "Ready").cloned().unwrap_or_default()
+}
+
+impl Deref for Server {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.direct
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The end of kubefan's log:\n{}", self.process.tail());
+        }
+    }
+}
+
+/// A member Secret as a person would write it.
+#[must_use]
+pub struct Record {
+    name: String,
+    secret: Value,
+}
+
+impl Record {
+    pub fn new(name: &str, member: &Client) -> Record {
+        Record::with_kubeconfig(name, member.kubeconfig_json(name).to_string())
+    }
+
+    pub fn with_kubeconfig(name: &str, kubeconfig: impl AsRef<[u8]>) -> Record {
+        let metadata =
+            json!({"name": name, "labels": {"kubefan.io/member": name}, "annotations": {"kubefan.io/format": "1"}});
+        let secret = json!({"metadata": metadata, "data": {"kubeconfig": STANDARD.encode(kubeconfig)}});
+        Record { name: name.to_owned(), secret }
+    }
+
+    pub fn label(mut self, key: &str, value: &str) -> Record {
+        self.secret["metadata"]["labels"][key] = value.into();
+        self
+    }
+
+    pub fn annotation(mut self, key: &str, value: &str) -> Record {
+        self.secret["metadata"]["annotations"][key] = value.into();
+        self
+    }
+}

@@ -1,0 +1,39 @@
+//! Waiting on conditions.
+
+use std::fmt::Debug;
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Only a failing test waits this long, so it is generous towards a loaded machine.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Tries until `attempt` succeeds. After a minute, panics with `what` and the last error.
+#[track_caller]
+pub fn wait_for<T, E: Debug>(what: &str, attempt: impl FnMut() -> Result<T, E>) -> T {
+    wait_up_to(PATIENCE, what, attempt)
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()).ok_or(false));
+}
+
+#[track_caller]
+pub fn eventually_eq<T: PartialEq<W> + Debug, W: Debug>(mut observe: impl FnMut() -> T, wanted: W) {
+    wait_for(&format!("{wanted:?}"), || match observe() {
+        seen if seen == wanted => Ok(()),
+        seen => Err(seen),
+    });
+}
+
+#[track_caller]
+pub(crate) fn wait_up_to<T, E: Debug>(patience: Duration, what: &str, mut attempt: impl FnMut() -> Result<T, E>) -> T {
+    let start = Instant::now();
+    loop {
+        match attempt() {
+            Ok(value) => return value,
+            Err(last) if start.elapsed() > patience => panic!("waited {patience:?} for {what}; last saw {last:?}"),
+            Err(_) => thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(5), Duration::from_millis(300))),
+        }
+    }
+}
