@@ -1,11 +1,71 @@
 //! The command line.
 
+mod api;
+mod changes;
+mod completions;
+mod doctor;
+mod hub;
 pub mod import_flag;
+mod install;
+mod join;
+mod membership;
+mod terminal;
+mod uninstall;
+mod unjoin;
 
 use std::process::ExitCode;
 
+use anyhow::Context;
+use clap::Parser;
+
+/// Read a fleet of Kubernetes clusters as one cluster
+#[derive(Parser)]
+#[command(name = "kubefan", version, max_term_width = 120, after_help = EXAMPLES)]
+enum Command {
+    Install(install::Args),
+    Join(join::Args),
+    Unjoin(unjoin::Args),
+    Doctor(doctor::Args),
+    Uninstall(uninstall::Args),
+    Completions(completions::Args),
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  kubefan install --image registry.example/kubefan:0.1.0
+  kubefan join east --member-kubeconfig east.kubeconfig
+  kubectl get pods.fleet -A";
+
+impl Command {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Install(args) => install::run(args).await,
+            Self::Join(args) => join::run(args).await,
+            Self::Unjoin(args) => unjoin::run(args).await,
+            Self::Doctor(args) => doctor::run(args).await,
+            Self::Uninstall(args) => uninstall::run(args).await,
+            Self::Completions(args) => completions::run(args),
+        }
+    }
+}
+
 /// Runs the command named by the process's arguments.
 pub fn run() -> ExitCode {
-    eprintln!("error: kubefan has no commands yet");
-    ExitCode::FAILURE
+    match Command::try_parse() {
+        Ok(command) => execute(command).unwrap_or_else(|error| {
+            terminal::report(&error);
+            ExitCode::FAILURE
+        }),
+        Err(usage) => terminal::explain_usage(&usage),
+    }
+}
+
+fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    // This fails only when a provider is installed already, and that one serves as well.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let runtime = tokio::runtime::Runtime::new().context("cannot start worker threads")?;
+    let outcome = runtime.block_on(command.run());
+    // Dropping the runtime would wait for a hung name lookup or credential plugin.
+    runtime.shutdown_background();
+    outcome
 }

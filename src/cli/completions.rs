@@ -1,0 +1,27 @@
+//! `kubefan completions`.
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+
+use super::{Command, terminal};
+
+/// Print a shell's completion script
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    shell: clap_complete::Shell,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  source <(kubefan completions bash)
+  kubefan completions fish > ~/.config/fish/completions/kubefan.fish";
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    // The generator panics on a failed write, so it is given a writer that cannot fail.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Command::command(), "kubefan", &mut script);
+    terminal::emit(&script)?;
+    Ok(ExitCode::SUCCESS)
+}

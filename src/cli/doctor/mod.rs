@@ -1,0 +1,83 @@
+//! `kubefan doctor`: follows a request's path from the hub to each member.
+
+mod caller;
+mod certificate;
+mod finding;
+mod members;
+mod registration;
+
+use std::process::ExitCode;
+
+use futures::StreamExt;
+
+use self::finding::{Finding, Report};
+use self::members::MemberChecks;
+use super::api::{Api, elements};
+use super::hub::{HubFlags, NamespaceFlag};
+use crate::names;
+
+const MEMBERS_AT_ONCE: usize = 8;
+
+/// Check the APIServices, the certificate, your rights and each member, and say how to mend each fault
+///
+/// It changes nothing, and exits with 1 if it finds a fault.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    own: NamespaceFlag,
+
+    #[command(flatten)]
+    hub: HubFlags,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  kubefan doctor
+  kubefan doctor --context hub";
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let hub = args.hub.api()?;
+    let mut report = Report::default();
+    walk(&hub, args.own.namespace, &mut report).await?;
+    Ok(report.conclude())
+}
+
+/// Stops at the first link without which the later ones cannot be judged.
+async fn walk(hub: &Api, mut namespace: String, report: &mut Report) -> anyhow::Result<()> {
+    if let Err(error) = hub.get("/api").await {
+        report.add(Finding::fault("hub", error, "check --kubeconfig and --context, as you would for kubectl"));
+        return Ok(());
+    }
+    let api_services = registration::check(hub, report).await;
+    if let Some(used) = api_services.first().and_then(|it| it["spec"]["service"]["namespace"].as_str()) {
+        used.clone_into(&mut namespace);
+    }
+    if report.has_faults() {
+        return Ok(());
+    }
+    if !certificate::check(hub, &namespace, &api_services, report).await {
+        return Ok(());
+    }
+    if !caller::check(hub, report).await? {
+        return Ok(());
+    }
+
+    let clusters = match hub.get(&format!("{}/clusters", names::PROXY_PATH)).await {
+        Ok(clusters) => clusters,
+        Err(error) => {
+            report.add(Finding::fault("members", error, "read the log of `kubefan serve`"));
+            return Ok(());
+        }
+    };
+    let clusters = elements(&clusters, "/items");
+    if clusters.is_empty() {
+        report.add(Finding::warning("members", "you see none", "kubefan join NAME --member-kubeconfig FILE"));
+    }
+    let checks = MemberChecks::prepare(hub, &namespace).await?;
+    let mut findings = futures::stream::iter(clusters).map(|it| checks.check(it)).buffered(MEMBERS_AT_ONCE);
+    while let Some(of_member) = findings.next().await {
+        of_member.into_iter().for_each(|finding| report.add(finding));
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! kubefan's account on a member: a ServiceAccount, its role and binding, and its token Secrets.
+
+use anyhow::ensure;
+use aws_lc_rs::digest::{SHA256, digest};
+use serde_json::{Value, json};
+
+use crate::cli::api::{Api, ApiError, text};
+use crate::cli::changes::Changes;
+
+const ACCOUNT_LABEL: &str = "kubefan.io/account";
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const ID_BYTES: usize = 5;
+
+/// It exists on every cluster and only administrators write there, so `join` has no namespace to make or clean up.
+const DEFAULT_NAMESPACE: &str = "kube-system";
+
+/// Tells apart the accounts that several hubs, or several names on one hub, have on the same member. It is derived
+/// rather than drawn, so that a run that was killed before it stored anything is found by the next.
+pub fn derive_id(hub_uid: &str, hub_namespace: &str, member: &str) -> String {
+    let hash = digest(&SHA256, format!("{hub_uid}/{hub_namespace}/{member}").as_bytes());
+    hash.as_ref().iter().take(ID_BYTES).map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn is_id(text: &str) -> bool {
+    text.len() == 2 * ID_BYTES && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn name(member: &str, id: &str) -> String {
+    format!("kubefan-{member}-{id}")
+}
+
+pub fn role_path(member: &str, id: &str) -> String {
+    format!("/apis/{RBAC}/clusterroles/{}", name(member, id))
+}
+
+pub struct Account {
+    pub id: String,
+    pub name: String,
+    pub namespace: String,
+}
+
+impl Account {
+    /// The binding is made before anything in a namespace and deleted after it, so it always knows the namespace.
+    pub async fn locate(api: &Api, member: &str, id: String, asked_namespace: Option<&str>) -> anyhow::Result<Self> {
+        let name = name(member, &id);
+        let binding = api.find(&format!("/apis/{RBAC}/clusterrolebindings/{name}")).await?;
+        let bound = binding.as_ref().and_then(|binding| binding["subjects"][0]["namespace"].as_str());
+        if let (Some(bound), Some(asked)) = (bound, asked_namespace) {
+            ensure!(bound == asked, "the account of {member} is in the namespace {bound}: unjoin it to move it");
+        }
+        Ok(Self { id, name, namespace: bound.or(asked_namespace).unwrap_or(DEFAULT_NAMESPACE).to_owned() })
+    }
+
+    pub fn labels(&self) -> Value {
+        json!({"app.kubernetes.io/managed-by": "kubefan", ACCOUNT_LABEL: self.id})
+    }
+
+    pub fn path(&self) -> String {
+        format!("/api/v1/namespaces/{}/serviceaccounts/{}", self.namespace, self.name)
+    }
+
+    pub fn secret_path(&self, secret: &str) -> String {
+        format!("/api/v1/namespaces/{}/secrets/{secret}", self.namespace)
+    }
+
+    /// Returns the ServiceAccount's uid.
+    pub async fn establish(&self, changes: &mut Changes<'_>, rules: &[Value]) -> anyhow::Result<String> {
+        let Self { name, namespace, .. } = self;
+        let metadata = json!({"name": name, "labels": self.labels()});
+        let role = json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": metadata, "rules": rules});
+        let binding = json!({
+            "apiVersion": RBAC,
+            "kind": "ClusterRoleBinding",
+            "metadata": metadata,
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
+        });
+        let service_account = json!({
+            "apiVersion": "v1",
+            "kind": "ServiceAccount",
+            "metadata": {"name": name, "namespace": namespace, "labels": self.labels()},
+            "automountServiceAccountToken": false,
+        });
+        changes.apply(&role).await?;
+        changes.apply(&binding).await?;
+        let (stored, _) = changes.apply(&service_account).await?;
+        Ok(text(&stored, "/metadata/uid").to_owned())
+    }
+
+    pub async fn token_secrets(&self, api: &Api) -> Result<Vec<Value>, ApiError> {
+        let collection = format!("/api/v1/namespaces/{}/secrets", self.namespace);
+        api.list(&collection, &format!("{ACCOUNT_LABEL}={}", self.id)).await
+    }
+
+    /// Returns whether there was anything to remove.
+    pub async fn remove(&self, api: &Api) -> Result<bool, ApiError> {
+        let secrets = self.token_secrets(api).await?;
+        let mut paths: Vec<String> = secrets.iter().map(|it| self.secret_path(text(it, "/metadata/name"))).collect();
+        paths.push(self.path());
+        paths.extend(["clusterrolebindings", "clusterroles"].map(|kind| format!("/apis/{RBAC}/{kind}/{}", self.name)));
+        let mut found = false;
+        for path in paths {
+            found |= api.delete(&path).await?;
+        }
+        Ok(found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `unjoin` finds an account by this value after its record is gone, so it may never change.
+    #[test]
+    fn the_id_is_stable() {
+        assert_eq!(derive_id("hub", "kubefan-system", "east"), "c6ce48438e");
+    }
+}

@@ -1,0 +1,170 @@
+//! The Secret on the hub that records a member.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+use super::account;
+use super::rights::Access;
+use super::token::Token;
+use crate::cli::api::{Api, ApiError, text};
+use crate::names;
+use crate::transport::{Endpoint, Sensitive};
+
+// Notes from one `join` to the next. The server reads none of them.
+const CLUSTER_UID_ANNOTATION: &str = "kubefan.io/cluster-uid";
+const ACCOUNT_ANNOTATION: &str = "kubefan.io/account";
+const TOKEN_SECRET_ANNOTATION: &str = "kubefan.io/token-secret";
+
+/// As it is stored, whoever wrote it.
+pub struct Record(Value);
+
+impl Record {
+    pub async fn list(hub: &Api, namespace: &str) -> anyhow::Result<Vec<Self>> {
+        let secrets = hub.list(&collection(namespace), names::MEMBER_LABEL).await;
+        Ok(secrets.context("cannot read the member records")?.into_iter().map(Self).collect())
+    }
+
+    pub fn member(&self) -> &str {
+        self.0["metadata"]["labels"][names::MEMBER_LABEL].as_str().unwrap_or_default()
+    }
+
+    pub fn secret_name(&self) -> &str {
+        text(&self.0, "/metadata/name")
+    }
+
+    pub fn path(&self) -> String {
+        format!("{}/{}", collection(text(&self.0, "/metadata/namespace")), self.secret_name())
+    }
+
+    fn annotation(&self, key: &str) -> Option<&str> {
+        self.0["metadata"]["annotations"][key].as_str()
+    }
+
+    fn strings(&self, pointer: &str) -> BTreeMap<String, String> {
+        self.0.pointer(pointer).and_then(|map| serde_json::from_value(map.clone()).ok()).unwrap_or_default()
+    }
+
+    pub fn has_known_format(&self) -> bool {
+        self.annotation(names::FORMAT_ANNOTATION).is_none_or(|format| format == names::MEMBER_FORMAT)
+    }
+
+    /// `None` when the record was not written by `join`.
+    pub fn cluster_uid(&self) -> Option<&str> {
+        self.annotation(CLUSTER_UID_ANNOTATION)
+    }
+
+    pub fn account_id(&self) -> Option<&str> {
+        self.annotation(ACCOUNT_ANNOTATION).filter(|id| account::is_id(id))
+    }
+
+    pub fn access(&self) -> Option<Access> {
+        Access::from_str(self.annotation(names::ACCESS_ANNOTATION)?, false).ok()
+    }
+
+    pub fn with_secrets(&self) -> bool {
+        self.annotation(names::WITH_SECRETS_ANNOTATION) == Some("true")
+    }
+
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        let mut labels = self.strings("/metadata/labels");
+        labels.remove(names::MEMBER_LABEL);
+        labels
+    }
+
+    pub fn token_secret(&self) -> Option<&str> {
+        self.annotation(TOKEN_SECRET_ANNOTATION)
+    }
+
+    pub fn token(&self) -> Option<Token> {
+        let kubeconfig = BASE64.decode(self.0["data"][names::MEMBER_KUBECONFIG_KEY].as_str()?).ok()?;
+        let kubeconfig: Value = serde_saphyr::from_slice(&kubeconfig).ok()?;
+        let value = Sensitive::new(kubeconfig["users"][0]["user"]["token"].as_str()?);
+        Some(Token { value, secret: self.token_secret()?.to_owned() })
+    }
+}
+
+fn collection(namespace: &str) -> String {
+    format!("/api/v1/namespaces/{namespace}/secrets")
+}
+
+/// What `join` wants a record to say, bar the credential.
+pub struct Terms {
+    pub member: String,
+    pub labels: BTreeMap<String, String>,
+    pub access: Access,
+    pub with_secrets: bool,
+    pub cluster_uid: String,
+    pub account_id: String,
+}
+
+impl Terms {
+    /// Fails with a conflict if the record is no longer `earlier`. What others added to it is kept.
+    pub async fn store(
+        &self,
+        hub: &Api,
+        namespace: &str,
+        earlier: Option<&Record>,
+        endpoint: &Endpoint,
+        token: &Token,
+    ) -> Result<(), ApiError> {
+        let mut labels = self.labels.clone();
+        labels.insert(names::MEMBER_LABEL.to_owned(), self.member.clone());
+        let mut annotations = earlier.map(|record| record.strings("/metadata/annotations")).unwrap_or_default();
+        annotations.extend(
+            [
+                (names::FORMAT_ANNOTATION, names::MEMBER_FORMAT),
+                (names::ACCESS_ANNOTATION, &self.access.to_string()),
+                (names::WITH_SECRETS_ANNOTATION, &self.with_secrets.to_string()),
+                (CLUSTER_UID_ANNOTATION, &self.cluster_uid),
+                (ACCOUNT_ANNOTATION, &self.account_id),
+                (TOKEN_SECRET_ANNOTATION, &token.secret),
+            ]
+            .map(|(key, value)| (key.to_owned(), value.to_owned())),
+        );
+        let mut data = earlier.map(|record| record.strings("/data")).unwrap_or_default();
+        let kubeconfig = kubeconfig(endpoint, &token.value);
+        data.insert(names::MEMBER_KUBECONFIG_KEY.to_owned(), BASE64.encode(kubeconfig.expose()));
+
+        let fresh = || json!({"metadata": {"name": format!("kubefan-member-{}", self.member)}});
+        let mut secret =
+            earlier.map(|record| record.0.clone()).filter(|it| it["metadata"].is_object()).unwrap_or_else(fresh);
+        secret["metadata"]["labels"] = json!(labels);
+        secret["metadata"]["annotations"] = json!(annotations);
+        secret["data"] = json!(data);
+        match earlier {
+            Some(record) => hub.replace(&record.path(), &secret).await.map(drop),
+            None => hub.create(&collection(namespace), &secret).await.map(drop),
+        }
+    }
+}
+
+/// The way to `endpoint`, inline, with none of its credentials.
+pub fn kubeconfig(endpoint: &Endpoint, token: &Sensitive) -> Sensitive {
+    let mut cluster = json!({"server": endpoint.server.to_string().trim_end_matches('/')});
+    if let Some(authority) = &endpoint.authority_pem {
+        cluster["certificate-authority-data"] = BASE64.encode(authority).into();
+    }
+    if endpoint.insecure {
+        cluster["insecure-skip-tls-verify"] = true.into();
+    }
+    if let Some(name) = &endpoint.tls_server_name {
+        cluster["tls-server-name"] = name.as_str().into();
+    }
+    if let Some(proxy) = &endpoint.proxy_url {
+        cluster["proxy-url"] = proxy.expose().into();
+    }
+    let kubeconfig = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "member", "cluster": cluster}],
+        "users": [{"name": "kubefan", "user": {"token": token.expose()}}],
+        "contexts": [{"name": "member", "context": {"cluster": "member", "user": "kubefan"}}],
+        "current-context": "member",
+    });
+    Sensitive::new(format!("{kubeconfig:#}\n"))
+}
