@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::etcd::Etcd;
 use crate::pki::new_key;
 use crate::programs::{self, Version};
-use crate::{Authority, Client, Command, Process, Signal, free_port, scratch_folder};
+use crate::{Authority, Client, Command, Process, Signal, free_port, scratch_folder, wait_for};
 
 const TOKENS: &str = "alice,alice,2,dev\nbob,bob,3,ops\n";
 
@@ -109,7 +109,8 @@ impl Cluster {
         self.apiserver().wait_until("become ready", || paths.iter().all(answers));
     }
 
-    fn run_controllers(&self, names: &str) -> Process {
+    /// Runs kube-controller-manager with these comma-separated controllers, until the result is dropped.
+    pub fn run_controllers(&self, names: &str) -> Process {
         Command::new(found(programs::controller_manager(self.plan.version)))
             .words(&format!("--controllers={names} --secure-port=0 --leader-elect=false --kube-api-qps=500"))
             .words("--kube-api-burst=500 --service-account-private-key-file=accounts.key --root-ca-file=ca.crt")
@@ -150,6 +151,26 @@ impl Cluster {
         let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
         let granted = self.create(&path, &json!({"spec": {"expirationSeconds": 30 * 24 * 3600}}));
         self.with_token(granted["status"]["token"].as_str().expect("a token"))
+    }
+
+    /// Waits until an APIService answers and is in discovery.
+    #[track_caller]
+    pub(crate) fn wait_until_routing(&self, group: &str, version: &str) {
+        let aggregated =
+            self.with_header("accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList");
+        wait_for(&format!("{} to route {group}", self.name()), || {
+            let answers = self.get(&format!("/apis/{group}/{version}")).status == 200;
+            let discovery = aggregated.get("/apis").ok();
+            let listed = discovery["items"].as_array().into_iter().flatten();
+            let mut current = listed.filter(|item| item["versions"][0]["freshness"] == "Current");
+            if answers && current.any(|item| item["metadata"]["name"] == group) {
+                return Ok(());
+            }
+            // A change makes the aggregator look again at once, not after its back-off.
+            let touch = json!({"metadata": {"annotations": {"lab/touched": jiff::Timestamp::now().to_string()}}});
+            let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{group}");
+            Err(self.patch(&path, &touch)["status"].to_string())
+        });
     }
 
     /// Kills kube-apiserver, so that connections are refused. Its data stays.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
-use crate::{Cluster, Server, free_port, wait_for};
+use crate::{Cluster, Server, free_port};
 
 const NAMESPACE: &str = "kubefan-system";
 const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
@@ -69,23 +69,8 @@ impl Hub {
     /// Waits until both APIServices are Available and in the hub's discovery.
     #[track_caller]
     pub fn wait_until_routed(&self) {
-        let aggregated =
-            self.with_header("accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList");
-        for group in ["proxy.kubefan.io", "fleet.kubefan.io"] {
-            wait_for(&format!("the hub to route {group}"), || {
-                let reply = self.get(&format!("/apis/{group}/v1alpha1"));
-                let discovery = aggregated.get("/apis").ok();
-                let listed = discovery["items"].as_array().into_iter().flatten();
-                let mut current = listed.filter(|item| item["versions"][0]["freshness"] == "Current");
-                if reply.status == 200 && current.any(|item| item["metadata"]["name"] == group) {
-                    return Ok(());
-                }
-                // A change makes the hub look again at once, not after its back-off.
-                let touch = json!({"metadata": {"annotations": {"lab/touched": jiff::Timestamp::now().to_string()}}});
-                let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.{group}");
-                Err(self.patch(&path, &touch)["status"].to_string())
-            });
-        }
+        self.wait_until_routing("proxy.kubefan.io", "v1alpha1");
+        self.wait_until_routing("fleet.kubefan.io", "v1alpha1");
     }
 }
 

@@ -1,0 +1,104 @@
+//! A stand-in kubelet, so that pods have a node, a running state, logs and tunnels.
+
+mod spdy;
+mod tunnels;
+
+use futures::stream;
+use serde_json::{Value, json};
+use tokio::sync::broadcast;
+
+use crate::{Answer, Call, Client, Cluster, HttpsServer, Protocol};
+
+/// Everything that it sends names the cluster, so that a wrong route shows. Each log reads `CLUSTER says hello from POD`.
+pub struct Kubelet {
+    server: HttpsServer,
+    cluster: Client,
+    node: String,
+    lines: broadcast::Sender<String>,
+}
+
+impl Kubelet {
+    /// Registers a ready Node of this name.
+    pub fn start(cluster: &Cluster, node: &str) -> Kubelet {
+        let (lines, _) = broadcast::channel(1024);
+        let server = HttpsServer::start(&cluster.authority().server(&[]), Protocol::Http1, {
+            let (name, lines) = (cluster.name().to_owned(), lines.clone());
+            move |call| answer(&name, &lines, call)
+        });
+        let capacity = json!({"cpu": "4", "memory": "16Gi", "pods": "110"});
+        let status = json!({
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": server.port()}},
+            "conditions": [{"type": "Ready", "status": "True"}],
+            "capacity": capacity,
+            "allocatable": capacity,
+        });
+        cluster.create("/api/v1/nodes", &json!({"metadata": {"name": node}, "status": status}));
+        Kubelet { server, cluster: Client::clone(cluster), node: node.to_owned(), lines }
+    }
+
+    /// Binds the namespace's unscheduled pods to this node, and reports them running and ready.
+    pub fn run_pods(&self, namespace: &str) {
+        let pods = format!("/api/v1/namespaces/{namespace}/pods");
+        let unscheduled = self.cluster.get(&format!("{pods}?fieldSelector=spec.nodeName=")).ok();
+        for pod in unscheduled["items"].as_array().into_iter().flatten() {
+            let name = pod["metadata"]["name"].as_str().unwrap_or_default();
+            let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": self.node}});
+            self.cluster.create(&format!("{pods}/{name}/binding"), &binding);
+            self.cluster.patch(&format!("{pods}/{name}/status"), &json!({"status": running(pod)}));
+        }
+    }
+
+    /// Every request so far.
+    pub fn calls(&self) -> Vec<Call> {
+        self.server.calls()
+    }
+
+    /// Sends `CLUSTER says TEXT from POD` to everyone who follows a log.
+    pub fn say(&self, text: &str) {
+        _ = self.lines.send(text.to_owned());
+    }
+}
+
+fn running(pod: &Value) -> Value {
+    let started = &pod["metadata"]["creationTimestamp"];
+    let container = |spec: &Value| {
+        json!({
+            "name": spec["name"],
+            "image": spec["image"],
+            "imageID": "",
+            "containerID": format!("lab://{}", pod["metadata"]["uid"].as_str().unwrap_or_default()),
+            "ready": true,
+            "restartCount": 0,
+            "state": {"running": {"startedAt": started}},
+        })
+    };
+    let containers: Vec<_> = pod["spec"]["containers"].as_array().into_iter().flatten().map(container).collect();
+    let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": started});
+    json!({"phase": "Running", "startTime": started, "conditions": [ready], "containerStatuses": containers})
+}
+
+fn answer(cluster: &str, lines: &broadcast::Sender<String>, call: &Call) -> Answer {
+    match call.path.split('/').skip(1).collect::<Vec<_>>()[..] {
+        ["containerLogs", _namespace, pod, _container] => logs(cluster, pod, lines, call),
+        ["exec" | "attach", _namespace, pod, _container] => tunnels::exec(cluster, pod, call),
+        ["portForward", _namespace, _pod] => tunnels::port_forward(cluster),
+        _ => Answer::not_found(),
+    }
+}
+
+fn logs(cluster: &str, pod: &str, lines: &broadcast::Sender<String>, call: &Call) -> Answer {
+    let (cluster, pod, stamped) = (cluster.to_owned(), pod.to_owned(), call.parameter("timestamps") == "true");
+    let line = move |text: &str| {
+        let stamp = if stamped { format!("{:.9} ", jiff::Timestamp::now()) } else { String::new() };
+        format!("{stamp}{cluster} says {text} from {pod}\n")
+    };
+    let answer = Answer::bytes(200, "text/plain", line("hello"));
+    if call.parameter("follow") != "true" {
+        return answer;
+    }
+    answer.then(stream::unfold((lines.subscribe(), line), |(mut lines, line)| async move {
+        let text = lines.recv().await.ok()?;
+        Some((line(&text), (lines, line)))
+    }))
+}

@@ -1,0 +1,120 @@
+//! A member that does as a test says, for the faults that a real control plane cannot be made to show.
+
+mod discovery;
+mod reads;
+mod store;
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+pub use self::discovery::{Discovery, Type};
+use self::store::Store;
+use crate::{Answer, Authority, Call, Client, HttpsServer, Protocol};
+
+type Fault = Arc<dyn Fn(&Call) -> Option<Answer> + Send + Sync>;
+
+/// Serves discovery, health, get, list and watch from memory, over real TLS.
+///
+/// It starts with namespaces, pods and configmaps, and accepts any credential. It dereferences to a [`Client`] of
+/// itself, which is what [`crate::Server::add`] and [`crate::Record::new`] take.
+pub struct Scripted {
+    server: HttpsServer,
+    client: Client,
+    store: watch::Sender<Store>,
+    fault: Arc<Mutex<Fault>>,
+}
+
+impl Scripted {
+    pub fn start() -> Scripted {
+        Scripted::speaking(Protocol::Http2, Discovery::Aggregated)
+    }
+
+    pub fn speaking(protocol: Protocol, discovery: Discovery) -> Scripted {
+        let authority = Authority::new("scripted-ca");
+        let store = watch::Sender::new(Store::new());
+        let fault: Arc<Mutex<Fault>> = Arc::new(Mutex::new(Arc::new(|_| None)));
+        let server = HttpsServer::start(&authority.server(&[]), protocol, {
+            let (store, fault) = (store.clone(), fault.clone());
+            move |call| {
+                let fault = fault.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                fault(call).unwrap_or_else(|| behave(&store, discovery, call))
+            }
+        });
+        let client = Client::new(server.port(), &authority.pem()).with_token("scripted-token");
+        Scripted { server, client, store, fault }
+    }
+
+    /// A member with pods of these names in the namespace `shop`.
+    pub fn with_pods(names: &[&str]) -> Scripted {
+        let member = Scripted::start();
+        names.iter().for_each(|name| member.put_pod(name));
+        member
+    }
+
+    /// From now on `fault` sees each request first. `None` leaves it to the usual behaviour.
+    pub fn on(&self, fault: impl Fn(&Call) -> Option<Answer> + Send + Sync + 'static) {
+        *self.fault.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(fault);
+    }
+
+    /// From now on `answer` takes every list and watch of pods.
+    pub fn on_pods(&self, answer: impl Fn(&Call) -> Answer + Send + Sync + 'static) {
+        self.on(move |call| call.path.ends_with("/pods").then(|| answer(call)));
+    }
+
+    pub fn mend(&self) {
+        self.on(|_| None);
+    }
+
+    /// The usual answer, for a fault that only delays or spoils it.
+    pub fn usual(&self) -> impl Fn(&Call) -> Answer + Send + Sync + 'static {
+        let store = self.store.clone();
+        move |call| reads::answer(&store, call)
+    }
+
+    pub fn offer(&self, served: Type) {
+        self.store.send_modify(|store| store.types.push(served));
+    }
+
+    /// Creates or replaces an object, and gives it the next resourceVersion.
+    pub fn put(&self, plural: &str, object: Value) {
+        self.store.send_modify(|store| store.put(plural, object));
+    }
+
+    pub fn put_pod(&self, name: &str) {
+        self.put("pods", json!({"metadata": {"namespace": "shop", "name": name}, "spec": {}}));
+    }
+
+    pub fn remove(&self, plural: &str, namespace: &str, name: &str) {
+        self.store.send_modify(|store| store.remove(plural, namespace, name));
+    }
+
+    /// Expires every resourceVersion and continue token that it has given out.
+    pub fn compact(&self) {
+        self.store.send_modify(Store::compact);
+    }
+
+    /// Every request so far whose path ends like this.
+    pub fn calls(&self, path_end: &str) -> Vec<Call> {
+        self.server.calls().into_iter().filter(|call| call.path.ends_with(path_end)).collect()
+    }
+}
+
+impl Deref for Scripted {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+fn behave(store: &watch::Sender<Store>, form: Discovery, call: &Call) -> Answer {
+    let described = match call.path.as_str() {
+        "/readyz" | "/livez" | "/healthz" => Some(Answer::bytes(200, "text/plain", "ok")),
+        "/version" => Some(Answer::json(&json!({"major": "1", "minor": "34", "gitVersion": "v1.34.0-scripted"}))),
+        _ => discovery::answer(&store.borrow().types, form, call),
+    };
+    described.unwrap_or_else(|| reads::answer(store, call))
+}
