@@ -6,6 +6,7 @@ mod certificate;
 mod cli;
 mod kubeconfig;
 mod names;
+mod oidc;
 mod transport;
 
 pub use cli::run;

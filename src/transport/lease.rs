@@ -135,12 +135,12 @@ fn copy_if_bodiless(request: &Request<Body>) -> Option<Request<Body>> {
 
 /// RFC 9113 §8.7: a refused stream, and one that a graceful GOAWAY leaves out, were not processed.
 fn was_refused(error: &hyper::Error) -> bool {
-    // hyper does not expose HTTP/2's error codes, only these texts of them.
-    const REFUSALS: [&str; 2] = [
-        "stream error received: refused stream before processing any application logic",
-        "connection error received: not a result of an error",
-    ];
-    causes(error).any(|cause| REFUSALS.iter().any(|refusal| cause.to_string().starts_with(refusal)))
+    let mut from_peer = causes(error).filter_map(|cause| cause.downcast_ref::<h2::Error>()).filter(|h2| h2.is_remote());
+    from_peer.any(|h2| match h2.reason() {
+        Some(h2::Reason::REFUSED_STREAM) => h2.is_reset(),
+        Some(h2::Reason::NO_ERROR) => h2.is_go_away(),
+        _ => false,
+    })
 }
 
 struct LeasedBody {

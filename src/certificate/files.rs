@@ -1,0 +1,39 @@
+//! A certificate that someone else renews, such as cert-manager through a mounted Secret.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use anyhow::Context;
+
+use super::{Served, ServingCertificate};
+
+/// Polled, since the kubelet swaps a symbolic link above the files, which a watch on them misses.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(super) fn start(certificate: &Path, key: &Path) -> anyhow::Result<Arc<ServingCertificate>> {
+    let serving = ServingCertificate::new(read(certificate, key)?);
+    let (certificate, key, weak) = (certificate.to_owned(), key.to_owned(), Arc::downgrade(&serving));
+    std::thread::Builder::new().name("certificate-files".to_owned()).spawn(move || follow(certificate, key, weak))?;
+    Ok(serving)
+}
+
+fn read(certificate: &Path, key: &Path) -> anyhow::Result<Served> {
+    let bytes = |path: &Path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+    Served::new(&bytes(certificate)?, &bytes(key)?)
+        .with_context(|| format!("cannot serve {} with {}", certificate.display(), key.display()))
+}
+
+fn follow(certificate: PathBuf, key: PathBuf, serving: Weak<ServingCertificate>) {
+    let mut failing = false;
+    loop {
+        std::thread::sleep(POLL_INTERVAL);
+        let Some(serving) = serving.upgrade() else { return };
+        // The two files are not replaced in one step, so a pair that does not match is passed over.
+        let outcome = read(&certificate, &key).map(|served| serving.serve(served));
+        if let (Err(error), false) = (&outcome, failing) {
+            tracing::warn!(error = format!("{error:#}"), "keeping the last good serving certificate");
+        }
+        failing = outcome.is_err();
+    }
+}
