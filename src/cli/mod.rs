@@ -8,6 +8,7 @@ mod hub;
 pub mod import_flag;
 mod install;
 mod join;
+mod kubeconfig;
 mod membership;
 mod terminal;
 mod uninstall;
@@ -25,6 +26,7 @@ enum Command {
     Install(install::Args),
     Join(join::Args),
     Unjoin(unjoin::Args),
+    Kubeconfig(kubeconfig::Args),
     Doctor(doctor::Args),
     Uninstall(uninstall::Args),
     Completions(completions::Args),
@@ -42,6 +44,7 @@ impl Command {
             Self::Install(args) => install::run(args).await,
             Self::Join(args) => join::run(args).await,
             Self::Unjoin(args) => unjoin::run(args).await,
+            Self::Kubeconfig(args) => kubeconfig::run(args).await,
             Self::Doctor(args) => doctor::run(args).await,
             Self::Uninstall(args) => uninstall::run(args).await,
             Self::Completions(args) => completions::run(args),

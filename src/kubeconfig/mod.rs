@@ -1,9 +1,11 @@
 //! Kubeconfigs, read as kubectl reads them.
 
 mod locate;
+mod merge;
 mod model;
 mod resolve;
 mod syntax;
+mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
@@ -13,7 +15,10 @@ use std::sync::Arc;
 use serde_saphyr::Spanned;
 
 pub use self::locate::search_path;
+pub use self::merge::{merge_views, replace_file};
 use self::model::{Cluster, Context, File, List, Named, User, given};
+pub use self::resolve::{EXEC_EXTENSION, decode_base64, server_endpoint};
+pub use self::views::{HubEntries, View};
 use crate::transport::Endpoint;
 
 /// Its text names the file, the line and the cause, and never quotes a credential.
@@ -111,6 +116,16 @@ impl Kubeconfig {
         self.contexts.keys().cloned().collect()
     }
 
+    /// Whether `kubefan kubeconfig` or `kubefan local` wrote this context.
+    pub fn is_view(&self, context: &str) -> bool {
+        self.contexts.get(context).is_some_and(|context| views::is_marked(&context.value.extensions))
+    }
+
+    /// The default namespace of the named context, or of the current one.
+    pub fn namespace(&self, context: Option<&str>) -> Option<&str> {
+        given(&self.contexts.get(context.or(self.current_context.as_deref())?)?.value.namespace)
+    }
+
     /// The endpoint of the named context, or of the current one. Reads the certificates and keys that it names.
     pub fn endpoint(&self, context: Option<&str>) -> Result<Endpoint, KubeconfigError> {
         self.select(context)?.endpoint()
@@ -146,7 +161,11 @@ impl Kubeconfig {
 
 impl Selection<'_> {
     fn endpoint(&self) -> Result<Endpoint, KubeconfigError> {
-        let (cluster, anonymous) = (&self.cluster.value, User::default());
+        self.endpoint_at(&self.cluster.value)
+    }
+
+    fn endpoint_at(&self, cluster: &Cluster) -> Result<Endpoint, KubeconfigError> {
+        let anonymous = User::default();
         let mut endpoint = resolve::cluster_endpoint(cluster, self.user.map_or(&anonymous, |user| &user.value))
             .map_err(|cause| self.cluster.error(cause))?;
         if let Some(user) = self.user {
@@ -199,10 +218,7 @@ pub fn inline_context_endpoint(bytes: &[u8], context: Option<&str>) -> Result<En
     }
 }
 
-/// The kubeconfig's context if there is one, else the pod's service account, as kubectl does.
+/// Finds the hub as [`HubEntries::load`] does.
 pub fn hub_endpoint(explicit: Option<&Path>, context: Option<&str>) -> Result<Endpoint, KubeconfigError> {
-    match Kubeconfig::load(explicit)?.endpoint(context) {
-        Err(error @ KubeconfigError::NotFound(_)) if explicit.is_none() => locate::in_cluster().unwrap_or(Err(error)),
-        outcome => outcome,
-    }
+    HubEntries::load(explicit, context).map(|(_, endpoint)| endpoint)
 }

@@ -106,4 +106,5 @@ pub(super) struct Context {
     pub cluster: Option<String>,
     pub user: Option<String>,
     pub namespace: Option<String>,
+    pub extensions: List<Extension>,
 }

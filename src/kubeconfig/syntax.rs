@@ -1,7 +1,8 @@
-//! From a file's bytes to a document, with errors that never quote it.
+//! Between a file's bytes and a document, with errors that never quote it.
 
 use serde::de::DeserializeOwned;
-use serde_saphyr::{DuplicateKeyPolicy, Error, Options};
+use serde_json::Value;
+use serde_saphyr::{DuplicateKeyPolicy, Error, Options, SerializerOptions};
 
 use super::KubeconfigError;
 
@@ -21,6 +22,14 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8], origin: &str) -> Result<O
             None => format!("{origin}: {cause}"),
         })
     })
+}
+
+pub(super) fn to_yaml(document: &Value) -> Result<String, KubeconfigError> {
+    let mut options = SerializerOptions::default();
+    options.compact_list_indent = true;
+    options.prefer_block_scalars = false;
+    serde_saphyr::to_string_with_options(document, options)
+        .map_err(|_| KubeconfigError::Invalid("the kubeconfig cannot be written as YAML".to_owned()))
 }
 
 /// UTF-8, or UTF-16 behind a byte order mark, which is what PowerShell's `>` writes.
