@@ -1,0 +1,115 @@
+{{- $volumes := .Values.volumes }}
+{{- $mounts := .Values.volumeMounts }}
+{{- if .Values.certManager }}
+{{- $volumes = append $volumes (dict "name" "tls" "secret" (dict "secretName" "kubefan-serving")) }}
+{{- $mounts = append $mounts (dict "name" "tls" "mountPath" "/etc/kubefan/tls" "readOnly" true) }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: kubefan
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/name: kubefan
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kubefan
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: kubefan
+      {{- with .Values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      {{- range $field, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+      {{- if $value }}
+      {{ $field }}: {{ toJson $value }}
+      {{- end }}
+      {{- end }}
+      {{- with $volumes }}
+      volumes: {{ toJson . }}
+      {{- end }}
+      serviceAccountName: kubefan
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 45
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: kubefan
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: kubefan
+          image: {{ required "no image of kubefan is published: build one from deploy/Dockerfile and pass --set image=IMAGE" .Values.image | quote }}
+          args:
+            - serve
+            - --namespace=$(POD_NAMESPACE)
+            - --secure-port=8443
+            - --shutdown-delay-duration=5s
+            - --logging-format=json
+            {{- if .Values.certManager }}
+            - --tls-cert-file=/etc/kubefan/tls/tls.crt
+            - --tls-private-key-file=/etc/kubefan/tls/tls.key
+            {{- end }}
+            {{- range $source, $namespaces := include "kubefan.imports" . | fromJson }}
+            - --import={{ $source }}={{ join "," $namespaces }}
+            {{- end }}
+            {{- /* The kubelet expands $(NAME) in arguments, and reads $$ as $. */}}
+            {{- range .Values.serveFlags }}
+            - {{ replace "$" "$$" . | toJson }}
+            {{- end }}
+          {{- with $mounts }}
+          volumeMounts: {{ toJson . }}
+          {{- end }}
+          env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+          ports:
+            - name: https
+              containerPort: 8443
+          startupProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /livez}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /livez}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /readyz}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: kubefan
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/name: kubefan
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kubefan

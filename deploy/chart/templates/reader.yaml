@@ -1,0 +1,16 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubefan-reader
+  labels:
+    app.kubernetes.io/name: kubefan
+rules:
+  - apiGroups: [proxy.kubefan.io]
+    resources: [clusters, fleets]
+    verbs: [get, list, watch]
+  - apiGroups: [proxy.kubefan.io]
+    resources: [clusters/proxy, fleets/proxy]
+    verbs: [get, create]
+  - apiGroups: [fleet.kubefan.io]
+    resources: ["*"]
+    verbs: [get, list, watch]

@@ -1,0 +1,27 @@
+# Required. No image is published: build one from deploy/Dockerfile.
+image: ""
+imagePullSecrets: []
+
+# As for `kubefan install --import`: SOURCE or SOURCE=NAMESPACE,NAMESPACE. Each also gets the RBAC that it needs.
+imports: []
+
+# More flags for `kubefan serve`, such as --allow-writes.
+serveFlags: []
+
+# Have cert-manager issue the certificate, instead of the server itself.
+certManager: false
+
+# While no replica answers, the hub cannot finish deleting namespaces.
+replicas: 2
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 1Gi}
+
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+podAnnotations: {}
+
+# For files that `serveFlags` name, such as --oidc-ca-file.
+volumes: []
+volumeMounts: []
