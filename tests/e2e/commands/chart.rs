@@ -1,0 +1,95 @@
+//! The Helm chart says what the plain manifests say.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use xtask::programs::{self, Tool, Version};
+use xtask::{Command, Output, eventually_eq};
+
+use crate::spare::spare;
+
+const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+
+/// By kind, namespace and name.
+pub type Objects = BTreeMap<String, Value>;
+
+fn parse(yaml: &str) -> Objects {
+    let key = |it: &Value| format!("{} {} {}", it["kind"], it["metadata"]["namespace"], it["metadata"]["name"]);
+    serde_saphyr::from_multiple::<Value>(yaml).unwrap().into_iter().map(|object| (key(&object), object)).collect()
+}
+
+pub fn kustomized(folder: &str) -> Objects {
+    let kubectl = programs::kubernetes(Version::Current).unwrap().kubectl;
+    parse(&Command::new(kubectl).folder(REPOSITORY).words(&format!("kustomize {folder}")).run().ok())
+}
+
+fn helm(words: &str) -> Command {
+    Command::new(Tool::Helm.path().unwrap()).folder(REPOSITORY).words(words)
+}
+
+fn template(values: &str) -> Output {
+    helm(&format!("template any deploy/chart -n kubefan-system --set image=kubefan {values}")).run()
+}
+
+pub fn templated(values: &str) -> Objects {
+    parse(&template(values).ok())
+}
+
+#[test]
+fn the_chart_has_not_drifted_from_the_manifests() {
+    for (folder, values) in [("deploy", ""), ("certs", "--set certManager=true")] {
+        let (mut plain, chart) = (kustomized(folder), templated(values));
+        plain.retain(|_, object| object["kind"] != "Namespace");
+        assert_eq!(Vec::from_iter(chart.keys()), Vec::from_iter(plain.keys()), "{folder}");
+        for (key, object) in plain {
+            assert_eq!(chart[&key], object, "{folder}: {key}");
+        }
+    }
+    let about: Value = serde_saphyr::from_str(include_str!("../../../deploy/chart/Chart.yaml")).unwrap();
+    assert_eq!([&about["version"], &about["appVersion"]], [env!("CARGO_PKG_VERSION"); 2]);
+}
+
+#[test]
+fn the_chart_refuses_wrong_values() {
+    for (values, cause) in [
+        ("--set image=", "no image of kubefan is published"),
+        ("--set replica=3", "replica"),
+        ("--set imports={rancher}", "the sources are"),
+        ("--set imports={cluster-api}", "name the namespaces"),
+        ("--set imports={argocd=A}", "not the name of a namespace"),
+        ("--set imports={argocd=kubefan-system}", "own namespace"),
+    ] {
+        let complaint = template(values).failed();
+        assert!(complaint.contains(cause), "{values}: {complaint}");
+    }
+}
+
+#[test]
+fn helm_installs_under_the_restricted_level_and_an_upgrade_keeps_the_certificate() {
+    let hub = spare();
+    hub.create_namespace("helmed");
+    hub.kubectl("label namespace helmed pod-security.kubernetes.io/enforce=restricted").ok();
+    let helm = |words: &str| helm(&format!("{words} -n helmed")).env("KUBECONFIG", hub.kubeconfig()).run().ok();
+    helm("install fan deploy/chart --set image=kubefan");
+
+    // Pod Security only warns of a Deployment. It is the pods that it refuses.
+    let mut pod = hub.get("/apis/apps/v1/namespaces/helmed/deployments/kubefan").ok()["spec"]["template"].take();
+    pod["metadata"]["name"] = "kubefan".into();
+    let pods = "/api/v1/namespaces/helmed/pods?dryRun=All";
+    let mut lax = pod.clone();
+    lax["spec"]["securityContext"].take();
+    eventually_eq(|| hub.post(pods, &lax).status, 403);
+    hub.create(pods, &pod);
+
+    let secret = "/api/v1/namespaces/helmed/secrets/kubefan-tls";
+    let api_service = "/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.fleet.kubefan.io";
+    hub.patch(secret, &serde_json::json!({"data": {"ca.crt": "a2VwdA=="}}));
+    hub.patch(api_service, &serde_json::json!({"spec": {"caBundle": "a2VwdA=="}}));
+    helm("upgrade fan deploy/chart --set image=kubefan:2");
+    assert_eq!(hub.get(secret).ok()["data"]["ca.crt"], "a2VwdA==");
+    assert_eq!(hub.get(api_service).ok()["spec"]["caBundle"], "a2VwdA==");
+
+    assert!(hub.kubefan("install -n helmed --external localhost:1").failed().contains("`helm upgrade`"));
+    helm("uninstall fan");
+    assert_eq!(hub.get(api_service).status, 404);
+}

@@ -1,0 +1,161 @@
+//! `install` and `uninstall`.
+
+use serde_json::{Value, json};
+use xtask::{Client, eventually, eventually_eq, free_port};
+
+use super::chart::{kustomized, templated};
+use crate::guarded::{grant, rule};
+use crate::spare::spare;
+
+const API_SERVICE: &str = "/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.proxy.kubefan.io";
+const KINDS: &str = "apiservices,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,secrets,services,\
+                     deployments,poddisruptionbudgets";
+
+fn external() -> String {
+    format!("--external localhost:{}", free_port())
+}
+
+fn installed(hub: &Client) -> Vec<Value> {
+    let mut list = hub.kubectl(&format!("get {KINDS} -A -l app.kubernetes.io/name=kubefan -o json")).json();
+    serde_json::from_value(list["items"].take()).unwrap()
+}
+
+/// Whether `stored` is `wanted` plus the defaults that kube-apiserver adds.
+fn fulfils(stored: &Value, wanted: &Value) -> bool {
+    match (stored, wanted) {
+        (_, Value::Object(fields)) => fields.iter().all(|(key, value)| fulfils(&stored[key], value)),
+        (Value::Array(stored), Value::Array(wanted)) => {
+            stored.len() == wanted.len() && stored.iter().zip(wanted).all(|(stored, wanted)| fulfils(stored, wanted))
+        }
+        _ => stored == wanted,
+    }
+}
+
+#[track_caller]
+fn assert_installed(hub: &Client, wanted: impl Iterator<Item = Value>) {
+    let mut stored = installed(hub);
+    for object in wanted.filter(|object| object["kind"] != "Namespace") {
+        let Some(found) = stored.iter().position(|it| fulfils(it, &object)) else { panic!("the hub lacks {object}") };
+        stored.remove(found);
+    }
+    assert!(stored.is_empty(), "the hub also has {stored:?}");
+}
+
+#[test]
+fn install_applies_the_manifests_with_the_api_services_last_and_may_be_repeated() {
+    let hub = spare();
+    let first = hub.kubefan(&format!("install {}", external()));
+    assert!(first.stderr.contains("cannot finish deleting namespaces"), "{first:?}");
+    assert!(first.lines().iter().rev().take(2).all(|line| line.starts_with("APIService")), "{first:?}");
+    assert!(installed(&hub).iter().all(|object| object["kind"] != "Deployment"));
+
+    hub.kubefan("install --image kubefan --timeout 0").ok();
+    assert_installed(&hub, kustomized("deploy").into_values());
+    let (secret, kept) = ("/api/v1/namespaces/kubefan-system/secrets/kubefan-tls", "a2VwdA==");
+    hub.patch(secret, &json!({"data": {"ca.crt": kept}}));
+    hub.patch(API_SERVICE, &json!({"spec": {"caBundle": kept}}));
+    let again = hub.kubefan("install --image kubefan --timeout 0").lines();
+    assert!(again.iter().all(|line| line.ends_with(" unchanged")), "{again:?}");
+    assert_eq!([&hub.get(secret).ok()["data"]["ca.crt"], &hub.get(API_SERVICE).ok()["spec"]["caBundle"]], [kept; 2]);
+
+    assert!(hub.kubefan(&format!("install {}", external())).ok().contains("Deployment kubefan-system/kubefan deleted"));
+    for command in [format!("install {}", external()), "uninstall".to_owned()] {
+        assert!(hub.kubefan(&format!("{command} -n other")).failed().contains("pass --namespace kubefan-system"));
+    }
+}
+
+#[test]
+fn the_api_is_not_registered_while_no_pod_is_ready() {
+    let hub = spare();
+    assert!(hub.kubefan("install --image kubefan --timeout 1s").failed().contains("pods were not ready within 1 s"));
+    assert_eq!(hub.get(API_SERVICE).status, 404);
+    hub.kubefan("uninstall").ok();
+    assert_installed(&hub, std::iter::empty());
+}
+
+#[test]
+fn imports_get_the_rights_that_the_chart_gives_and_lose_them_when_dropped() {
+    let hub = spare();
+    let absent = hub.kubefan("install --image kubefan --timeout 0 --import cluster-api=absent").failed();
+    assert!(absent.contains("no namespace absent"), "{absent}");
+    for namespace in ["argocd", "karmada-cluster", "kube-admiral-system", "a", "b"] {
+        hub.create_namespace(namespace);
+    }
+    // In the chart's order, so that the pods' arguments can be compared too.
+    for imports in [&["argocd", "cluster-api=a,b", "clusterprofile=b"][..], &["karmada"], &["kubeadmiral"]] {
+        let flags: String = imports.iter().map(|import| format!(" --import {import}")).collect();
+        hub.kubefan(&format!("install --image kubefan --timeout 0 {flags} -- --allow-writes")).ok();
+        let values = format!("--set-json 'imports={}' --set serveFlags={{--allow-writes}}", json!(imports));
+        assert_installed(&hub, templated(&values).into_values());
+    }
+    let server = hub.service_account("kubefan-system", "kubefan");
+    eventually_eq(|| server.get("/api/v1/namespaces/kube-admiral-system/secrets").status, 200);
+    for beyond in ["/api/v1/secrets", "/api/v1/namespaces/argocd/secrets", "/api/v1/pods"] {
+        server.get(beyond).refused(403);
+    }
+    hub.kubefan("uninstall").ok();
+    assert_installed(&hub, std::iter::empty());
+}
+
+#[test]
+fn a_failed_install_leaves_nothing_behind() {
+    let hub = spare();
+    hub.create_namespace("refusing");
+    grant(&hub, "auditor", None, &[rule("get,list", "*.*", "")]);
+    let install = format!("install -n refusing {}", external());
+    let complaint = hub.user("auditor").kubefan(&install).failed();
+    assert!(complaint.contains("403") && complaint.contains("nothing was changed"), "{complaint}");
+
+    assert_installed(&hub, std::iter::empty());
+
+    // In a namespace that does not exist yet, the rehearsal cannot meet the refusal.
+    hub.apply(NO_SERVICES_IN_LATE);
+    hub.create_namespace("late-trial");
+    let service = json!({"metadata": {"name": "trial"}, "spec": {"type": "ExternalName", "externalName": "localhost"}});
+    eventually_eq(|| hub.post("/api/v1/namespaces/late-trial/services?dryRun=All", &service).status, 422);
+    let late = hub.kubefan(&format!("install -n late {}", external()));
+    assert!(late.failed().contains("its changes were undone") && late.stdout.contains("created"), "{late:?}");
+    assert_installed(&hub, std::iter::empty());
+}
+
+const NO_SERVICES_IN_LATE: &str = "
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: late}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [services]}]
+  validations: [{expression: \"!request.namespace.startsWith('late')\"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: late}
+spec: {policyName: late, validationActions: [Deny]}
+";
+
+#[test]
+fn uninstall_keeps_the_members_unless_it_purges_and_never_takes_a_namespace_that_it_did_not_make() {
+    let hub = spare();
+    hub.create_namespace("borrowed");
+    for (namespace, is_made) in [("made", true), ("borrowed", false)] {
+        hub.kubefan(&format!("install -n {namespace} {}", external())).ok();
+        let secrets = format!("/api/v1/namespaces/{namespace}/secrets");
+        hub.create(&secrets, &json!({"metadata": {"name": "east", "labels": {"kubefan.io/member": "east"}}}));
+        hub.create(&secrets, &json!({"metadata": {"name": "unrelated"}}));
+
+        let said = hub.kubefan(&format!("uninstall -n {namespace}")).lines();
+        assert!(said[..2].iter().all(|line| line.starts_with("APIService")), "{said:?}");
+        assert!(said.last().unwrap().contains("member records (1)"), "{said:?}");
+        assert_eq!(hub.get(&secrets).names(), ["east", "unrelated"]);
+
+        let purged = hub.kubefan(&format!("uninstall --purge -n {namespace}"));
+        assert!(purged.status.success() && purged.stderr.contains("accounts on the members remain"), "{purged:?}");
+        assert_eq!(hub.get(&secrets).names(), ["unrelated"]);
+        let home = hub.get(&format!("/api/v1/namespaces/{namespace}")).ok();
+        assert_eq!(home["status"]["phase"] == "Terminating", is_made);
+        assert_eq!(home["metadata"]["labels"]["pod-security.kubernetes.io/enforce"].is_string(), is_made);
+        assert_installed(&hub, std::iter::empty());
+    }
+    assert!(hub.kubefan(&format!("install -n made {}", external())).failed().contains("is being deleted"));
+    eventually("clean discovery", || hub.kubectl("api-resources").status.success());
+}

@@ -1,0 +1,60 @@
+//! The clusters of the tests that join, write and open tunnels, which the shared fleet's readers must not see.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+use xtask::{Client, Cluster, Hub, Plan, eventually};
+
+pub struct Clusters {
+    /// Like a managed cluster it caps tokens, and fills token Secrets. It deletes namespaces.
+    pub hub: Hub,
+    pub east: Cluster,
+    pub west: Cluster,
+}
+
+pub fn clusters() -> &'static Clusters {
+    static CLUSTERS: LazyLock<Clusters> = LazyLock::new(|| {
+        let hub = Plan::new("hub").flags("--service-account-max-token-expiration=2h");
+        let hub = hub.controllers("serviceaccount-token,namespace");
+        let [hub, east, west] = Cluster::start_all([hub, Plan::new("east"), Plan::new("west")]);
+        Clusters { hub: Hub::install(hub), east, west }
+    });
+    &CLUSTERS
+}
+
+/// An RBAC rule from comma-separated lists. A resource is written as for kubectl: `clusters/proxy.proxy.kubefan.io`.
+pub fn rule(verbs: &str, resources: &str, names: &str) -> Value {
+    let (resources, group) = resources.split_once('.').unwrap_or((resources, ""));
+    let [verbs, resources, names] =
+        [verbs, resources, names].map(|list| list.split_terminator(',').collect::<Vec<_>>());
+    json!({"verbs": verbs, "apiGroups": [group], "resources": resources, "resourceNames": names})
+}
+
+/// Gives a user these rules in a namespace, or everywhere, and waits until they hold.
+#[track_caller]
+pub fn grant(cluster: &Client, user: &str, namespace: Option<&str>, rules: &[Value]) {
+    let (scope, kind) = namespace.map_or((String::new(), "ClusterRole"), |it| (format!("namespaces/{it}/"), "Role"));
+    let roles = format!("/apis/rbac.authorization.k8s.io/v1/{scope}{}s", kind.to_lowercase());
+    let metadata = json!({"generateName": "granted-"});
+    let role = cluster.create(&roles, &json!({"metadata": metadata, "rules": rules}));
+    let binding = json!({
+        "metadata": metadata,
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role["metadata"]["name"]},
+        "subjects": [{"kind": "User", "name": user}],
+    });
+    cluster.create(&roles.replace("roles", "rolebindings"), &binding);
+    let resource = rules[0]["resources"][0].as_str().unwrap();
+    let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+    let attributes = json!({
+        "namespace": namespace,
+        "verb": rules[0]["verbs"][0],
+        "group": rules[0]["apiGroups"][0],
+        "resource": resource,
+        "subresource": subresource,
+        "name": rules[0]["resourceNames"][0],
+    });
+    let review = json!({"spec": {"user": user, "resourceAttributes": attributes}});
+    eventually("the grant to hold", || {
+        cluster.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review)["status"]["allowed"] == true
+    });
+}
