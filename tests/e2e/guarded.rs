@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use xtask::{Client, Cluster, Hub, Plan, eventually};
+use xtask::{Client, Cluster, Hub, Plan, Server, eventually};
 
 pub struct Clusters {
-    /// Like a managed cluster it caps tokens, and fills token Secrets. It deletes namespaces.
+    /// Like a managed cluster it caps tokens, and fills token Secrets.
     pub hub: Hub,
     pub east: Cluster,
     pub west: Cluster,
@@ -15,11 +15,35 @@ pub struct Clusters {
 pub fn clusters() -> &'static Clusters {
     static CLUSTERS: LazyLock<Clusters> = LazyLock::new(|| {
         let hub = Plan::new("hub").flags("--service-account-max-token-expiration=2h");
-        let hub = hub.controllers("serviceaccount-token,namespace");
+        let hub = hub.controllers("serviceaccount-token");
         let [hub, east, west] = Cluster::start_all([hub, Plan::new("east"), Plan::new("west")]);
         Clusters { hub: Hub::install(hub), east, west }
     });
     &CLUSTERS
+}
+
+/// Runs with `--allow-writes`. `west` is an `impersonate` member. `east` is a `viewer` whose record holds an
+/// administrator's key, so that nothing but kubefan protects it.
+pub fn server() -> &'static Server {
+    static SERVER: LazyLock<Server> = LazyLock::new(|| {
+        let Clusters { hub, east, west } = clusters();
+        let server = hub.serve("--allow-writes --logging-format json");
+        server.add("east", east);
+        server.join(west, "--access impersonate");
+        server
+    });
+    &SERVER
+}
+
+/// Binds `kubefan-reader`, as installed, to a user of the hub.
+pub fn admit(hub: &Client, user: &str) {
+    let binding = json!({
+        "metadata": {"generateName": "admitted-"},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "kubefan-reader"},
+        "subjects": [{"kind": "User", "name": user}],
+    });
+    hub.create("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding);
+    await_rule(hub, user, None, &rule("get", "clusters/proxy.proxy.kubefan.io", ""));
 }
 
 /// An RBAC rule from comma-separated lists. A resource is written as for kubectl: `clusters/proxy.proxy.kubefan.io`.
@@ -43,15 +67,20 @@ pub fn grant(cluster: &Client, user: &str, namespace: Option<&str>, rules: &[Val
         "subjects": [{"kind": "User", "name": user}],
     });
     cluster.create(&roles.replace("roles", "rolebindings"), &binding);
-    let resource = rules[0]["resources"][0].as_str().unwrap();
+    await_rule(cluster, user, namespace, &rules[0]);
+}
+
+#[track_caller]
+fn await_rule(cluster: &Client, user: &str, namespace: Option<&str>, rule: &Value) {
+    let resource = rule["resources"][0].as_str().unwrap();
     let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
     let attributes = json!({
         "namespace": namespace,
-        "verb": rules[0]["verbs"][0],
-        "group": rules[0]["apiGroups"][0],
+        "verb": rule["verbs"][0],
+        "group": rule["apiGroups"][0],
         "resource": resource,
         "subresource": subresource,
-        "name": rules[0]["resourceNames"][0],
+        "name": rule["resourceNames"][0],
     });
     let review = json!({"spec": {"user": user, "resourceAttributes": attributes}});
     eventually("the grant to hold", || {

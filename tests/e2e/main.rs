@@ -1,8 +1,10 @@
 //! What users do, against real control planes. `docs/development.md` says how the suites share them.
 
+mod access;
 mod commands;
 mod guarded;
 mod lab;
+mod operations;
 mod shared;
 mod spare;
 mod trust;

@@ -18,7 +18,8 @@ pub fn needed(import: &Import, own_namespace: &str) -> Vec<Value> {
         ImportSource::KubeAdmiral => cluster_wide(read("core.kubeadmiral.io", "federatedclusters")),
         ImportSource::Karmada => cluster_wide(read("cluster.karmada.io", "clusters")),
         ImportSource::ClusterProfile => in_namespaces.push(read("multicluster.x-k8s.io", "clusterprofiles")),
-        ImportSource::ArgoCd | ImportSource::ClusterApi => {}
+        ImportSource::ClusterApi => in_namespaces.push(read("cluster.x-k8s.io", "clusters")),
+        ImportSource::ArgoCd => {}
     }
     for namespace in &import.namespaces {
         objects.extend(grant(import.source, Some(namespace), &in_namespaces, own_namespace));

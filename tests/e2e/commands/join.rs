@@ -63,7 +63,7 @@ fn a_viewers_account_only_reads_and_a_repeat_keeps_what_it_does_not_name() {
 }
 
 /// The fixture, with the values that `record` holds.
-pub fn fixture_like(record: &Value, member: &Client) -> Value {
+fn fixture_like(record: &Value, member: &Client) -> Value {
     let note = |key: &str| record["metadata"]["annotations"][format!("kubefan.io/{key}")].as_str().unwrap();
     let filled = FIXTURE
         .replace("CLUSTER_UID", note("cluster-uid"))
@@ -168,4 +168,16 @@ fn unjoin_works_when_the_member_is_gone_and_finds_the_account_when_it_returns() 
     assert!(!east.has_record() && east.counts() == [1; 4]);
     assert!(east.unjoin().ok().contains("Removed the account default/kubefan-gone-"));
     assert_eq!(east.counts(), [0; 4]);
+}
+
+#[test]
+fn the_server_opens_the_fixture() {
+    let (east, server) = (on_east("stored"), clusters().hub.sandbox(""));
+    east.join("--with-secrets").ok();
+    let secrets = format!("/api/v1/namespaces/{}/secrets", server.namespace());
+    east.hub.create(&secrets, &fixture_like(&east.record(), &east.member));
+    let cluster = server.wait_until_ready("east");
+    assert_eq!(cluster["metadata"]["labels"]["env"], "prod");
+    assert_eq!((&cluster["spec"]["access"], &cluster["spec"]["withSecrets"]), (&json!("viewer"), &json!(true)));
+    server.member("east").get("/api/v1/namespaces/default/secrets").ok();
 }
