@@ -71,7 +71,8 @@ fn drip(_: &Call) -> Answer {
 }
 
 fn disturb_a_scripted_member(members: &Members, load: &Load) {
-    let faults: [(&str, fn(&Call) -> Answer); 4] = [
+    type Fault = fn(&Call) -> Answer;
+    let faults: [(&str, Fault); 4] = [
         ("a reset", cut_in_mid_body),
         ("a 429", |_| Answer::failure(429, "TooManyRequests", "slow down").header("retry-after", "1")),
         ("a 500", |_| Answer::failure(500, "InternalError", "etcd is sad")),
