@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use xtask::{Cluster, Hub, Plan, Server};
 
 pub struct Fleet {
-    pub hub: Hub,
+    pub hub: &'static Hub,
     pub server: Server,
     /// Labelled `env=prod`. Without a watch cache, so it streams lists and its versions expire on compaction.
     pub east: Cluster,
@@ -22,12 +22,17 @@ impl Fleet {
     }
 }
 
+/// The fleet's hub, for a test that needs only a sandbox.
+pub fn hub() -> &'static Hub {
+    static HUB: LazyLock<Hub> = LazyLock::new(|| Hub::install(Cluster::start("hub")));
+    &HUB
+}
+
 pub fn fleet() -> &'static Fleet {
     static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
         let east = Plan::new("east").flags("--watch-cache=false");
-        let [hub, east, west, north] =
-            Cluster::start_all([Plan::new("hub"), east, Plan::new("west"), Plan::new("north")]);
-        let hub = Hub::install(hub);
+        let [east, west, north] = Cluster::start_all([east, Plan::new("west"), Plan::new("north")]);
+        let hub = hub();
         let server = hub.serve("");
         server.join(&east, "--label env=prod");
         server.join(&west, "--label env=prod --with-secrets");

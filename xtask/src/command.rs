@@ -15,10 +15,14 @@ use crate::process::Process;
 #[must_use]
 pub struct Command(std::process::Command);
 
-/// The kubefan binary of this build, or the one that `KUBEFAN_BINARY` names.
 pub fn kubefan(words: &str) -> Command {
+    Command::new(kubefan_binary()).words(words)
+}
+
+/// That of this build, or the one that `KUBEFAN_BINARY` names.
+pub fn kubefan_binary() -> PathBuf {
     let named = ["KUBEFAN_BINARY", "CARGO_BIN_EXE_kubefan"].into_iter().find_map(env::var_os);
-    Command::new(named.map_or_else(built_beside_us, PathBuf::from)).words(words)
+    named.map_or_else(built_beside_us, PathBuf::from)
 }
 
 fn built_beside_us() -> PathBuf {

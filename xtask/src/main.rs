@@ -1,1 +1,35 @@
-fn main() {}
+//! `cargo xtask`: the project's own commands.
+
+mod tasks;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Try and test kubefan on real control planes, with no containers")]
+enum Task {
+    /// Start a hub and three members with a sample application, and read them through kubefan
+    Demo {
+        /// Exit after the tour, as when the output is not a terminal
+        #[arg(long)]
+        once: bool,
+    },
+    /// Check format and lints, then run the unit, property and end-to-end tests
+    Test,
+    /// Run the end-to-end tests that are slow, or need third-party clients
+    TestExtra,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Demo { once } => tasks::demo::run(once),
+        Task::Test => tasks::test::main_suite(),
+        Task::TestExtra => tasks::test::extra_suite(),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

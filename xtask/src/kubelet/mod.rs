@@ -39,14 +39,48 @@ impl Kubelet {
 
     /// Binds the namespace's unscheduled pods to this node, and reports them running and ready.
     pub fn run_pods(&self, namespace: &str) {
-        let pods = format!("/api/v1/namespaces/{namespace}/pods");
-        let unscheduled = self.cluster.get(&format!("{pods}?fieldSelector=spec.nodeName=")).ok();
-        for pod in unscheduled["items"].as_array().into_iter().flatten() {
-            let name = pod["metadata"]["name"].as_str().unwrap_or_default();
-            let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": self.node}});
-            self.cluster.create(&format!("{pods}/{name}/binding"), &binding);
-            self.cluster.patch(&format!("{pods}/{name}/status"), &json!({"status": running(pod)}));
-        }
+        let unscheduled =
+            self.cluster.get(&format!("/api/v1/namespaces/{namespace}/pods?fieldSelector=spec.nodeName="));
+        unscheduled.ok()["items"].as_array().into_iter().flatten().for_each(|pod| self.run_pod(pod));
+    }
+
+    pub fn run_pod(&self, pod: &Value) {
+        self.admit(pod, &running(pod));
+    }
+
+    /// Binds the pod, and reports that its first container's image cannot be pulled.
+    pub fn fail_to_pull(&self, pod: &Value) {
+        let (metadata, container) = (&pod["metadata"], &pod["spec"]["containers"][0]);
+        let (since, message) =
+            (&metadata["creationTimestamp"], format!("Back-off pulling image {}", container["image"]));
+        let waiting = json!({
+            "name": container["name"],
+            "image": container["image"],
+            "state": {"waiting": {"reason": "ImagePullBackOff", "message": message}},
+        });
+        let unready = json!({"type": "Ready", "status": "False", "reason": "ContainersNotReady"});
+        self.admit(pod, &json!({"phase": "Pending", "conditions": [unready], "containerStatuses": [waiting]}));
+        let (namespace, name) = identity(pod);
+        let event = json!({
+            "metadata": {"generateName": format!("{name}.")},
+            "involvedObject": {"apiVersion": "v1", "kind": "Pod", "namespace": namespace, "name": name, "uid": metadata["uid"]},
+            "type": "Warning",
+            "reason": "BackOff",
+            "message": message,
+            "source": {"component": "kubelet", "host": self.node},
+            "count": 1,
+            "firstTimestamp": since,
+            "lastTimestamp": since,
+        });
+        self.cluster.create(&format!("/api/v1/namespaces/{namespace}/events"), &event);
+    }
+
+    fn admit(&self, pod: &Value, status: &Value) {
+        let (namespace, name) = identity(pod);
+        let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
+        let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": self.node}});
+        self.cluster.create(&format!("{path}/binding"), &binding);
+        self.cluster.patch(&format!("{path}/status"), &json!({"status": status}));
     }
 
     /// Every request so far.
@@ -58,6 +92,10 @@ impl Kubelet {
     pub fn say(&self, text: &str) {
         _ = self.lines.send(text.to_owned());
     }
+}
+
+fn identity(pod: &Value) -> (&str, &str) {
+    ["namespace", "name"].map(|field| pod["metadata"][field].as_str().unwrap_or_default()).into()
 }
 
 fn running(pod: &Value) -> Value {

@@ -1,0 +1,76 @@
+//! `cargo xtask demo`.
+
+use std::io::{IsTerminal, stdout};
+use std::path::Path;
+use std::{env, thread};
+
+use anyhow::{Result, ensure};
+use xtask::programs::{self, Version};
+use xtask::{Client, Cluster, Hub, Output, Plan, Sample, kubefan_binary, scratch_file};
+
+use super::cargo;
+
+const TOUR: [&str; 2] = ["kubectl get clusters.proxy.kubefan.io", "kubectl get pods.fleet -A"];
+
+const SUGGESTIONS: [&str; 5] = [
+    "kubectl get deployments.fleet -n shop",
+    "kubectl --context fleet get pods -A -l cluster.kubefan.io/env=prod",
+    "kubectl --context fleet logs -n shop deploy/web@west",
+    "kubectl --context fleet events -n shop",
+    "kubectl --context fleet@east get nodes",
+];
+
+pub fn run(once: bool) -> Result<()> {
+    if env::var_os("KUBEFAN_BINARY").is_none() {
+        cargo("build --locked --bin kubefan")?;
+    }
+    let kubectl = programs::kubernetes(Version::Current)?.kubectl;
+
+    eprintln!("Starting a hub and three members");
+    let [hub, east, north, west] = Cluster::start_all(["hub", "east", "north", "west"].map(Plan::new));
+    let _sample = Sample::deploy([&east, &north, &west]);
+    eprintln!("Installing kubefan on the hub and joining the members");
+    let hub = Hub::install(hub);
+    let server = hub.serve("");
+    server.join(&east, "--label env=prod --label region=us-east");
+    server.join(&north, "--label env=staging --label region=eu-north");
+    server.join(&west, "--label env=prod --label region=us-west");
+    let kubeconfig = scratch_file("kubeconfig", format!("{:#}", hub.kubeconfig_json("hub")));
+    hub.kubefan_command("kubeconfig --merge").env("KUBECONFIG", &kubeconfig).run().ok();
+
+    for line in TOUR {
+        let output = type_in(&hub, &kubeconfig, line);
+        println!("\n$ {line}");
+        print!("{}{}", output.stderr, output.stdout);
+        ensure!(output.status.success(), "`{line}` failed");
+    }
+    if once || !stdout().is_terminal() {
+        return Ok(());
+    }
+
+    println!("\nThe fleet is up. In another terminal:\n");
+    println!("  export KUBECONFIG={}", quoted(&kubeconfig));
+    println!("  export PATH={}:{}:\"$PATH\"", quoted(folder_of(&kubectl)), quoted(folder_of(&kubefan_binary())));
+    SUGGESTIONS.iter().for_each(|line| println!("  {line}"));
+    println!("\nCtrl-C stops everything and removes its files.");
+    loop {
+        thread::park();
+    }
+}
+
+fn type_in(hub: &Client, kubeconfig: &Path, line: &str) -> Output {
+    let command = match line.strip_prefix("kubectl") {
+        Some(words) => hub.kubectl_command(words),
+        None => hub.kubefan_command(line.trim_start_matches("kubefan")),
+    };
+    command.env("KUBECONFIG", kubeconfig).run()
+}
+
+fn folder_of(program: &Path) -> &Path {
+    program.parent().unwrap_or(program)
+}
+
+/// As one word of a shell.
+fn quoted(path: &Path) -> String {
+    format!("'{}'", path.display().to_string().replace('\'', r"'\''"))
+}

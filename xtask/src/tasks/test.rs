@@ -1,0 +1,35 @@
+//! `cargo xtask test` and `cargo xtask test-extra`.
+//!
+//! Programs are fetched first, so that their progress shows and no test's patience runs out meanwhile.
+
+use std::thread::available_parallelism;
+
+use anyhow::Result;
+use xtask::programs::{self, Tool, Version};
+
+use super::cargo;
+
+pub fn main_suite() -> Result<()> {
+    cargo("fmt --all --check")?;
+    cargo("clippy --locked --all-targets -- --deny warnings")?;
+    for version in [Version::Current, Version::V1_29, Version::V1_24] {
+        programs::kubernetes(version)?;
+    }
+    programs::controller_manager(Version::Current)?;
+    Tool::Helm.path()?;
+    cargo(&format!("test --locked --no-fail-fast -- --test-threads={}", threads()))
+}
+
+pub fn extra_suite() -> Result<()> {
+    programs::controller_manager(Version::Current)?;
+    for tool in Tool::ALL {
+        tool.path()?;
+    }
+    // The browser's tests have a command of their own.
+    cargo(&format!("test --locked --test e2e -- --ignored --skip=dashboard::browser --test-threads={}", threads()))
+}
+
+/// Most tests spend their time waiting for a probe or a timeout, but each may also start control planes.
+fn threads() -> usize {
+    available_parallelism().map_or(4, |cores| cores.get() * 2).clamp(4, 8)
+}
