@@ -5,6 +5,7 @@ mod commands;
 mod guarded;
 mod lab;
 mod operations;
+mod reading;
 mod shared;
 mod spare;
 mod trust;

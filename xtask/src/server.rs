@@ -6,12 +6,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use crate::{Client, Cluster, Process, eventually_eq, wait_for};
+use crate::{Client, Cluster, Process, eventually_eq, free_port, wait_for};
 
 /// Dereferences to a [`Client`] that calls it directly, as the hub's administrator.
 pub struct Server {
     process: Process,
     namespace: String,
+    flags: String,
     hub: Client,
     direct: Client,
 }
@@ -28,7 +29,13 @@ impl Server {
             direct = direct.with_authority(&format!("{}{}", hub.authority_pem(), String::from_utf8_lossy(&own)));
             direct.try_get("/readyz").is_ok_and(|reply| reply.status == 200)
         });
-        Server { process, namespace: namespace.to_owned(), hub: Client::clone(hub), direct }
+        Server { process, namespace: namespace.to_owned(), flags: flags.to_owned(), hub: Client::clone(hub), direct }
+    }
+
+    /// Another replica with the same namespace and flags, which only direct calls reach.
+    #[track_caller]
+    pub fn sibling(&self, hub: &Cluster) -> Server {
+        Server::start(hub, &self.namespace, free_port(), &self.flags)
     }
 
     pub fn process(&self) -> &Process {

@@ -72,6 +72,10 @@ impl Client {
         Client { credential: other.credential.clone(), ..self.clone() }
     }
 
+    pub fn with_port(&self, port: u16) -> Client {
+        Client { port, ..self.clone() }
+    }
+
     pub fn with_authority(&self, pem: &str) -> Client {
         Client { authority: pem.to_owned(), ..self.clone() }
     }
