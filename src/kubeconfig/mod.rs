@@ -5,6 +5,8 @@ mod merge;
 mod model;
 mod resolve;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod views;
 
 use std::collections::{BTreeMap, BTreeSet};

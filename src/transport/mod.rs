@@ -8,6 +8,8 @@ mod lease;
 mod plugin;
 mod pool;
 mod proxy;
+#[cfg(test)]
+mod tests;
 mod tls;
 
 use std::sync::Arc;
