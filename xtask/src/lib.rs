@@ -21,6 +21,7 @@ mod runtime;
 mod sample;
 mod scripted;
 mod server;
+mod terminal;
 mod wait;
 
 pub use client::{Client, Reply, Stream};
@@ -40,4 +41,5 @@ pub use rustix::process::Signal;
 pub use sample::Sample;
 pub use scripted::{Discovery, Scripted, Type};
 pub use server::{Record, Server};
+pub use terminal::Terminal;
 pub use wait::{eventually, eventually_eq, wait_for};

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use xtask::programs::Tool;
-use xtask::{Command, Process, scratch_file, scratch_folder, wait_for};
+use xtask::{Command, Terminal, scratch_file};
 
 use super::setup::*;
 use super::twins::twins;
 
-fn with_contexts(program: PathBuf) -> Command {
-    Command::new(program).env("KUBECONFIG", scratch_file("kubeconfig", twins().hub.kubefan("kubeconfig").ok()))
+fn contexts() -> PathBuf {
+    scratch_file("kubeconfig", twins().hub.kubefan("kubeconfig").ok())
 }
 
 fn run(tool: Tool, words: &str) -> Command {
-    with_contexts(tool.path().unwrap()).words(words)
+    Command::new(tool.path().unwrap()).env("KUBECONFIG", contexts()).words(words)
 }
 
 #[test]
@@ -63,41 +63,8 @@ fn the_python_client_lists_and_watches() {
     assert_eq!(python.wait().lines(), ["version 1", "listed a@east a@west", "ADDED b@west"]);
 }
 
-/// A tmux server of our own, kept in the foreground so that it ends with the test.
-struct Terminal {
-    socket: PathBuf,
-    _server: Process,
-}
-
-impl Terminal {
-    fn running(program: PathBuf, words: &str) -> Terminal {
-        let socket = scratch_folder("tmux").join("socket");
-        let server = run(Tool::Tmux, "-u -D -f /dev/null -S").arg(&socket).env("USER", "lab").spawn();
-        server.wait_until("listen", || socket.exists());
-        let terminal = Terminal { socket, _server: server };
-        terminal.tmux(&format!("new-session -d -x 200 -y 40 '{}' {words}", program.display()));
-        terminal
-    }
-
-    fn tmux(&self, words: &str) -> String {
-        Command::new(Tool::Tmux.path().unwrap()).arg("-S").arg(&self.socket).words(words).run().ok()
-    }
-
-    #[track_caller]
-    fn shows(&self, wanted: &[&str]) -> String {
-        wait_for(&format!("{wanted:?} on the screen"), || {
-            let screen = self.tmux("capture-pane -p");
-            if wanted.iter().all(|text| screen.contains(text)) {
-                Ok(screen)
-            } else {
-                Err(anyhow::anyhow!("\n{screen}"))
-            }
-        })
-    }
-}
-
 #[test]
-#[ignore = "needs k9s and tmux: run by `cargo xtask test-extra`"]
+#[ignore = "needs k9s: run by `cargo xtask test-extra`"]
 fn k9s_shows_every_members_workloads_live_and_opens_the_right_logs() {
     let twins = twins();
     let members = [&twins.east, &twins.west];
@@ -110,20 +77,19 @@ fn k9s_shows_every_members_workloads_live_and_opens_the_right_logs() {
     let name = twins.west.cluster.get(&pods("k9s")).names().remove(0);
     // k9s would otherwise ask GitHub for its latest release.
     let settings = scratch_file("config.yaml", "k9s:\n  skipLatestRevCheck: true\n");
-    let words = format!(
-        "'K9S_CONFIG_DIR={0}' 'K9S_LOGS_DIR={0}' '{1}' --context fleet -n k9s -c pods --splashless",
-        settings.parent().unwrap().display(),
-        Tool::K9s.path().unwrap().display(),
-    );
-    let k9s = Terminal::running("env".into(), &words);
+    let folder = settings.with_file_name("");
+    let variables = [("KUBECONFIG", contexts()), ("K9S_CONFIG_DIR", folder.clone()), ("K9S_LOGS_DIR", folder)];
+    let program = Tool::K9s.path().unwrap();
+    let k9s =
+        Terminal::running(&format!("'{}' --context fleet -n k9s -c pods --splashless", program.display()), &variables);
     k9s.shows(&[&format!("{name}@west"), "@east", "[2]"]);
     create_pods(&twins.east.cluster, "k9s", ["newcomer"]);
     k9s.shows(&["newcomer@east", "[3]"]);
 
-    k9s.tmux("send-keys : deployments Enter");
+    k9s.press(": deployments Enter");
     k9s.shows(&["web@east", "web@west"]);
-    k9s.tmux("send-keys Down Enter");
+    k9s.press("Down Enter");
     assert_omits(&k9s.shows(&[&format!("{name}@west"), "[1]"]), &["@east"]);
-    k9s.tmux("send-keys l");
+    k9s.press("l");
     assert_omits(&k9s.shows(&[&format!("west says hello from {name}")]), &["east says"]);
 }

@@ -34,6 +34,8 @@ impl Kubelet {
             "allocatable": capacity,
         });
         cluster.create("/api/v1/nodes", &json!({"metadata": {"name": node}, "status": status}));
+        // Admission taints a new Node as not ready, and no controller is there to lift that.
+        cluster.patch(&format!("/api/v1/nodes/{node}"), &json!({"spec": {"taints": null}}));
         Kubelet { server, cluster: Client::clone(cluster), node: node.to_owned(), lines }
     }
 

@@ -10,14 +10,20 @@ use xtask::{Client, Cluster, Hub, Output, Plan, Sample, kubefan_binary, scratch_
 
 use super::cargo;
 
-const TOUR: [&str; 2] = ["kubectl get clusters.proxy.kubefan.io", "kubectl get pods.fleet -A"];
+const TOUR: [&str; 4] = [
+    "kubectl get clusters.proxy.kubefan.io",
+    "kubectl get pods.fleet -A",
+    "kubefan where deployments -n shop",
+    "kubefan where deployment/web -n shop --diff",
+];
 
-const SUGGESTIONS: [&str; 5] = [
+const SUGGESTIONS: [&str; 6] = [
     "kubectl get deployments.fleet -n shop",
     "kubectl --context fleet get pods -A -l cluster.kubefan.io/env=prod",
     "kubectl --context fleet logs -n shop deploy/web@west",
     "kubectl --context fleet events -n shop",
     "kubectl --context fleet@east get nodes",
+    "kubefan capacity",
 ];
 
 pub fn run(once: bool) -> Result<()> {
@@ -44,7 +50,11 @@ pub fn run(once: bool) -> Result<()> {
         print!("{}{}", output.stderr, output.stdout);
         ensure!(output.status.success(), "`{line}` failed");
     }
+    let page = hub.kubefan_command("ui --no-open").spawn();
+    page.wait_until("print its address", || page.stdout().contains('\n'));
+    println!("\n$ kubefan ui\n{}", page.stdout().lines().next().unwrap_or_default());
     if once || !stdout().is_terminal() {
+        println!("\nThe demo ends here, and the page with it. On a terminal, and without --once, it stays up.");
         return Ok(());
     }
 

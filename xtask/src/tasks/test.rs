@@ -17,6 +17,7 @@ pub fn main_suite() -> Result<()> {
     }
     programs::controller_manager(Version::Current)?;
     Tool::Helm.path()?;
+    Tool::Tmux.path()?;
     cargo(&format!("test --locked --no-fail-fast -- --test-threads={}", threads()))
 }
 

@@ -84,6 +84,7 @@ impl Model {
 
 /// Each round brings every kind of trouble once, in a random order and among random writes, and then calm.
 fn run(seed: u8, rounds: usize, backends: [Backend; 3]) {
+    let seed = std::env::var("KUBEFAN_SEED").map_or(seed, |seed| seed.parse().expect("a seed from 0 to 255"));
     let (server, random) = (hub().sandbox(""), TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
     let members: Vec<_> = NAMES.into_iter().zip(backends).map(|(name, backend)| Member::new(name, backend)).collect();
     members.iter().for_each(|member| server.add(member.name, &member.address()));
@@ -122,7 +123,6 @@ fn a_reflector_converges_on_scripted_members() {
 #[test]
 #[ignore = "restarts control planes for minutes: run by `cargo xtask test-extra`"]
 fn a_reflector_converges_on_real_members() {
-    let seed = std::env::var("KUBEFAN_SEED").map_or(2, |seed| seed.parse().expect("a seed from 0 to 255"));
     let plans = [Plan::new("east").flags("--watch-cache=false"), Plan::new("north"), Plan::new("west")];
-    run(seed, 4, xtask::Cluster::start_all(plans).map(|cluster| Backend::Real(Box::new(cluster))));
+    run(2, 4, xtask::Cluster::start_all(plans).map(|cluster| Backend::Real(Box::new(cluster))));
 }
