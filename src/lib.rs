@@ -4,9 +4,12 @@
 
 mod certificate;
 mod cli;
+mod discovery;
 mod kubeconfig;
+mod members;
 mod names;
 mod oidc;
+mod protocol;
 mod transport;
 
 pub use cli::run;

@@ -1,0 +1,145 @@
+//! What a server serves, in the shape of aggregated discovery.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// Every group in it has a version, and every version a resource.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct Catalog {
+    /// In the server's order of preference. The core group has the empty name.
+    pub groups: Vec<Arc<Group>>,
+    /// The group versions that the server lists and does not serve.
+    pub orphans: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Group {
+    pub name: String,
+    /// The preferred one first.
+    pub versions: Vec<Version>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Version {
+    pub name: String,
+    pub resources: Vec<Resource>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Resource {
+    pub resource: String,
+    /// Has no kind where only subresources are served.
+    #[serde(deserialize_with = "nullable")]
+    pub response_kind: Kind,
+    pub scope: String,
+    pub singular_resource: String,
+    #[serde(deserialize_with = "nullable")]
+    pub verbs: Vec<String>,
+    #[serde(deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
+    pub short_names: Vec<String>,
+    #[serde(deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
+    pub categories: Vec<String>,
+    #[serde(deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
+    pub subresources: Vec<Subresource>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Subresource {
+    pub subresource: String,
+    #[serde(deserialize_with = "nullable")]
+    pub response_kind: Kind,
+    #[serde(deserialize_with = "nullable")]
+    pub verbs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Kind {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+}
+
+impl Catalog {
+    /// Members that serve the same share one copy, and so do their groups.
+    pub fn shared(groups: Vec<Group>, orphans: Vec<String>) -> Arc<Self> {
+        static CATALOGS: LazyLock<Interner<Catalog>> = LazyLock::new(Interner::default);
+        static GROUPS: LazyLock<Interner<Group>> = LazyLock::new(Interner::default);
+        let groups = groups.into_iter().filter_map(|mut group| {
+            group.versions.retain(|version| !version.resources.is_empty());
+            (!group.versions.is_empty()).then(|| GROUPS.intern(group))
+        });
+        CATALOGS.intern(Self { groups: groups.collect(), orphans })
+    }
+
+    pub fn group(&self, name: &str) -> Option<&Group> {
+        self.groups.iter().find(|group| group.name == name).map(|group| &**group)
+    }
+
+    pub fn version(&self, group: &str, version: &str) -> Option<&Version> {
+        self.group(group)?.versions.iter().find(|candidate| candidate.name == version)
+    }
+
+    pub fn resource(&self, group: &str, version: &str, resource: &str) -> Option<&Resource> {
+        self.version(group, version)?.resource(resource)
+    }
+
+    /// The best version that has the resource.
+    pub fn preferred(&self, group: &str, resource: &str) -> Option<(&str, &Resource)> {
+        self.group(group)?
+            .versions
+            .iter()
+            .find_map(|version| Some((version.name.as_str(), version.resource(resource)?)))
+    }
+}
+
+impl Version {
+    pub fn resource(&self, name: &str) -> Option<&Resource> {
+        self.resources.iter().find(|resource| resource.resource == name)
+    }
+}
+
+impl Resource {
+    pub fn is_namespaced(&self) -> bool {
+        self.scope == "Namespaced"
+    }
+
+    pub fn allows(&self, verb: &str) -> bool {
+        self.verbs.iter().any(|known| known == verb)
+    }
+}
+
+/// Go writes an empty list as `null`.
+pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+    Option::deserialize(input).map(Option::unwrap_or_default)
+}
+
+struct Interner<T> {
+    hasher: RandomState,
+    known: Mutex<HashMap<u64, Weak<T>>>,
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { hasher: RandomState::new(), known: Mutex::default() }
+    }
+}
+
+impl<T: Hash + Eq> Interner<T> {
+    fn intern(&self, value: T) -> Arc<T> {
+        let hash = self.hasher.hash_one(&value);
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(existing) = known.get(&hash).and_then(Weak::upgrade).filter(|existing| **existing == value) {
+            return existing;
+        }
+        known.retain(|_, entry| entry.strong_count() > 0);
+        let value = Arc::new(value);
+        known.insert(hash, Arc::downgrade(&value));
+        value
+    }
+}

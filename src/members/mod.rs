@@ -1,0 +1,20 @@
+//! The member clusters: where their records come from, how they are, and how they are read.
+
+pub mod fleets;
+pub mod follow;
+mod impersonation;
+pub mod joined;
+mod link;
+mod member;
+mod probe;
+mod reader;
+mod record;
+mod registry;
+mod survey;
+
+pub use self::impersonation::Caller;
+pub use self::link::{Health, Link};
+pub use self::member::{Member, MemberId};
+pub use self::reader::{MAX_OBJECT_BYTES, Reader};
+pub use self::record::{Access, Record};
+pub use self::registry::{Registry, Snapshot};

@@ -1,0 +1,66 @@
+//! What a source knows of a member.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use crate::names::{ACCESS_ANNOTATION, IDENTITY_PREFIX_ANNOTATION, WITH_SECRETS_ANNOTATION};
+use crate::transport::Endpoint;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub name: String,
+    pub source: &'static str,
+    /// Where the record is kept, for messages: `Secret argocd/prod`.
+    pub origin: String,
+    pub labels: BTreeMap<String, String>,
+    pub created: Option<Timestamp>,
+    pub access: Access,
+    /// Or why the record cannot be used. That text is shown to callers.
+    pub endpoint: Result<Endpoint, String>,
+}
+
+/// Who decides what a caller may see on a member.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Access {
+    /// kubefan and the hub's RBAC.
+    Viewer { with_secrets: bool },
+    /// The member's RBAC, for the caller.
+    Impersonate { prefix: Option<String> },
+    /// The member's RBAC, for the credential, which is the caller's own.
+    Owner,
+}
+
+impl Access {
+    /// `default` is the mode, by name, of a record that states none.
+    pub fn from_annotations(annotations: &BTreeMap<String, String>, default: &str) -> Result<Self, String> {
+        let annotation = |key: &str| annotations.get(key).map(String::as_str);
+        match annotation(ACCESS_ANNOTATION).unwrap_or(default) {
+            "viewer" => match annotation(WITH_SECRETS_ANNOTATION) {
+                None | Some("false") => Ok(Self::Viewer { with_secrets: false }),
+                Some("true") => Ok(Self::Viewer { with_secrets: true }),
+                Some(other) => Err(format!("{WITH_SECRETS_ANNOTATION} must be true or false, not {other:?}")),
+            },
+            "impersonate" => match annotation(IDENTITY_PREFIX_ANNOTATION).filter(|prefix| !prefix.is_empty()) {
+                // Such a prefix could complete a caller's name to one of the member's own.
+                Some(prefix) if prefix.starts_with("system:") || "system:".starts_with(prefix) => {
+                    Err(format!("{IDENTITY_PREFIX_ANNOTATION} must not lead to names that begin with system:"))
+                }
+                prefix => Ok(Self::Impersonate { prefix: prefix.map(str::to_owned) }),
+            },
+            other => Err(format!("{ACCESS_ANNOTATION} must be viewer or impersonate, not {other:?}")),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Viewer { .. } => "viewer",
+            Self::Impersonate { .. } => "impersonate",
+            Self::Owner => "owner",
+        }
+    }
+
+    pub fn impersonates(&self) -> bool {
+        matches!(self, Self::Impersonate { .. })
+    }
+}

@@ -1,0 +1,75 @@
+//! Field selectors.
+
+use std::fmt::{self, Write};
+
+use super::status::Status;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FieldSelector(pub Vec<FieldTerm>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldTerm {
+    pub field: String,
+    pub equal: bool,
+    pub value: String,
+}
+
+impl FieldSelector {
+    pub fn parse(text: &str) -> Result<Self, Status> {
+        let mut escaped = false;
+        let ends_term = |c: char| {
+            let ends = c == ',' && !escaped;
+            escaped = c == '\\' && !escaped;
+            ends
+        };
+        let terms = text.split(ends_term).filter(|term| !term.is_empty()).map(term);
+        let invalid = |problem| Status::bad_request(format!("invalid field selector {text:?}: {problem}"));
+        terms.collect::<Result<_, _>>().map(Self).map_err(invalid)
+    }
+
+    /// The value that `field` must have, if the selector names one.
+    pub fn required(&self, field: &str) -> Option<&str> {
+        self.0.iter().find(|term| term.equal && term.field == field).map(|term| term.value.as_str())
+    }
+
+    /// The new term comes first, and so is the one that `required` finds.
+    pub fn require(&mut self, field: &str, value: &str) {
+        self.0.insert(0, FieldTerm { field: field.to_owned(), equal: true, value: value.to_owned() });
+    }
+}
+
+impl fmt::Display for FieldSelector {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, term) in self.0.iter().enumerate() {
+            write!(out, "{}{}{}", if index == 0 { "" } else { "," }, term.field, if term.equal { "=" } else { "!=" })?;
+            for character in term.value.chars() {
+                if matches!(character, '\\' | ',' | '=') {
+                    out.write_char('\\')?;
+                }
+                out.write_char(character)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn term(text: &str) -> Result<FieldTerm, &'static str> {
+    let (left, right) = text.split_once('=').ok_or("each term needs =, == or !=")?;
+    let (field, equal, spelled) = match left.strip_suffix('!') {
+        Some(field) => (field, false, right),
+        None => (left, true, right.strip_prefix('=').unwrap_or(right)),
+    };
+    if field.is_empty() || field.contains(['\\', '!']) {
+        return Err("expected the name of a field");
+    }
+    let mut value = String::new();
+    let mut characters = spelled.chars();
+    while let Some(character) = characters.next() {
+        value.push(match character {
+            '\\' => characters.next().filter(|c| matches!(c, '\\' | ',' | '=')).ok_or("only \\ , and = are escaped")?,
+            '=' => return Err("= in a value must be escaped"),
+            other => other,
+        });
+    }
+    Ok(FieldTerm { field: field.to_owned(), equal, value })
+}

@@ -1,0 +1,69 @@
+//! The options of a list or a watch.
+
+use std::time::Duration;
+
+use http::StatusCode;
+
+use super::field_selector::FieldSelector;
+use super::label_selector::LabelSelector;
+use super::path::ResourcePath;
+use super::query::Query;
+use super::status::Status;
+
+#[derive(Clone, Debug, Default)]
+pub struct ListOptions {
+    pub labels: LabelSelector,
+    pub fields: FieldSelector,
+    pub limit: Option<usize>,
+    pub continue_token: Option<String>,
+    /// Never `0`, which like no version at all accepts the newest state.
+    pub version: Option<String>,
+    pub exact: bool,
+    pub bookmarks: bool,
+    pub send_initial_events: Option<bool>,
+    pub timeout: Option<Duration>,
+}
+
+impl ListOptions {
+    pub fn parse(path: &ResourcePath, query: &Query, watch: bool) -> Result<Self, Status> {
+        let mut fields = FieldSelector::parse(query.get("fieldSelector").unwrap_or_default())?;
+        if let Some(name) = &path.name {
+            fields.require("metadata.name", name);
+        }
+        let matching = query.get("resourceVersionMatch");
+        let options = Self {
+            labels: LabelSelector::parse(query.get("labelSelector").unwrap_or_default())?,
+            fields,
+            limit: query.number("limit")?.filter(|limit| *limit > 0).map(|limit| limit.min(u32::MAX.into()) as usize),
+            continue_token: query.get("continue").map(str::to_owned),
+            version: query.get("resourceVersion").filter(|version| *version != "0").map(str::to_owned),
+            exact: matching == Some("Exact"),
+            bookmarks: query.flag("allowWatchBookmarks") == Some(true),
+            send_initial_events: query.flag("sendInitialEvents"),
+            timeout: query
+                .number("timeoutSeconds")?
+                .filter(|seconds| *seconds > 0)
+                .map(|seconds| Duration::from_secs(seconds.min(u32::MAX.into()))),
+        };
+        let streams = options.send_initial_events.is_some();
+        let problem = match matching {
+            _ if streams && !watch => "sendInitialEvents is for watches only",
+            Some("NotOlderThan") if streams => return Ok(options),
+            _ if streams => "sendInitialEvents needs resourceVersionMatch=NotOlderThan",
+            Some(_) if watch => "a watch takes resourceVersionMatch only with sendInitialEvents",
+            Some(_) if options.continue_token.is_some() => "resourceVersionMatch cannot be combined with continue",
+            Some("Exact") if options.version.is_none() => "resourceVersionMatch=Exact needs a resourceVersion",
+            None if options.continue_token.is_some() && options.version.is_some() && !watch => {
+                return Err(Status::bad_request("resourceVersion cannot be combined with continue"));
+            }
+            None | Some("Exact" | "NotOlderThan") => return Ok(options),
+            Some(_) => "resourceVersionMatch must be Exact or NotOlderThan",
+        };
+        Err(Status::new(StatusCode::UNPROCESSABLE_ENTITY, problem))
+    }
+
+    /// Whether a watch begins by sending every object that exists.
+    pub fn starts_with_state(&self) -> bool {
+        self.send_initial_events.unwrap_or(self.version.is_none())
+    }
+}

@@ -1,0 +1,109 @@
+//! The bodies of self-reviews, which client-go sends as protobuf and others as JSON.
+
+use http::StatusCode;
+use prost::Message;
+use serde::{Deserialize, Serialize};
+
+use super::status::Status;
+
+const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+const MAGIC: &[u8] = b"k8s\0";
+
+/// Kubernetes wraps each protobuf object in `runtime.Unknown`.
+#[derive(Message)]
+struct Envelope {
+    #[prost(bytes = "vec", tag = "2")]
+    raw: Vec<u8>,
+}
+
+#[derive(Message, Deserialize)]
+#[serde(default)]
+pub struct AccessReview {
+    #[prost(message, optional, tag = "2")]
+    pub spec: Option<AccessSpec>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Message, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AccessSpec {
+    #[prost(message, optional, tag = "1")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource_attributes: Option<ResourceAttributes>,
+    #[prost(message, optional, tag = "2")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub non_resource_attributes: Option<NonResourceAttributes>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Message, Deserialize, Serialize)]
+#[serde(default)]
+pub struct ResourceAttributes {
+    #[prost(string, tag = "1")]
+    pub namespace: String,
+    #[prost(string, tag = "2")]
+    pub verb: String,
+    #[prost(string, tag = "3")]
+    pub group: String,
+    #[prost(string, tag = "4")]
+    pub version: String,
+    #[prost(string, tag = "5")]
+    pub resource: String,
+    #[prost(string, tag = "6")]
+    pub subresource: String,
+    #[prost(string, tag = "7")]
+    pub name: String,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Message, Deserialize, Serialize)]
+#[serde(default)]
+pub struct NonResourceAttributes {
+    #[prost(string, tag = "1")]
+    pub path: String,
+    #[prost(string, tag = "2")]
+    pub verb: String,
+}
+
+#[derive(Message, Deserialize)]
+#[serde(default)]
+pub struct RulesReview {
+    #[prost(message, optional, tag = "2")]
+    pub spec: Option<RulesSpec>,
+}
+
+#[derive(Clone, PartialEq, Message, Deserialize, Serialize)]
+#[serde(default)]
+pub struct RulesSpec {
+    #[prost(string, tag = "1")]
+    pub namespace: String,
+}
+
+impl From<ResourceAttributes> for AccessSpec {
+    fn from(attributes: ResourceAttributes) -> Self {
+        Self { resource_attributes: Some(attributes), non_resource_attributes: None }
+    }
+}
+
+impl From<NonResourceAttributes> for AccessSpec {
+    fn from(attributes: NonResourceAttributes) -> Self {
+        Self { resource_attributes: None, non_resource_attributes: Some(attributes) }
+    }
+}
+
+pub fn decode<T>(content_type: &str, body: &[u8]) -> Result<T, Status>
+where
+    T: Message + Default + for<'de> Deserialize<'de>,
+{
+    let malformed = |problem: String| Status::bad_request(format!("the review cannot be read: {problem}"));
+    match content_type.split(';').next().unwrap_or_default().trim() {
+        PROTOBUF => {
+            let wrapped = body.strip_prefix(MAGIC).ok_or_else(|| malformed("it lacks the prefix k8s".to_owned()))?;
+            Envelope::decode(wrapped)
+                .and_then(|envelope| T::decode(&*envelope.raw))
+                .map_err(|e| malformed(e.to_string()))
+        }
+        "" | "application/json" => serde_json::from_slice(body).map_err(|error| malformed(error.to_string())),
+        other => Err(Status::new(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            format!("a review is sent as application/json or {PROTOBUF}, not as {other:?}"),
+        )),
+    }
+}
