@@ -123,6 +123,12 @@ impl Kubeconfig {
         self.contexts.get(context).is_some_and(|context| views::is_marked(&context.value.extensions))
     }
 
+    /// Whether all of it could be a file that kubefan wrote.
+    pub fn has_only_views(&self) -> bool {
+        let contexts_are_ours = !self.contexts.is_empty() && self.contexts.keys().all(|name| self.is_view(name));
+        contexts_are_ours && self.users.keys().all(|name| name == views::USER)
+    }
+
     /// The default namespace of the named context, or of the current one.
     pub fn namespace(&self, context: Option<&str>) -> Option<&str> {
         given(&self.contexts.get(context.or(self.current_context.as_deref())?)?.value.namespace)

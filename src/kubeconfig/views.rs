@@ -16,7 +16,7 @@ use crate::transport::{Credential, Endpoint};
 pub(super) const MARK: &str = "kubefan.io/written";
 pub(super) const MAIN_CONTEXT: &str = "fleet";
 /// For the copy of the hub's user: its own name could mean another user in a `KUBECONFIG` list.
-const USER: &str = "kubefan:hub";
+pub(super) const USER: &str = "kubefan:hub";
 
 pub(super) fn is_marked(extensions: &List<Extension>) -> bool {
     items(extensions).any(|extension| given(&extension.name) == Some(MARK))

@@ -3,6 +3,7 @@
 pub mod fleets;
 pub mod follow;
 mod impersonation;
+pub mod import;
 pub mod joined;
 mod link;
 mod member;

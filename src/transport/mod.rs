@@ -26,7 +26,7 @@ pub use self::endpoint::{
 };
 use self::error::Reason;
 pub use self::error::TransportError;
-pub use self::plugin::release_terminal;
+pub use self::plugin::{await_prompts, release_terminal};
 use self::pool::Pool;
 pub use self::tls::certified_key;
 

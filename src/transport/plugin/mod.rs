@@ -10,8 +10,8 @@ use futures::future::{BoxFuture, Shared};
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
-pub use self::process::release_terminal;
 use self::process::{Issued, Urgency};
+pub use self::process::{await_prompts, release_terminal};
 use super::credentials::Proof;
 use super::endpoint::ExecPlugin;
 use super::error::{Reason, TransportError};

@@ -33,6 +33,13 @@ pub async fn release_terminal() {
     TERMINAL_RELEASED.store(true, Ordering::Relaxed);
 }
 
+/// Waits for the prompts that are open or queued, and says whether there were any.
+pub async fn await_prompts() -> bool {
+    let in_use = TERMINAL.try_lock().is_err();
+    drop(TERMINAL.lock().await);
+    in_use
+}
+
 fn has_terminal() -> bool {
     !TERMINAL_RELEASED.load(Ordering::Relaxed) && std::io::stdin().is_terminal()
 }
