@@ -5,6 +5,7 @@
 mod certificate;
 mod cli;
 mod discovery;
+mod insight;
 mod kubeconfig;
 mod members;
 mod names;

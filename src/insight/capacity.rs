@@ -1,0 +1,165 @@
+//! How much of a cluster is spoken for.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::fields::{Fields, Malformed};
+use super::requests::Resource;
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Capacity {
+    pub nodes: u64,
+    pub schedulable_nodes: u64,
+    pub cpu_millis: Gauge,
+    pub memory_bytes: Gauge,
+    pub pods: Gauge,
+    /// Nodes and pods that are left out of the figures, each with its cause.
+    #[serde(skip)]
+    pub malformed: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Gauge {
+    pub allocatable: u64,
+    pub requested: u64,
+    /// What schedulable nodes have left. An overfull node takes nothing from the others.
+    pub free: u64,
+}
+
+/// One cluster's nodes and then its pods, added one at a time so that no list of pods is kept.
+#[derive(Default)]
+pub struct Ledger {
+    nodes: HashMap<String, Node>,
+    malformed: Vec<String>,
+}
+
+/// An amount of each of [`Resource::ALL`].
+type Amounts = [u64; 3];
+
+struct Node {
+    schedulable: bool,
+    allocatable: Amounts,
+    requested: Amounts,
+}
+
+impl Ledger {
+    pub fn add_node(&mut self, node: &Value) {
+        match Node::read(node) {
+            Ok(read) => _ = self.nodes.insert(node.text("/metadata/name").to_owned(), read),
+            Err(cause) => self.malformed.push(format!("node {}: {cause}", node.real_name())),
+        }
+    }
+
+    /// A pod counts only while it holds a place on a node.
+    pub fn add_pod(&mut self, pod: &Value) {
+        let finished = matches!(pod.text("/status/phase"), "Succeeded" | "Failed");
+        let Some(node) = self.nodes.get_mut(pod.text("/spec/nodeName")).filter(|_| !finished) else { return };
+        match amounts(|resource| resource.requested_by(pod)) {
+            Ok(more) => node.requested = std::array::from_fn(|index| node.requested[index].saturating_add(more[index])),
+            Err(cause) => {
+                self.malformed.push(format!("pod {}/{}: {cause}", pod.text("/metadata/namespace"), pod.real_name()));
+            }
+        }
+    }
+
+    pub fn close(self) -> Capacity {
+        let mut capacity = Capacity { malformed: self.malformed, ..Capacity::default() };
+        for node in self.nodes.values() {
+            let [cpu_millis, memory_bytes, pods] = std::array::from_fn(|index| {
+                let (allocatable, requested) = (node.allocatable[index], node.requested[index]);
+                let free = if node.schedulable { allocatable.saturating_sub(requested) } else { 0 };
+                Gauge { allocatable, requested, free }
+            });
+            let schedulable_nodes = node.schedulable.into();
+            capacity.add(&Capacity { nodes: 1, schedulable_nodes, cpu_millis, memory_bytes, pods, malformed: vec![] });
+        }
+        capacity
+    }
+}
+
+impl Node {
+    fn read(node: &Value) -> Result<Self, Malformed> {
+        let down = matches!(node.condition("Ready")?.text("/status"), "False" | "Unknown");
+        let allocatable = amounts(|resource| Ok(resource.within(node, "/status/allocatable")?.unwrap_or(0)))?;
+        Ok(Self { schedulable: !down && !node.flag("/spec/unschedulable")?, allocatable, requested: [0; 3] })
+    }
+}
+
+fn amounts(read: impl Fn(Resource) -> Result<u64, Malformed>) -> Result<Amounts, Malformed> {
+    let [cpu, memory, pods] = Resource::ALL.map(read);
+    Ok([cpu?, memory?, pods?])
+}
+
+impl Capacity {
+    /// Adds the other's figures.
+    pub fn add(&mut self, other: &Self) {
+        self.nodes += other.nodes;
+        self.schedulable_nodes += other.schedulable_nodes;
+        let gauges = [&mut self.cpu_millis, &mut self.memory_bytes, &mut self.pods];
+        for (sum, more) in gauges.into_iter().zip([other.cpu_millis, other.memory_bytes, other.pods]) {
+            sum.allocatable = sum.allocatable.saturating_add(more.allocatable);
+            sum.requested = sum.requested.saturating_add(more.requested);
+            sum.free = sum.free.saturating_add(more.free);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn node(name: &str) -> Value {
+        json!({"metadata": {"name": name}, "status": {"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "10"}}})
+    }
+
+    fn pod(node: &str, phase: &str, cpu: &str) -> Value {
+        let containers = json!([{"resources": {"requests": {"cpu": cpu, "memory": "1Gi"}}}]);
+        let metadata = json!({"namespace": "shop", "name": "web"});
+        json!({"metadata": metadata, "spec": {"nodeName": node, "containers": containers}, "status": {"phase": phase}})
+    }
+
+    fn capacity(nodes: &[Value], pods: &[Value]) -> Capacity {
+        let mut ledger = Ledger::default();
+        nodes.iter().for_each(|node| ledger.add_node(node));
+        pods.iter().for_each(|pod| ledger.add_pod(pod));
+        ledger.close()
+    }
+
+    #[test]
+    fn only_scheduled_unfinished_pods_count() {
+        let idle = [("", "Pending"), ("a", "Succeeded"), ("a", "Failed"), ("gone", "Running")];
+        let mut pods = idle.map(|(node, phase)| pod(node, phase, "500")).to_vec();
+        pods.extend([pod("a", "Running", "1"), pod("a", "Pending", "500m")]);
+        let counted = capacity(&[node("a")], &pods);
+        assert_eq!(counted.cpu_millis, Gauge { allocatable: 4000, requested: 1500, free: 2500 });
+        assert_eq!(counted.memory_bytes, Gauge { allocatable: 8 << 30, requested: 2 << 30, free: 6 << 30 });
+        assert_eq!(counted.pods, Gauge { allocatable: 10, requested: 2, free: 8 });
+    }
+
+    #[test]
+    fn an_overfull_node_has_nothing_free_and_takes_nothing_from_its_neighbour() {
+        let counted = capacity(&[node("a"), node("b")], &[pod("a", "Running", "9")]);
+        assert_eq!(counted.cpu_millis, Gauge { allocatable: 8000, requested: 9000, free: 4000 });
+    }
+
+    #[test]
+    fn a_cordoned_or_dead_node_has_nothing_free() {
+        let (mut cordoned, mut dead) = (node("a"), node("b"));
+        cordoned["spec"] = json!({"unschedulable": true});
+        dead["status"]["conditions"] = json!([{"type": "Ready", "status": "Unknown"}]);
+        let counted = capacity(&[cordoned, dead, node("c")], &[]);
+        assert_eq!((counted.nodes, counted.schedulable_nodes, counted.cpu_millis.free), (3, 1, 4000));
+    }
+
+    #[test]
+    fn a_malformed_pod_is_named_and_hides_no_other() {
+        let counted = capacity(&[node("a")], &[pod("a", "Running", "lots"), pod("a", "Running", "1")]);
+        assert_eq!(counted.malformed, ["pod shop/web: resources.requests.cpu is not a quantity"]);
+        assert_eq!(counted.cpu_millis.requested, 1000);
+    }
+}

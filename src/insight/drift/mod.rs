@@ -1,0 +1,129 @@
+//! The fields in which the clusters' copies of one object differ.
+
+mod intent;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Kind;
+use super::fields::UNREADABLE;
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Difference {
+    /// As in `spec.template.spec.containers[web].image`.
+    pub path: String,
+    /// The most common first.
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Variant {
+    /// Null where the field is not set.
+    pub value: Value,
+    pub clusters: Vec<String>,
+    /// False only for a value that more clusters have than any other.
+    pub drifted: bool,
+}
+
+/// `copies` pairs each cluster's name with its copy.
+pub fn differences(kind: Kind, copies: &[(&str, &Value)]) -> Vec<Difference> {
+    let copies: Vec<_> = copies.iter().filter(|(_, object)| object[UNREADABLE].is_null()).collect();
+    let intents: Vec<_> = copies.iter().map(|(_, object)| intent::of(kind, object)).collect();
+    let clusters: Vec<_> = copies.iter().map(|(cluster, _)| *cluster).collect();
+    let mut found = Vec::new();
+    compare("", &intents.iter().collect::<Vec<_>>(), &mut |path, values| {
+        found.push(Difference {
+            path: path.to_owned(),
+            variants: variants(clusters.iter().copied().zip(values.iter().copied())),
+        });
+    });
+    if (kind.group, kind.name) == ("", "Secret") {
+        found.iter_mut().filter(|difference| !difference.path.starts_with("metadata.labels")).for_each(conceal);
+    }
+    found
+}
+
+/// Groups clusters by the value that they have.
+pub fn variants<'a>(values: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Vec<Variant> {
+    let mut variants: Vec<Variant> = Vec::new();
+    for (cluster, value) in values {
+        match variants.iter_mut().find(|variant| variant.value == *value) {
+            Some(variant) => variant.clusters.push(cluster.to_owned()),
+            None => variants.push(Variant { value: value.clone(), clusters: vec![cluster.to_owned()], drifted: true }),
+        }
+    }
+    variants.sort_by_key(|variant| std::cmp::Reverse(variant.clusters.len()));
+    if let [first, rest @ ..] = variants.as_mut_slice() {
+        first.drifted = rest.first().is_some_and(|second| second.clusters.len() == first.clusters.len());
+    }
+    variants
+}
+
+fn conceal(difference: &mut Difference) {
+    for (index, variant) in difference.variants.iter_mut().filter(|variant| !variant.value.is_null()).enumerate() {
+        variant.value = format!("(secret value {})", index + 1).into();
+    }
+}
+
+fn compare(path: &str, values: &[&Value], report: &mut impl FnMut(&str, &[&Value])) {
+    if values.windows(2).all(|pair| pair[0] == pair[1]) {
+        return;
+    }
+    // An element that some copies lack is one difference, however many fields it has.
+    let lacking = path.ends_with(']') && values.iter().any(|value| value.is_null());
+    let set = || values.iter().filter(|value| !value.is_null());
+    let alike = set().all(|value| value.is_object()) || set().all(|value| value.is_array());
+    let parts = values.iter().map(|value| parts(value)).collect::<Option<Vec<_>>>();
+    let Some(parts) = parts.filter(|_| alike && !lacking) else { return report(path, values) };
+    let steps: BTreeSet<_> = parts.iter().flat_map(BTreeMap::keys).collect();
+    // An empty object can be a choice, as `emptyDir: {}` is.
+    if steps.is_empty() && !path.contains("metadata") {
+        return report(path, values);
+    }
+    for step in steps {
+        let inner: Vec<_> = parts.iter().map(|parts| parts.get(step).copied().unwrap_or(&Value::Null)).collect();
+        compare(format!("{path}{step}").trim_start_matches('.'), &inner, report);
+    }
+    if is_ordered(path) {
+        compare_order(path, values, report);
+    }
+}
+
+/// What a value holds, by the step that leads there. `None` for one that is compared whole.
+fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
+    match value {
+        Value::Null => Some(BTreeMap::new()),
+        Value::Object(fields) => Some(fields.iter().map(|(key, value)| (field_step(key), value)).collect()),
+        Value::Array(elements) if elements.iter().all(Value::is_object) => {
+            let by_name = elements.iter().filter_map(|it| Some((format!("[{}]", it["name"].as_str()?), it)));
+            let by_index = elements.iter().enumerate().map(|(index, it)| (format!("[{index}]"), it));
+            let by_name: BTreeMap<_, _> = by_name.collect();
+            Some(if by_name.len() == elements.len() { by_name } else { by_index.collect() })
+        }
+        _ => None,
+    }
+}
+
+fn field_step(key: &str) -> String {
+    let plain = key.chars().all(|character| character.is_alphanumeric() || "-_".contains(character));
+    if plain && !key.is_empty() { format!(".{key}") } else { format!(".{key:?}") }
+}
+
+/// Named elements are matched by name. Where their order changes what happens, it is compared too.
+fn is_ordered(path: &str) -> bool {
+    path.ends_with(".initContainers")
+}
+
+fn compare_order(path: &str, lists: &[&Value], report: &mut impl FnMut(&str, &[&Value])) {
+    let names = |list: &&Value| list.as_array().into_iter().flatten().map(|it| it["name"].clone()).collect();
+    let mut orders: Vec<Vec<Value>> = lists.iter().map(names).collect();
+    let all = orders.clone();
+    orders.iter_mut().for_each(|order| order.retain(|name| all.iter().all(|other| other.contains(name))));
+    let orders: Vec<_> = orders.into_iter().map(Value::Array).collect();
+    compare(&format!("{path}[*].name"), &orders.iter().collect::<Vec<_>>(), report);
+}
+
+#[cfg(test)]
+mod tests;

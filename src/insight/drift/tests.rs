@@ -1,0 +1,80 @@
+use serde_json::json;
+
+use super::*;
+
+/// One line for each difference, with `*` after a value that has drifted.
+fn diff(kind: &str, copy: impl Fn(&str) -> Value) -> Vec<String> {
+    let objects = ["east", "north", "west"].map(|cluster| {
+        let mut object = copy(cluster);
+        object["metadata"]["name"] = format!("web@{cluster}").into();
+        object["metadata"]["labels"]["kubefan.io/cluster"] = cluster.into();
+        (cluster, object)
+    });
+    let copies: Vec<_> = objects.iter().map(|(cluster, object)| (*cluster, object)).collect();
+    let told = |it: &Variant| format!(" {}={}{}", it.clusters.join("+"), it.value, if it.drifted { "*" } else { "" });
+    let line = |found: Difference| found.path + &found.variants.iter().map(told).collect::<String>();
+    differences(Kind::parse(kind), &copies).into_iter().map(line).collect()
+}
+
+#[test]
+fn what_servers_and_the_fleet_view_set_is_no_difference() {
+    let none: [&str; 0] = [];
+    let deployment = |cluster: &str| {
+        let labels = json!({"app": "web", "kubefan.io/cluster": cluster});
+        let mut metadata = json!({"uid": cluster, "generation": cluster.len(), "managedFields": [cluster]});
+        if cluster == "west" {
+            metadata["annotations"] = json!({"deployment.kubernetes.io/revision": "7"});
+        }
+        let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}});
+        json!({"metadata": metadata, "spec": spec, "status": {"replicas": cluster.len()}})
+    };
+    assert_eq!(diff("Deployment.apps", deployment), none);
+    let pod = |cluster: &str| {
+        let claim = json!({"name": "data", "persistentVolumeClaim": {"claimName": format!("data@{cluster}")}});
+        json!({"spec": {"nodeName": cluster, "volumes": [claim, {"name": format!("kube-api-access-{cluster}")}]}})
+    };
+    assert_eq!(diff("Pod", pod), none);
+    let service = |cluster: &str| json!({"spec": {"clusterIP": cluster, "ports": [{"nodePort": cluster.len()}]}});
+    assert_eq!(diff("Service", service), none);
+}
+
+#[test]
+fn a_headless_service_differs_from_one_with_an_address() {
+    let service = |cluster: &str| json!({"spec": {"clusterIP": if cluster == "west" { "None" } else { cluster }}});
+    assert_eq!(diff("Service", service), [r#"spec.clusterIP east+north=null west="None"*"#]);
+}
+
+#[test]
+fn elements_are_matched_by_name_and_the_minority_has_drifted() {
+    let pod = |cluster: &str| match cluster {
+        "north" => json!({"spec": {"containers": [{"name": "proxy", "image": "p"}, {"name": "web", "image": "1"}]}}),
+        _ => json!({"spec": {"containers": [{"name": "web", "image": "2"}]}}),
+    };
+    let wanted = [
+        r#"spec.containers[proxy] east+west=null north={"image":"p","name":"proxy"}*"#,
+        r#"spec.containers[web].image east+west="2" north="1"*"#,
+    ];
+    assert_eq!(diff("Pod", pod), wanted);
+}
+
+#[test]
+fn the_order_of_init_containers_and_an_empty_object_both_count() {
+    let pod = |cluster: &str| match cluster {
+        "east" => json!({"spec": {"initContainers": [{"name": "b"}, {"name": "a"}], "selector": {}}}),
+        _ => json!({"spec": {"initContainers": [{"name": "a"}, {"name": "b"}]}}),
+    };
+    let order = r#"spec.initContainers[*].name north+west=["a","b"] east=["b","a"]*"#;
+    assert_eq!(diff("Widget.example", pod), [order, "spec.selector north+west=null east={}*"]);
+}
+
+#[test]
+fn with_no_majority_every_copy_has_drifted() {
+    let map = |cluster: &str| json!({"data": {"app.conf": cluster}});
+    assert_eq!(diff("ConfigMap", map), [r#"data."app.conf" east="east"* north="north"* west="west"*"#]);
+}
+
+#[test]
+fn a_secret_shows_which_copies_agree_and_never_a_value() {
+    let secret = |cluster: &str| json!({"data": {"password": if cluster == "west" { "b2xk" } else { "bmV3" }}});
+    assert_eq!(diff("Secret", secret), [r#"data.password east+north="(secret value 1)" west="(secret value 2)"*"#]);
+}

@@ -1,0 +1,172 @@
+use super::*;
+
+/// Each case is a line of YAML, then ` => `, then ready/desired if there is any, the health and its reason.
+#[track_caller]
+fn check(kind: &str, cases: &str) {
+    for case in cases.trim().lines() {
+        let (yaml, wanted) = case.trim().split_once(" => ").unwrap();
+        let verdict = judge(Kind::parse(kind), &serde_saphyr::from_str(&format!("{{{yaml}}}")).unwrap());
+        let counts =
+            verdict.readiness.map(|counts| format!("{}/{} ", counts.ready, counts.desired)).unwrap_or_default();
+        assert_eq!(format!("{counts}{:?}, {}", verdict.health, verdict.reason), wanted, "{yaml}");
+    }
+}
+
+#[test]
+fn deployment() {
+    check("Deployment.apps", "
+        spec: {replicas: 2}, status: {replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2} => 2/2 Healthy, all pods are available
+        spec: {replicas: 0} => 0/0 Healthy, scaled to zero
+        metadata: {generation: 2}, status: {observedGeneration: 1, readyReplicas: 1} => 1/1 Progressing, its controller has not seen the latest change
+        spec: {replicas: 3}, status: {replicas: 4, updatedReplicas: 1, readyReplicas: 3} => 3/3 Progressing, 1 of 3 pods are updated
+        status: {replicas: 2, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1} => 1/1 Progressing, old pods still running: 1
+        status: {replicas: 1, updatedReplicas: 1} => 0/1 Progressing, 0 of 1 pods are available
+        status: {conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded, message: late}]} => 0/1 Degraded, ProgressDeadlineExceeded: late
+        status: {conditions: [{type: ReplicaFailure, status: 'True', reason: FailedCreate}]} => 0/1 Degraded, FailedCreate
+        status: {updatedReplicas: 1, conditions: [{type: Progressing, reason: NewReplicaSetAvailable}, {type: Available, status: 'False'}]} => 0/1 Degraded, too few pods are available
+        spec: {paused: true} => 0/1 Suspended, the rollout is paused
+        metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}, spec: {replicas: 0} => 0/0 Progressing, being deleted");
+}
+
+#[test]
+fn stateful_set() {
+    check("StatefulSet.apps", "
+        spec: {replicas: 3}, status: {updatedReplicas: 3, readyReplicas: 3} => 3/3 Healthy, all pods are available
+        spec: {replicas: 3}, status: {updatedReplicas: 3, readyReplicas: 2} => 2/3 Progressing, 2 of 3 pods are available
+        spec: {replicas: 3}, status: {updatedReplicas: 1, readyReplicas: 3} => 3/3 Progressing, 1 of 3 pods are updated
+        spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}}, status: {updatedReplicas: 1, readyReplicas: 3} => 3/3 Healthy, all pods are available
+        spec: {updateStrategy: {type: OnDelete}}, status: {readyReplicas: 1} => 1/1 Healthy, all pods are available");
+}
+
+#[test]
+fn daemon_set() {
+    check("DaemonSet.apps", "
+        status: {desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberReady: 2, numberAvailable: 2} => 2/2 Healthy, all pods are available
+        status: {desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberReady: 1, numberAvailable: 1} => 1/2 Progressing, 1 of 2 pods are available
+        status: {desiredNumberScheduled: 2, numberReady: 2, numberAvailable: 2} => 2/2 Progressing, 0 of 2 pods are updated
+        metadata: {generation: 1}, status: {desiredNumberScheduled: 0} => 0/0 Progressing, its controller has not seen the latest change
+        status: {desiredNumberScheduled: 0} => 0/0 Healthy, no node matches it");
+}
+
+#[test]
+fn replica_set() {
+    check("ReplicaSet.apps", "
+        spec: {replicas: 2}, status: {readyReplicas: 1, availableReplicas: 1} => 1/2 Progressing, 1 of 2 pods are available
+        status: {conditions: [{type: ReplicaFailure, status: 'True', message: over quota}]} => 0/1 Degraded, over quota");
+}
+
+#[test]
+fn job() {
+    check("Job.batch", "
+        status: {succeeded: 1, conditions: [{type: Complete, status: 'True'}]} => 1/1 Healthy, complete
+        spec: {completions: 5}, status: {succeeded: 2, active: 3} => 2/5 Progressing, active pods: 3
+        status: {conditions: [{type: Failed, status: 'True', reason: BackoffLimitExceeded}]} => 0/1 Degraded, BackoffLimitExceeded
+        spec: {suspend: true} => 0/1 Suspended, the job is suspended");
+}
+
+#[test]
+fn cron_job() {
+    check("CronJob.batch", "
+        spec: {} => Healthy, it has not been due yet
+        status: {lastScheduleTime: '2026-01-02T00:00:00Z', lastSuccessfulTime: '2026-01-02T00:00:09Z'} => Healthy, the last run succeeded
+        status: {lastScheduleTime: '2026-01-02T00:00:00Z', lastSuccessfulTime: '2026-01-01T00:00:09Z'} => Degraded, the run of 2026-01-02T00:00:00Z did not succeed
+        status: {lastScheduleTime: '2026-01-02T00:00:00Z'} => Degraded, the run of 2026-01-02T00:00:00Z did not succeed
+        status: {lastScheduleTime: '2026-01-02T00:00:00Z', active: [{name: a}]} => Healthy, a run is under way
+        spec: {suspend: true} => Suspended, the schedule is suspended");
+}
+
+#[test]
+fn pod() {
+    check("Pod", "
+        spec: {containers: [{name: a}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}], containerStatuses: [{name: a, ready: true}]} => 1/1 Healthy, running
+        spec: {containers: [{name: a}], initContainers: [{name: s, restartPolicy: Always}, {name: i}]}, status: {phase: Running, initContainerStatuses: [{name: s, ready: true}, {name: i, ready: true}]} => 1/2 Progressing, running, but not ready
+        status: {phase: Running, containerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]} => 0/0 Degraded, CrashLoopBackOff
+        status: {phase: Pending, initContainerStatuses: [{state: {waiting: {reason: ErrImagePull, message: no such tag}}}]} => 0/0 Degraded, ErrImagePull: no such tag
+        status: {phase: Pending, containerStatuses: [{state: {waiting: {reason: ContainerCreating}}}]} => 0/0 Progressing, pending
+        status: {phase: Pending, conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]} => 0/0 Degraded, Unschedulable
+        status: {phase: Pending, conditions: [{type: PodScheduled, status: 'False', reason: SchedulingGated}]} => 0/0 Suspended, SchedulingGated
+        status: {phase: Failed, containerStatuses: [{name: a, state: {terminated: {exitCode: 137, reason: OOMKilled}}}]} => 0/0 Degraded, OOMKilled: a exited with 137
+        status: {phase: Failed, reason: Evicted} => 0/0 Degraded, Evicted
+        status: {phase: Succeeded} => 0/0 Healthy, completed
+        status: {phase: Unknown} => 0/0 Unknown, its node does not report");
+}
+
+#[test]
+fn service() {
+    check(
+        "Service",
+        "
+        spec: {type: ClusterIP, clusterIP: 192.0.2.1} => Healthy, at 192.0.2.1
+        spec: {clusterIP: None} => Healthy, headless
+        spec: {type: ExternalName, externalName: db.example} => Healthy, an alias of db.example
+        spec: {type: LoadBalancer, clusterIP: 192.0.2.1} => Progressing, waiting for a load balancer
+        spec: {type: LoadBalancer}, status: {loadBalancer: {ingress: [{ip: 192.0.2.9}]}} => Healthy, at 192.0.2.9",
+    );
+}
+
+#[test]
+fn ingress() {
+    check(
+        "Ingress.networking.k8s.io",
+        "
+        status: {loadBalancer: {}} => Progressing, waiting for a load balancer
+        status: {loadBalancer: {ingress: [{hostname: lb.example}]}} => Healthy, at lb.example",
+    );
+}
+
+#[test]
+fn persistent_volume() {
+    check("PersistentVolume", "
+        spec: {claimRef: {namespace: shop, name: data}}, status: {phase: Bound} => Healthy, bound to shop/data
+        spec: {claimRef: {namespace: shop, name: data}}, status: {phase: Released} => Suspended, released by shop/data, and not reclaimed
+        status: {phase: Available} => Healthy, free to be claimed
+        status: {phase: Pending} => Progressing, pending
+        status: {phase: Failed, message: in use} => Degraded, in use");
+}
+
+#[test]
+fn persistent_volume_claim() {
+    check(
+        "PersistentVolumeClaim",
+        "
+        spec: {volumeName: disk}, status: {phase: Bound} => Healthy, bound to disk
+        status: {phase: Pending} => Progressing, waiting for a volume
+        status: {phase: Lost} => Degraded, its volume is gone",
+    );
+}
+
+#[test]
+fn any_other_type_by_its_conditions_even_if_it_shares_a_kind() {
+    check("Service.serving.example", "
+        data: {} => Healthy, it exists, and reports no fault
+        status: {conditions: [{type: Ready, status: 'True'}, {type: MemoryPressure, status: 'False'}]} => Healthy, Ready is True
+        status: {conditions: [{type: Ready, status: 'True'}, {type: Synced, status: 'False', reason: Denied}]} => Degraded, Denied
+        status: {conditions: [{type: Available, status: 'True'}, {type: Degraded, status: 'True'}]} => Degraded, Degraded is True
+        status: {conditions: [{type: Ready, status: 'False'}, {type: Reconciling, status: 'True'}]} => Progressing, Reconciling is True
+        status: {conditions: [{type: Ready, status: Unknown}]} => Unknown, Ready is Unknown
+        metadata: {generation: 3}, status: {conditions: [{type: Ready, status: 'True', observedGeneration: 2}]} => Progressing, its controller has not seen the latest change");
+}
+
+#[test]
+fn a_malformed_object_is_unknown_and_the_field_is_named() {
+    check(
+        "Deployment.apps",
+        "
+        spec: {replicas: three} => Unknown, malformed: spec.replicas is not a count
+        status: {readyReplicas: -1} => Unknown, malformed: status.readyReplicas is not a count
+        status: 7 => Unknown, malformed: status is not an object",
+    );
+    check(
+        "Widget.example",
+        "
+        status: {conditions: fine} => Unknown, malformed: status.conditions is not a list
+        status: {conditions: [{type: Ready, status: 1}]} => Unknown, malformed: status is not a string",
+    );
+}
+
+#[test]
+fn images_are_listed_once_with_init_containers_last() {
+    let pod = "{initContainers: [{image: setup}, {image: web}], containers: [{image: web}, {image: 7}]}";
+    let cron_job = format!("spec: {{jobTemplate: {{spec: {{template: {{spec: {pod}}}}}}}}}");
+    assert_eq!(images(&serde_saphyr::from_str(&cron_job).unwrap()), ["web", "setup"]);
+}
