@@ -11,6 +11,8 @@ mod members;
 mod names;
 mod oidc;
 mod protocol;
+mod survey;
 mod transport;
+mod ui;
 
 pub use cli::run;

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod api;
+mod capacity;
 mod changes;
 mod completions;
 mod doctor;
@@ -10,9 +11,13 @@ mod install;
 mod join;
 mod kubeconfig;
 mod membership;
+mod reach;
+mod table;
 mod terminal;
+mod ui;
 mod uninstall;
 mod unjoin;
+mod where_;
 
 use std::process::ExitCode;
 
@@ -27,6 +32,9 @@ enum Command {
     Join(join::Args),
     Unjoin(unjoin::Args),
     Kubeconfig(kubeconfig::Args),
+    Where(where_::Args),
+    Capacity(capacity::Args),
+    Ui(ui::Args),
     Doctor(doctor::Args),
     Uninstall(uninstall::Args),
     Completions(completions::Args),
@@ -45,6 +53,9 @@ impl Command {
             Self::Join(args) => join::run(args).await,
             Self::Unjoin(args) => unjoin::run(args).await,
             Self::Kubeconfig(args) => kubeconfig::run(args).await,
+            Self::Where(args) => where_::run(args).await,
+            Self::Capacity(args) => capacity::run(args).await,
+            Self::Ui(args) => ui::run(args).await,
             Self::Doctor(args) => doctor::run(args).await,
             Self::Uninstall(args) => uninstall::run(args).await,
             Self::Completions(args) => completions::run(args),

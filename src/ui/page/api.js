@@ -1,0 +1,93 @@
+// Requests to the page's server, which passes them on to kubefan with the user's own credentials.
+
+/** @import { Gaps, ResourceType } from "./shapes.js" */
+
+export const KUBEFAN = "/apis/proxy.kubefan.io/v1alpha1";
+const FLEET = `${KUBEFAN}/fleets/all/proxy`;
+
+export class ApiError extends Error {
+  /** @param {number} code Zero when no answer came. @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/**
+ * Takes the token out of the address. It is kept in local storage rather than a cookie, which the browser would send
+ * to every other port of this machine.
+ */
+export async function signIn() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const [token, ticket] = [given.get("token"), given.get("ticket")];
+  if (token || ticket) history.replaceState(null, "", location.pathname + location.search);
+  if (token) localStorage.setItem("token", token);
+  if (ticket) {
+    const response = await fetch("/token", { headers: { Authorization: `Bearer ${ticket}` } });
+    if (response.ok) localStorage.setItem("token", await response.text());
+  }
+}
+
+/**
+ * @param {string} path
+ * @param {Record<string, string>} query Empty values are left out.
+ * @param {AbortSignal} signal
+ */
+export async function request(path, query, signal, accept = "application/json") {
+  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+  const headers = { Accept: accept, Authorization: `Bearer ${localStorage.getItem("token")}` };
+  const response = await fetch(`${path}?${search}`, { headers, signal }).catch(() => {
+    throw new ApiError(0, "The page's server does not answer. Is kubefan ui still running?");
+  });
+  if (response.ok) return response;
+  const status = await response.json().catch(() => null);
+  throw new ApiError(response.status, status?.message ?? response.statusText);
+}
+
+/**
+ * @template T
+ * @param {string} path @param {Record<string, string>} query @param {AbortSignal} signal
+ * @returns {Promise<T>}
+ */
+export async function get(path, query, signal) {
+  return (await request(path, query, signal)).json();
+}
+
+/**
+ * Yields the lines of a stream, as many at a time as have arrived.
+ * @param {Response} response
+ */
+export async function* lines(response) {
+  if (!response.body) return;
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const complete = chunk.value.split("\n");
+    complete[0] = rest + complete[0];
+    rest = complete.pop() ?? "";
+    yield complete;
+  }
+  if (rest) yield [rest];
+}
+
+/** @param {Pick<ResourceType, "group" | "version" | "plural" | "namespaced">} type @param {string} namespace */
+export function collection({ group, version, plural, namespaced }, namespace) {
+  const scope = namespaced && namespace ? ["namespaces", namespace] : [];
+  const segments = [...(group ? ["apis", group] : ["api"]), version, ...scope, plural];
+  return `${FLEET}/${segments.map(encodeURIComponent).join("/")}`;
+}
+
+/** @param {Response} response @returns {Gaps} */
+export function gapsOf({ headers }) {
+  const quoted = (headers.get("Warning") ?? "").matchAll(/"((?:[^"\\]|\\.)*)"/g);
+  const warnings = new Set([...quoted].map(([, text = ""]) => text.replace(/\\(.)/g, "$1")));
+  /** @type {Gaps["missing"]} */
+  const missing = {};
+  for (const name of headers.get("Kubefan-Missing-Clusters")?.match(/[^\s,]+/g) ?? []) {
+    const opening = `cluster ${name} is left out: `;
+    const warning = [...warnings].find((text) => text.startsWith(opening)) ?? "";
+    warnings.delete(warning);
+    missing[name] = warning.slice(opening.length) || "it gave no answer";
+  }
+  return { missing, warnings: [...warnings] };
+}

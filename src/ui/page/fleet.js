@@ -1,0 +1,42 @@
+// The members, which every view needs. kubefan answers this from memory, so polling it spares a connection.
+
+/** @import { Cluster } from "./shapes.js" */
+import { KUBEFAN, get } from "./api.js";
+import { repeat } from "./tasks.js";
+
+const changes = new EventTarget();
+
+/** @type {{ clusters?: Cluster[], error?: unknown }} */
+export let fleet = {};
+
+/** @param {typeof fleet} next */
+function publish(next) {
+  fleet = next;
+  changes.dispatchEvent(new Event("change"));
+}
+
+export function followFleet() {
+  /** @param {AbortSignal} signal */
+  const poll = async (signal) => {
+    /** @type {{ items: Cluster[] }} */
+    const { items } = await get(`${KUBEFAN}/clusters`, {}, signal);
+    if (JSON.stringify(items) !== JSON.stringify(fleet.clusters)) publish({ clusters: items });
+  };
+  repeat(new AbortController().signal, 2000, poll, (error) => publish({ error }));
+}
+
+/** @param {() => void} listener */
+export function onFleetChange(listener) {
+  changes.addEventListener("change", listener);
+}
+
+/** @param {Cluster} cluster */
+export function readiness(cluster) {
+  const condition = cluster.status?.conditions?.find(({ type }) => type === "Ready");
+  return { ready: condition?.status === "True", cause: condition?.message || condition?.reason || "" };
+}
+
+/** Changes whenever a member joins, leaves, fails or returns: the moments at which a list must be read again. */
+export function attendance() {
+  return fleet.clusters?.map((cluster) => `${cluster.metadata.name}=${readiness(cluster).ready}`).join();
+}
