@@ -2,6 +2,7 @@
 
 mod access;
 mod commands;
+mod dashboard;
 mod guarded;
 mod lab;
 mod operations;

@@ -3,6 +3,7 @@
 //! Every call blocks, and panics with the cause when the lab itself fails, so that a test reads as a plain script.
 //! What the lab starts ends when its handle is dropped, and at the latest when this process does.
 
+mod browser;
 mod client;
 mod cluster;
 mod command;
@@ -24,6 +25,7 @@ mod server;
 mod terminal;
 mod wait;
 
+pub use browser::{Browser, Key, plain_request};
 pub use client::{Client, Reply, Stream};
 pub use cluster::{Cluster, Plan};
 pub use command::{Command, Output, kubefan, kubefan_binary};

@@ -19,6 +19,8 @@ enum Task {
     Test,
     /// Run the end-to-end tests that are slow, or need third-party clients
     TestExtra,
+    /// Type-check the dashboard, and test it in headless Chromium
+    Browser,
 }
 
 fn main() -> ExitCode {
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
         Task::Demo { once } => tasks::demo::run(once),
         Task::Test => tasks::test::main_suite(),
         Task::TestExtra => tasks::test::extra_suite(),
+        Task::Browser => tasks::browser::run(),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");

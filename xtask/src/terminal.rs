@@ -39,6 +39,11 @@ impl Terminal {
         })
     }
 
+    /// The screen with its escape sequences for colour and style.
+    pub fn with_styles(&self) -> String {
+        self.control("capture-pane -p -e -S -")
+    }
+
     fn control(&self, words: &str) -> String {
         tmux().arg("-S").arg(&self.socket).words(words).run().ok()
     }

@@ -109,7 +109,8 @@ pub fn converse(server: &Client, bytes: &str) -> String {
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(server.authority_pem().as_bytes()).flatten());
     let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let config = builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
+    let config =
+        builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
     let tls = rustls::ClientConnection::new(Arc::new(config), ServerName::try_from("localhost").unwrap()).unwrap();
     let (mut stream, mut heard) = (rustls::StreamOwned::new(tls, connect(server.port())), Vec::new());
     stream.write_all(bytes.as_bytes()).unwrap();

@@ -1,0 +1,86 @@
+//! The page in headless Chromium, and the example in `docs/dashboards.md`.
+
+mod example;
+mod faults;
+mod views;
+
+use std::ops::Deref;
+use std::sync::LazyLock;
+
+use xtask::{Browser, Client, Cluster, Plan, Sample, Server};
+
+use super::Page;
+use crate::shared::hub;
+
+/// The demo's fleet. A test that changes it keeps to a namespace of its own, in a server of its own.
+struct Shop {
+    server: Server,
+    east: Cluster,
+    _others: ([Cluster; 2], Sample),
+}
+
+fn shop() -> &'static Shop {
+    static SHOP: LazyLock<Shop> = LazyLock::new(|| {
+        let [east, north, west] = Cluster::start_all(["east", "north", "west"].map(Plan::new));
+        let sample = Sample::deploy([&east, &north, &west]);
+        let server = hub().sandbox("");
+        server.join(&east, "--label env=prod --label region=us-east");
+        server.join(&north, "--label env=staging --label region=eu-north");
+        server.join(&west, "--label env=prod --label region=us-west");
+        Shop { server, east, _others: ([north, west], sample) }
+    });
+    &SHOP
+}
+
+/// A browser that is signed in to a page of its own. The test fails if the page ever throws or breaks its policy.
+struct Visit {
+    browser: Browser,
+    page: Page,
+}
+
+impl Visit {
+    fn to(client: &Client, path: &str) -> Visit {
+        let visit = Visit { browser: Browser::start(), page: Page::through(client) };
+        visit.emulate(WIDE, "light");
+        visit.go(&format!("{path}#token={}", visit.page.token));
+        visit
+    }
+
+    fn go(&self, path: &str) {
+        self.open(&format!("{}{path}", self.page.origin));
+    }
+
+    /// Checks that what is shown fits each screen, and keeps pictures of it.
+    #[track_caller]
+    fn review(&self, name: &str) {
+        for (shape, screen) in [("narrow", NARROW), ("wide", WIDE)] {
+            for scheme in ["dark", "light"] {
+                self.emulate(screen, scheme);
+                self.photograph(&format!("{name}-{shape}-{scheme}"));
+                let frames = "[...document.querySelectorAll('html, main, .drawer-body')]";
+                let too_wide = self.evaluate(&format!("{frames}.some((it) => it.scrollWidth > it.clientWidth)"));
+                assert_eq!(too_wide, false, "{name} scrolls sideways on a {shape} screen");
+            }
+        }
+    }
+}
+
+const WIDE: [u32; 2] = [1280, 760];
+const NARROW: [u32; 2] = [390, 844];
+
+impl Deref for Visit {
+    type Target = Browser;
+
+    fn deref(&self) -> &Browser {
+        &self.browser
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let faults = self.faults();
+            assert!(faults.is_empty(), "{faults:#?}");
+        }
+    }
+}

@@ -1,0 +1,37 @@
+use serde_json::json;
+use xtask::{Cluster, Kubelet, Scripted};
+
+use crate::shared::hub;
+
+#[test]
+fn free_capacity_counts_only_scheduled_unfinished_pods_and_is_never_negative() {
+    let (cluster, stopped) = (Cluster::start("full"), Scripted::start());
+    let _node = Kubelet::start(&cluster, "node");
+    let asking = |name, cpu, memory| json!({"name": name, "image": "i", "resources": {"requests": {"cpu": cpu, "memory": memory}}});
+    let create = |name, spec| {
+        cluster.create("/api/v1/namespaces/default/pods", &json!({"metadata": {"name": name}, "spec": spec}))
+    };
+    create("pending", json!({"containers": [asking("a", "100", "1Ti")]}));
+    create("done", json!({"nodeName": "node", "containers": [asking("a", "100", "1Ti")]}));
+    cluster.patch("/api/v1/namespaces/default/pods/done/status", &json!({"status": {"phase": "Succeeded"}}));
+    let mut sidecar = asking("sidecar", "250m", "1Gi");
+    sidecar["restartPolicy"] = "Always".into();
+    let inits = [sidecar, asking("init", "1", "1Gi")];
+    create(
+        "running",
+        json!({"nodeName": "node", "initContainers": inits, "containers": [asking("a", "500m", "19Gi")]}),
+    );
+    let server = hub().sandbox("");
+    server.join(&cluster, "");
+    server.add("stopped", &stopped);
+    drop(stopped);
+    server.wait_until_down("stopped");
+
+    let rows: Vec<_> = server.kubefan("capacity").rows().iter().map(|row| row.join(" ")).collect();
+    let figures = "1/1 1.25/4 (31%) 2.75 20/16Gi (125%) 0Gi 1/110 (1%) 109";
+    assert_eq!([&rows[1], &rows[3]], [&format!("full {figures}"), &format!("TOTAL {figures}")]);
+    assert!(rows[2].starts_with("stopped Unknown: "), "{rows:#?}");
+    let answer = server.kubefan("capacity -o json").json();
+    assert_eq!(answer["clusters"]["full"]["cpuMillis"], json!({"allocatable": 4000, "requested": 1250, "free": 2750}));
+    assert!(answer["clusters"]["stopped"].is_null() && answer["missing"]["stopped"].is_string(), "{answer}");
+}
