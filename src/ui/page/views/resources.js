@@ -79,7 +79,9 @@ export function resourcesView(root, signal) {
     const question = [chosenType(), ...["cluster", "namespace", "labels"].map(parameter)];
     asking(question, () => (state = {}));
     // A watch outlives a member's failure in silence, and only a new list says who is missing.
-    following([question, attendance()], (signal) => repeat(signal, 3000, follow, (error) => settle({ error })));
+    if (fleet.clusters || fleet.error) {
+      following([question, attendance()], (signal) => repeat(signal, 3000, follow, (error) => settle({ error })));
+    }
     const members = (fleet.clusters ?? []).map(({ metadata: { name } }) => ({ value: name, text: name }));
     cluster.sync([{ value: "", text: "All clusters" }, ...members]);
     for (const field of [namespace, labels, search, wide]) field.sync();
