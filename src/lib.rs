@@ -2,15 +2,20 @@
 //!
 //! Its interfaces are the command line and the HTTP API; the library only carries the binary.
 
+mod auth;
 mod certificate;
 mod cli;
 mod discovery;
+mod fleet;
 mod insight;
+mod inventory;
 mod kubeconfig;
 mod members;
 mod names;
 mod oidc;
 mod protocol;
+mod proxy;
+mod server;
 mod survey;
 mod transport;
 mod ui;

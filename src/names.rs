@@ -28,7 +28,6 @@ pub const IDENTITY_PREFIX_ANNOTATION: &str = "kubefan.io/identity-prefix";
 pub const CLUSTER_LABEL: &str = "kubefan.io/cluster";
 pub const MEMBER_LABEL_PREFIX: &str = "cluster.kubefan.io/";
 pub const NAME_ANNOTATION: &str = "kubefan.io/name";
-pub const API_VERSION_ANNOTATION: &str = "kubefan.io/api-version";
 pub const MISSING_CLUSTERS_HEADER: &str = "kubefan-missing-clusters";
 
 /// Whether `name` is an RFC 1123 label, as the name of every member and fleet is.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 
 use super::api::Api;
-use crate::transport::{Endpoint, Transport};
+use crate::transport::Endpoint;
 use crate::{kubeconfig, names};
 
 #[derive(clap::Args)]
@@ -22,10 +22,6 @@ pub struct HubFlags {
 impl HubFlags {
     pub fn endpoint(&self) -> anyhow::Result<Endpoint> {
         kubeconfig::hub_endpoint(self.kubeconfig.as_deref(), self.context.as_deref()).context("cannot find the hub")
-    }
-
-    pub fn client(&self) -> anyhow::Result<kube::Client> {
-        Ok(Transport::new(&self.endpoint()?).context("cannot use the hub's kubeconfig")?.kube_client())
     }
 
     pub fn api(&self) -> anyhow::Result<Api> {

@@ -5,13 +5,16 @@ mod capacity;
 mod changes;
 mod completions;
 mod doctor;
+mod duration_flag;
 mod hub;
 pub mod import_flag;
 mod install;
 mod join;
 mod kubeconfig;
+mod local;
 mod membership;
 mod reach;
+mod serve;
 mod table;
 mod terminal;
 mod ui;
@@ -28,7 +31,9 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "kubefan", version, max_term_width = 120, after_help = EXAMPLES)]
 enum Command {
+    Local(local::Args),
     Install(install::Args),
+    Serve(Box<serve::Args>),
     Join(join::Args),
     Unjoin(unjoin::Args),
     Kubeconfig(kubeconfig::Args),
@@ -42,6 +47,7 @@ enum Command {
 
 const EXAMPLES: &str = "\
 Examples:
+  kubefan local -- kubectl get pods -A
   kubefan install --image registry.example/kubefan:0.1.0
   kubefan join east --member-kubeconfig east.kubeconfig
   kubectl get pods.fleet -A";
@@ -49,7 +55,9 @@ Examples:
 impl Command {
     async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Local(args) => local::run(args).await,
             Self::Install(args) => install::run(args).await,
+            Self::Serve(args) => serve::run(*args).await,
             Self::Join(args) => join::run(args).await,
             Self::Unjoin(args) => unjoin::run(args).await,
             Self::Kubeconfig(args) => kubeconfig::run(args).await,

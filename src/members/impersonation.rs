@@ -10,8 +10,11 @@ use crate::protocol::status::Status;
 const AUTHENTICATED: &str = "system:authenticated";
 const ESCAPED_IN_KEYS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+/// In JSON, a Kubernetes `UserInfo`.
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize)]
+#[serde(default)]
 pub struct Caller {
+    #[serde(rename = "username")]
     pub name: String,
     pub uid: String,
     pub groups: Vec<String>,

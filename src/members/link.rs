@@ -80,6 +80,8 @@ pub struct Link {
     /// Tells of any link's change.
     fleet_changed: watch::Sender<()>,
     answers: AtomicU64,
+    /// How many answers to callers have lacked this member.
+    pub misses: AtomicU64,
     last_refresh: ArcSwapOption<Instant>,
     pub(super) probe_wanted: Notify,
     /// How many probes have been asked to read discovery anew, and how many of those requests are done.
@@ -96,6 +98,7 @@ impl Link {
             changed: Notify::new(),
             fleet_changed: all,
             answers: AtomicU64::new(0),
+            misses: AtomicU64::new(0),
             last_refresh: ArcSwapOption::empty(),
             probe_wanted: Notify::new(),
             surveys_wanted: AtomicU64::new(0),
@@ -110,6 +113,26 @@ impl Link {
     /// Completes at the first change after this call, even one that comes before the future is polled.
     pub fn changed(&self) -> impl Future<Output = ()> + '_ {
         self.changed.notified()
+    }
+
+    /// Completes when the server is found not to be ready.
+    pub async fn failure(&self) -> Status {
+        Status::unavailable(&self.health_when(false).await.message)
+    }
+
+    pub async fn readiness(&self) {
+        self.health_when(true).await;
+    }
+
+    async fn health_when(&self, ready: bool) -> Arc<Health> {
+        loop {
+            let changed = self.changed();
+            let health = self.health();
+            if health.ready == ready {
+                return health;
+            }
+            changed.await;
+        }
     }
 
     /// Has discovery read anew, unless that was asked for within `max_age`, and waits a moment for the result.

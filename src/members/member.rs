@@ -9,6 +9,7 @@ use http::{Method, Request, Response, header};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Access, Caller, Health, Link, Reader, Record};
+use crate::discovery::catalog::Catalog;
 use crate::protocol::status::Status;
 use crate::transport::Lane;
 
@@ -89,6 +90,17 @@ impl Member {
         }
         self.link.send(request, lane, patience).await
     }
+}
+
+/// Equal catalogs are shared, so their addresses tell them apart.
+pub fn distinct_catalogs(members: &[Arc<Member>]) -> Vec<Arc<Catalog>> {
+    let mut distinct: Vec<Arc<Catalog>> = Vec::new();
+    for catalog in members.iter().filter_map(|member| member.health().catalog.clone()) {
+        if !distinct.iter().rev().any(|known| Arc::ptr_eq(known, &catalog)) {
+            distinct.push(catalog);
+        }
+    }
+    distinct
 }
 
 fn unsendable(error: http::Error) -> Status {

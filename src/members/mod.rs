@@ -1,5 +1,6 @@
 //! The member clusters: where their records come from, how they are, and how they are read.
 
+pub mod contexts;
 pub mod fleets;
 pub mod follow;
 mod impersonation;
@@ -15,7 +16,7 @@ mod survey;
 
 pub use self::impersonation::Caller;
 pub use self::link::{Health, Link};
-pub use self::member::{Member, MemberId};
+pub use self::member::{Member, MemberId, distinct_catalogs};
 pub use self::reader::{MAX_OBJECT_BYTES, Reader};
 pub use self::record::{Access, Record};
 pub use self::registry::{Registry, Snapshot};

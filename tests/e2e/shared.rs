@@ -6,7 +6,7 @@ use xtask::{Cluster, Hub, Plan, Server};
 
 pub struct Fleet {
     pub hub: &'static Hub,
-    pub server: Server,
+    _server: Server,
     /// Labelled `env=prod`. Without a watch cache, so it streams lists and its versions expire on compaction.
     pub east: Cluster,
     /// Labelled `env=prod`, and joined with its Secrets.
@@ -37,7 +37,7 @@ pub fn fleet() -> &'static Fleet {
         server.join(&east, "--label env=prod");
         server.join(&west, "--label env=prod --with-secrets");
         server.join(&north, "--label env=dev");
-        Fleet { hub, server, east, west, north }
+        Fleet { hub, _server: server, east, west, north }
     });
     &FLEET
 }

@@ -1,0 +1,29 @@
+//! Flags that take a length of time.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use jiff::SignedDuration;
+
+pub const DEFAULT_MEMBER_TIMEOUT: Duration = Duration::from_secs(5);
+const LONGEST: Duration = Duration::from_secs(3600);
+
+#[derive(clap::Args)]
+pub struct MemberTimeoutFlag {
+    /// How long a member may be silent before an answer leaves it out
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = some_duration)]
+    pub member_timeout: Duration,
+}
+
+/// Reads Go's spelling: `500ms`, `5s`, `1m30s`.
+pub fn duration(text: &str) -> anyhow::Result<Duration> {
+    let signed = if text == "0" { Some(SignedDuration::ZERO) } else { text.parse().ok() };
+    let duration = signed.and_then(|signed| Duration::try_from(signed).ok()).filter(|duration| *duration <= LONGEST);
+    duration.context("write a time of up to an hour with its unit, as in 500ms, 5s or 1m30s")
+}
+
+fn some_duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = duration(text)?;
+    ensure!(!duration.is_zero(), "it must be more than zero");
+    Ok(duration)
+}

@@ -1,0 +1,128 @@
+//! `kubefan local`.
+
+mod child;
+mod session;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+
+use self::child::Signals;
+pub use self::session::Session;
+use self::session::trouble;
+use super::duration_flag::MemberTimeoutFlag;
+use super::table::{self, cell};
+use super::terminal::{self, say, warn};
+use crate::kubeconfig::{HubEntries, Kubeconfig, View, replace_file};
+use crate::members::contexts::Contexts;
+use crate::names::FLEET_OF_ALL;
+use crate::transport::release_terminal;
+
+/// Serve the contexts of your kubeconfig as one cluster, with no hub
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The members [default: $KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// Only the contexts that match; may be repeated
+    #[arg(long, alias = "context", value_name = "GLOB", value_delimiter = ',')]
+    contexts: Vec<String>,
+
+    /// The port on 127.0.0.1 [default: any free one]
+    #[arg(long, value_name = "PORT")]
+    secure_port: Option<u16>,
+
+    /// Where to write the fleet's kubeconfig [default: a temporary file]
+    #[arg(long, value_name = "FILE")]
+    write_kubeconfig: Option<PathBuf>,
+
+    #[command(flatten)]
+    member_timeout: MemberTimeoutFlag,
+
+    /// Run this against the fleet, and exit with its status
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  kubefan local -- kubectl get pods -A
+  kubefan local --contexts 'prod-*' -- k9s
+  kubefan local --write-kubeconfig fleet.kubeconfig";
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    args.write_kubeconfig.as_deref().map(check_replaceable).transpose()?;
+    let contexts = Contexts { file: args.kubeconfig, globs: args.contexts };
+    let session = Session::start(contexts, args.secure_port.unwrap_or(0), args.member_timeout.member_timeout).await?;
+
+    let mut signals = Signals::catch()?;
+    let (path, _removed_on_exit) = match args.write_kubeconfig {
+        Some(path) => (std::path::absolute(path)?, None),
+        None => {
+            let folder =
+                tempfile::Builder::new().prefix("kubefan-").tempdir().context("cannot make a temporary folder")?;
+            (folder.path().join("kubeconfig"), Some(folder))
+        }
+    };
+    let rewrite = {
+        let path = path.clone();
+        move |session: &Session| write_kubeconfig(session, &path)
+    };
+    rewrite(&session)?;
+
+    let Some((program, arguments)) = args.command.split_first() else {
+        show_members(&session)?;
+        say(format_args!("Serving until Ctrl-C. Try: kubectl --kubeconfig {} get pods -A", shell_word(&path)));
+        tokio::select! {
+            () = session.follow(rewrite, warn) => {}
+            _ = signals.next() => {}
+        }
+        return Ok(ExitCode::SUCCESS);
+    };
+    for member in &session.registry.snapshot().members {
+        trouble(member).inspect(|cause| warn(format_args!("cluster {} is not ready: {cause}", member.name())));
+    }
+    // From here on the terminal is the command's.
+    release_terminal().await;
+    tokio::spawn(session.follow(rewrite, drop));
+    child::run(program, arguments, &path, signals).await
+}
+
+fn check_replaceable(path: &Path) -> anyhow::Result<()> {
+    let is_empty = path.metadata().map_or(true, |file| file.is_file() && file.len() == 0);
+    let is_ours = || Kubeconfig::load(Some(path)).is_ok_and(|config| config.has_only_views());
+    ensure!(is_empty || is_ours(), "--write-kubeconfig names {}, which kubefan did not write", path.display());
+    Ok(())
+}
+
+fn write_kubeconfig(session: &Session, path: &Path) -> anyhow::Result<()> {
+    let fleet = View::fleet(FLEET_OF_ALL).in_namespace(session.reading.namespace.as_deref());
+    let members = session
+        .reading
+        .namespaces
+        .iter()
+        .map(|(name, namespace)| View::member(name).in_namespace(namespace.as_deref()));
+    let views: Vec<View> = [fleet].into_iter().chain(members).collect();
+    replace_file(path, HubEntries::of_endpoint(&session.endpoint).kubeconfig(&views)?.as_bytes(), None)
+}
+
+fn show_members(session: &Session) -> anyhow::Result<()> {
+    let mut rows = vec![["CLUSTER", "READY", "VERSION"].map(cell).to_vec()];
+    for member in &session.registry.snapshot().members {
+        rows.push(match trouble(member) {
+            None => vec![cell(member.name()), cell("yes"), cell(member.health().git_version())],
+            Some(cause) => vec![cell(member.name()), cell("no"), cell(cause)],
+        });
+    }
+    terminal::emit(table::lay_out(&rows, false).as_bytes())
+}
+
+fn shell_word(path: &Path) -> String {
+    let text = path.display().to_string();
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

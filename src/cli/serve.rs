@@ -1,0 +1,214 @@
+//! `kubefan serve`.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{sleep, timeout};
+
+use super::duration_flag::{MemberTimeoutFlag, duration};
+use super::hub::{HubFlags, NamespaceFlag};
+use super::import_flag::{Import, ImportFlags};
+use crate::auth::{Authenticator, Gate, Reviews, Trust};
+use crate::certificate::ServingCertificate;
+use crate::fleet::Fleets;
+use crate::members::{Registry, fleets, import, joined};
+use crate::oidc::{Oidc, OidcFlags};
+use crate::server::{self, Lifecycle, Limits, Metrics, Origin, Server};
+use crate::transport::Transport;
+
+const HUB_PATIENCE: Duration = Duration::from_secs(30);
+/// Healthy members answer within this, so a new replica's first lists are whole. A silent one holds it up no longer.
+const FIRST_PROBES_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Run the server
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    hub: HubFlags,
+
+    #[command(flatten)]
+    namespace: NamespaceFlag,
+
+    /// The address to listen on [default: all]
+    #[arg(long, value_name = "IP")]
+    bind_address: Option<IpAddr>,
+
+    /// The port to listen on
+    #[arg(long, value_name = "PORT", default_value_t = 8443)]
+    secure_port: u16,
+
+    /// The serving certificate, followed as it changes [default: one of kubefan's own, in the Secret kubefan-tls]
+    #[arg(long, value_name = "FILE", requires = "tls_private_key_file")]
+    tls_cert_file: Option<PathBuf>,
+
+    /// That certificate's key
+    #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
+    tls_private_key_file: Option<PathBuf>,
+
+    #[command(flatten)]
+    member_timeout: MemberTimeoutFlag,
+
+    #[command(flatten)]
+    imports: ImportFlags,
+
+    /// Also offer on the mirror a type that only members have; may be repeated
+    #[arg(long, value_name = "RESOURCE.GROUP", value_delimiter = ',', value_parser = mirrored_type)]
+    mirror: Vec<String>,
+
+    /// Pass writes and tunnels on to impersonate members, for callers who have the grants
+    #[arg(long)]
+    allow_writes: bool,
+
+    /// Regular expressions for the origins whose pages may call kubefan directly
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
+    cors_allowed_origins: Vec<Origin>,
+
+    /// How many requests may be in flight, half of them one user's; 0 for no limit
+    #[arg(long, value_name = "N", default_value_t = 400)]
+    max_requests_inflight: usize,
+
+    /// The same for watches, followed logs and tunnels
+    #[arg(long, value_name = "N", default_value_t = 4000)]
+    max_watches_inflight: usize,
+
+    /// How long to go on serving, unready, after SIGTERM
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration)]
+    shutdown_delay_duration: Duration,
+
+    /// The form of the log on standard error
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    logging_format: LogFormat,
+
+    #[command(flatten)]
+    oidc: OidcFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  kubefan serve                                  # in the hub, as `kubefan install --image` runs it
+  kubefan serve --kubeconfig hub.kubeconfig      # outside it, after `kubefan install --external HOST:8443`
+  kubefan serve --import argocd --allow-writes";
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    // Every setting is checked before the hub is called or changed.
+    let imports = args.imports.resolve(&args.namespace.namespace)?;
+    let oidc = args.oidc.authenticator()?;
+    let hub = Transport::new(&args.hub.endpoint()?).context("cannot use the hub's kubeconfig")?;
+    let files = args.tls_cert_file.as_deref().zip(args.tls_private_key_file.as_deref());
+    let certificate = files.map(|(certificate, key)| ServingCertificate::from_files(certificate, key)).transpose()?;
+    let listener = bind(&args)?;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut stop_asked = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+    start_logging(args.logging_format);
+
+    let server = tokio::select! {
+        server = assemble(&args, hub, &imports, oidc, certificate) => Arc::new(server?),
+        () = stop_asked() => return Ok(ExitCode::SUCCESS),
+    };
+    tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "serving");
+    let serving = tokio::spawn(server::run(server.clone(), listener));
+    stop_asked().await;
+    tracing::info!("stopping");
+    let drain = async {
+        server.lifecycle.leaving.cancel();
+        sleep(args.shutdown_delay_duration).await;
+        server.lifecycle.stopping.cancel();
+        serving.await
+    };
+    tokio::select! {
+        drained = drain => Ok(drained.map(|()| ExitCode::SUCCESS)?),
+        () = stop_asked() => Ok(ExitCode::FAILURE),
+    }
+}
+
+fn bind(args: &Args) -> anyhow::Result<TcpListener> {
+    let on = |address: IpAddr| server::listen((address, args.secure_port).into());
+    match args.bind_address {
+        Some(address) => on(address),
+        None => on(Ipv6Addr::UNSPECIFIED.into()).or_else(|_| on(Ipv4Addr::UNSPECIFIED.into())),
+    }
+}
+
+/// Returns once all that the hub keeps is known, so that a new replica answers as the others do.
+async fn assemble(
+    args: &Args,
+    hub: Transport,
+    imports: &[Import],
+    oidc: Option<Oidc>,
+    certificate: Option<Arc<ServingCertificate>>,
+) -> anyhow::Result<Server> {
+    let (client, namespace, registry) = (hub.kube_client(), &args.namespace.namespace, Registry::new());
+    let certificate = match certificate {
+        Some(certificate) => certificate,
+        None => ServingCertificate::from_secret(client.clone(), namespace).await?,
+    };
+    let link = Registry::observe("the hub", hub.clone());
+    let (trust, trust_loaded) = Trust::follow(client.clone());
+    let members_loaded = joined::start(client.clone(), namespace, registry.clone());
+    let fleets_loaded = fleets::start(client.clone(), namespace, registry.clone());
+    for (loaded, what) in [
+        (trust_loaded, "the ConfigMap kube-system/extension-apiserver-authentication".to_owned()),
+        (members_loaded, format!("the Secrets in {namespace}")),
+        (fleets_loaded, format!("the ConfigMaps in {namespace}")),
+    ] {
+        ensure!(
+            timeout(HUB_PATIENCE, loaded).await.is_ok(),
+            "cannot read {what} on the hub; has `kubefan install` been run?"
+        );
+    }
+    ensure!(
+        timeout(HUB_PATIENCE, link.readiness()).await.is_ok(),
+        "cannot read the hub's discovery: {}",
+        link.health().message
+    );
+    import::start(client, namespace, imports, registry.clone()).await;
+    let _ = timeout(FIRST_PROBES_PATIENCE, registry.settled()).await;
+
+    let reviews = Arc::new(Reviews::new(hub));
+    Ok(Server {
+        certificate,
+        authenticator: Authenticator::Hub { trust, oidc: oidc.map(Box::new), reviews: reviews.clone() },
+        gate: Arc::new(Gate { reviews: Some(reviews), allow_writes: args.allow_writes }),
+        fleets: Arc::new(Fleets {
+            registry,
+            hub: Some(link),
+            patience: args.member_timeout.member_timeout,
+            extra_mirrored: args.mirror.clone(),
+        }),
+        limits: Limits::new(args.max_requests_inflight, args.max_watches_inflight),
+        metrics: Metrics::default(),
+        allowed_origins: args.cors_allowed_origins.clone(),
+        compresses: true,
+        lifecycle: Lifecycle::default(),
+    })
+}
+
+fn start_logging(format: LogFormat) {
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
+    match format {
+        LogFormat::Text => log.init(),
+        LogFormat::Json => log.json().flatten_event(true).init(),
+    }
+}
+
+fn mirrored_type(text: &str) -> anyhow::Result<String> {
+    let (resource, _) = text
+        .split_once('.')
+        .filter(|_| text.split('.').all(crate::names::is_dns_label))
+        .context("write a plural and its group, as in widgets.example.com")?;
+    ensure!(resource != "secrets", "the mirror never offers Secrets");
+    Ok(text.to_owned())
+}

@@ -1,0 +1,193 @@
+//! Which members a request is for, and what each is asked once kubefan's own terms are taken out.
+
+use std::sync::Arc;
+
+use crate::members::Member;
+use crate::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, PROXY_GROUP, is_dns_label};
+use crate::protocol::field_selector::{FieldSelector, FieldTerm};
+use crate::protocol::label_selector::{LabelSelector, Requirement, Test};
+use crate::protocol::options::ListOptions;
+use crate::protocol::path::{ResourcePath, check_segment};
+use crate::protocol::query::Query;
+use crate::protocol::status::Status;
+
+const NAME: &str = "metadata.name";
+const NAMESPACE: &str = "metadata.namespace";
+
+#[derive(Clone)]
+pub struct Target {
+    pub member: Arc<Member>,
+    pub selectors: Query,
+}
+
+#[derive(Default)]
+pub struct Route {
+    /// As the members know it.
+    pub path: ResourcePath,
+    /// In order of name.
+    pub targets: Vec<Target>,
+    pub names_one_member: bool,
+    /// The one name that was asked for, by path or by selector, as the members know it.
+    pub name: Option<String>,
+    pub name_was_qualified: bool,
+    pub namespace_was_qualified: bool,
+    /// What follows the `@` of a value that was passed on whole. If nothing matches, it was meant as a cluster.
+    pub doubtful_cluster: Option<String>,
+}
+
+/// A term for the members, unless `only_on` names the one to which it applies.
+struct Scoped<'a, T> {
+    term: T,
+    only_on: Option<&'a str>,
+}
+
+struct Router<'a> {
+    /// Those that the caller may use. Any other is unknown.
+    members: &'a [Arc<Member>],
+    named: Vec<&'a str>,
+    member_terms: Vec<&'a Requirement>,
+    doubtful_cluster: Option<String>,
+}
+
+impl Route {
+    pub fn new(members: &[Arc<Member>], asked: &ResourcePath, options: &ListOptions) -> Result<Self, Status> {
+        let mut router = Router { members, named: Vec::new(), member_terms: Vec::new(), doubtful_cluster: None };
+        let mut path = asked.clone();
+        if let Some(namespace) = &asked.namespace {
+            let (real, cluster) = router.split_strictly(namespace)?;
+            router.named.extend(cluster);
+            path.namespace = Some(check_segment(real)?.to_owned());
+        }
+        if let Some(name) = &asked.name {
+            let (real, cluster) = router.split(name);
+            router.named.extend(cluster);
+            path.name = Some(check_segment(real)?.to_owned());
+        }
+        let labels = options.labels.0.iter().filter_map(|term| router.label_term(term).transpose());
+        let labels: Vec<_> = labels.collect::<Result<_, _>>()?;
+        let fields = options.fields.0.iter().map(|term| router.field_term(term));
+        let fields: Vec<_> = fields.collect::<Result<_, _>>()?;
+
+        let required = |field: &str| {
+            fields.iter().find(|it| it.term.equal && it.term.field == field).map(|it| it.term.value.as_str())
+        };
+        let name = path.name.as_deref().or(required(NAME));
+        let target = |member: &Arc<Member>| Target {
+            member: member.clone(),
+            selectors: Query::default()
+                .with("labelSelector", LabelSelector(terms_for(member, &labels)))
+                .with("fieldSelector", FieldSelector(terms_for(member, &fields))),
+        };
+        Ok(Self {
+            targets: members.iter().filter(|member| router.selects(member)).map(target).collect(),
+            names_one_member: !router.named.is_empty(),
+            name_was_qualified: name != asked.name.as_deref().or(options.fields.required(NAME)),
+            namespace_was_qualified: path.namespace != asked.namespace
+                || required(NAMESPACE) != options.fields.required(NAMESPACE),
+            name: name.map(str::to_owned),
+            doubtful_cluster: router.doubtful_cluster,
+            path,
+        })
+    }
+
+    pub fn has_plain_name(&self) -> bool {
+        self.name.is_some() && !self.name_was_qualified
+    }
+
+    /// To be called when nothing matched.
+    pub fn check_doubt(&self) -> Result<(), Status> {
+        self.doubtful_cluster.as_deref().map_or(Ok(()), |cluster| Err(unknown_cluster(cluster)))
+    }
+}
+
+impl<'a> Router<'a> {
+    fn knows(&self, cluster: &str) -> bool {
+        self.members.binary_search_by(|member| member.name().cmp(cluster)).is_ok()
+    }
+
+    /// Real names may hold an `@`, so only a known member's name is a suffix.
+    fn split(&mut self, value: &'a str) -> (&'a str, Option<&'a str>) {
+        match value.rsplit_once('@') {
+            Some((real, cluster)) if self.knows(cluster) => return (real, Some(cluster)),
+            Some((_, cluster)) if is_dns_label(cluster) => self.doubtful_cluster = Some(cluster.to_owned()),
+            _ => {}
+        }
+        (value, None)
+    }
+
+    /// For namespaces and label values, which never hold an `@` of their own.
+    fn split_strictly(&self, value: &'a str) -> Result<(&'a str, Option<&'a str>), Status> {
+        match value.rsplit_once('@') {
+            Some((real, cluster)) if self.knows(cluster) => Ok((real, Some(cluster))),
+            Some((_, cluster)) => Err(unknown_cluster(cluster)),
+            None => Ok((value, None)),
+        }
+    }
+
+    /// `None` for a term that chooses members.
+    fn label_term(&mut self, term: &'a Requirement) -> Result<Option<Scoped<'a, Requirement>>, Status> {
+        if term.key == CLUSTER_LABEL || term.key.starts_with(MEMBER_LABEL_PREFIX) {
+            let wanted = match &term.test {
+                Test::Equals(cluster) if term.key == CLUSTER_LABEL => std::slice::from_ref(cluster),
+                Test::In(clusters) if term.key == CLUSTER_LABEL => clusters,
+                _ => &[],
+            };
+            if let Some(unknown) = wanted.iter().find(|cluster| !self.knows(cluster)) {
+                return Err(unknown_cluster(unknown));
+            }
+            if let [cluster] = wanted {
+                self.named.push(cluster);
+            }
+            self.member_terms.push(term);
+            return Ok(None);
+        }
+        let (test, only_on) = match &term.test {
+            Test::Equals(value) => {
+                let (real, cluster) = self.split_strictly(value)?;
+                self.named.extend(cluster);
+                (Test::Equals(real.to_owned()), None)
+            }
+            Test::Differs(value) => {
+                self.split_strictly(value).map(|(real, on)| (Test::Differs(real.to_owned()), on))?
+            }
+            other => (other.clone(), None),
+        };
+        Ok(Some(Scoped { term: Requirement { key: term.key.clone(), test }, only_on }))
+    }
+
+    fn field_term(&mut self, term: &'a FieldTerm) -> Result<Scoped<'a, FieldTerm>, Status> {
+        let doubt = self.doubtful_cluster.clone();
+        let (real, cluster) = match term.field.as_str() {
+            NAMESPACE | "spec.nodeName" => self.split_strictly(&term.value)?,
+            _ => self.split(&term.value),
+        };
+        if term.equal {
+            self.named.extend(cluster);
+        } else {
+            self.doubtful_cluster = doubt;
+        }
+        let only_on = cluster.filter(|_| !term.equal);
+        Ok(Scoped { term: FieldTerm { value: real.to_owned(), ..term.clone() }, only_on })
+    }
+
+    fn selects(&self, member: &Member) -> bool {
+        let value = |key: &str| match key.strip_prefix(MEMBER_LABEL_PREFIX) {
+            Some(label) => member.record.labels.get(label).map(String::as_str),
+            None => Some(member.name()),
+        };
+        self.named.iter().all(|cluster| *cluster == member.name())
+            && self.member_terms.iter().all(|term| term.test.passes(value(&term.key)))
+    }
+}
+
+fn terms_for<T: Clone>(member: &Member, terms: &[Scoped<'_, T>]) -> Vec<T> {
+    let applies = |scoped: &&Scoped<'_, T>| scoped.only_on.is_none_or(|cluster| cluster == member.name());
+    terms.iter().filter(applies).map(|scoped| scoped.term.clone()).collect()
+}
+
+/// The same for a cluster that does not exist and for one that the caller may not use.
+fn unknown_cluster(name: &str) -> Status {
+    let message =
+        format!("this fleet has no cluster {name:?} that you may use: see `kubectl get clusters.{PROXY_GROUP}`");
+    Status::not_found(message)
+}

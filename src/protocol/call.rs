@@ -1,0 +1,106 @@
+//! A request, read once and classified as kube-apiserver classifies it.
+
+use http::{HeaderMap, Method, header};
+
+use super::field_selector::FieldSelector;
+use super::path::{Path, ResourcePath};
+use super::query::Query;
+use super::review::{AccessSpec, NonResourceAttributes, ResourceAttributes};
+use super::status::Status;
+
+pub struct Call {
+    pub method: Method,
+    pub path: Path,
+    pub query: Query,
+    /// The caller's credentials are no longer among them.
+    pub headers: HeaderMap,
+    pub resource: Option<ResourcePath>,
+}
+
+impl Call {
+    pub fn new(method: Method, path: Path, query: Query, headers: HeaderMap) -> Self {
+        Self { resource: path.resource(), method, path, query, headers }
+    }
+
+    /// The request that follows the first `segments` of the path.
+    pub fn inner(self, segments: usize) -> Self {
+        Self::new(self.method, self.path.without_first(segments), self.query, self.headers)
+    }
+
+    pub fn is_read(&self) -> bool {
+        matches!(self.method, Method::GET | Method::HEAD)
+    }
+
+    pub fn require_read(&self, what: &str) -> Result<(), Status> {
+        if self.is_read() { Ok(()) } else { Err(Status::method_not_allowed(format!("{what} is read-only"))) }
+    }
+
+    pub fn is_upgrade(&self) -> bool {
+        self.headers.contains_key(header::UPGRADE)
+    }
+
+    /// Whether the answer may rightly go on for ever.
+    pub fn is_long_running(&self) -> bool {
+        let follows = |path: &ResourcePath| match path.subresource.as_deref() {
+            Some("log") => self.query.flag("follow") == Some(true),
+            other => other.is_some_and(is_tunnel),
+        };
+        self.verb() == "watch" || self.is_upgrade() || self.resource.as_ref().is_some_and(follows)
+    }
+
+    pub fn verb(&self) -> &'static str {
+        let is_collection = self.resource.as_ref().is_some_and(|path| path.name.is_none());
+        match (&self.method, &self.resource) {
+            (&Method::GET | &Method::HEAD, Some(path)) if path.legacy_watch => "watch",
+            (&Method::GET | &Method::HEAD, _) if !is_collection => "get",
+            (&Method::GET | &Method::HEAD, _) if self.query.flag("watch") == Some(true) => "watch",
+            (&Method::GET | &Method::HEAD, _) => "list",
+            (&Method::POST, Some(_)) => "create",
+            (&Method::POST, None) => "post",
+            (&Method::PUT, Some(_)) => "update",
+            (&Method::PUT, None) => "put",
+            (&Method::PATCH, _) => "patch",
+            (&Method::DELETE, _) if is_collection => "deletecollection",
+            (&Method::DELETE, _) => "delete",
+            _ => "other",
+        }
+    }
+
+    /// What the rows of a Table are to carry.
+    pub fn included_object(&self) -> Result<&str, Status> {
+        match self.query.get("includeObject").unwrap_or("Metadata") {
+            known @ ("None" | "Metadata" | "Object") => Ok(known),
+            _ => Err(Status::bad_request("includeObject must be None, Metadata or Object")),
+        }
+    }
+
+    /// What RBAC is asked about this request.
+    pub fn access(&self) -> AccessSpec {
+        let verb = self.verb();
+        let Some(path) = &self.resource else {
+            return NonResourceAttributes { path: self.path.to_string(), verb: verb.to_owned() }.into();
+        };
+        let fields = self.query.get("fieldSelector").filter(|_| self.is_read());
+        let fields = fields.and_then(|text| FieldSelector::parse(text).ok()).unwrap_or_default();
+        attributes(verb, path, path.name.as_deref().or(fields.required("metadata.name"))).into()
+    }
+}
+
+/// Whether the subresource reaches into a pod or a node.
+pub fn is_tunnel(subresource: &str) -> bool {
+    matches!(subresource, "exec" | "attach" | "portforward" | "proxy")
+}
+
+pub fn attributes(verb: &str, path: &ResourcePath, name: Option<&str>) -> ResourceAttributes {
+    // To RBAC, a Namespace lies in itself.
+    let namespace = path.namespace.as_ref().or(path.name.as_ref().filter(|_| path.resource == "namespaces"));
+    ResourceAttributes {
+        namespace: namespace.cloned().unwrap_or_default(),
+        verb: verb.to_owned(),
+        group: path.group.clone(),
+        version: path.version.clone(),
+        resource: path.resource.clone(),
+        subresource: path.subresource.clone().unwrap_or_default(),
+        name: name.unwrap_or_default().to_owned(),
+    }
+}

@@ -1,0 +1,50 @@
+//! The server with no hub: on loopback, for whoever has its token.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
+use super::{Lifecycle, Limits, Metrics, Server, listen, run};
+use crate::auth::{Authenticator, Gate};
+use crate::certificate::ServingCertificate;
+use crate::fleet::Fleets;
+use crate::members::Registry;
+use crate::transport::{Credential, Endpoint, Sensitive};
+
+pub struct Local {
+    /// How to reach it, token included.
+    pub endpoint: Endpoint,
+}
+
+impl Local {
+    /// Serves for as long as the process runs. Port 0 is any free one.
+    pub fn start(port: u16, patience: Duration, registry: Arc<Registry>) -> anyhow::Result<Self> {
+        let listener = listen((Ipv4Addr::LOCALHOST, port).into())?;
+        let (certificate, authority_pem) = ServingCertificate::ephemeral()?;
+        let mut secret = [0; 32];
+        aws_lc_rs::rand::fill(&mut secret).map_err(|_| anyhow!("the system gives no random numbers"))?;
+        let token = Sensitive::new(URL_SAFE_NO_PAD.encode(secret));
+        let endpoint = Endpoint {
+            authority_pem: Some(authority_pem.into_bytes()),
+            credential: Credential::Token(token.clone()),
+            ..Endpoint::new(format!("https://{}", listener.local_addr()?).parse()?)
+        };
+        let server = Server {
+            certificate,
+            authenticator: Authenticator::Token(token),
+            gate: Arc::new(Gate { reviews: None, allow_writes: false }),
+            fleets: Arc::new(Fleets { registry, hub: None, patience, extra_mirrored: Vec::new() }),
+            limits: Limits::new(0, 0),
+            metrics: Metrics::default(),
+            allowed_origins: Vec::new(),
+            compresses: false,
+            lifecycle: Lifecycle::default(),
+        };
+        tokio::spawn(run(Arc::new(server), listener));
+        Ok(Self { endpoint })
+    }
+}
