@@ -16,7 +16,8 @@ use super::hub::{HubFlags, NamespaceFlag};
 use super::import_flag::{Import, ImportFlags};
 use crate::auth::{Authenticator, Gate, Reviews, Trust};
 use crate::certificate::ServingCertificate;
-use crate::fleet::Fleets;
+use crate::discovery::announce::announce_changes;
+use crate::fleet::{Fleets, mirror};
 use crate::members::{Registry, fleets, import, joined};
 use crate::oidc::{Oidc, OidcFlags};
 use crate::server::{self, Lifecycle, Limits, Metrics, Origin, Server};
@@ -174,20 +175,19 @@ async fn assemble(
         "cannot read the hub's discovery: {}",
         link.health().message
     );
-    import::start(client, namespace, imports, registry.clone()).await;
+    import::start(client.clone(), namespace, imports, registry.clone()).await;
     let _ = timeout(FIRST_PROBES_PATIENCE, registry.settled()).await;
 
+    let (patience, extra_mirrored) = (args.member_timeout.member_timeout, args.mirror.clone());
+    let fleets = Arc::new(Fleets { registry, hub: Some(link), patience, extra_mirrored });
+    let mirrored = fleets.clone();
+    tokio::spawn(announce_changes(client, move || mirror::own_catalog(&mirrored)));
     let reviews = Arc::new(Reviews::new(hub));
     Ok(Server {
         certificate,
         authenticator: Authenticator::Hub { trust, oidc: oidc.map(Box::new), reviews: reviews.clone() },
         gate: Arc::new(Gate { reviews: Some(reviews), allow_writes: args.allow_writes }),
-        fleets: Arc::new(Fleets {
-            registry,
-            hub: Some(link),
-            patience: args.member_timeout.member_timeout,
-            extra_mirrored: args.mirror.clone(),
-        }),
+        fleets,
         limits: Limits::new(args.max_requests_inflight, args.max_watches_inflight),
         metrics: Metrics::default(),
         allowed_origins: args.cors_allowed_origins.clone(),

@@ -1,5 +1,6 @@
 //! What is served: by each member, by a fleet, and by kubefan itself.
 
+pub mod announce;
 pub mod catalog;
 pub mod documents;
 pub mod openapi;

@@ -38,7 +38,13 @@ impl Gaps {
         self.missing.sort_by(|a, b| a.0.cmp(&b.0));
         let Some((_, first)) = self.missing.first() else { return Ok(()) };
         if self.answered.is_empty() {
-            let agreed = self.missing.iter().all(|(_, cause)| cause.code == first.code);
+            // Refusals of different kinds are still refusals, which asking again would not change.
+            let is_refusal =
+                |cause: &Status| cause.code.is_client_error() && cause.code != StatusCode::TOO_MANY_REQUESTS;
+            let agreed = self
+                .missing
+                .iter()
+                .all(|(_, cause)| cause.code == first.code || (is_refusal(cause) && is_refusal(first)));
             let status = if agreed { first.clone() } else { Status::unavailable("") };
             return Err(Status { message: self.causes(), ..status });
         }

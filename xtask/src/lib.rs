@@ -26,7 +26,7 @@ mod terminal;
 mod wait;
 
 pub use browser::{Browser, Key, plain_request};
-pub use client::{Client, Reply, Stream};
+pub use client::{Client, Connection, Reply, Stream};
 pub use cluster::{Cluster, Plan};
 pub use command::{Command, Output, kubefan, kubefan_binary};
 pub use https::{Answer, Call, HttpsServer, Protocol, Tunnel};

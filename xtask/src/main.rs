@@ -2,6 +2,7 @@
 
 mod tasks;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -21,6 +22,11 @@ enum Task {
     TestExtra,
     /// Type-check the dashboard, and test it in headless Chromium
     Browser,
+    /// Measure speed and memory beside direct requests, in a release build
+    Bench(tasks::bench::Args),
+    /// The benchmark's simulated members
+    #[command(hide = true)]
+    Simulate { model: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -29,6 +35,8 @@ fn main() -> ExitCode {
         Task::Test => tasks::test::main_suite(),
         Task::TestExtra => tasks::test::extra_suite(),
         Task::Browser => tasks::browser::run(),
+        Task::Bench(args) => tasks::bench::run(args),
+        Task::Simulate { model } => tasks::bench::simulator::run(&model),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");

@@ -145,6 +145,10 @@ impl Record {
         Record { name: name.to_owned(), secret }
     }
 
+    pub fn into_secret(self) -> Value {
+        self.secret
+    }
+
     pub fn label(mut self, key: &str, value: &str) -> Record {
         self.secret["metadata"]["labels"][key] = value.into();
         self

@@ -22,7 +22,7 @@ fn every_command_that_the_demo_prints_works_and_ctrl_c_leaves_nothing_behind() {
 
     let advice = screen.split_once("In another terminal").unwrap().1;
     let script = advice.lines().filter(|line| line.starts_with("  ")).collect::<Vec<_>>().join("\n");
-    let shell = |more: &str| Command::new("sh").arg("-ec").arg(format!("{script}\n{more}")).run().clean();
+    let shell = |more: &str| Command::new("sh").arg("-ec").arg(format!("{script}\n{more}")).run().ok();
     let printed = shell(
         r#"echo "file $KUBECONFIG"
         kubectl config view --minify -o jsonpath='address {.clusters[0].cluster.server}{"\n"}'

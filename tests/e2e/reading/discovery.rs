@@ -126,8 +126,8 @@ fn the_hubs_openapi_gains_our_types_and_stays_sound() {
     assert_mentions(&twins.hub.kubectl("explain clusters.status").clean(), &["orphanedGroups"]);
     assert_mentions(&twins.hub.kubectl("explain pods.spec").clean(), &["containers"]);
 
-    // Between `install` and `serve` the hub rightly finds nobody there.
-    let absent = ["503", "connection refused", "unavailable", "Rate Limited Requeue", "x509"];
+    // Between `install` and `serve` the hub rightly finds nobody there, and the lab's own nudges cause conflicts.
+    let absent = ["has been modified", "503", "connection refused", "unavailable", "Rate Limited Requeue", "x509"];
     let log = twins.hub.log();
     let about_us = log.lines().filter(|line| line.starts_with(['E', 'W']) && line.contains("kubefan.io"));
     let complaints: Vec<_> = about_us.filter(|line| !absent.iter().any(|cause| line.contains(cause))).collect();
@@ -146,7 +146,10 @@ fn a_members_orphaned_group_is_on_no_door_and_is_reported() {
     });
     let orphan = json!({"metadata": {"name": "v1.orphan.example.com"}, "spec": spec});
     member.create("/apis/apiregistration.k8s.io/v1/apiservices", &orphan);
-    eventually("the orphan to break kubectl", || member.kubectl("api-resources").stderr.contains("orphan.example.com"));
+    eventually("the orphan to be listed", || {
+        aggregated(&member, "v2").get("/apis").text().contains("orphan.example.com")
+    });
+    assert_eq!(member.get("/apis/orphan.example.com/v1").status, 503);
 
     let server = serving(&[]);
     server.join(&member, "--with-secrets");

@@ -1,7 +1,7 @@
 //! Custom resources, and types on which members disagree.
 
 use serde_json::json;
-use xtask::{Cluster, Scripted, Type, wait_for};
+use xtask::{Cluster, Scripted, Type, eventually, wait_for};
 
 use super::setup::*;
 use super::twins::{WIDGETS, define, twins, view};
@@ -26,12 +26,12 @@ fn a_metadata_only_list_of_a_custom_resource_keeps_every_group() {
 #[test]
 fn each_cell_stands_under_its_own_heading_when_printer_columns_differ() {
     let table = view().tables().get(WIDGETS).ok();
-    assert_eq!(headings(&table), ["Name", "Colour", "Size", "Weight", "Cluster"]);
+    assert_eq!(headings(&table), ["Name", "Weight", "Colour", "Size", "Cluster"]);
     assert_eq!(column(&table, "Colour"), ["red", "blue"]);
     assert_eq!([&column(&table, "Size")[0], &column(&table, "Weight")[1]], ["large", "heavy"]);
 
     // kubectl prints the headings of the first page, or the first event, and no others.
-    let wanted = [["NAME", "COLOUR", "SIZE", "WEIGHT", "CLUSTER"].as_slice(), &["red", "large"], &["blue", "heavy"]];
+    let wanted = [["NAME", "WEIGHT", "COLOUR", "SIZE", "CLUSTER"].as_slice(), &["red", "large"], &["blue", "heavy"]];
     for words in ["", "--chunk-size 1"] {
         let printed = view().kubectl(&format!("get widgets -n shop {words}")).lines();
         let under = |row: usize, heading| printed[row][printed[0].find(heading).unwrap()..].split(' ').next().unwrap();
@@ -63,6 +63,7 @@ fn a_member_that_lacks_a_type_is_passed_over_in_silence() {
     let gadget = json!({"apiVersion": "example.com/v1", "kind": "Gadget", "metadata": {"name": "g"}});
     twins().east.cluster.create("/apis/example.com/v1/namespaces/default/gadgets", &gadget);
     assert_eq!(view().kubectl("get gadgets -o name").clean(), "gadget.example.com/g@east\n");
+    eventually("the hub to offer the type", || twins().hub.kubectl("api-resources").stdout.contains("gadgets"));
     assert_eq!(twins().hub.kubectl("get gadgets.fleet -o name").clean(), "gadget.fleet.kubefan.io/g@east\n");
     assert_eq!(view().get("/apis/example.com/v1/gadgets?strict=true").names(), ["g@east"]);
 }

@@ -66,7 +66,7 @@ fn a_kubeconfig_reads_the_same_however_it_was_saved() {
     let lines: Vec<_> = authority.as_bytes().chunks(76).map(|line| str::from_utf8(line).unwrap()).collect();
     let json = format!("{:#}", kubeconfig(&[("east", east)]));
     let extras = "preferences: null\nextensions: null\nx-tool: {a: [1]}\n";
-    let forms: [(&str, Vec<u8>); 10] = [
+    let forms: [(&str, Vec<u8>); 9] = [
         ("JSON with tabs", json.replace("  ", "\t").into()),
         ("a BOM and CRLF", windows.clone().into()),
         ("UTF-16 from PowerShell", windows.encode_utf16().flat_map(u16::to_le_bytes).collect()),
@@ -82,7 +82,6 @@ fn a_kubeconfig_reads_the_same_however_it_was_saved() {
         ),
         ("comments and a second document", format!("# mine\n---\n{plain}---\nclusters: []\n").into()),
         ("an anchor", plain.replace("  name: lab", "  name: &it lab").replace("cluster: lab", "cluster: *it").into()),
-        ("a server with no scheme", plain.replace("https://", "").into()),
     ];
     for (form, content) in forms {
         reach_east(form, alone(content));

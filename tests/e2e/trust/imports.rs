@@ -182,7 +182,7 @@ fn a_joined_member_wins_a_clash_of_names() {
     let (server, east) = (&LAB.0, &fleet().east);
     put(&shapes::argocd("shared", &Login { member: east, token: &token(east) }));
     server.wait_until_ready("shared");
-    let pod = || server.member("shared").get(PODS).json()["items"][0]["metadata"]["name"].take();
+    let pod = || server.member("shared").get(PODS).json()["items"][0]["metadata"]["name"].clone();
     server.write(&Record::new("shared", &fleet().north));
     eventually_eq(pod, "in-north");
     let cluster = server.wait_until_ready("shared").to_string();

@@ -1,4 +1,4 @@
-//! One request on one TLS connection.
+//! Requests on TLS connections.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -16,9 +16,37 @@ use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
 
 use super::{Client, Credential};
 use crate::wait::PATIENCE;
+
+/// For many requests, at once or one after another.
+#[derive(Clone)]
+pub struct Connection {
+    client: Arc<Client>,
+    sender: http2::SendRequest<Full<Bytes>>,
+}
+
+impl Connection {
+    pub(super) async fn open(client: Client) -> Result<Connection> {
+        // Go's windows, as kubectl has them.
+        let mut builder = http2::Builder::new(TokioExecutor::new());
+        builder.initial_stream_window_size(4 << 20).initial_connection_window_size(1 << 30).max_frame_size(1 << 20);
+        let (sender, connection) = builder.handshake(secure(&client).await?).await?;
+        tokio::spawn(connection);
+        Ok(Connection { client: Arc::new(client), sender })
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Response<Incoming>> {
+        self.send("GET", path, String::new()).await
+    }
+
+    pub async fn send(&self, method: &str, path: &str, body: String) -> Result<Response<Incoming>> {
+        let answer = self.sender.clone().send_request(request(&self.client, method, path, body.into())?);
+        Ok(tokio::time::timeout(PATIENCE, answer).await.context("no answer")??)
+    }
+}
 
 pub async fn send(client: &Client, method: &str, path: &str, body: Vec<u8>) -> Result<Response<Incoming>> {
     let request = request(client, method, path, body)?;
@@ -40,11 +68,15 @@ fn request(client: &Client, method: &str, path: &str, body: Vec<u8>) -> Result<R
     Ok(request.body(body.into())?)
 }
 
-async fn exchange(client: &Client, request: Request<Full<Bytes>>) -> Result<Response<Incoming>> {
+async fn secure(client: &Client) -> Result<TokioIo<TlsStream<TcpStream>>> {
     let socket = TcpStream::connect((Ipv4Addr::LOCALHOST, client.port)).await?;
     socket.set_nodelay(true)?;
     let name = ServerName::from(std::net::IpAddr::from(Ipv4Addr::LOCALHOST));
-    let secured = TokioIo::new(TlsConnector::from(Arc::new(tls(client)?)).connect(name, socket).await?);
+    Ok(TokioIo::new(TlsConnector::from(Arc::new(tls(client)?)).connect(name, socket).await?))
+}
+
+async fn exchange(client: &Client, request: Request<Full<Bytes>>) -> Result<Response<Incoming>> {
+    let secured = secure(client).await?;
     if client.http2 {
         let (mut sender, connection) = http2::handshake(TokioExecutor::new(), secured).await?;
         tokio::spawn(connection);

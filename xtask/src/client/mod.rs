@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
+pub use self::connection::Connection;
 pub use self::reply::{Reply, Stream};
 use crate::command::{Command, Output, kubefan};
 use crate::janitor::scratch_file;
@@ -119,6 +120,11 @@ impl Client {
     pub fn try_open(&self, method: &str, path: &str, body: impl Into<Vec<u8>>) -> Result<Stream> {
         let response = crate::block_on(connection::send(self, method, path, body.into()))?;
         Ok(Stream::new(format!("{method} {}{path}", self.prefix), response))
+    }
+
+    /// An HTTP/2 connection that stays open.
+    pub fn connect(&self) -> Result<Connection> {
+        crate::block_on(Connection::open(self.with_http2()))
     }
 
     /// An error means no answer, or one that was cut off.

@@ -72,7 +72,12 @@ impl Answer {
 
     /// Goes on with these chunks.
     pub fn then(self, chunks: impl Stream<Item = String> + Send + 'static) -> Answer {
-        Answer { body: self.body.chain(chunks.map(|chunk| Ok(chunk.into()))).boxed(), ..self }
+        self.then_bytes(chunks.map(|chunk| Ok(chunk.into())))
+    }
+
+    /// An error among them resets the stream.
+    pub fn then_bytes(self, chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Answer {
+        Answer { body: self.body.chain(chunks).boxed(), ..self }
     }
 
     /// Never ends the body.
@@ -87,7 +92,7 @@ impl Answer {
             tokio::time::sleep(Duration::from_millis(200)).await;
             Err(io::ErrorKind::ConnectionReset.into())
         });
-        Answer { body: self.body.chain(cut).boxed(), ..self }
+        self.then_bytes(cut)
     }
 
     pub(super) async fn into_response(self, upgrade: OnUpgrade) -> Response<Body> {

@@ -90,8 +90,14 @@ impl Read {
                 metadata["remainingItemCount"] = rest.len().into();
             }
         }
-        let Type { kind, api_version, .. } = self.served;
-        let items = json!(page);
+        let (kind, api_version, items) = match self.call.header("accept").contains("as=PartialObjectMetadataList") {
+            true => (
+                "PartialObjectMetadata",
+                "meta.k8s.io/v1",
+                page.iter().map(|it| json!({"metadata": it["metadata"]})).collect(),
+            ),
+            false => (self.served.kind, self.served.api_version, json!(page)),
+        };
         let list =
             format!(r#"{{"kind":"{kind}List","apiVersion":"{api_version}","metadata":{metadata},"items":{items}}}"#);
         Answer::bytes(200, "application/json", list)

@@ -1,0 +1,197 @@
+//! The one client behind every figure, kubefan's and its baseline's alike. A time counts only if the answer is right.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use flate2::write::GzDecoder;
+use futures::future::try_join_all;
+use http::Response;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use memchr::memmem;
+use xtask::{Connection, block_on};
+
+use super::objects::{PREFIX, name};
+
+/// Longer than anything that is looked for, and than a list's envelope with no token in it.
+const OVERLAP: usize = 256;
+const TAIL_BYTES: usize = 64 << 10;
+
+/// A list, and what it must hold.
+#[derive(Clone)]
+pub struct Listing {
+    pub connection: Connection,
+    pub path: String,
+    pub limit: Option<usize>,
+    /// In order, the suffix of each member's names and how many it has.
+    pub expected: Vec<(String, usize)>,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub bytes: usize,
+    pub pages: Vec<Duration>,
+    pub version: String,
+    pub longest_token: usize,
+}
+
+impl Listing {
+    pub fn paged(self, limit: usize) -> Listing {
+        Listing { limit: Some(limit), ..self }
+    }
+
+    pub async fn run(self) -> Result<Outcome> {
+        self.run_with_pause(Duration::ZERO).await
+    }
+
+    /// Reads nothing for a while after each page's headers.
+    pub async fn run_with_pause(self, pause: Duration) -> Result<Outcome> {
+        let names = self
+            .expected
+            .iter()
+            .flat_map(|(suffix, count)| (0..*count).map(move |index| format!("{}{suffix}\"", name(index))));
+        let (mut tally, mut outcome, mut token) = (Tally::new(names), Outcome::default(), String::new());
+        loop {
+            let began = Instant::now();
+            let query = self.limit.map(|limit| format!("?limit={limit}&continue={token}")).unwrap_or_default();
+            let response = self.connection.get(&format!("{}{query}", self.path)).await?;
+            if !pause.is_zero() {
+                tokio::time::sleep(pause).await;
+            }
+            let before = tally.count;
+            read(response, &mut tally).await?;
+            ensure!(self.limit.is_none_or(|limit| tally.count - before <= limit), "a page is above its limit");
+            outcome.pages.push(began.elapsed());
+            let (version, next) = tally.close_page()?;
+            if outcome.version.is_empty() {
+                outcome.version = version;
+            }
+            (outcome.longest_token, token) = (outcome.longest_token.max(next.len()), next);
+            if token.is_empty() {
+                ensure!(tally.expected.next().is_none(), "the list ends after {} objects", tally.count);
+                return Ok(Outcome { bytes: tally.bytes, ..outcome });
+            }
+        }
+    }
+}
+
+/// How long these take side by side.
+pub fn time(listings: &[Listing]) -> Result<Duration> {
+    block_on(async {
+        let began = Instant::now();
+        for outcome in try_join_all(listings.iter().cloned().map(|listing| tokio::spawn(listing.run()))).await? {
+            outcome?;
+        }
+        Ok(began.elapsed())
+    })
+}
+
+/// Decompresses a whole and successful answer into `sink`.
+pub async fn read(response: Response<Incoming>, sink: &mut (impl Write + Send)) -> Result<()> {
+    let (head, mut body) = response.into_parts();
+    if !head.status.is_success() || head.headers.contains_key("kubefan-missing-clusters") {
+        let body = body.collect().await?.to_bytes();
+        anyhow::bail!("{} {:?} {:.500}", head.status, head.headers.get("warning"), String::from_utf8_lossy(&body));
+    }
+    let mut sink: Box<dyn Write + Send> = match head.headers.contains_key("content-encoding") {
+        true => Box::new(GzDecoder::new(sink)),
+        false => Box::new(sink),
+    };
+    while let Some(frame) = body.frame().await {
+        sink.write_all(&frame?.into_data().unwrap_or_default())?;
+    }
+    Ok(sink.flush()?)
+}
+
+/// Checks every name, in order, as the bytes pass. Parsing them would take longer than what is measured.
+struct Tally<Names> {
+    expected: Names,
+    marker: memmem::Finder<'static>,
+    head: Vec<u8>,
+    window: Vec<u8>,
+    searched: usize,
+    count: usize,
+    bytes: usize,
+}
+
+impl<Names: Iterator<Item = String>> Tally<Names> {
+    fn new(expected: Names) -> Self {
+        let marker = memmem::Finder::new(&format!("\"name\":\"{PREFIX}")).into_owned();
+        Tally { expected, marker, head: Vec::new(), window: Vec::new(), searched: 0, count: 0, bytes: 0 }
+    }
+
+    fn search(&mut self, end: usize) -> Result<()> {
+        while let Some(found) =
+            self.marker.find(&self.window[self.searched..]).map(|at| self.searched + at).filter(|at| *at < end)
+        {
+            self.searched = found + self.marker.needle().len();
+            let (text, wanted) =
+                (&self.window[self.searched - PREFIX.len()..], self.expected.next().context("too many objects")?);
+            ensure!(
+                text.starts_with(wanted.as_bytes()),
+                "expected {wanted} but met {:.40}",
+                String::from_utf8_lossy(text)
+            );
+            self.count += 1;
+        }
+        self.searched = self.searched.max(end);
+        Ok(())
+    }
+
+    /// Returns the page's version and continue token, which stand before its items or after them.
+    fn close_page(&mut self) -> Result<(String, String)> {
+        self.search(self.window.len())?;
+        let (head, tail) = (std::mem::take(&mut self.head), std::mem::take(&mut self.window));
+        self.searched = 0;
+        ensure!(tail.trim_ascii_end().ends_with(b"}"), "the list is not closed");
+        let find = |text: &[u8], at: Option<usize>| {
+            serde_json::Deserializer::from_slice(&text[at? + 11..]).into_iter::<serde_json::Value>().next()?.ok()
+        };
+        let last = find(&tail, memmem::rfind(&tail, br#"],"metadata":{"#).map(|at| at + 2));
+        let metadata = last
+            .or_else(|| find(&head, memmem::find(&head, br#""metadata":{"#)))
+            .context("the list has no metadata")?;
+        let text = |key: &str| metadata[key].as_str().unwrap_or_default().to_owned();
+        Ok((text("resourceVersion"), text("continue")))
+    }
+}
+
+impl<Names: Iterator<Item = String>> Write for Tally<Names> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.head.extend(&bytes[..bytes.len().min(1024usize.saturating_sub(self.head.len()))]);
+        self.window.extend_from_slice(bytes);
+        self.search(self.window.len().saturating_sub(OVERLAP)).map_err(std::io::Error::other)?;
+        if self.window.len() > 8 * TAIL_BYTES {
+            self.searched -= self.window.drain(..self.window.len() - TAIL_BYTES).len();
+        }
+        self.bytes += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(names: &[&str]) -> Result<usize> {
+        let items: Vec<_> = names.iter().map(|name| format!(r#"{{"metadata":{{"name":"{name}"}}}}"#)).collect();
+        let list = format!(r#"{{"items":[{}],"metadata":{{"resourceVersion":"7"}}}}"#, items.join(","));
+        let mut tally = Tally::new(["bench-0@a\"", "bench-1@a\""].into_iter().map(str::to_owned));
+        list.as_bytes().chunks(5).try_for_each(|chunk| tally.write_all(chunk))?;
+        assert_eq!(tally.close_page()?.0, "7");
+        Ok(tally.count)
+    }
+
+    #[test]
+    fn a_wrong_list_is_not_counted() {
+        assert_eq!(check(&["bench-0@a", "bench-1@a"]).unwrap(), 2);
+        for wrong in [&["bench-0@a", "bench-0@a"][..], &["bench-0@b"], &["bench-0@a", "bench-1@a", "bench-2@a"]] {
+            assert!(check(wrong).is_err(), "{wrong:?}");
+        }
+    }
+}

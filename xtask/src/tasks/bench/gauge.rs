@@ -1,0 +1,22 @@
+//! What a process has used, by the kernel's account.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+
+/// Linux reports CPU time in these, whatever its own tick.
+const TICKS_PER_SECOND: f64 = 100.0;
+
+pub fn cpu_seconds(process: u32) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let fields = stat.rsplit_once(") ").context("an unknown form of /proc/PID/stat")?.1.split(' ');
+    let user_and_system: Result<f64, _> = fields.skip(11).take(2).map(str::parse::<f64>).sum();
+    Ok(user_and_system? / TICKS_PER_SECOND)
+}
+
+/// The most resident memory that it ever had.
+pub fn peak_mebibytes(process: u32) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM in /proc/PID/status")?;
+    Ok(peak.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
+}

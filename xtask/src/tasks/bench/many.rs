@@ -1,0 +1,126 @@
+//! Cases F, G and H: hundreds of members.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt};
+use k8s_openapi::api::core::v1::Pod;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, ResourceExt};
+use xtask::{Client, Connection, block_on};
+
+use super::gauge::{cpu_seconds, peak_mebibytes};
+use super::objects::{PODS, name};
+use super::real::time_document;
+use super::report::{Report, Samples};
+use super::stage::{CLUSTERS, Simulated, Stage};
+
+pub fn thousand(stage: &Stage, report: &mut Report, idle: bool, listed: bool) -> Result<()> {
+    let many = Simulated { members: stage.size(1000, 20), objects: stage.size(2000, 100), delay_ms: 0 };
+    let first = stage.enrolled(many)?;
+    first.process().kill();
+    let began = Instant::now();
+    let server = first.sibling(&stage.hub);
+    many.wait_until_ready(&server);
+    let (process, reader) = (server.process().id(), stage.reader(&server));
+    if idle {
+        report.at_most(
+            'F',
+            &format!("{} members: from start to all ready", many.members),
+            began.elapsed().as_secs_f64(),
+            30.0,
+            "s",
+        );
+        // Long enough to hold the thorough probe that each member gets once a minute.
+        let (span, before) = (stage.size(70, 1) as f64, cpu_seconds(process)?);
+        std::thread::sleep(Duration::from_secs_f64(span));
+        report.at_most('F', "Idle: CPU", (cpu_seconds(process)? - before) / span * 100.0, 5.0, "% of a core");
+        report.at_most('F', "Idle: peak memory", peak_mebibytes(process)?, 150.0, "MiB");
+        ensure!(reader.get(CLUSTERS).names().len() == many.members, "some clusters are not listed");
+
+        let few = stage.server(Simulated { members: 3, ..many })?;
+        let connections = [reader.connect()?, stage.reader(&few).connect()?];
+        for (what, path) in [
+            ("Own discovery", "/apis/fleet.kubefan.io/v1alpha1"),
+            ("The fleet view's discovery", "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy/api/v1"),
+        ] {
+            let [many, few] = Samples::interleaved(
+                stage.size(500, 2),
+                [&mut || discover(&connections[0], path), &mut || discover(&connections[1], path)],
+            )?;
+            report.ratio('F', &format!("{what}, against three members"), [&many, &few], Some(1.25));
+        }
+    }
+    if listed {
+        let began = Instant::now();
+        let bytes = block_on(many.merged(&reader, PODS)?.run())?.bytes;
+        let (objects, seconds) = (many.members * many.objects, began.elapsed().as_secs_f64());
+        let figure = format!("{seconds:.1} s: {:.0} objects a second", objects as f64 / seconds);
+        report.fact('G', &format!("{objects} pods ({:.1} GB) in one list", bytes as f64 / 1e9), figure);
+        report.at_most('G', "Peak memory", peak_mebibytes(process)?, 512.0, "MiB");
+    }
+    Ok(())
+}
+
+fn discover(connection: &Connection, path: &str) -> Result<Duration> {
+    let (elapsed, document) = time_document(connection, path)?;
+    ensure!(
+        document["resources"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == "pods")),
+        "{path} has no pods"
+    );
+    Ok(elapsed)
+}
+
+pub fn through_the_hub(stage: &Stage, report: &mut Report) -> Result<()> {
+    let fleet = Simulated { members: stage.size(200, 30), objects: 20, delay_ms: 0 };
+    stage.enrol("kubefan-system", fleet)?;
+    let server = stage.hub.serve("");
+    fleet.wait_until_ready(&server);
+    let reader = stage.reader(&stage.hub);
+    let outcome = block_on(fleet.merged(&reader, PODS)?.paged(500).run())?;
+
+    let all: Vec<String> = fleet
+        .names()
+        .flat_map(|member| (0..fleet.objects).map(move |index| format!("{}@{member}", name(index))))
+        .collect();
+    let changed: BTreeSet<String> = fleet.names().map(|member| format!("{}@{member}", name(0))).collect();
+    let kubectl = reader.fleet().kubectl_command("get pods --watch -o name").spawn();
+    kubectl.wait_until("print every pod and every change", || {
+        kubectl.stdout().matches('\n').count() >= all.len() + changed.len()
+    });
+    let printed: Vec<String> =
+        kubectl.stdout().lines().map(|line| line.trim_start_matches("pod/").to_owned()).collect();
+    let (listed, watched) = printed.split_at(all.len());
+    ensure!(
+        listed == all && watched.len() == changed.len() && BTreeSet::from_iter(watched.to_vec()) == changed,
+        "kubectl printed other pods"
+    );
+    block_on(async { tokio::time::timeout(Duration::from_secs(60), inform(&reader.fleet(), &all, changed)).await? })?;
+
+    let what = format!("{} members: list, pages and watch through the hub, by kubectl and an informer", fleet.members);
+    report.fact(
+        'H',
+        &what,
+        format!("Right. A version has {} characters, a token up to {}", outcome.version.len(), outcome.longest_token),
+    );
+    Ok(())
+}
+
+async fn inform(view: &Client, all: &[String], mut changed: BTreeSet<String>) -> Result<()> {
+    let kubeconfig: Kubeconfig = serde_json::from_value(view.kubeconfig_json("fleet"))?;
+    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+    let mut events =
+        watcher::watcher(Api::<Pod>::namespaced(config.try_into()?, "default"), watcher::Config::default()).boxed();
+    let mut listed = Vec::new();
+    while !changed.is_empty() {
+        match events.try_next().await?.context("the informer ended")? {
+            Event::InitApply(pod) => listed.push(pod.name_any()),
+            Event::Apply(pod) => ensure!(changed.remove(&pod.name_any()), "{} changed twice", pod.name_any()),
+            _ => {}
+        }
+    }
+    ensure!(listed == all, "the informer listed other pods");
+    Ok(())
+}

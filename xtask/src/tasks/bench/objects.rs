@@ -1,0 +1,55 @@
+//! The benchmark's objects. Their names all begin with [`PREFIX`], and nothing else in them does.
+
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+pub const PREFIX: &str = "bench-";
+pub const PODS: &str = "/api/v1/namespaces/default/pods";
+pub const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
+
+pub fn name(index: usize) -> String {
+    format!("{PREFIX}{index:06}")
+}
+
+/// kube-apiserver's defaults and managed fields bring it to about 3.9 kB.
+pub fn pod(index: usize) -> Value {
+    let setting = |name: &str| json!({"name": name, "value": format!("https://{}.shop.example", name.to_lowercase())});
+    let probe = json!({"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 10});
+    json!({
+        "metadata": {
+            "name": name(index),
+            "labels": {"app": "web", "pod-template-hash": &noise(index / 10)[..10], "team": "shop", "tier": "front"},
+            "annotations": {"checksum/config": noise(index), "prometheus.io/scrape": "true"},
+            "ownerReferences": [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": noise(index / 10), "controller": true}],
+        },
+        "spec": {
+            "nodeName": format!("node-{}", index % 100),
+            "containers": [{
+                "name": "web",
+                "image": "registry.example/shop/web:1.4.2",
+                "ports": [{"name": "http", "containerPort": 8080}],
+                "env": (["CART", "CATALOG", "ORDERS", "PAYMENT", "SEARCH"].map(setting)),
+                "resources": {"requests": {"cpu": "250m", "memory": "256Mi"}, "limits": {"memory": "512Mi"}},
+                "volumeMounts": [{"name": "settings", "mountPath": "/etc/web"}],
+                "livenessProbe": probe,
+                "readinessProbe": probe,
+            }],
+            "volumes": [{"name": "settings", "configMap": {"name": "web"}}],
+        },
+    })
+}
+
+/// One megabyte that does not compress.
+pub fn large_config_map(index: usize) -> String {
+    let mut content = vec![0; 750_000];
+    aws_lc_rs::rand::fill(&mut content).expect("random numbers");
+    let metadata = json!({"name": name(index), "namespace": "default", "resourceVersion": "1"});
+    json!({"metadata": metadata, "binaryData": {"archive": STANDARD.encode(content)}}).to_string()
+}
+
+/// 32 hexadecimal digits, so that objects differ as real ones do.
+pub fn noise(seed: usize) -> String {
+    digest(&SHA256, &seed.to_le_bytes()).as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}

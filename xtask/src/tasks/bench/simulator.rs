@@ -1,0 +1,158 @@
+//! Simulated members, in a process of their own. A member's URL says what it is: `/NAME/OBJECTS/DELAY_MS`.
+//!
+//! Like kube-apiserver, it pages, compresses large answers, takes 100 streams a connection and cuts a list at 60 s.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use bytes::Bytes;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use futures::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use xtask::{Answer, Authority, Call, HttpsServer, Protocol};
+
+use super::objects::{self, CONFIG_MAPS, PODS, name, noise};
+
+const VERSION: &str = "48151623";
+const CHANGED_VERSION: &str = "48151642";
+const CUT_AFTER: Duration = Duration::from_secs(60);
+const GZIP_ABOVE: usize = 128 << 10;
+const CHUNK_BYTES: usize = 32 << 10;
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+/// Taken from a real kube-apiserver.
+#[derive(Deserialize, Serialize)]
+pub struct Model {
+    pub documents: HashMap<String, String>,
+    pub pod: Value,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Slice {
+    is_pods: bool,
+    from: usize,
+    to: usize,
+    total: usize,
+    gzip: bool,
+}
+
+#[derive(Clone)]
+struct Page {
+    body: Bytes,
+    plain_bytes: usize,
+}
+
+struct Simulator {
+    model: Model,
+    /// Members of one size have the same objects, so that the simulator's own work stays out of the figures.
+    pages: Mutex<HashMap<Slice, Page>>,
+    listed_bytes: AtomicUsize,
+}
+
+/// Prints its port and its CA as a line of JSON, and serves until it is killed.
+pub fn run(model: &Path) -> Result<()> {
+    let model = serde_json::from_slice(&std::fs::read(model)?)?;
+    let simulator = Arc::new(Simulator { model, pages: Mutex::default(), listed_bytes: AtomicUsize::new(0) });
+    let authority = Authority::new("simulator");
+    let server = HttpsServer::start(&authority.server(&[]), Protocol::Http2, move |call| {
+        simulator.answer(call).unwrap_or_else(Answer::not_found)
+    });
+    println!("{}", json!({"port": server.port(), "authority": authority.pem()}));
+    loop {
+        std::thread::park();
+    }
+}
+
+impl Simulator {
+    fn answer(&self, call: &Call) -> Option<Answer> {
+        if call.path == "/listed-bytes" {
+            return Some(Answer::json(&json!(self.listed_bytes.load(Ordering::Relaxed))));
+        }
+        let ["", _, total, delay, rest] = *call.path.splitn(5, '/').collect::<Vec<_>>() else { return None };
+        let (total, delay, path) =
+            (total.parse().ok()?, Duration::from_millis(delay.parse().ok()?), format!("/{rest}"));
+        let answer = match path.as_str() {
+            "/readyz" => Answer::bytes(200, "text/plain", "ok"),
+            "/api" | "/apis" if !call.header("if-none-match").is_empty() => Answer::bytes(304, AGGREGATED, ""),
+            "/api" | "/apis" | "/version" => {
+                Answer::bytes(200, AGGREGATED, self.model.documents.get(&path)?.clone()).header("etag", "\"1\"")
+            }
+            PODS if call.is_watch() => self.watch(call),
+            PODS | CONFIG_MAPS => self.list(call, path == PODS, total),
+            _ => return None,
+        };
+        Some(if delay.is_zero() { answer } else { answer.after(tokio::time::sleep(delay)) })
+    }
+
+    /// Each member's first pod has changed once since any list.
+    fn watch(&self, call: &Call) -> Answer {
+        let mut pod = self.pod(0);
+        (pod["kind"], pod["apiVersion"], pod["metadata"]["resourceVersion"]) =
+            (json!("Pod"), json!("v1"), json!(CHANGED_VERSION));
+        let event = format!("{}\n", json!({"type": "MODIFIED", "object": pod}));
+        Answer::bytes(
+            200,
+            "application/json",
+            if call.parameter("resourceVersion") == VERSION { event } else { String::new() },
+        )
+        .then_hang()
+    }
+
+    fn list(&self, call: &Call, is_pods: bool, total: usize) -> Answer {
+        let from = call.parameter("continue").trim_start_matches('0').parse().unwrap_or(0);
+        let to = call.parameter("limit").parse().map_or(total, |limit: usize| total.min(from + limit));
+        let slice = Slice { is_pods, from, to, total, gzip: call.header("accept-encoding").contains("gzip") };
+        let page = self
+            .pages
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(slice)
+            .or_insert_with(|| self.page(slice))
+            .clone();
+        self.listed_bytes.fetch_add(page.plain_bytes, Ordering::Relaxed);
+        let (began, length) = (Instant::now(), page.body.len());
+        let chunks = stream::iter((0..length).step_by(CHUNK_BYTES)).map(move |at| match began.elapsed() < CUT_AFTER {
+            true => Ok(page.body.slice(at..length.min(at + CHUNK_BYTES))),
+            false => Err(io::ErrorKind::TimedOut.into()),
+        });
+        let answer = Answer::bytes(200, "application/json", "").then_bytes(chunks);
+        if length == page.plain_bytes { answer } else { answer.header("content-encoding", "gzip") }
+    }
+
+    fn page(&self, Slice { is_pods, from, to, total, gzip }: Slice) -> Page {
+        let mut metadata = json!({"resourceVersion": VERSION});
+        if to < total {
+            // As long as a real token.
+            (metadata["continue"], metadata["remainingItemCount"]) = (json!(format!("{to:0120}")), json!(total - to));
+        }
+        let item = |index| if is_pods { self.pod(index).to_string() } else { objects::large_config_map(index) };
+        let (kind, items) =
+            (if is_pods { "PodList" } else { "ConfigMapList" }, (from..to).map(item).collect::<Vec<_>>().join(","));
+        let plain = format!(r#"{{"kind":"{kind}","apiVersion":"v1","metadata":{metadata},"items":[{items}]}}"#);
+        let plain_bytes = plain.len();
+        if !gzip || plain_bytes <= GZIP_ABOVE {
+            return Page { body: plain.into(), plain_bytes };
+        }
+        // This level shrinks a list about as much as kube-apiserver does.
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::new(2));
+        let body = encoder.write_all(plain.as_bytes()).and_then(|()| encoder.finish()).expect("gzip into memory");
+        Page { body: body.into(), plain_bytes }
+    }
+
+    fn pod(&self, index: usize) -> Value {
+        let (mut pod, own) = (self.model.pod.clone(), objects::pod(index));
+        for key in ["labels", "annotations", "ownerReferences"] {
+            pod["metadata"][key] = own["metadata"][key].clone();
+        }
+        (pod["metadata"]["name"], pod["metadata"]["uid"]) = (json!(name(index)), json!(noise(!index)));
+        pod["spec"]["nodeName"] = own["spec"]["nodeName"].clone();
+        pod
+    }
+}

@@ -1,0 +1,134 @@
+//! What the cases share: a hub, a reader who is no administrator, and the simulator.
+
+use std::collections::HashMap;
+use std::env;
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
+use xtask::{Client, Cluster, Hub, Process, Record, Server, block_on, eventually_eq, scratch_file};
+
+use super::fetch::{Listing, read};
+use super::objects::{self, PODS};
+use super::simulator::Model;
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+pub const CLUSTERS: &str = "/apis/proxy.kubefan.io/v1alpha1/clusters";
+
+pub struct Stage {
+    is_short: bool,
+    pub hub: Hub,
+    pub simulator: Client,
+    _simulator_process: Process,
+}
+
+/// Simulated members that are all alike.
+#[derive(Clone, Copy)]
+pub struct Simulated {
+    pub members: usize,
+    pub objects: usize,
+    pub delay_ms: usize,
+}
+
+impl Stage {
+    pub fn new(is_short: bool) -> Stage {
+        let cluster = Cluster::start("hub");
+        let model = scratch_file("model", serde_json::to_string(&model_of(&cluster)).expect("JSON"));
+        let process = xtask::Command::new(env::current_exe().expect("the path of this program"))
+            .arg("simulate")
+            .arg(model)
+            .spawn();
+        process.wait_for_output("\n");
+        let address: Value = serde_json::from_str(&process.stdout()).expect("the simulator's address");
+        let port = address["port"].as_u64().and_then(|port| port.try_into().ok()).expect("a port");
+        let simulator = Client::new(port, address["authority"].as_str().expect("a CA")).with_token("simulated");
+        let hub = Hub::install(cluster);
+        hub.kubectl("create clusterrole bench --verb get,list,watch --resource pods,configmaps").ok();
+        for role in ["bench", "kubefan-reader"] {
+            hub.kubectl(&format!("create clusterrolebinding bench-{role} --clusterrole {role} --user alice")).ok();
+        }
+        Stage { is_short, hub, simulator, _simulator_process: process }
+    }
+
+    pub fn size(&self, full: usize, short: usize) -> usize {
+        if self.is_short { short } else { full }
+    }
+
+    /// The caller in every case. Each of her requests is authenticated and authorized by the hub.
+    pub fn reader(&self, of: &Client) -> Client {
+        of.with_token("alice")
+    }
+
+    /// A server that has just started, so that its peak memory is that of one case.
+    pub fn server(&self, simulated: Simulated) -> Result<Server> {
+        let server = self.enrolled(simulated)?.sibling(&self.hub);
+        simulated.wait_until_ready(&server);
+        Ok(server)
+    }
+
+    /// A server whose namespace has these members' records.
+    pub fn enrolled(&self, simulated: Simulated) -> Result<Server> {
+        let server = self.hub.sandbox("");
+        self.enrol(server.namespace(), simulated).map(|()| server)
+    }
+
+    pub fn enrol(&self, namespace: &str, simulated: Simulated) -> Result<()> {
+        let secret = |name: String| Record::new(&name, &simulated.member(self, &name)).into_secret();
+        create_all(&self.hub, &format!("/api/v1/namespaces/{namespace}/secrets"), simulated.names().map(secret))
+    }
+}
+
+impl Simulated {
+    pub fn names(self) -> impl Iterator<Item = String> {
+        (0..self.members).map(|index| format!("member-{index:04}"))
+    }
+
+    fn member(self, stage: &Stage, name: &str) -> Client {
+        stage.simulator.at(&format!("/{name}/{}/{}", self.objects, self.delay_ms))
+    }
+
+    pub fn wait_until_ready(self, server: &Client) {
+        let ready = || server.get("/apis/proxy.kubefan.io/v1alpha1/fleets/all").ok()["status"]["readyMembers"].as_u64();
+        eventually_eq(ready, Some(self.members as u64));
+    }
+
+    pub fn merged(self, reader: &Client, path: &str) -> Result<Listing> {
+        let expected = self.names().map(|name| (format!("@{name}"), self.objects)).collect();
+        Ok(Listing { connection: reader.fleet().connect()?, path: path.to_owned(), limit: None, expected })
+    }
+
+    pub fn direct(self, stage: &Stage, path: &str) -> Result<Vec<Listing>> {
+        self.names().map(|name| direct(&gzip(&self.member(stage, &name)), path, self.objects)).collect()
+    }
+}
+
+pub fn direct(member: &Client, path: &str, objects: usize) -> Result<Listing> {
+    Ok(Listing {
+        connection: member.connect()?,
+        path: path.to_owned(),
+        limit: None,
+        expected: vec![(String::new(), objects)],
+    })
+}
+
+/// As client-go asks.
+pub fn gzip(client: &Client) -> Client {
+    client.with_header("accept-encoding", "gzip")
+}
+
+pub fn create_all(cluster: &Client, path: &str, objects: impl Iterator<Item = Value>) -> Result<()> {
+    let connection = &cluster.with_header("content-type", "application/json").connect()?;
+    let create = |object: Value| async move {
+        read(connection.send("POST", path, object.to_string()).await?, &mut std::io::sink()).await
+    };
+    block_on(stream::iter(objects).map(create).buffer_unordered(16).try_collect())
+}
+
+fn model_of(cluster: &Cluster) -> Model {
+    let asking = cluster.with_header("accept", &format!("{AGGREGATED},application/json"));
+    let documents: HashMap<String, String> =
+        ["/api", "/apis", "/version"].map(|path| (path.to_owned(), asking.get(path).text())).into();
+    let mut pod = cluster.create(PODS, &objects::pod(0));
+    pod.as_object_mut().expect("a pod").retain(|key, _| key != "kind" && key != "apiVersion");
+    Model { documents, pod }
+}
