@@ -13,6 +13,8 @@ mod kubeconfig;
 mod members;
 mod names;
 mod oidc;
+#[cfg(test)]
+mod properties;
 mod protocol;
 mod proxy;
 mod server;

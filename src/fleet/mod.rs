@@ -7,12 +7,12 @@ mod gaps;
 mod get;
 mod list;
 pub mod mirror;
-mod page;
+pub mod page;
 mod pager;
 mod read;
 mod route;
 mod sequence;
-mod splice;
+pub mod splice;
 mod view;
 mod watch;
 

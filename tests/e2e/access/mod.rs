@@ -5,3 +5,5 @@ mod identity;
 mod stage;
 mod table;
 mod tunnels;
+
+pub use self::tunnels::converse;

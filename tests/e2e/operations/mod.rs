@@ -3,5 +3,7 @@
 mod doctor;
 mod faults;
 mod hub;
+mod limits;
 mod load;
 mod restarts;
+mod signs;

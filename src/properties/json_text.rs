@@ -1,0 +1,106 @@
+//! JSON as text, so that key order, spacing, escapes and the spelling of numbers all vary.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+/// An object with the fields that the splicer's rules name, where any part may be missing or of another type.
+pub fn object() -> BoxedStrategy<String> {
+    let named = || fields(vec![("name", string())]);
+    let labels = || part(vec![("app", string()), ("kubefan.io/cluster", string()), ("kubefan.io/name", any_value())]);
+    let metadata = || {
+        part(vec![
+            ("name", odd(string())),
+            ("labels", labels()),
+            ("annotations", labels()),
+            ("ownerReferences", list(named())),
+        ])
+    };
+    let backend = || part(vec![("service", odd(named()))]);
+    let rule = part(vec![("http", part(vec![("paths", list(part(vec![("backend", backend())])))]))]);
+    let spec = part(vec![
+        ("nodeName", odd(string())),
+        ("volumes", list(part(vec![("persistentVolumeClaim", part(vec![("claimName", odd(string()))]))]))),
+        ("selector", part(vec![("matchLabels", labels()), ("app", string())])),
+        ("template", part(vec![("metadata", metadata())])),
+        ("defaultBackend", backend()),
+        ("rules", list(rule)),
+    ]);
+    fields(vec![
+        ("metadata", metadata()),
+        ("spec", spec),
+        ("involvedObject", odd(named())),
+        ("regarding", odd(named())),
+        ("status", any_value()),
+    ])
+}
+
+fn any_value() -> BoxedStrategy<String> {
+    let words = select(&["null", "true", "false", "0", "-0", "1.0", "1e3", "-2.50E-2", "12345678901234567890123"][..]);
+    let leaf = prop_oneof![words.prop_map(str::to_owned), string()];
+    leaf.prop_recursive(3, 12, 3, |inner| {
+        prop_oneof![
+            array(inner.clone()),
+            fields(vec![("name", inner.clone()), ("metadata", inner.clone()), ("items", inner)])
+        ]
+    })
+    .boxed()
+}
+
+fn string() -> BoxedStrategy<String> {
+    let pieces = select(
+        &[
+            "web",
+            "a-longer-run-of-text",
+            "@",
+            "é",
+            "😀",
+            r"\\",
+            r#"\""#,
+            r"\n",
+            r"\u00e9",
+            r"\ud83d\ude00",
+            "}",
+            "],",
+            ":",
+        ][..],
+    );
+    prop::collection::vec(pieces, 0..4).prop_map(|pieces| format!("\"{}\"", pieces.concat())).boxed()
+}
+
+fn odd(usual: BoxedStrategy<String>) -> BoxedStrategy<String> {
+    prop_oneof![8 => usual, 1 => Just("null".to_owned()), 1 => any_value()].boxed()
+}
+
+fn part(known: Vec<(&'static str, BoxedStrategy<String>)>) -> BoxedStrategy<String> {
+    odd(fields(known))
+}
+
+fn list(element: BoxedStrategy<String>) -> BoxedStrategy<String> {
+    odd(array(element))
+}
+
+fn array(element: BoxedStrategy<String>) -> BoxedStrategy<String> {
+    (prop::collection::vec(element, 0..3), space())
+        .prop_map(|(elements, space)| format!("[{space}{}]", elements.join(&format!("{space},"))))
+        .boxed()
+}
+
+fn fields(known: Vec<(&'static str, BoxedStrategy<String>)>) -> BoxedStrategy<String> {
+    let field = |(key, value): (&'static str, BoxedStrategy<String>)| {
+        let spell = move |(escapes, space, value): (bool, &str, String)| {
+            let key = if escapes { key.replace('a', r"\u0061").replace('/', r"\/") } else { key.to_owned() };
+            format!("{space}\"{key}\"{space}:{space}{value}{space}")
+        };
+        prop::option::weighted(0.8, (prop::bool::weighted(0.1), space(), value).prop_map(spell))
+    };
+    let shuffled = known.into_iter().map(field).collect::<Vec<_>>().prop_shuffle();
+    (shuffled, space())
+        .prop_map(|(fields, space)| {
+            format!("{{{}{space}}}", fields.into_iter().flatten().collect::<Vec<_>>().join(","))
+        })
+        .boxed()
+}
+
+fn space() -> impl Strategy<Value = &'static str> {
+    select(&["", "", "", " ", "\r\n\t"][..])
+}
