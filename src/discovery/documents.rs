@@ -74,7 +74,8 @@ pub fn serve(catalog: &Catalog, document: Document<'_>, headers: &HeaderMap) -> 
             group
         }
         (Document::Resources { group, version }, _) => {
-            legacy_resources(group, catalog.version(group, version).ok_or_else(Status::no_such_path)?)
+            let version = catalog.version(group, version).ok_or_else(Status::no_such_path)?;
+            return Ok(tagged(JSON, legacy_resources(group, version), headers));
         }
     };
     Ok(tagged(JSON, legacy.to_string(), headers))
@@ -121,34 +122,51 @@ fn legacy_group(group: &Group) -> Value {
     json!({"name": group.name, "preferredVersion": versions.first(), "versions": versions})
 }
 
-fn legacy_resources(group: &str, version: &Version) -> Value {
+fn legacy_resources(group: &str, version: &Version) -> String {
     let mut listed = Vec::new();
     for resource in &version.resources {
-        let entry = |name: &str, singular: &str, kind: &Kind, verbs: &[String]| {
-            let mut entry = json!({"name": name, "singularName": singular, "namespaced": resource.is_namespaced(), "kind": kind.kind, "verbs": verbs});
-            if !kind.version.is_empty() && (kind.group != group || kind.version != version.name) {
-                (entry["group"], entry["version"]) = (json!(kind.group), json!(kind.version));
-            }
-            entry
-        };
+        let entry =
+            |name: String, kind, verbs| LegacyResource::new(name, resource, kind, verbs, (group, &version.name));
         if !resource.response_kind.kind.is_empty() {
-            let mut own =
-                entry(&resource.resource, &resource.singular_resource, &resource.response_kind, &resource.verbs);
-            for (key, names) in [("shortNames", &resource.short_names), ("categories", &resource.categories)] {
-                if !names.is_empty() {
-                    own[key] = json!(names);
-                }
-            }
-            listed.push(own);
+            listed.push(LegacyResource {
+                singular_name: &resource.singular_resource,
+                short_names: &resource.short_names,
+                categories: &resource.categories,
+                ..entry(resource.resource.clone(), &resource.response_kind, &resource.verbs)
+            });
         }
-        for part in &resource.subresources {
-            listed.push(entry(
-                &format!("{}/{}", resource.resource, part.subresource),
-                "",
-                &part.response_kind,
-                &part.verbs,
-            ));
-        }
+        let parts = resource.subresources.iter();
+        listed.extend(parts.map(|part| {
+            entry(format!("{}/{}", resource.resource, part.subresource), &part.response_kind, &part.verbs)
+        }));
     }
-    json!({"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api_version(group, &version.name), "resources": listed})
+    let (name, listed) = (json!(api_version(group, &version.name)), serde_json::to_string(&listed).unwrap_or_default());
+    format!(r#"{{"kind":"APIResourceList","apiVersion":"v1","groupVersion":{name},"resources":{listed}}}"#)
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct LegacyResource<'a> {
+    name: String,
+    singular_name: &'a str,
+    namespaced: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<&'a str>,
+    kind: &'a str,
+    verbs: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    short_names: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    categories: &'a [String],
+}
+
+impl<'a> LegacyResource<'a> {
+    /// Only a kind from outside the listed group version states its own.
+    fn new(name: String, of: &Resource, kind: &'a Kind, verbs: &'a [String], listed: (&str, &str)) -> Self {
+        let is_foreign = !kind.version.is_empty() && (kind.group.as_str(), kind.version.as_str()) != listed;
+        let (group, version) = is_foreign.then_some((kind.group.as_str(), kind.version.as_str())).unzip();
+        Self { name, namespaced: of.is_namespaced(), group, version, kind: &kind.kind, verbs, ..Self::default() }
+    }
 }

@@ -13,7 +13,7 @@ use crate::protocol::status::Status;
 /// A page may keep us waiting this many times `--member-timeout` at a stretch, and in all.
 pub const STALL_FACTOR: u32 = 3;
 const TOTAL_FACTOR: u32 = 12;
-/// Above this, the buffer grows by half before an unfinished item is scanned again, which keeps the work linear.
+/// Above this, the buffer grows by a quarter before an unfinished item is scanned again, which keeps the work linear.
 const LARGE_ITEM: usize = 64 << 10;
 
 pub struct Page {
@@ -126,7 +126,7 @@ impl Page {
             JsonError::TooDeep => return Err(Status::bad_gateway(error.to_string())),
         }
         self.buffer.drain(..std::mem::take(&mut self.at));
-        let wanted = if pending > LARGE_ITEM { (pending + pending / 2).min(MAX_OBJECT_BYTES + 1) } else { pending + 1 };
+        let wanted = if pending > LARGE_ITEM { (pending + pending / 4).min(MAX_OBJECT_BYTES + 1) } else { pending + 1 };
         self.buffer.reserve_exact(wanted - pending + LARGE_ITEM);
         while self.buffer.len() < wanted && self.fill().await? {}
         if self.buffer.len() == pending { Err(Status::bad_gateway("its answer breaks off")) } else { Ok(()) }

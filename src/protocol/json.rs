@@ -53,7 +53,7 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     pub fn expect(&mut self, wanted: u8) -> Result<(), JsonError> {
-        if self.peek()? != wanted {
+        if self.input.get(self.at) != Some(&wanted) && self.peek()? != wanted {
             return Err(JsonError::Invalid);
         }
         self.at += 1;
@@ -118,13 +118,56 @@ impl<'a> Scanner<'a> {
     }
 
     fn other_value(&mut self, first: u8) -> Result<(), JsonError> {
+        if !matches!(first, b'{' | b'[') {
+            return self.scalar(first);
+        }
+        // Most of a list's bytes pass here. A copy that nothing else points to stays in registers.
+        let mut inner = Self { ..*self };
+        inner.container()?;
+        self.at = inner.at;
+        Ok(())
+    }
+
+    /// With a stack of its own, which is faster than recursion.
+    #[inline(always)]
+    fn container(&mut self) -> Result<(), JsonError> {
+        let (mut closers, mut closer, outside) = ([0; MAX_DEPTH], 0, self.depth);
+        loop {
+            let mut is_first = false;
+            match self.peek()? {
+                b'"' => self.opened_string().map(drop)?,
+                opener @ (b'{' | b'[') => {
+                    *closers.get_mut(self.depth).ok_or(JsonError::TooDeep)? = closer;
+                    closer = if opener == b'{' { b'}' } else { b']' };
+                    (self.at, self.depth, is_first) = (self.at + 1, self.depth + 1, true);
+                }
+                first => self.aside(|scanner| scanner.scalar(first))?,
+            }
+            while !self.has_entry(closer, is_first)? {
+                self.depth -= 1;
+                if self.depth == outside {
+                    return Ok(());
+                }
+                (closer, is_first) = (closers[self.depth], false);
+            }
+            if closer == b'}' {
+                self.string()?;
+                self.expect(b':')?;
+            }
+        }
+    }
+
+    /// Takes a step that is not inlined on a copy, so that the caller's scanner need not be in memory.
+    #[inline(always)]
+    fn aside(&mut self, step: impl FnOnce(&mut Self) -> Result<(), JsonError>) -> Result<(), JsonError> {
+        let mut copy = Self { ..*self };
+        step(&mut copy)?;
+        self.at = copy.at;
+        Ok(())
+    }
+
+    fn scalar(&mut self, first: u8) -> Result<(), JsonError> {
         match first {
-            b'{' => self.entries(*b"{}", |scanner| {
-                scanner.string()?;
-                scanner.expect(b':')?;
-                scanner.value().map(drop)
-            }),
-            b'[' => self.entries(*b"[]", |scanner| scanner.value().map(drop)),
             b't' => self.word(b"true"),
             b'f' => self.word(b"false"),
             b'n' => self.word(b"null"),
@@ -135,14 +178,22 @@ impl<'a> Scanner<'a> {
     /// The span with its quotes, and whether it is free of escapes and of all but ASCII.
     #[inline(always)]
     fn string(&mut self) -> Result<(Span, bool), JsonError> {
-        self.expect(b'"')?;
-        let start = self.at - 1;
+        if self.input.get(self.at) != Some(&b'"') && self.peek()? != b'"' {
+            return Err(JsonError::Invalid);
+        }
+        self.opened_string()
+    }
+
+    #[inline(always)]
+    fn opened_string(&mut self) -> Result<(Span, bool), JsonError> {
+        let start = self.at;
+        self.at += 1;
         self.skip_plain_text();
         let is_plain = self.input.get(self.at) == Some(&b'"');
         if is_plain {
             self.at += 1;
         } else {
-            self.rest_of_string(start)?;
+            self.aside(|scanner| scanner.rest_of_string(start))?;
         }
         Ok((start..self.at, is_plain))
     }

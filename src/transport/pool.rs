@@ -22,6 +22,8 @@ const MAX_STREAMS: usize = 100;
 /// Far above the sum of the stream windows, which alone bound memory. h2 also derives from it how many small unread
 /// frames it tolerates before it closes the connection, and a stalled log is made of those.
 const CONNECTION_WINDOW: u32 = 1 << 30;
+/// Each frame wakes a task, which costs more than the frame's bytes do.
+const MAX_FRAME_BYTES: u32 = 64 << 10;
 const PING_AFTER: Duration = Duration::from_secs(5);
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -135,6 +137,7 @@ impl Pool {
                 Lane::Short => 512 << 10,
                 Lane::Long => 64 << 10,
             })
+            .max_frame_size(MAX_FRAME_BYTES)
             .max_header_list_size(MAX_HEADER_BYTES)
             .keep_alive_interval(PING_AFTER)
             .keep_alive_timeout(PING_TIMEOUT)

@@ -33,11 +33,18 @@ pub struct Plan {
     version: Version,
     flags: String,
     controllers: Option<String>,
+    is_tuned: bool,
 }
 
 impl Plan {
     pub fn new(name: &str) -> Plan {
-        Plan { name: name.to_owned(), version: Version::Current, flags: String::new(), controllers: None }
+        Plan {
+            name: name.to_owned(),
+            version: Version::Current,
+            flags: String::new(),
+            controllers: None,
+            is_tuned: true,
+        }
     }
 
     pub fn version(self, version: Version) -> Plan {
@@ -52,6 +59,11 @@ impl Plan {
     /// Also runs kube-controller-manager, with these comma-separated controllers.
     pub fn controllers(self, controllers: &str) -> Plan {
         Plan { controllers: Some(controllers.to_owned()), ..self }
+    }
+
+    /// With Go's own settings for collecting garbage, as in production. It starts more slowly.
+    pub fn untuned(self) -> Plan {
+        Plan { is_tuned: false, ..self }
     }
 
     pub fn start(self) -> Cluster {
@@ -246,7 +258,7 @@ fn run_apiserver(plan: &Plan, folder: &Path, port: u16, etcd: &Etcd) -> Process 
         .words(&format!("--etcd-servers={} {}", etcd.url(), plan.flags))
         .folder(folder)
         // Collecting garbage is much of the work of starting.
-        .env("GOGC", "400")
-        .env("GOMEMLIMIT", "700MiB")
+        .env("GOGC", if plan.is_tuned { "400" } else { "100" })
+        .env("GOMEMLIMIT", if plan.is_tuned { "700MiB" } else { "off" })
         .spawn()
 }

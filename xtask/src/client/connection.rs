@@ -35,7 +35,10 @@ impl Connection {
         builder.initial_stream_window_size(4 << 20).initial_connection_window_size(1 << 30).max_frame_size(1 << 20);
         let (sender, connection) = builder.handshake(secure(&client).await?).await?;
         tokio::spawn(connection);
-        Ok(Connection { client: Arc::new(client), sender })
+        let connection = Connection { client: Arc::new(client), sender };
+        // kubefan hangs up on a connection that never asks anything.
+        connection.get("/version").await?;
+        Ok(connection)
     }
 
     pub async fn get(&self, path: &str) -> Result<Response<Incoming>> {

@@ -3,8 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
-use xtask::{Client, Cluster, Connection, Plan, Server, block_on};
+use xtask::{Client, Cluster, Connection, Plan, Server, block_on, scratch_file};
 
 use super::fetch::{Listing, read, time};
 use super::gauge::{cpu_seconds, peak_mebibytes};
@@ -16,6 +18,8 @@ const KUBECTL_PAGE: usize = 500;
 
 pub struct Members {
     pub clusters: [Cluster; 3],
+    /// With the token that kubefan has. A client certificate would make a direct request dearer than kubefan's.
+    pub readers: Vec<Client>,
     pods: usize,
 }
 
@@ -23,13 +27,17 @@ impl Members {
     pub fn start(stage: &Stage) -> Result<Members> {
         let pods = stage.size(3000, 200);
         eprintln!("Starting three members with {pods} pods each");
-        let clusters = Cluster::start_all(["east", "north", "west"].map(Plan::new));
+        let clusters = Cluster::start_all(["east", "north", "west"].map(|name| Plan::new(name).untuned()));
         let server = stage.hub.serve("");
         for cluster in &clusters {
             create_all(cluster, PODS, (0..pods).map(objects::pod))?;
             server.join(cluster, "");
         }
-        Ok(Members { clusters, pods })
+        let readers = clusters
+            .iter()
+            .map(|cluster| Ok(cluster.with_token(&joined_token(stage, cluster.name())?)))
+            .collect::<Result<_>>()?;
+        Ok(Members { clusters, readers, pods })
     }
 
     pub fn leave(self, stage: &Stage) {
@@ -48,12 +56,19 @@ impl Members {
     }
 
     pub fn direct(&self, asking: impl Fn(&Client) -> Client) -> Result<Vec<Listing>> {
-        self.clusters.iter().map(|cluster| direct(&asking(cluster), PODS, self.pods)).collect()
+        self.readers.iter().map(|reader| direct(&asking(reader), PODS, self.pods)).collect()
     }
 
     fn cpu_seconds(&self) -> Result<f64> {
         self.clusters.iter().map(|cluster| cpu_seconds(cluster.apiserver().id())).sum()
     }
+}
+
+fn joined_token(stage: &Stage, member: &str) -> Result<String> {
+    let record = stage.hub.get(&format!("/api/v1/namespaces/kubefan-system/secrets/kubefan-member-{member}")).ok();
+    let kubeconfig = STANDARD.decode(record["data"]["kubeconfig"].as_str().unwrap_or_default())?;
+    let viewer = stage.hub.kubectl_command("config view --raw -o jsonpath={.users[0].user.token}");
+    Ok(viewer.env("KUBECONFIG", scratch_file("kubeconfig", kubeconfig)).run().ok())
 }
 
 pub fn lists(stage: &Stage, members: &Members, report: &mut Report) -> Result<()> {
@@ -97,7 +112,7 @@ pub fn gets(stage: &Stage, members: &Members, report: &mut Report) -> Result<()>
     let (reader, plain) = (stage.reader(&server), objects::name(1));
     let qualified = format!("{plain}@east");
     let (fleet, proxy, east) =
-        (reader.fleet().connect()?, reader.member("east").connect()?, members.clusters[0].connect()?);
+        (reader.fleet().connect()?, reader.member("east").connect()?, members.readers[0].connect()?);
     let [fleet, proxy, east] = Samples::interleaved(
         stage.size(2000, 5),
         [&mut || get(&fleet, &qualified), &mut || get(&proxy, &plain), &mut || get(&east, &plain)],

@@ -21,7 +21,7 @@ const WATCHES_PER_CONNECTION: usize = 50;
 
 pub fn run(stage: &Stage, members: &Members, report: &mut Report) -> Result<()> {
     let (server, count, rounds) = (members.server(stage), stage.size(1000, 20), stage.size(7, 1));
-    let (reader, east) = (stage.reader(&server), &members.clusters[0]);
+    let (reader, east) = (stage.reader(&server), &members.readers[0]);
     let listing = [members.merged(&gzip(&reader))?];
     let [usual] = Samples::interleaved(rounds, [&mut || time(&listing)])?;
 
@@ -38,7 +38,7 @@ pub fn run(stage: &Stage, members: &Members, report: &mut Report) -> Result<()> 
         Some(1.5),
     );
 
-    let writer = east.with_header("content-type", "application/merge-patch+json").connect()?;
+    let writer = members.clusters[0].with_header("content-type", "application/merge-patch+json").connect()?;
     let mut round = 0;
     let mut delays = |watches: &mut Vec<Incoming>, rounds: usize| {
         let mut delays = Vec::new();
