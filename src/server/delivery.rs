@@ -24,6 +24,9 @@ use crate::proxy::Tunnel;
 const LIST_PATIENCE: Duration = Duration::from_secs(120);
 const STREAM_PATIENCE: Duration = Duration::from_secs(30);
 
+/// A connection takes a chunk whole, read or not. In pieces, a large answer counts against the limits until it is read.
+const PIECE_BYTES: usize = 192 << 10;
+
 pub struct Delivery {
     pub audit: Audit,
     pub gzip: bool,
@@ -47,7 +50,7 @@ pub fn deliver(server: &Server, mut response: Response<Body>, delivery: Delivery
         return response;
     }
     let gzip = gzip && response.extensions().get::<Compressible>().is_some() && response.status() == 200;
-    if !gzip && response.body().size_hint().exact().is_some() {
+    if !gzip && response.body().size_hint().exact().is_some_and(|bytes| bytes <= PIECE_BYTES as u64) {
         return response;
     }
     if gzip {
@@ -99,8 +102,8 @@ async fn pump(
             encoder.write_all(&chunk).map_err(|error| error.to_string())?;
             chunk = std::mem::take(encoder.get_mut()).into();
         }
-        if !chunk.is_empty() {
-            send(Some(chunk)).await?;
+        while !chunk.is_empty() {
+            send(Some(chunk.split_to(chunk.len().min(PIECE_BYTES)))).await?;
         }
     }
     if let Some(encoder) = encoder {

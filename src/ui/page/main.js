@@ -41,8 +41,9 @@ function show() {
 function showPulse() {
   const clusters = fleet.clusters ?? [];
   const ready = clusters.filter((cluster) => readiness(cluster).ready).length;
-  const health = fleet.error ? "Degraded" : ready < clusters.length ? "Unknown" : "Healthy";
-  const words = fleet.error ? "Not connected" : `${ready} of ${clusters.length} clusters ready`;
+  const health = fleet.error ? "Degraded" : !ready || ready < clusters.length ? "Unknown" : "Healthy";
+  const count = clusters.length ? `${ready} of ${clusters.length} clusters ready` : "No clusters";
+  const words = fleet.error ? "Not connected" : count;
   fill(part(".pulse"), h("span", { class: health }, icon(health === "Unknown" ? "warning" : health)), words);
 }
 

@@ -31,7 +31,8 @@ pub(super) fn answer(store: &watch::Sender<Store>, call: &Call) -> Answer {
 
 impl Read {
     fn parse(served: Type, call: &Call) -> Option<Read> {
-        let segments: Vec<_> = call.path.strip_prefix(&format!("{}/", served.root()))?.split('/').collect();
+        let path = percent_encoding::percent_decode_str(&call.path).decode_utf8_lossy();
+        let segments: Vec<_> = path.strip_prefix(&format!("{}/", served.root()))?.split('/').collect();
         let (namespace, plural, name) = match segments[..] {
             ["namespaces", namespace, plural] => (Some(namespace), plural, None),
             ["namespaces", namespace, plural, name] => (Some(namespace), plural, Some(name)),
@@ -57,7 +58,24 @@ impl Read {
         store.objects(self.served.plural, version).into_values().filter(|object| self.selects(object)).collect()
     }
 
+    /// With the one column Name, if a Table is asked for.
+    fn table(&self, objects: &[&Value], metadata: &Value) -> Option<Value> {
+        let row = |object: &&Value| json!({"cells": [object["metadata"]["name"]], "object": object});
+        self.call.header("accept").contains("as=Table").then(|| {
+            json!({
+                "kind": "Table",
+                "apiVersion": "meta.k8s.io/v1",
+                "metadata": metadata,
+                "columnDefinitions": [{"name": "Name", "type": "string", "format": "name", "priority": 0}],
+                "rows": objects.iter().map(row).collect::<Value>(),
+            })
+        })
+    }
+
     fn typed(&self, object: &Value) -> Value {
+        if let Some(table) = self.table(&[object], &json!({"resourceVersion": object["metadata"]["resourceVersion"]})) {
+            return table;
+        }
         let mut object = object.clone();
         object["apiVersion"] = self.served.api_version.into();
         object["kind"] = self.served.kind.into();
@@ -89,6 +107,9 @@ impl Read {
             if self.call.parameter("labelSelector").is_empty() && self.call.parameter("fieldSelector").is_empty() {
                 metadata["remainingItemCount"] = rest.len().into();
             }
+        }
+        if let Some(table) = self.table(&page, &metadata) {
+            return Answer::json(&table);
         }
         let (kind, api_version, items) = match self.call.header("accept").contains("as=PartialObjectMetadataList") {
             true => (
