@@ -21,7 +21,7 @@ use crate::protocol::table::Columns;
 pub const MAX_PAGE: usize = 2500;
 /// A page that breaks after waiting this long for us was probably cut for it.
 const NEGLECT: Duration = Duration::from_secs(10);
-const LOOK_AHEAD_BYTES: usize = 256 << 10;
+pub const LOOK_AHEAD_BYTES: usize = 256 << 10;
 
 /// Where a member's items are to begin.
 #[derive(Clone, Default)]

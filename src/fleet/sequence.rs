@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::pager::{Beyond, MAX_PAGE, Opening, Pager};
+use super::pager::{Beyond, LOOK_AHEAD_BYTES, MAX_PAGE, Opening, Pager};
 
 /// With no limit, how many members have their next page on its way. The HTTP/2 window bounds what each can send.
 const MEMBERS_AHEAD: usize = 8;
@@ -29,7 +29,8 @@ impl Sequence {
                 Some(limit) => limit.div_ceil(members).min(unpaged),
                 None => unpaged,
             },
-            budget: OPENING_BYTES / members,
+            // The first member's first item is needed at once, however large it is.
+            budget: if index == 0 { OPENING_BYTES } else { (OPENING_BYTES / members).min(LOOK_AHEAD_BYTES) },
             count: limit.is_some(),
         }
     }

@@ -52,14 +52,18 @@ pub async fn resume(
         targets.push(target.clone());
     }
 
-    let usual = Sequence::opening(0, targets.len(), ask.options.limit.or(Some(1)));
     let open = |index: usize, target| {
         let (start, limit) = starts[index].clone();
         // Counting a page serves to plan the members after it.
         let count = limit.is_some() && index + 1 < starts.len();
         let limit = limit
             .map_or(1, |limit| ask.options.limit.map_or(Sequence::opening(0, starts.len(), None).limit, |_| limit));
-        Pager::open(read.clone(), target, start, Opening { limit, count, ..usual })
+        Pager::open(
+            read.clone(),
+            target,
+            start,
+            Opening { limit, count, ..Sequence::opening(index, starts.len(), None) },
+        )
     };
     let mut later = Gaps::default();
     let pagers = read.ask_all(&targets, &mut later, open).await;

@@ -70,7 +70,7 @@ fn requests_that_are_too_large_are_refused_by_name_and_large_real_ones_are_not()
 }
 
 #[test]
-fn an_object_that_is_too_large_or_too_deep_costs_only_its_member() {
+fn a_first_object_that_is_too_large_or_too_deep_costs_only_its_member() {
     let server = clusters().hub.sandbox("--member-timeout 1m");
     let (east, west) = (Scripted::start(), Scripted::with_pods(&["web"]));
     server.add("east", &east);

@@ -97,3 +97,16 @@ fn a_type_that_is_newer_than_the_join_asks_for_another_join() {
     server.join(&late, "");
     xtask::eventually_eq(|| server.fleet().get(WIDGETS).header("warning"), "");
 }
+
+#[test]
+fn a_type_that_is_newer_than_the_join_earns_a_warning_that_says_to_repeat_it() {
+    let (east, west) = (Cluster::start("east"), Scripted::start());
+    west.offer(Type::namespaced("example.com/v1", "gizmos", "Gizmo"));
+    let server = serving(&[("west", &west)]);
+    server.join(&east, "");
+    define(&east, "Gizmo", &[]);
+    let warning = || server.fleet().get("/apis/example.com/v1/gizmos").header("warning");
+    eventually("the advice", || warning().contains("repeat `kubefan join east`"));
+    server.join(&east, "");
+    eventually("the warning to go", || warning().is_empty());
+}
