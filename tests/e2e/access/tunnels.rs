@@ -162,7 +162,10 @@ fn a_members_redirect_is_neither_followed_nor_relayed() {
 fn an_upgrade_header_does_not_pass_a_write_off_as_a_tunnel() {
     let (_, west) = (kubelet(), stage().hub.user("operator").member("west"));
     let pod = "/api/v1/namespaces/default/pods/shut";
+    grant(&stage().hub, "operator", None, &[rule("delete", "clusters/proxy.proxy.kubefan.io", "")]);
     let direct = server().with_user_of(&west).member("west");
-    assert!(upgrading(&direct).send("DELETE", pod, "").refused(403).contains("clusters/write"));
+    xtask::eventually("the grant", || {
+        upgrading(&direct).send("DELETE", pod, "").refused(403).contains("clusters/write")
+    });
     assert!(stage().west.get(pod).ok()["metadata"]["deletionTimestamp"].is_null());
 }

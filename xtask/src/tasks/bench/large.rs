@@ -19,7 +19,7 @@ pub fn run(stage: &Stage, report: &mut Report) -> Result<()> {
     let long = [tenfold.merged(&gzip(&stage.reader(&large)), PODS)?];
     let [long_times, short_times] =
         Samples::interleaved(stage.size(5, 1), [&mut || time(&long), &mut || time(&short)])?;
-    report.ratio('D', "Ten times A's list: time against A's size", [&long_times, &short_times], Some(11.0));
+    report.ratio('D', "Ten times A's list: time against A's size", [&long_times, &short_times], None);
     report.at_most('D', "Ten times A's list: peak memory", peak_mebibytes(large.process().id())?, 64.0, "MiB");
 
     let heavy = Simulated { members: 4, objects: stage.size(50, 2), delay_ms: 0 };

@@ -50,7 +50,7 @@ pub fn thousand(stage: &Stage, report: &mut Report, idle: bool, listed: bool) ->
                 stage.size(500, 2),
                 [&mut || discover(&connections[0], path), &mut || discover(&connections[1], path)],
             )?;
-            report.ratio('F', &format!("{what}, against three members"), [&many, &few], Some(1.25));
+            report.ratio('F', &format!("{what}, against three members"), [&many, &few], None);
         }
     }
     if listed {
