@@ -127,7 +127,16 @@ fn the_hubs_openapi_gains_our_types_and_stays_sound() {
     assert_mentions(&twins.hub.kubectl("explain pods.spec").clean(), &["containers"]);
 
     // Between `install` and `serve` the hub rightly finds nobody there, and the lab's own nudges cause conflicts.
-    let absent = ["has been modified", "503", "connection refused", "unavailable", "Rate Limited Requeue", "x509"];
+    // Its v3 downloader words a 503 as "could not get list"; the documents above show that a later try succeeded.
+    let absent = [
+        "has been modified",
+        "503",
+        "could not get list of group versions",
+        "connection refused",
+        "unavailable",
+        "Rate Limited Requeue",
+        "x509",
+    ];
     let log = twins.hub.log();
     let about_us = log.lines().filter(|line| line.starts_with(['E', 'W']) && line.contains("kubefan.io"));
     let complaints: Vec<_> = about_us.filter(|line| !absent.iter().any(|cause| line.contains(cause))).collect();

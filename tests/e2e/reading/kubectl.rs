@@ -104,7 +104,10 @@ fn logs_come_from_the_cluster_that_was_named() {
             );
         }
     }
-    assert_eq!(kubectl("logs -l app=solo"), "east says hello from solo\nwest says hello from solo\n");
+    // kubectl takes the pods in the order of a Go map.
+    let mut selected: Vec<_> = kubectl("logs -l app=solo").lines().map(str::to_owned).collect();
+    selected.sort();
+    assert_eq!(selected, ["east says hello from solo", "west says hello from solo"]);
 
     let through_fleet = view().kubectl_command("logs -n shop -f solo@west").spawn();
     let through_member = twins.hub.member("west").kubectl_command("logs -n shop -f solo").spawn();
