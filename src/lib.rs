@@ -6,6 +6,7 @@ mod auth;
 mod certificate;
 mod cli;
 mod discovery;
+mod fingerprint;
 mod fleet;
 mod insight;
 mod inventory;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
-use aws_lc_rs::digest::{SHA256, digest};
+use aws_lc_rs::digest::SHA256_OUTPUT_LEN;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 use kube::core::DeserializeGuard;
@@ -18,6 +18,7 @@ use rustls::{DistinguishedName, RootCertStore};
 use tokio::sync::oneshot;
 use x509_parser::x509::AttributeTypeAndValue;
 
+use crate::fingerprint::sha256_hex;
 use crate::members::Caller;
 use crate::members::follow::follow;
 
@@ -147,7 +148,7 @@ fn subject(certificate: &[u8]) -> Option<Caller> {
     let text = |attribute: &AttributeTypeAndValue<'_>| attribute.as_str().ok().map(str::to_owned);
     let name = parsed.subject().iter_common_name().last().and_then(text).unwrap_or_default();
     let mut caller = Caller::authenticated(name, parsed.subject().iter_organization().filter_map(text).collect());
-    let fingerprint: String = digest(&SHA256, certificate).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    let fingerprint = sha256_hex(certificate, SHA256_OUTPUT_LEN);
     caller
         .extra
         .insert("authentication.kubernetes.io/credential-id".to_owned(), vec![format!("X509SHA256={fingerprint}")]);

@@ -9,12 +9,12 @@ use http::{Method, Request, StatusCode};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::protocol::accept::JSON;
 use crate::transport::{Endpoint, Lane, Transport};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const MAX_REPLY_BYTES: usize = 256 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 200;
-const JSON: &str = "application/json";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]

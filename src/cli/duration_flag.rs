@@ -16,9 +16,13 @@ pub struct MemberTimeoutFlag {
 }
 
 /// Reads Go's spelling: `500ms`, `5s`, `1m30s`.
-pub fn duration(text: &str) -> anyhow::Result<Duration> {
+pub fn parse(text: &str) -> Option<Duration> {
     let signed = if text == "0" { Some(SignedDuration::ZERO) } else { text.parse().ok() };
-    let duration = signed.and_then(|signed| Duration::try_from(signed).ok()).filter(|duration| *duration <= LONGEST);
+    signed?.try_into().ok()
+}
+
+pub fn duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = parse(text).filter(|duration| *duration <= LONGEST);
     duration.context("write a time of up to an hour with its unit, as in 500ms, 5s or 1m30s")
 }
 

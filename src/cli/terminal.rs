@@ -8,6 +8,8 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 
+use crate::protocol::status::drives_terminal;
+
 /// Prints one line of progress or result.
 pub fn say(line: impl Display) {
     let _ = writeln!(io::stdout(), "{}", printable(&line.to_string()));
@@ -42,11 +44,11 @@ pub fn explain_usage(usage: &clap::Error) -> ExitCode {
     ExitCode::from(2)
 }
 
-/// Spells out control characters, line breaks included, and those that reorder text.
+/// Spells out the characters that a terminal would act on.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if drives_terminal(character) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);

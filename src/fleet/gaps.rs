@@ -53,8 +53,7 @@ impl Gaps {
 
     /// Fails if a member could not say whether it has a plain name too.
     pub fn judge_ambiguity(&mut self, name: &str) -> Result<(), Status> {
-        let is_unheard = |cause: &Status| cause.code.is_server_error() || cause.code == StatusCode::TOO_MANY_REQUESTS;
-        if self.missing.iter().any(|(_, cause)| is_unheard(cause)) {
+        if self.missing.iter().any(|(_, cause)| cause.is_passing()) {
             return Err(self.refusal(&format!("the name {name:?} might be ambiguous, so ask for {name}@CLUSTER")));
         }
         Ok(())

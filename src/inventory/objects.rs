@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::fingerprint::sha256_hex;
 use crate::members::fleets::Fleet;
 use crate::members::{Access, Member, Snapshot};
 use crate::names::PROXY_API_VERSION;
@@ -80,11 +80,12 @@ impl Entry {
         mut object: Value,
         cells: Vec<Value>,
     ) -> Self {
-        let uid = hex(&format!("{} {name} {created:?}", kind.kind()));
+        let uid = sha256_hex(format!("{} {name} {created:?}", kind.kind()), 16);
         let uid = [&uid[..8], &uid[8..12], &uid[12..16], &uid[16..20], &uid[20..32]].join("-");
         (object["kind"], object["apiVersion"]) = (json!(kind.kind()), json!(PROXY_API_VERSION));
         object["metadata"] = json!({"name": name, "uid": uid, "labels": labels});
-        let revision = u32::from_str_radix(&hex(&object.to_string())[..8], 16).unwrap_or_default().max(1).to_string();
+        let revision =
+            u32::from_str_radix(&sha256_hex(object.to_string(), 4), 16).unwrap_or_default().max(1).to_string();
         let created = created.unwrap_or(*FIRST_USE);
         object["metadata"]["creationTimestamp"] = json!(time(created));
         object["metadata"]["resourceVersion"] = json!(revision);
@@ -185,8 +186,4 @@ fn condition(kind: &str, status: &str, reason: &str, message: &str) -> Value {
 
 fn time(moment: Timestamp) -> String {
     moment.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
-}
-
-fn hex(text: &str) -> String {
-    digest(&SHA256, text.as_bytes()).as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }

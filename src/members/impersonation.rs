@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 
 use crate::protocol::status::Status;
+use crate::transport::ESCAPED_IN_EXTRA_KEY;
 
 const AUTHENTICATED: &str = "system:authenticated";
-const ESCAPED_IN_KEYS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 /// In JSON, a Kubernetes `UserInfo`.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize)]
@@ -46,7 +46,7 @@ impl Caller {
             add(HeaderName::from_static("impersonate-group"), &name_on_member(group, prefix))?;
         }
         for (key, values) in &self.extra {
-            let name = format!("impersonate-extra-{}", utf8_percent_encode(key, ESCAPED_IN_KEYS));
+            let name = format!("impersonate-extra-{}", utf8_percent_encode(key, ESCAPED_IN_EXTRA_KEY));
             let name = HeaderName::try_from(name).map_err(|_| refused())?;
             for text in values {
                 add(name.clone(), text)?;

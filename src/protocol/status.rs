@@ -83,6 +83,11 @@ impl Status {
         status
     }
 
+    /// Whether the same request may succeed later.
+    pub fn is_passing(&self) -> bool {
+        self.code.is_server_error() || self.code == StatusCode::TOO_MANY_REQUESTS
+    }
+
     pub fn retry_after_seconds(&self) -> Option<u64> {
         self.details.as_ref()?["retryAfterSeconds"].as_u64()
     }
@@ -111,8 +116,12 @@ pub fn type_name(group: &str, resource: &str) -> String {
 
 /// Bounded, and with nothing that could drive a terminal or forge a line.
 pub fn one_line(text: &str) -> String {
-    let harmful = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().take(MAX_MESSAGE_CHARS).map(|c| if harmful(c) { ' ' } else { c }).collect()
+    text.chars().take(MAX_MESSAGE_CHARS).map(|c| if drives_terminal(c) { ' ' } else { c }).collect()
+}
+
+/// Control characters, line breaks included, and those that reorder text.
+pub fn drives_terminal(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn usual_reason(code: StatusCode) -> &'static str {

@@ -4,10 +4,6 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::anyhow;
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-
 use super::{Lifecycle, Limits, Metrics, Server, listen, run};
 use crate::auth::{Authenticator, Gate};
 use crate::certificate::ServingCertificate;
@@ -25,9 +21,7 @@ impl Local {
     pub fn start(port: u16, patience: Duration, registry: Arc<Registry>) -> anyhow::Result<Self> {
         let listener = listen((Ipv4Addr::LOCALHOST, port).into())?;
         let (certificate, authority_pem) = ServingCertificate::ephemeral()?;
-        let mut secret = [0; 32];
-        aws_lc_rs::rand::fill(&mut secret).map_err(|_| anyhow!("the system gives no random numbers"))?;
-        let token = Sensitive::new(URL_SAFE_NO_PAD.encode(secret));
+        let token = Sensitive::random(32)?;
         let endpoint = Endpoint {
             authority_pem: Some(authority_pem.into_bytes()),
             credential: Credential::Token(token.clone()),

@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::insight::fields::Fields;
+use crate::protocol::accept::JSON;
 use crate::transport::{Lane, Transport};
 
 pub const FLEET: &str = "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy";
-pub const JSON: &str = "application/json";
 
 /// A hub never cuts a request to `/proxy/`, so the deadline is ours.
 const DEADLINE: Duration = Duration::from_secs(60);

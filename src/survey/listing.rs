@@ -5,8 +5,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Client, Failure, Gaps, JSON};
+use super::{Client, Failure, Gaps};
 use crate::insight::fields::{Fields, UNREADABLE};
+use crate::protocol::accept::JSON;
 
 const PAGE_SIZE: &str = "1000";
 const AS_TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";

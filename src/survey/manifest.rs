@@ -4,10 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::types::Catalog;
-use super::{Client, FLEET, Failure, JSON};
+use super::{Client, FLEET, Failure};
 use crate::insight::fields::Fields;
 use crate::insight::health::{self, Verdict};
 use crate::names;
+use crate::protocol::accept::JSON;
 
 #[derive(Serialize)]
 pub struct Manifest {

@@ -11,7 +11,7 @@ mod roster;
 pub mod spread;
 pub mod types;
 
-pub use self::client::{Client, FLEET, Failure, JSON};
+pub use self::client::{Client, FLEET, Failure};
 pub use self::gaps::Gaps;
 
 /// Fails, with advice, unless kubefan is there and lets the caller in.

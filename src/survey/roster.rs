@@ -7,10 +7,11 @@ use http::StatusCode;
 use serde_json::Value;
 
 use super::listing::Listing;
-use super::{Client, Failure, Gaps, JSON};
+use super::{Client, Failure, Gaps};
 use crate::insight::fields::Fields;
 use crate::insight::spread::Attendance;
 use crate::names;
+use crate::protocol::accept::JSON;
 use crate::protocol::label_selector::{LabelSelector, Requirement, Test};
 use crate::protocol::status::Status;
 use crate::transport::Lane;

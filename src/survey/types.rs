@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{Client, FLEET, Failure};
 use crate::insight::Kind;
 use crate::insight::fields::Fields;
+use crate::protocol::status::type_name;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
@@ -39,16 +40,12 @@ impl ResourceType {
 
     /// As in `deployments.apps`.
     pub fn name(&self) -> String {
-        self.qualify(&self.plural)
+        type_name(&self.group, &self.plural)
     }
 
     /// As in `deployment.apps/web`.
     pub fn title_of(&self, name: &str) -> String {
-        format!("{}/{name}", self.qualify(&self.kind.to_lowercase()))
-    }
-
-    fn qualify(&self, name: &str) -> String {
-        if self.group.is_empty() { name.to_owned() } else { format!("{name}.{}", self.group) }
+        format!("{}/{name}", type_name(&self.group, &self.kind.to_lowercase()))
     }
 
     /// The fleet view shows one row for each name of these types, whichever members have it.

@@ -18,7 +18,7 @@ use super::plugin::Plugin;
 use super::tls::certified_key;
 
 const TOKEN_FILE_LIFETIME: Duration = Duration::from_secs(10);
-const ESCAPED_IN_EXTRA_KEY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+pub const ESCAPED_IN_EXTRA_KEY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub(super) struct Proof {
     pub authorization: Option<HeaderValue>,

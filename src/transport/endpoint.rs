@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use anyhow::anyhow;
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD_INDIFFERENT;
+use base64::engine::general_purpose::{URL_SAFE_NO_PAD, URL_SAFE_NO_PAD_INDIFFERENT};
 use http::Uri;
 use jiff::Timestamp;
 use rustls::pki_types::CertificateDer;
@@ -76,6 +77,13 @@ pub struct Sensitive(SecretString);
 impl Sensitive {
     pub fn new(text: impl Into<String>) -> Self {
         Self(text.into().into())
+    }
+
+    /// A new token of this many random bytes, fit for a header or a URL.
+    pub fn random(length: usize) -> anyhow::Result<Self> {
+        let mut bytes = vec![0; length];
+        aws_lc_rs::rand::fill(&mut bytes).map_err(|_| anyhow!("the system gives no random numbers"))?;
+        Ok(Self::new(URL_SAFE_NO_PAD.encode(bytes)))
     }
 
     pub fn expose(&self) -> &str {

@@ -19,6 +19,7 @@ use axum::body::Body;
 use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, Uri, header};
 use hyper_util::rt::TokioIo;
 
+pub use self::credentials::ESCAPED_IN_EXTRA_KEY;
 use self::credentials::{Credentials, Proof, impersonation_headers};
 use self::dial::{Dialer, Identity, Protocol};
 pub use self::endpoint::{

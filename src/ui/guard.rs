@@ -3,13 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::anyhow;
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::header::{AUTHORIZATION, HOST, ORIGIN};
 use http::{HeaderMap, HeaderValue, StatusCode};
 
@@ -39,6 +36,7 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(port: u16) -> anyhow::Result<Self> {
+        let secret = || Sensitive::random(24);
         Ok(Self { port, token: secret()?, ticket: secret()?, ticket_is_spent: AtomicBool::new(false) })
     }
 
@@ -50,12 +48,6 @@ impl Guard {
     pub fn address_with_ticket(&self) -> String {
         format!("http://127.0.0.1:{}/#ticket={}", self.port, self.ticket.expose())
     }
-}
-
-fn secret() -> anyhow::Result<Sensitive> {
-    let mut bytes = [0; 24];
-    aws_lc_rs::rand::fill(&mut bytes).map_err(|_| anyhow!("the system gives no random numbers"))?;
-    Ok(Sensitive::new(URL_SAFE_NO_PAD.encode(bytes)))
 }
 
 /// Any other Host is a foreign name that was pointed at loopback. The port is free, so that a tunnel may change it.

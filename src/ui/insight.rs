@@ -13,9 +13,10 @@ use http::header::CONTENT_TYPE;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::protocol::accept::JSON;
 use crate::survey::matrix::Follower;
 use crate::survey::types::Catalog;
-use crate::survey::{Client, Failure, JSON, application, capacity, manifest};
+use crate::survey::{Client, Failure, application, capacity, manifest};
 
 type Answer = Result<Response, Failure>;
 

@@ -17,7 +17,8 @@ use tokio::net::TcpListener;
 
 use self::guard::Guard;
 use crate::names;
-use crate::survey::{Client, FLEET, Failure, JSON};
+use crate::protocol::accept::JSON;
+use crate::survey::{Client, FLEET, Failure};
 
 pub struct Dashboard {
     listener: TcpListener,

@@ -7,7 +7,8 @@ use http::{HeaderMap, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
 
 use crate::names;
-use crate::survey::{Client, Failure, JSON};
+use crate::protocol::accept::JSON;
+use crate::survey::{Client, Failure};
 use crate::transport::Lane;
 
 pub async fn relay(State(client): State<Client>, uri: Uri, headers: HeaderMap) -> Result<Response, Failure> {

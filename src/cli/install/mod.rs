@@ -16,12 +16,12 @@ use serde_json::Value;
 use self::manifests::{ExternalServer, Manifests};
 pub use self::registration::Registration;
 use self::rollout::{await_api, await_pods};
-use super::Command;
 use super::api::{Api, elements, path_of, title_of};
 use super::changes::Changes;
 use super::hub::{HubFlags, NamespaceFlag};
 use super::import_flag::ImportFlags;
 use super::terminal::{say, warn};
+use super::{Command, duration_flag};
 
 /// Install kubefan on the hub, or upgrade it
 ///
@@ -71,8 +71,7 @@ fn image_reference(text: &str) -> anyhow::Result<String> {
 }
 
 fn duration(text: &str) -> anyhow::Result<Duration> {
-    let signed = if text == "0" { Some(jiff::SignedDuration::ZERO) } else { text.parse().ok() };
-    signed.and_then(|signed| signed.try_into().ok()).context("a duration is written as in 90s or 5m")
+    duration_flag::parse(text).context("a duration is written as in 90s or 5m")
 }
 
 struct Plan {

@@ -1,11 +1,11 @@
 //! kubefan's account on a member: a ServiceAccount, its role and binding, and its token Secrets.
 
 use anyhow::ensure;
-use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
 use crate::cli::api::{Api, ApiError, text};
 use crate::cli::changes::Changes;
+use crate::fingerprint::sha256_hex;
 
 const ACCOUNT_LABEL: &str = "kubefan.io/account";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -17,8 +17,7 @@ const DEFAULT_NAMESPACE: &str = "kube-system";
 /// Tells apart the accounts that several hubs, or several names on one hub, have on the same member. It is derived
 /// rather than drawn, so that a run that was killed before it stored anything is found by the next.
 pub fn derive_id(hub_uid: &str, hub_namespace: &str, member: &str) -> String {
-    let hash = digest(&SHA256, format!("{hub_uid}/{hub_namespace}/{member}").as_bytes());
-    hash.as_ref().iter().take(ID_BYTES).map(|byte| format!("{byte:02x}")).collect()
+    sha256_hex(format!("{hub_uid}/{hub_namespace}/{member}"), ID_BYTES)
 }
 
 pub fn is_id(text: &str) -> bool {

@@ -6,8 +6,9 @@ use std::fmt;
 use futures::StreamExt;
 use serde_json::{Value, json};
 
+use crate::auth::{READ_VERBS, is_readable_subresource};
 use crate::cli::api::{Api, ApiError, elements, text};
-use crate::names;
+use crate::discovery::union::is_own;
 
 const GROUPS_AT_ONCE: usize = 16;
 const RBAC_GROUP_OF_CORE: &str = "";
@@ -61,7 +62,7 @@ impl ViewerRights {
         for group in elements(&groups, "/groups") {
             let name = text(group, "/name");
             // A hub that is its own member lists kubefan's groups too.
-            if name != names::PROXY_GROUP && name != names::MIRROR_GROUP {
+            if !is_own(name) {
                 for version in elements(group, "/versions") {
                     let path = format!("/apis/{name}/{}", text(version, "/version"));
                     questions.push(async move { (name, member.get(&path).await) });
@@ -81,7 +82,7 @@ impl ViewerRights {
 
     fn add_listed(&mut self, group: &str, list: &Value) {
         for resource in elements(list, "/resources") {
-            if elements(resource, "/verbs").iter().any(|verb| verb == "get" || verb == "list" || verb == "watch") {
+            if elements(resource, "/verbs").iter().any(|verb| READ_VERBS.iter().any(|read| verb == read)) {
                 self.add(group, text(resource, "/name"));
             }
         }
@@ -89,12 +90,8 @@ impl ViewerRights {
 
     fn add(&mut self, group: &str, resource: &str) {
         let (parent, subresource) = resource.split_once('/').map_or((resource, None), |(it, sub)| (it, Some(sub)));
-        let is_core = group == RBAC_GROUP_OF_CORE;
-        let harmless = match subresource {
-            None | Some("status" | "scale") => true,
-            Some(other) => is_core && parent == "pods" && other == "log",
-        };
-        let withheld = is_core && parent == "secrets" && !self.with_secrets;
+        let harmless = subresource.is_none_or(|it| !it.is_empty() && is_readable_subresource(group, parent, it));
+        let withheld = group == RBAC_GROUP_OF_CORE && parent == "secrets" && !self.with_secrets;
         // An extension server writes its own discovery, and must not be able to widen the role with it.
         let exact = !parent.is_empty() && !resource.contains('*') && !group.contains('*');
         if harmless && exact && !withheld {
@@ -120,7 +117,7 @@ impl ViewerRights {
     }
 
     pub fn rules(&self) -> Vec<Value> {
-        let read = |(group, resources)| json!({"apiGroups": [group], "resources": resources, "verbs": ["get", "list", "watch"]});
+        let read = |(group, resources)| json!({"apiGroups": [group], "resources": resources, "verbs": READ_VERBS});
         std::iter::once(probe_rule()).chain(self.readable.iter().map(read)).collect()
     }
 }

@@ -130,7 +130,7 @@ impl Feed {
             Err(status) => status,
         };
         match self.read.explain(&self.target.member, status).await {
-            Failure::Missing(cause) if is_passing(&cause) => self.tell(News::Down(cause)).await,
+            Failure::Missing(cause) if cause.is_passing() => self.tell(News::Down(cause)).await,
             Failure::Missing(cause) => return Err(cause),
             Failure::NotServed | Failure::NoSuchObject => return Err(Status::expired("it no longer serves the type")),
         }
@@ -158,9 +158,4 @@ impl Feed {
     async fn tell(&self, news: News) {
         let _ = self.news.send((self.target.member.id, news)).await;
     }
-}
-
-/// Whether asking again from the same version can succeed.
-pub fn is_passing(cause: &Status) -> bool {
-    cause.code.is_server_error() || cause.code == StatusCode::TOO_MANY_REQUESTS
 }

@@ -149,7 +149,7 @@ fn check_silent_members(
         };
         match gaps.cause(member.name()) {
             Some(cause) if cause.code == StatusCode::GONE => return Err(expired(&cause.message)),
-            Some(cause) if feed::is_passing(cause) && !needs.names => {}
+            Some(cause) if cause.is_passing() && !needs.names => {}
             Some(cause) => lost = Some(expired(&cause.message)),
             None => return Err(expired("it no longer serves the type")),
         }

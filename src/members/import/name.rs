@@ -2,8 +2,7 @@
 //!
 //! RBAC rules and scripts hold these names, so the rule must never change, and never looks at other members.
 
-use aws_lc_rs::digest::{SHA256, digest};
-
+use crate::fingerprint::sha256_hex;
 use crate::names::is_dns_label;
 
 const MAX_LENGTH: usize = 63;
@@ -19,8 +18,7 @@ pub fn derive_name(original: &str) -> String {
 
 /// For a name that would otherwise lose what sets it apart.
 pub fn hashed_name(original: &str) -> String {
-    let hash = digest(&SHA256, original.as_bytes());
-    let hash: String = hash.as_ref()[..HASH_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = sha256_hex(original, HASH_BYTES);
     let name = words(original);
     // Cloud providers put the cluster's own name last.
     let tail = &name[name.len().saturating_sub(MAX_LENGTH - 1 - hash.len())..];

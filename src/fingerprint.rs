@@ -1,0 +1,8 @@
+//! Short, stable names for longer things.
+
+use aws_lc_rs::digest::{SHA256, digest};
+
+/// The first `length` bytes of the input's SHA-256, in lower-case hexadecimal.
+pub fn sha256_hex(input: impl AsRef<[u8]>, length: usize) -> String {
+    digest(&SHA256, input.as_ref()).as_ref().iter().take(length).map(|byte| format!("{byte:02x}")).collect()
+}
