@@ -2,11 +2,11 @@
 
 #![allow(dead_code)]
 
-#[path = "../src/properties/invariants.rs"]
+#[path = "../tests/properties/invariants.rs"]
 pub mod invariants;
-#[path = "../src/names.rs"]
+#[path = "../src/api/names.rs"]
 mod names;
-#[path = "../src/properties/oracle.rs"]
+#[path = "../tests/properties/oracle.rs"]
 mod oracle;
 
 #[path = "../src/fleet"]

@@ -1,26 +1,22 @@
 //! kubefan makes a fleet of Kubernetes clusters readable as one cluster.
 //!
 //! Its interfaces are the command line and the HTTP API; the library only carries the binary.
+//!
+//! Each folder imports only from those before it: `api`, `workloads`, `client`, `members`, `fleet`, `server`,
+//! `dashboard`, `cli`.
 
-mod auth;
-mod certificate;
+mod api;
 mod cli;
-mod discovery;
-mod fingerprint;
+mod client;
+mod dashboard;
 mod fleet;
-mod insight;
-mod inventory;
-mod kubeconfig;
 mod members;
-mod names;
-mod oidc;
-#[cfg(test)]
-mod properties;
-mod protocol;
-mod proxy;
 mod server;
-mod survey;
-mod transport;
-mod ui;
+mod workloads;
+
+// They test private parsers, so they are compiled into the library's own tests.
+#[cfg(test)]
+#[path = "../tests/properties/mod.rs"]
+mod properties;
 
 pub use cli::run;

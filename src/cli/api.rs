@@ -9,8 +9,8 @@ use http::{Method, Request, StatusCode};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::protocol::accept::JSON;
-use crate::transport::{Endpoint, Lane, Transport};
+use crate::api::accept::JSON;
+use crate::client::{Endpoint, RequestClass, Transport};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -141,7 +141,7 @@ impl Api {
                 .header(CONTENT_TYPE, format)
                 .body(body.map_or_else(Body::empty, |body| Body::from(body.to_string())))
                 .map_err(|error| format!("cannot ask {title} for {path:?}: {error}"))?;
-            let sent = self.transport.send(request, Lane::Short).await;
+            let sent = self.transport.send(request, RequestClass::Regular).await;
             let (head, body) = sent.map_err(|error| format!("cannot reach {title}: {error}"))?.into_parts();
             let read = axum::body::to_bytes(body, MAX_REPLY_BYTES).await;
             Ok((head.status, read.map_err(|error| format!("cannot read the answer of {title}: {error}"))?))

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use super::reach::FleetFlags;
+use super::fleet_flags::FleetFlags;
 use super::table::{self, Cell, Format, cell};
 use super::terminal;
-use crate::insight::capacity::{Capacity, Gauge};
-use crate::survey::capacity::{self, FleetCapacity};
+use crate::dashboard::questions::capacity::{self, FleetCapacity};
+use crate::workloads::capacity::{Capacity, Gauge};
 
 const HEADINGS: [&str; 8] = ["CLUSTER", "NODES", "CPU", "FREE", "MEMORY", "FREE", "PODS", "FREE"];
 const GIBIBYTE: u64 = 1 << 30;

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
-use super::{Command, terminal};
+use super::{CommandLine, terminal};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ Examples:
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The generator panics on a failed write, so it is given a writer that cannot fail.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Command::command(), "kubefan", &mut script);
+    clap_complete::generate(args.shell, &mut CommandLine::command(), "kubefan", &mut script);
     terminal::emit(&script)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 
 use super::api::Api;
-use crate::transport::Endpoint;
-use crate::{kubeconfig, names};
+use crate::api::names;
+use crate::client::Endpoint;
+use crate::client::kubeconfig;
 
 #[derive(clap::Args)]
 pub struct HubFlags {

@@ -22,7 +22,7 @@ use super::membership::record::{Record, Terms};
 use super::membership::rights::{self, Access, ViewerRights};
 use super::membership::token::Token;
 use super::terminal::{say, warn};
-use crate::transport::Endpoint;
+use crate::client::Endpoint;
 
 /// Time for every replica to see the new record, and to finish the requests that it began with the old token.
 const HANDOVER: Duration = Duration::from_secs(5);

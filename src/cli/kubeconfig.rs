@@ -8,8 +8,8 @@ use http::StatusCode;
 use super::api::{Api, elements, text};
 use super::hub::HubFlags;
 use super::terminal::{emit, say, warn};
-use crate::kubeconfig::{HubEntries, View, merge_views};
-use crate::names::{FLEET_OF_ALL, PROXY_PATH, is_dns_label};
+use crate::api::names::{FLEET_OF_ALL, PROXY_PATH, is_dns_label};
+use crate::client::kubeconfig::{HubEntries, View, merge_views};
 
 /// Print a kubeconfig with a context for each fleet and member, using your credentials for the hub
 #[derive(clap::Args)]

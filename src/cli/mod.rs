@@ -6,14 +6,16 @@ mod changes;
 mod completions;
 mod doctor;
 mod duration_flag;
+mod fleet_flags;
 mod hub;
-pub mod import_flag;
+mod import_flag;
 mod install;
 mod join;
 mod kubeconfig;
 mod local;
+mod logging;
 mod membership;
-mod reach;
+mod oidc_flags;
 mod serve;
 mod table;
 mod terminal;
@@ -25,11 +27,30 @@ mod where_;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{Parser, Subcommand};
+
+use self::logging::{LogFormat, LogLevel};
 
 /// Read a fleet of Kubernetes clusters as one cluster
 #[derive(Parser)]
-#[command(name = "kubefan", version, max_term_width = 120, after_help = EXAMPLES)]
+#[command(name = "kubefan", version, max_term_width = 120, arg_required_else_help = true, after_help = EXAMPLES)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How much to log on standard error [default: info for serve, else nothing]
+    #[arg(
+        long,
+        global = true,
+        env = "KUBEFAN_LOG_LEVEL",
+        value_name = "LEVEL",
+        ignore_case = true,
+        display_order = 1000
+    )]
+    log_level: Option<LogLevel>,
+}
+
+#[derive(Subcommand)]
 enum Command {
     Local(local::Args),
     Install(install::Args),
@@ -52,28 +73,32 @@ Examples:
   kubefan join east --member-kubeconfig east.kubeconfig
   kubectl get pods.fleet -A";
 
-impl Command {
+impl CommandLine {
     async fn run(self) -> anyhow::Result<ExitCode> {
-        match self {
-            Self::Local(args) => local::run(args).await,
-            Self::Install(args) => install::run(args).await,
-            Self::Serve(args) => serve::run(*args).await,
-            Self::Join(args) => join::run(args).await,
-            Self::Unjoin(args) => unjoin::run(args).await,
-            Self::Kubeconfig(args) => kubeconfig::run(args).await,
-            Self::Where(args) => where_::run(args).await,
-            Self::Capacity(args) => capacity::run(args).await,
-            Self::Ui(args) => ui::run(args).await,
-            Self::Doctor(args) => doctor::run(args).await,
-            Self::Uninstall(args) => uninstall::run(args).await,
-            Self::Completions(args) => completions::run(args),
+        // `serve` starts its own log, in the format that its flags choose.
+        if let Some(level) = self.log_level.filter(|_| !matches!(self.command, Command::Serve(_))) {
+            logging::start(level, LogFormat::Text);
+        }
+        match self.command {
+            Command::Local(args) => local::run(args).await,
+            Command::Install(args) => install::run(args).await,
+            Command::Serve(args) => serve::run(*args, self.log_level).await,
+            Command::Join(args) => join::run(args).await,
+            Command::Unjoin(args) => unjoin::run(args).await,
+            Command::Kubeconfig(args) => kubeconfig::run(args).await,
+            Command::Where(args) => where_::run(args).await,
+            Command::Capacity(args) => capacity::run(args).await,
+            Command::Ui(args) => ui::run(args).await,
+            Command::Doctor(args) => doctor::run(args).await,
+            Command::Uninstall(args) => uninstall::run(args).await,
+            Command::Completions(args) => completions::run(args),
         }
     }
 }
 
 /// Runs the command named by the process's arguments.
 pub fn run() -> ExitCode {
-    match Command::try_parse() {
+    match CommandLine::try_parse() {
         Ok(command) => execute(command).unwrap_or_else(|error| {
             terminal::report(&error);
             ExitCode::FAILURE
@@ -82,7 +107,7 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn execute(command: Command) -> anyhow::Result<ExitCode> {
+fn execute(command: CommandLine) -> anyhow::Result<ExitCode> {
     // This fails only when a provider is installed already, and that one serves as well.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let runtime = tokio::runtime::Runtime::new().context("cannot start worker threads")?;

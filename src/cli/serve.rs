@@ -13,15 +13,19 @@ use tokio::time::{sleep, timeout};
 
 use super::duration_flag::{MemberTimeoutFlag, duration};
 use super::hub::{HubFlags, NamespaceFlag};
-use super::import_flag::{Import, ImportFlags};
-use crate::auth::{Authenticator, Gate, Reviews, Trust};
-use crate::certificate::ServingCertificate;
-use crate::discovery::announce::announce_changes;
+use super::import_flag::ImportFlags;
+use super::logging::{self, LogFormat, LogLevel};
+use super::oidc_flags::OidcFlags;
+use crate::api::discovery::announce::announce_changes;
+use crate::client::Transport;
 use crate::fleet::{Fleets, mirror};
-use crate::members::{Registry, fleets, import, joined};
-use crate::oidc::{Oidc, OidcFlags};
+use crate::members::sources::import::Import;
+use crate::members::sources::{import, joined};
+use crate::members::{Registry, fleets};
+use crate::server::auth::{Authenticator, Gate, Reviews, Trust};
+use crate::server::certificate::ServingCertificate;
+use crate::server::oidc::Oidc;
 use crate::server::{self, Lifecycle, Limits, Metrics, Origin, Server};
-use crate::transport::Transport;
 
 const HUB_PATIENCE: Duration = Duration::from_secs(30);
 /// Healthy members answer within this, so a new replica's first lists are whole. A silent one holds it up no longer.
@@ -91,19 +95,13 @@ pub struct Args {
     oidc: OidcFlags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
-}
-
 const EXAMPLES: &str = "\
 Examples:
   kubefan serve                                  # in the hub, as `kubefan install --image` runs it
   kubefan serve --kubeconfig hub.kubeconfig      # outside it, after `kubefan install --external HOST:8443`
   kubefan serve --import argocd --allow-writes";
 
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<ExitCode> {
     // Every setting is checked before the hub is called or changed.
     let imports = args.imports.resolve(&args.namespace.namespace)?;
     let oidc = args.oidc.authenticator()?;
@@ -113,7 +111,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let listener = bind(&args)?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut stop_asked = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-    start_logging(args.logging_format);
+    logging::start(log_level.unwrap_or(LogLevel::Info), args.logging_format);
 
     let server = tokio::select! {
         server = assemble(&args, hub, &imports, oidc, certificate) => Arc::new(server?),
@@ -196,18 +194,10 @@ async fn assemble(
     })
 }
 
-fn start_logging(format: LogFormat) {
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
-    match format {
-        LogFormat::Text => log.init(),
-        LogFormat::Json => log.json().flatten_event(true).init(),
-    }
-}
-
 fn mirrored_type(text: &str) -> anyhow::Result<String> {
     let (resource, _) = text
         .split_once('.')
-        .filter(|_| text.split('.').all(crate::names::is_dns_label))
+        .filter(|_| text.split('.').all(crate::api::names::is_dns_label))
         .context("write a plural and its group, as in widgets.example.com")?;
     ensure!(resource != "secrets", "the mirror never offers Secrets");
     Ok(text.to_owned())

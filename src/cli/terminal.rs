@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 
-use crate::protocol::status::drives_terminal;
+use crate::api::text::drives_terminal;
 
 /// Prints one line of progress or result.
 pub fn say(line: impl Display) {

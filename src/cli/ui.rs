@@ -5,10 +5,10 @@ use std::process::{ExitCode, Stdio};
 use anyhow::Context;
 use tokio::process::Command;
 
-use super::reach::FleetFlags;
+use super::fleet_flags::FleetFlags;
 use super::terminal;
-use crate::survey;
-use crate::ui::Dashboard;
+use crate::dashboard::questions;
+use crate::dashboard::web::Dashboard;
 
 const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
@@ -30,7 +30,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let dashboard = Dashboard::bind(args.port.unwrap_or(0)).await?;
     let client = args.fleet.connect().await?;
-    survey::check_access(&client).await?;
+    questions::check_access(&client).await?;
     terminal::say(format_args!("Dashboard: {}", dashboard.address()));
     terminal::say("Whoever has this address and can reach this port reads the fleet as you. Ctrl-C ends it.");
     if !args.no_open {

@@ -10,7 +10,7 @@ use super::hub::{HubFlags, NamespaceFlag};
 use super::install::manifests::{self, Manifests};
 use super::install::{Registration, import_roles, remove};
 use super::terminal::{say, warn};
-use crate::names;
+use crate::api::names;
 
 /// Remove kubefan from the hub, keeping the member records
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use prost::encoding::{decode_varint, encode_varint};
 
-use crate::protocol::status::Status;
+use crate::api::status::Status;
 
 /// Keeps the longest token within a URL.
 pub const MAX_MEMBERS: usize = 2000;

@@ -10,16 +10,17 @@ use serde_json::value::RawValue;
 
 use super::View;
 use super::page::STALL_FACTOR;
-use crate::discovery::documents::{self, Document};
-use crate::discovery::union::{is_own, unite};
-use crate::discovery::{openapi, own};
+use crate::api::accept::JSON;
+use crate::api::discovery::documents::{self, Document};
+use crate::api::discovery::union::unite;
+use crate::api::discovery::{openapi, own};
+use crate::api::names::is_own_group;
+use crate::api::path::group_version_path;
+use crate::api::reply::{self, Compressible, Reply};
+use crate::api::request_info::Call;
+use crate::api::status::Status;
+use crate::client::RequestClass;
 use crate::members::{Member, distinct_catalogs};
-use crate::protocol::accept::JSON;
-use crate::protocol::call::Call;
-use crate::protocol::path::group_version_path;
-use crate::protocol::reply::{self, Compressible, Reply};
-use crate::protocol::status::Status;
-use crate::transport::Lane;
 
 const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 const PROTOBUF_V2: &str = "application/com.github.proto-openapi.spec.v2@v1.0+protobuf";
@@ -48,7 +49,7 @@ pub async fn serve(view: &View, call: &Call) -> Reply {
         ["openapi", "v2"] => return Box::pin(v2(view, call)).await,
         ["openapi", "v3"] => v3_index(view).await,
         ["openapi", "v3", "api", version] => v3(view, "", version).await?,
-        ["openapi", "v3", "apis", group, version] if !is_own(group) => v3(view, group, version).await?,
+        ["openapi", "v3", "apis", group, version] if !is_own_group(group) => v3(view, group, version).await?,
         _ => return Err(Status::no_such_path()),
     };
     let mut response = documents::tagged(JSON, document, &call.headers);
@@ -86,7 +87,7 @@ async fn fetch(view: &View, member: &Member, path: &str, accept: &str) -> Result
     let patience = view.fleets.patience;
     let read = async {
         member
-            .read(&view.pass.caller, path, accept, Lane::Short, patience)
+            .read(&view.pass.caller, path, accept, RequestClass::Regular, patience)
             .await?
             .whole(MAX_DOCUMENT_BYTES, patience * STALL_FACTOR)
             .await

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::protocol::json::{JsonError, Scanner};
-use crate::protocol::table::Columns;
+use crate::api::json::{JsonError, Scanner};
+use crate::api::table::Columns;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -3,9 +3,9 @@
 use axum::body::Body;
 use http::{HeaderValue, Response, StatusCode};
 
-use crate::names::MISSING_CLUSTERS_HEADER;
-use crate::protocol::reply::{self, Consulted};
-use crate::protocol::status::Status;
+use crate::api::names::MISSING_CLUSTERS_HEADER;
+use crate::api::reply::{self, Consulted};
+use crate::api::status::Status;
 
 /// Clients and proxies bound the size and number of headers.
 const MAX_WARNINGS: usize = 20;

@@ -14,14 +14,14 @@ use super::read::Read;
 use super::route::Target;
 use super::sequence::Sequence;
 use super::splice::Stamp;
+use crate::api::accept::{Form, JSON};
+use crate::api::path::ResourcePath;
+use crate::api::query::Query;
+use crate::api::reply::{self, Reply};
+use crate::api::status::Status;
+use crate::api::table::Layout;
+use crate::client::RequestClass;
 use crate::members::{MAX_OBJECT_BYTES, Reader};
-use crate::protocol::accept::{Form, JSON};
-use crate::protocol::path::ResourcePath;
-use crate::protocol::query::Query;
-use crate::protocol::reply::{self, Reply};
-use crate::protocol::status::Status;
-use crate::protocol::table::Layout;
-use crate::transport::Lane;
 
 const MAX_NAMES_IN_CONFLICT: usize = 20;
 
@@ -59,7 +59,7 @@ pub async fn holder(ask: &Ask, read: &Read, gaps: &mut Gaps) -> Result<Target, S
 async fn only_copy(ask: &Ask, read: &Read, targets: &[Target], gaps: &mut Gaps) -> Result<(Target, Reader), Status> {
     let accept = &read.form.media_type(false);
     let fetch = |_, target: Target| async move {
-        let reader = read.fetch(&target.member, Query::default(), accept, Lane::Short, read.patience).await?;
+        let reader = read.fetch(&target.member, Query::default(), accept, RequestClass::Regular, read.patience).await?;
         Ok((target, reader))
     };
     let copies = read.ask_all(targets, gaps, fetch).await;
@@ -101,7 +101,7 @@ async fn table(ask: &Ask, read: Arc<Read>, targets: &[Target], gaps: &mut Gaps) 
 }
 
 fn not_found(ask: &Ask) -> Status {
-    let group = if ask.view.is_mirror { crate::names::MIRROR_GROUP } else { &ask.path.group };
+    let group = if ask.view.is_mirror { crate::api::names::MIRROR_GROUP } else { &ask.path.group };
     let mut status = Status::no_such_object(group, &ask.path.resource, ask.path.name.as_deref().unwrap_or_default());
     if let Err(doubt) = ask.route.check_doubt() {
         status.message = format!("{status}, and {doubt}");

@@ -4,16 +4,17 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Fleets, View};
-use crate::auth::Pass;
-use crate::discovery::catalog::{Catalog, Resource};
-use crate::discovery::own;
-use crate::discovery::union::is_own;
+use crate::api::discovery::catalog::{Catalog, Resource};
+use crate::api::discovery::own;
+use crate::api::names::is_own_group;
+use crate::api::names::{FLEET_OF_ALL, MIRROR_GROUP};
+use crate::api::path::ResourcePath;
+use crate::api::path::type_name;
+use crate::api::reply::Reply;
+use crate::api::request_info::Call;
+use crate::api::status::Status;
 use crate::members::distinct_catalogs;
-use crate::names::{FLEET_OF_ALL, MIRROR_GROUP};
-use crate::protocol::call::Call;
-use crate::protocol::path::ResourcePath;
-use crate::protocol::reply::Reply;
-use crate::protocol::status::{Status, type_name};
+use crate::server::auth::Pass;
 
 /// A type that the mirror stands for.
 struct Original<'a> {
@@ -74,7 +75,7 @@ impl<'a> Sources<'a> {
 }
 
 fn listable(catalog: &Arc<Catalog>) -> impl Iterator<Item = Original<'_>> {
-    let groups = catalog.groups.iter().filter(|group| !is_own(&group.name));
+    let groups = catalog.groups.iter().filter(|group| !is_own_group(&group.name));
     let versions = groups.flat_map(|group| group.versions.iter().map(move |version| (group, version)));
     let all = versions.flat_map(|(group, version)| {
         version.resources.iter().map(move |resource| Original { group: &group.name, version: &version.name, resource })

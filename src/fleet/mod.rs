@@ -26,17 +26,18 @@ use self::read::Read;
 use self::route::Route;
 pub use self::view::{Fleets, View};
 pub use self::watch::INITIAL_EVENTS_END;
-use crate::auth::self_review::{Question, Scope};
-use crate::auth::{Action, is_readable_subresource};
-use crate::discovery::catalog::Resource;
-use crate::discovery::union::is_own;
-use crate::protocol::accept::Form;
-use crate::protocol::call::{Call, attributes};
-use crate::protocol::options::ListOptions;
-use crate::protocol::path::ResourcePath;
-use crate::protocol::reply::{self, Reply};
-use crate::protocol::status::Status;
-use crate::proxy::{Cargo, Passage};
+use crate::api::accept::Form;
+use crate::api::discovery::catalog::Resource;
+use crate::api::list_options::ListOptions;
+use crate::api::names::is_own_group;
+use crate::api::path::ResourcePath;
+use crate::api::reply::{self, Reply};
+use crate::api::request_info::{Call, attributes};
+use crate::api::status::Status;
+use crate::api::verbs::is_readable_subresource;
+use crate::server::auth::Action;
+use crate::server::auth::self_review::{Question, Scope};
+use crate::server::proxy::{Cargo, Passage};
 
 /// One request for objects.
 struct Ask {
@@ -54,7 +55,7 @@ pub async fn serve(view: View, call: Call, body: Body) -> Reply {
         return Box::pin(scope.answer(question, &call, body)).await;
     }
     match call.resource.clone() {
-        Some(path) if is_own(&path.group) => Err(Status::no_such_path()),
+        Some(path) if is_own_group(&path.group) => Err(Status::no_such_path()),
         Some(path) => objects(view, path, &call).await,
         None => Box::pin(describe::serve(&view, &call)).await,
     }

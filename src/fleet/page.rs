@@ -6,9 +6,9 @@ use tokio::time::{Instant, timeout};
 
 use super::envelope::Envelope;
 use super::splice::{Rule, Scanned};
+use crate::api::json::JsonError;
+use crate::api::status::Status;
 use crate::members::{MAX_OBJECT_BYTES, Reader};
-use crate::protocol::json::JsonError;
-use crate::protocol::status::Status;
 
 /// A page may keep us waiting this many times `--member-timeout` at a stretch, and in all.
 pub const STALL_FACTOR: u32 = 3;

@@ -14,9 +14,9 @@ use super::page::{Page, STALL_FACTOR};
 use super::read::Read;
 use super::route::Target;
 use super::splice::{Rule, Scanned};
+use crate::api::status::Status;
+use crate::api::table::Columns;
 use crate::members::MAX_OBJECT_BYTES;
-use crate::protocol::status::Status;
-use crate::protocol::table::Columns;
 
 pub const MAX_PAGE: usize = 2500;
 /// A page that breaks after waiting this long for us was probably cut for it.

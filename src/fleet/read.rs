@@ -11,13 +11,13 @@ use super::page::Page;
 use super::pager::Start;
 use super::route::{Route, Target};
 use super::splice::Look;
-use crate::members::{Access, Caller, Member, Reader, joined};
-use crate::names::MIRROR_API_VERSION;
-use crate::protocol::accept::Form;
-use crate::protocol::path::{ResourcePath, api_version};
-use crate::protocol::query::Query;
-use crate::protocol::status::Status;
-use crate::transport::Lane;
+use crate::api::accept::Form;
+use crate::api::names::MIRROR_API_VERSION;
+use crate::api::path::{ResourcePath, api_version};
+use crate::api::query::Query;
+use crate::api::status::Status;
+use crate::client::RequestClass;
+use crate::members::{Access, Caller, JOINED_SOURCE, Member, Reader};
 
 /// How old a member's discovery may be when it decides what a refusal means.
 pub const FRESH_DISCOVERY: Duration = Duration::from_secs(1);
@@ -73,7 +73,7 @@ impl Read {
         member: &Member,
         query: Query,
         accept: &str,
-        lane: Lane,
+        lane: RequestClass,
         patience: Duration,
     ) -> Result<Reader, Status> {
         let query = query.with("includeObject", if self.form.is_table() { &self.include_object } else { "" });
@@ -89,7 +89,8 @@ impl Read {
             ("", version) => query.with("resourceVersion", version).with("resourceVersionMatch", "Exact"),
             (token, _) => query.with("continue", token),
         };
-        let reader = self.fetch(&target.member, query, &self.form.media_type(true), Lane::Short, patience).await?;
+        let reader =
+            self.fetch(&target.member, query, &self.form.media_type(true), RequestClass::Regular, patience).await?;
         Ok(Page::new(reader, self.form.is_table(), self.patience))
     }
 
@@ -137,7 +138,7 @@ impl Read {
         let Some(catalog) = member.health().catalog.clone() else { return Failure::Missing(status) };
         if self.is_served_by(member) {
             let by_join =
-                member.record.source == joined::SOURCE && matches!(member.record.access, Access::Viewer { .. });
+                member.record.source == JOINED_SOURCE && matches!(member.record.access, Access::Viewer { .. });
             return Failure::Missing(match by_join && !is_not_found {
                 true => status
                     .within(format!("if the type is newer than the join, repeat `kubefan join {}`", member.name())),

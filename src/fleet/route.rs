@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use crate::api::field_selector::{FieldSelector, FieldTerm};
+use crate::api::label_selector::{LabelSelector, Requirement, Test};
+use crate::api::list_options::ListOptions;
+use crate::api::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, PROXY_GROUP, is_dns_label};
+use crate::api::path::{ResourcePath, check_segment};
+use crate::api::query::Query;
+use crate::api::status::Status;
 use crate::members::Member;
-use crate::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, PROXY_GROUP, is_dns_label};
-use crate::protocol::field_selector::{FieldSelector, FieldTerm};
-use crate::protocol::label_selector::{LabelSelector, Requirement, Test};
-use crate::protocol::options::ListOptions;
-use crate::protocol::path::{ResourcePath, check_segment};
-use crate::protocol::query::Query;
-use crate::protocol::status::Status;
 
 const NAME: &str = "metadata.name";
 const NAMESPACE: &str = "metadata.namespace";

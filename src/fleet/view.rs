@@ -9,13 +9,13 @@ use super::cursor::MAX_MEMBERS;
 use super::gaps::Gaps;
 use super::read::FRESH_DISCOVERY;
 use super::route::{Route, Target};
-use crate::auth::Pass;
-use crate::discovery::catalog::{Catalog, Resource};
+use crate::api::discovery::catalog::{Catalog, Resource};
+use crate::api::names::{FLEETS_CONFIG_MAP, PROXY_GROUP};
+use crate::api::path::ResourcePath;
+use crate::api::request_info::attributes;
+use crate::api::status::Status;
 use crate::members::{Link, Member, Registry, distinct_catalogs};
-use crate::names::{FLEETS_CONFIG_MAP, PROXY_GROUP};
-use crate::protocol::call::attributes;
-use crate::protocol::path::ResourcePath;
-use crate::protocol::status::Status;
+use crate::server::auth::Pass;
 
 /// What all fleets are made from.
 pub struct Fleets {

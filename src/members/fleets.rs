@@ -10,11 +10,11 @@ use kube::runtime::watcher;
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
-use super::follow::follow;
+use super::sources::informer::follow;
 use super::{Member, Registry};
-use crate::names::{CLUSTER_LABEL, FLEET_OF_ALL, FLEETS_CONFIG_MAP, MEMBER_LABEL_PREFIX, is_dns_label};
-use crate::protocol::label_selector::LabelSelector;
-use crate::protocol::status::one_line;
+use crate::api::label_selector::LabelSelector;
+use crate::api::names::{CLUSTER_LABEL, FLEET_OF_ALL, FLEETS_CONFIG_MAP, MEMBER_LABEL_PREFIX, is_dns_label};
+use crate::api::text::one_line;
 
 #[derive(Debug, PartialEq)]
 pub struct Fleet {

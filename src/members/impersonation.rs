@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::utf8_percent_encode;
 
-use crate::protocol::status::Status;
-use crate::transport::ESCAPED_IN_EXTRA_KEY;
+use crate::api::status::Status;
+use crate::client::ESCAPED_IN_EXTRA_KEY;
 
 const AUTHENTICATED: &str = "system:authenticated";
 

@@ -12,9 +12,10 @@ use serde_json::Value;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout};
 
-use crate::discovery::catalog::Catalog;
-use crate::protocol::status::{Status, one_line};
-use crate::transport::{Lane, Transport, TransportError};
+use crate::api::discovery::catalog::Catalog;
+use crate::api::status::Status;
+use crate::api::text::one_line;
+use crate::client::{RequestClass, Transport, TransportError};
 
 const NOT_PROBED: &str = "NotProbedYet";
 const REFRESH_PATIENCE: Duration = Duration::from_secs(1);
@@ -153,7 +154,7 @@ impl Link {
     pub async fn send(
         &self,
         request: Request<Body>,
-        lane: Option<Lane>,
+        lane: Option<RequestClass>,
         patience: Duration,
     ) -> Result<Response<Body>, Status> {
         let health = self.health.load_full();
@@ -183,7 +184,11 @@ impl Link {
     }
 
     /// With no lane, the request is an upgrade.
-    pub(super) async fn exchange(&self, request: Request<Body>, lane: Option<Lane>) -> Result<Response<Body>, Fault> {
+    pub(super) async fn exchange(
+        &self,
+        request: Request<Body>,
+        lane: Option<RequestClass>,
+    ) -> Result<Response<Body>, Fault> {
         let transport =
             self.transport.as_ref().ok_or_else(|| Fault::new("UnreadableRecord", "its record is unusable"))?;
         let response = match lane {

@@ -9,9 +9,9 @@ use http::{Method, Request, Response, header};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Access, Caller, Health, Link, Reader, Record};
-use crate::discovery::catalog::Catalog;
-use crate::protocol::status::Status;
-use crate::transport::Lane;
+use crate::api::discovery::catalog::Catalog;
+use crate::api::status::Status;
+use crate::client::RequestClass;
 
 /// Three bytes for the name, and three for the cluster behind it. Every replica derives the same.
 pub type MemberId = [u8; 6];
@@ -51,12 +51,12 @@ impl Member {
         caller: &Caller,
         target: &str,
         accept: &str,
-        lane: Lane,
+        lane: RequestClass,
         patience: Duration,
     ) -> Result<Reader, Status> {
         let mut request = Request::get(target).header(header::ACCEPT, accept);
         // A decompressor for each open watch would cost more memory than all the rest of it.
-        if lane == Lane::Short {
+        if lane == RequestClass::Regular {
             request = request.header(header::ACCEPT_ENCODING, "gzip");
         }
         let request = request.body(Body::empty()).map_err(unsendable)?;
@@ -74,7 +74,7 @@ impl Member {
         let request =
             Request::builder().method(Method::POST).uri(path).header(header::CONTENT_TYPE, "application/json");
         let request = request.body(Body::from(review)).map_err(unsendable)?;
-        Reader::of_success(self.send(caller, request, Some(Lane::Short), patience).await?, patience).await
+        Reader::of_success(self.send(caller, request, Some(RequestClass::Regular), patience).await?, patience).await
     }
 
     /// With no lane, the request is an upgrade.
@@ -82,7 +82,7 @@ impl Member {
         &self,
         caller: &Caller,
         mut request: Request<Body>,
-        lane: Option<Lane>,
+        lane: Option<RequestClass>,
         patience: Duration,
     ) -> Result<Response<Body>, Status> {
         if let Access::Impersonate { prefix } = &self.record.access {

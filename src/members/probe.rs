@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::link::{Fault, Health, Link};
 use super::survey::{Survey, ask, get};
-use crate::protocol::accept::JSON;
+use crate::api::accept::JSON;
 
 /// What seldom changes is read this often, and whenever the server comes back.
 const THOROUGH_INTERVAL: Duration = Duration::from_secs(60);

@@ -8,7 +8,7 @@ use flate2::{Decompress, FlushDecompress};
 use http::{Response, StatusCode, header};
 use http_body_util::BodyExt;
 
-use crate::protocol::status::Status;
+use crate::api::status::Status;
 
 /// etcd stores 1.5 MiB by default. JSON, base64 and escapes multiply that.
 pub const MAX_OBJECT_BYTES: usize = 16 << 20;

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::names::{ACCESS_ANNOTATION, IDENTITY_PREFIX_ANNOTATION, WITH_SECRETS_ANNOTATION};
-use crate::transport::Endpoint;
+use crate::api::names::{ACCESS_ANNOTATION, IDENTITY_PREFIX_ANNOTATION, WITH_SECRETS_ANNOTATION};
+use crate::client::Endpoint;
+
+/// The source of the records that `kubefan join` writes.
+pub const JOINED_SOURCE: &str = "joined";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {

@@ -12,9 +12,10 @@ use tokio_util::task::AbortOnDropHandle;
 use super::fleets::Fleet;
 use super::link::Fault;
 use super::probe::Probe;
-use super::{Health, Link, Member, Record, joined};
-use crate::names::FLEET_OF_ALL;
-use crate::transport::Transport;
+use super::record::JOINED_SOURCE;
+use super::{Health, Link, Member, Record};
+use crate::api::names::FLEET_OF_ALL;
+use crate::client::Transport;
 
 const PROBE_INTERVAL: Duration = Duration::from_secs(5);
 /// Above this many members, those that are well are probed half as often.
@@ -86,7 +87,7 @@ impl Registry {
         sources.insert(source.to_owned(), records);
         let mut all: Vec<&Record> = sources.values().flatten().collect();
         // A joined member wins a clash of names; otherwise the older record does, so that none can take over a name.
-        all.sort_by_key(|record| (&record.name, record.source != joined::SOURCE, record.created, &record.origin));
+        all.sort_by_key(|record| (&record.name, record.source != JOINED_SOURCE, record.created, &record.origin));
         let previous = self.snapshot();
         let namesakes = all.chunk_by(|a, b| a.name == b.name).filter_map(<[&Record]>::split_first);
         let members: Vec<Arc<Member>> = namesakes

@@ -11,11 +11,11 @@ use serde_json::Value;
 
 use super::link::{Fault, Link};
 use super::reader::{MAX_OBJECT_BYTES, Reader};
-use crate::discovery::catalog::{Catalog, Group};
-use crate::discovery::parse::{self, ACCEPT_ANY_FORM, Found, Root};
-use crate::protocol::path::group_version_path;
-use crate::protocol::status::Status;
-use crate::transport::Lane;
+use crate::api::discovery::catalog::{Catalog, Group};
+use crate::api::discovery::parse::{self, ACCEPT_ANY_FORM, Found, Root};
+use crate::api::path::group_version_path;
+use crate::api::status::Status;
+use crate::client::RequestClass;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const GROUPS_AT_ONCE: usize = 16;
@@ -41,7 +41,7 @@ pub(super) fn get(path: &str, accept: &'static str) -> Request<Body> {
 }
 
 pub(super) async fn ask(link: &Link, request: Request<Body>) -> Result<Answer, Fault> {
-    let response = tokio::time::timeout(PATIENCE, link.exchange(request, Some(Lane::Short))).await;
+    let response = tokio::time::timeout(PATIENCE, link.exchange(request, Some(RequestClass::Regular))).await;
     let response = response.map_err(|_| Fault::silence(PATIENCE))??;
     let (code, etag) = (response.status(), response.headers().get(header::ETAG).cloned());
     if code == StatusCode::UNAUTHORIZED {

@@ -7,9 +7,10 @@ use axum::body::Body;
 use http::{Method, Request, Response, Uri};
 
 use super::Server;
+use crate::api::reply::Consulted;
+use crate::api::status::Status;
+use crate::api::text::one_line;
 use crate::members::Caller;
-use crate::protocol::reply::Consulted;
-use crate::protocol::status::{Status, one_line};
 
 /// As nginx has it: the caller left before there was an answer.
 const ABANDONED: u16 = 499;

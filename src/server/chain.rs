@@ -11,14 +11,14 @@ use super::audit::Audit;
 use super::delivery::{self, Delivery};
 use super::destination::Destination;
 use super::{Server, cors, limits, routes};
-use crate::auth::Peer;
-use crate::protocol::accept;
-use crate::protocol::call::Call;
-use crate::protocol::path::Path;
-use crate::protocol::query::Query;
-use crate::protocol::reply::{self, Reply};
-use crate::protocol::status::Status;
-use crate::proxy::Cargo;
+use crate::api::accept;
+use crate::api::path::Path;
+use crate::api::query::Query;
+use crate::api::reply::{self, Reply};
+use crate::api::request_info::Call;
+use crate::api::status::Status;
+use crate::server::auth::Peer;
+use crate::server::proxy::Cargo;
 
 pub fn build(server: Arc<Server>) -> Router {
     let cors = cors::layer(&server.allowed_origins);
@@ -69,6 +69,6 @@ async fn admit_and_serve(server: &Server, request: Request<Body>, delivery: &mut
     (delivery.audit.verb, delivery.is_long_running) = (call.verb(), call.is_long_running());
     // Ahead of the reviews, so that the limits also bound what one caller can make the hub do.
     delivery.permit = Some(server.limits.admit(&caller, delivery.is_long_running)?);
-    let pass = crate::auth::Pass::enter(server.gate.clone(), caller, door).await?;
+    let pass = crate::server::auth::Pass::enter(server.gate.clone(), caller, door).await?;
     routes::serve(server, pass, destination, call, Cargo { body, upgrade: head.extensions.remove() }).await
 }

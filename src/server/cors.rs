@@ -7,7 +7,7 @@ use http::{HeaderName, HeaderValue, Method, header};
 use regex::Regex;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use crate::names::MISSING_CLUSTERS_HEADER;
+use crate::api::names::MISSING_CLUSTERS_HEADER;
 
 /// A regular expression, as in kube-apiserver.
 #[derive(Clone)]

@@ -16,9 +16,9 @@ use tokio_util::sync::CancellationToken;
 use super::Server;
 use super::audit::Audit;
 use super::limits::Permit;
-use crate::protocol::reply::Compressible;
-use crate::protocol::status::one_line;
-use crate::proxy::Tunnel;
+use crate::api::reply::Compressible;
+use crate::api::text::one_line;
+use crate::server::proxy::Tunnel;
 
 /// How long a caller may read nothing. A watch can be resumed, and a list would have to begin again.
 const LIST_PATIENCE: Duration = Duration::from_secs(120);

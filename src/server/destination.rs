@@ -1,8 +1,8 @@
 //! Which part of kubefan a path is for.
 
-use crate::names::{MIRROR_GROUP, PROXY_GROUP, VERSION};
-use crate::protocol::call::Call;
-use crate::protocol::path::Path;
+use crate::api::names::{MIRROR_GROUP, PROXY_GROUP, VERSION};
+use crate::api::path::Path;
+use crate::api::request_info::Call;
 
 /// `apis`, group, version, resource, name and `proxy`.
 const PROXY_SEGMENTS: usize = 6;

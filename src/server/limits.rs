@@ -7,8 +7,8 @@ use http::StatusCode;
 use http::request::Parts;
 use serde_json::json;
 
+use crate::api::status::Status;
 use crate::members::Caller;
-use crate::protocol::status::Status;
 
 /// Twice the longest continue token, and within the 64 KiB that hyper reads.
 const MAX_URL_BYTES: usize = 60 << 10;

@@ -20,7 +20,7 @@ use tower::ServiceExt;
 
 use super::limits::{MAX_HEAD_BYTES, MAX_HEADERS};
 use super::{Server, chain, tls};
-use crate::auth::Peer;
+use crate::server::auth::Peer;
 
 /// For the handshake, and again for the first request.
 const OPENING_PATIENCE: Duration = Duration::from_secs(10);

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Lifecycle, Limits, Metrics, Server, listen, run};
-use crate::auth::{Authenticator, Gate};
-use crate::certificate::ServingCertificate;
+use crate::client::{Credential, Endpoint, Sensitive};
 use crate::fleet::Fleets;
 use crate::members::Registry;
-use crate::transport::{Credential, Endpoint, Sensitive};
+use crate::server::auth::{Authenticator, Gate};
+use crate::server::certificate::ServingCertificate;
 
-pub struct Local {
+pub struct LocalServer {
     /// How to reach it, token included.
     pub endpoint: Endpoint,
 }
 
-impl Local {
+impl LocalServer {
     /// Serves for as long as the process runs. Port 0 is any free one.
     pub fn start(port: u16, patience: Duration, registry: Arc<Registry>) -> anyhow::Result<Self> {
         let listener = listen((Ipv4Addr::LOCALHOST, port).into())?;

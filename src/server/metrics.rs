@@ -10,9 +10,9 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use super::Server;
+use crate::api::reply::{self, Reply};
+use crate::api::status::Status;
 use crate::members::Snapshot;
-use crate::protocol::reply::{self, Reply};
-use crate::protocol::status::Status;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 

@@ -1,14 +1,19 @@
 //! The HTTPS server.
 
 mod audit;
+pub mod auth;
+pub mod certificate;
 mod chain;
 mod cors;
 mod delivery;
 mod destination;
+pub mod inventory;
 mod limits;
 mod listen;
 mod local;
 mod metrics;
+pub mod oidc;
+pub mod proxy;
 mod routes;
 mod tls;
 
@@ -20,11 +25,11 @@ use tokio_util::task::TaskTracker;
 pub use self::cors::Origin;
 pub use self::limits::Limits;
 pub use self::listen::{listen, run};
-pub use self::local::Local;
+pub use self::local::LocalServer;
 pub use self::metrics::Metrics;
-use crate::auth::{Authenticator, Gate};
-use crate::certificate::ServingCertificate;
 use crate::fleet::Fleets;
+use crate::server::auth::{Authenticator, Gate};
+use crate::server::certificate::ServingCertificate;
 
 /// All that requests share.
 pub struct Server {

@@ -5,15 +5,15 @@ use http::{Response, StatusCode};
 
 use super::Server;
 use super::destination::{Destination, Page};
-use crate::auth::Pass;
-use crate::discovery::documents::{self, Document};
-use crate::discovery::{openapi, own};
+use crate::api::discovery::documents::{self, Document};
+use crate::api::discovery::{openapi, own};
+use crate::api::reply::{self, Reply};
+use crate::api::request_info::Call;
+use crate::api::status::Status;
 use crate::fleet::{self, View, mirror};
-use crate::inventory;
-use crate::protocol::call::Call;
-use crate::protocol::reply::{self, Reply};
-use crate::protocol::status::Status;
-use crate::proxy::{self, Cargo};
+use crate::server::auth::Pass;
+use crate::server::inventory;
+use crate::server::proxy::{self, Cargo};
 
 const TEXT: &str = "text/plain; charset=utf-8";
 

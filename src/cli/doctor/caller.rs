@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::finding::{Finding, Report};
+use crate::api::names::{FLEET_OF_ALL, MIRROR_GROUP, PROXY_GROUP};
 use crate::cli::api::Api;
-use crate::names::{FLEET_OF_ALL, MIRROR_GROUP, PROXY_GROUP};
 
 const SUBJECT: &str = "your rights";
 const REMEDY: &str = "have an administrator run `kubectl create clusterrolebinding NAME --clusterrole=kubefan-reader \

@@ -7,8 +7,8 @@ use serde_json::Value;
 use x509_parser::pem::Pem;
 
 use super::finding::{Finding, Report};
+use crate::api::names;
 use crate::cli::api::{Api, text};
-use crate::names;
 
 const SUBJECT: &str = "certificate";
 const NOTICE_SECONDS: i64 = 7 * 24 * 60 * 60;

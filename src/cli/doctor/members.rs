@@ -5,11 +5,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::finding::Finding;
+use crate::api::names;
 use crate::cli::api::{Api, ApiError, condition, elements, text};
 use crate::cli::membership::account;
 use crate::cli::membership::record::Record;
 use crate::cli::membership::rights::ViewerRights;
-use crate::names;
 
 const NOTICE_SECONDS: i64 = 30 * 24 * 60 * 60;
 const MAX_TYPES_NAMED: usize = 5;

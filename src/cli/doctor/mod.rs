@@ -14,7 +14,7 @@ use self::finding::{Finding, Report};
 use self::members::MemberChecks;
 use super::api::{Api, elements};
 use super::hub::{HubFlags, NamespaceFlag};
-use crate::names;
+use crate::api::names;
 
 const MEMBERS_AT_ONCE: usize = 8;
 

@@ -4,8 +4,8 @@ use http::StatusCode;
 use serde_json::Value;
 
 use super::finding::{Finding, Report};
+use crate::api::names;
 use crate::cli::api::{Api, condition, text};
-use crate::names;
 
 /// Returns the APIServices that could be read.
 pub async fn check(hub: &Api, report: &mut Report) -> Vec<Value> {

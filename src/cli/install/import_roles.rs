@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::cli::api::{Api, ApiError, text};
-use crate::cli::import_flag::{Import, ImportSource};
+use crate::members::sources::import::{Import, ImportSource};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const SELECTOR: &str = "app.kubernetes.io/name=kubefan,app.kubernetes.io/component=import";

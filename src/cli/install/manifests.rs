@@ -5,7 +5,7 @@ use std::str::FromStr;
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use crate::names;
+use crate::api::names;
 
 const FOUNDATION: [&str; 5] = [
     include_str!("../../../deploy/namespace.yaml"),

@@ -21,7 +21,7 @@ use super::changes::Changes;
 use super::hub::{HubFlags, NamespaceFlag};
 use super::import_flag::ImportFlags;
 use super::terminal::{say, warn};
-use super::{Command, duration_flag};
+use super::{CommandLine, duration_flag};
 
 /// Install kubefan on the hub, or upgrade it
 ///
@@ -146,7 +146,7 @@ fn check_pod_arguments(workload: &[Value], namespace: &str) -> anyhow::Result<()
         .flat_map(|object| elements(object, "/spec/template/spec/containers/0/args"))
         .filter_map(Value::as_str)
         .map(|argument| argument.replace("$(POD_NAMESPACE)", namespace).replace("$$", "$"));
-    Command::try_parse_from(std::iter::once("kubefan".to_owned()).chain(arguments)).map(drop).map_err(|usage| {
+    CommandLine::try_parse_from(std::iter::once("kubefan".to_owned()).chain(arguments)).map(drop).map_err(|usage| {
         let usage = usage.to_string();
         let cause = usage.lines().next().unwrap_or_default().trim_start_matches("error: ");
         anyhow!("`kubefan serve` would not start with the flags after --: {cause}")

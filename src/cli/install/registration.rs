@@ -1,7 +1,7 @@
 //! The installation that the hub routes to. There is at most one, since an API group has one APIService.
 
+use crate::api::names;
 use crate::cli::api::{Api, ApiError, text};
-use crate::names;
 
 pub struct Registration {
     pub namespace: String,

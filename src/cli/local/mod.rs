@@ -15,10 +15,10 @@ use self::session::trouble;
 use super::duration_flag::MemberTimeoutFlag;
 use super::table::{self, cell};
 use super::terminal::{self, say, warn};
-use crate::kubeconfig::{HubEntries, Kubeconfig, View, replace_file};
-use crate::members::contexts::Contexts;
-use crate::names::FLEET_OF_ALL;
-use crate::transport::release_terminal;
+use crate::api::names::FLEET_OF_ALL;
+use crate::client::kubeconfig::{HubEntries, Kubeconfig, View, replace_file};
+use crate::client::release_terminal;
+use crate::members::sources::contexts::Contexts;
 
 /// Serve the contexts of your kubeconfig as one cluster, with no hub
 #[derive(clap::Args)]

@@ -6,10 +6,10 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use crate::cli::terminal::{sentence, warn};
-use crate::members::contexts::{Contexts, Reading, SOURCE};
+use crate::client::{Credential, Endpoint, await_prompts};
+use crate::members::sources::contexts::{Contexts, Reading, SOURCE};
 use crate::members::{Member, Registry};
-use crate::server::Local;
-use crate::transport::{Credential, Endpoint, await_prompts};
+use crate::server::LocalServer;
 
 const FIRST_PROBES_PATIENCE: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -25,7 +25,7 @@ impl Session {
     /// Returns once each member has answered or had its time.
     pub async fn start(contexts: Contexts, port: u16, patience: Duration) -> anyhow::Result<Self> {
         let (reading, registry) = (contexts.read()?, Registry::new());
-        let endpoint = Local::start(port, patience, registry.clone())?.endpoint;
+        let endpoint = LocalServer::start(port, patience, registry.clone())?.endpoint;
         reading.warnings.iter().for_each(warn);
         registry.publish(SOURCE, reading.records.clone());
         // The time that a person takes to log in does not count.

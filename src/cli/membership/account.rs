@@ -3,9 +3,9 @@
 use anyhow::ensure;
 use serde_json::{Value, json};
 
+use crate::api::digest::sha256_hex;
 use crate::cli::api::{Api, ApiError, text};
 use crate::cli::changes::Changes;
-use crate::fingerprint::sha256_hex;
 
 const ACCOUNT_LABEL: &str = "kubefan.io/account";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";

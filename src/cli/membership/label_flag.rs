@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, ensure};
 
-use crate::names;
+use crate::api::names;
 
 #[derive(Clone)]
 pub struct LabelEdit {

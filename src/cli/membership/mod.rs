@@ -10,8 +10,8 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use crate::kubeconfig::Kubeconfig;
-use crate::transport::Endpoint;
+use crate::client::Endpoint;
+use crate::client::kubeconfig::Kubeconfig;
 
 pub fn member_endpoint(kubeconfig: &Path, context: Option<&str>) -> anyhow::Result<Endpoint> {
     Kubeconfig::load(Some(kubeconfig)).and_then(|it| it.endpoint(context)).context("cannot find the member")

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use super::account;
 use super::rights::Access;
 use super::token::Token;
+use crate::api::names;
 use crate::cli::api::{Api, ApiError, text};
-use crate::names;
-use crate::transport::{Endpoint, Sensitive};
+use crate::client::{Endpoint, Sensitive};
 
 // Notes from one `join` to the next. The server reads none of them.
 const CLUSTER_UID_ANNOTATION: &str = "kubefan.io/cluster-uid";

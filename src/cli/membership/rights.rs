@@ -6,9 +6,9 @@ use std::fmt;
 use futures::StreamExt;
 use serde_json::{Value, json};
 
-use crate::auth::{READ_VERBS, is_readable_subresource};
+use crate::api::names::is_own_group;
+use crate::api::verbs::{READ_VERBS, is_readable_subresource};
 use crate::cli::api::{Api, ApiError, elements, text};
-use crate::discovery::union::is_own;
 
 const GROUPS_AT_ONCE: usize = 16;
 const RBAC_GROUP_OF_CORE: &str = "";
@@ -62,7 +62,7 @@ impl ViewerRights {
         for group in elements(&groups, "/groups") {
             let name = text(group, "/name");
             // A hub that is its own member lists kubefan's groups too.
-            if !is_own(name) {
+            if !is_own_group(name) {
                 for version in elements(group, "/versions") {
                     let path = format!("/apis/{name}/{}", text(version, "/version"));
                     questions.push(async move { (name, member.get(&path).await) });

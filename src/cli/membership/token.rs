@@ -16,8 +16,8 @@ use super::rights::Access;
 use crate::cli::api::{Api, text};
 use crate::cli::changes::Changes;
 use crate::cli::terminal::warn;
-use crate::kubeconfig;
-use crate::transport::{Endpoint, Sensitive};
+use crate::client::kubeconfig;
+use crate::client::{Endpoint, Sensitive};
 
 const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
 const CONTROLLER_PATIENCE: Duration = Duration::from_secs(10);

@@ -7,11 +7,11 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
-use super::reach::FleetFlags;
+use super::fleet_flags::FleetFlags;
 use super::table::{self, Format};
 use super::terminal;
-use crate::insight::health::Health;
-use crate::survey::spread::{self, Answer, Question};
+use crate::dashboard::questions::spread::{self, Answer, Question};
+use crate::workloads::health::Health;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,10 +4,10 @@ use clap::builder::styling::{AnsiColor, Style};
 use serde_json::Value;
 
 use crate::cli::table::{Cell, cell, lay_out, styled};
-use crate::insight::drift::Difference;
-use crate::insight::health::{Health, Readiness};
-use crate::insight::spread::{Replica, Spread};
-use crate::survey::spread::Answer;
+use crate::dashboard::questions::spread::Answer;
+use crate::workloads::drift::Difference;
+use crate::workloads::health::{Health, Readiness};
+use crate::workloads::spread::{Replica, Spread};
 
 const BOLD: Style = Style::new().bold();
 const DRIFT: Style = AnsiColor::Yellow.on_default().bold();

@@ -13,9 +13,9 @@ use super::pager::{Pager, Start};
 use super::read::Read;
 use super::route::{Route, Target};
 use super::sequence::Sequence;
-use crate::protocol::reply::Reply;
-use crate::protocol::status::Status;
-use crate::protocol::table::Columns;
+use crate::api::reply::Reply;
+use crate::api::status::Status;
+use crate::api::table::Columns;
 
 pub async fn list(ask: &Ask, read: Arc<Read>, gaps: &mut Gaps) -> Reply {
     let token = ask.options.continue_token.as_deref().map(Token::decode).transpose()?;

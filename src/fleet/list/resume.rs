@@ -5,6 +5,7 @@ use std::sync::Arc;
 use http::StatusCode;
 
 use super::Listing;
+use crate::api::status::Status;
 use crate::fleet::Ask;
 use crate::fleet::cursor::{Position, Progress, Token};
 use crate::fleet::gaps::Gaps;
@@ -12,7 +13,6 @@ use crate::fleet::pager::{Opening, Pager, Start};
 use crate::fleet::read::Read;
 use crate::fleet::route::Target;
 use crate::fleet::sequence::Sequence;
-use crate::protocol::status::Status;
 
 /// How many bytes of a member's id stand for its name.
 const NAME_PART: usize = 3;

@@ -9,16 +9,16 @@ use futures::future::try_join_all;
 use http::Response;
 use serde_json::json;
 
+use crate::api::json::quote;
+use crate::api::reply::{self, Compressible};
+use crate::api::status::Status;
+use crate::api::table::{Columns, column};
 use crate::fleet::cursor::{Naming, Position, Token, Vector};
 use crate::fleet::pager::Pager;
 use crate::fleet::read::Read;
 use crate::fleet::route::Route;
 use crate::fleet::sequence::Sequence;
 use crate::fleet::splice::{Rule, Scanned, Stamp, append};
-use crate::protocol::json::quote;
-use crate::protocol::reply::{self, Compressible};
-use crate::protocol::status::Status;
-use crate::protocol::table::{Columns, column};
 
 const CHUNK_BYTES: usize = 128 << 10;
 

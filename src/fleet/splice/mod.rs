@@ -3,8 +3,8 @@
 mod rules;
 
 pub use self::rules::Look;
-use crate::protocol::json::{self, JsonError, Scanner, Span};
-use crate::protocol::table::Layout;
+use crate::api::json::{self, JsonError, Scanner, Span};
+use crate::api::table::Layout;
 
 /// What to do with one JSON value. A value of another type than its rule expects is left alone.
 #[derive(Debug)]

@@ -3,8 +3,8 @@
 //! A path is keys divided by spaces. `[]` stands for each element, and `+` makes a key that is absent.
 
 use super::{Field, Fill, Rule};
-use crate::names::MIRROR_API_VERSION;
-use crate::protocol::json::quote;
+use crate::api::json::quote;
+use crate::api::names::MIRROR_API_VERSION;
 
 const WORKLOADS: &[&str] = &["deployments", "replicasets", "statefulsets", "daemonsets"];
 

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::api::json::{JsonError, Scanner};
+use crate::api::status::Status;
+use crate::api::table::Columns;
 use crate::fleet::page::too_large;
 use crate::members::{MAX_OBJECT_BYTES, Reader};
-use crate::protocol::json::{JsonError, Scanner};
-use crate::protocol::status::Status;
-use crate::protocol::table::Columns;
 
 /// An idle watch keeps no more buffer than this.
 const IDLE_BUFFER: usize = 1 << 10;

@@ -8,13 +8,13 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 
 use super::event::{Break, Event, Events};
+use crate::api::status::Status;
+use crate::client::RequestClass;
 use crate::fleet::pager::{Pager, Start};
 use crate::fleet::read::{Failure, Read};
 use crate::fleet::route::Target;
 use crate::fleet::sequence::Sequence;
 use crate::members::{MemberId, Registry};
-use crate::protocol::status::Status;
-use crate::transport::Lane;
 
 /// A member checks a caller's rights only when a watch begins, so it is made to begin again this often.
 const IMPERSONATED_SECONDS: &str = "45";
@@ -56,7 +56,9 @@ pub async fn connect(read: &Read, target: &Target, version: &str) -> Result<Even
         target.selectors.clone().with("watch", true).with("allowWatchBookmarks", true).with("resourceVersion", version);
     let query = query
         .with("timeoutSeconds", if target.member.record.access.impersonates() { IMPERSONATED_SECONDS } else { "" });
-    let reader = read.fetch(&target.member, query, &read.form.media_type(false), Lane::Long, read.patience).await?;
+    let reader = read
+        .fetch(&target.member, query, &read.form.media_type(false), RequestClass::LongRunning, read.patience)
+        .await?;
     Ok(Events::new(reader, read.form.is_table()))
 }
 

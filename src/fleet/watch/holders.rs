@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::event::Change;
+use crate::api::accept::Form;
+use crate::api::field_selector::FieldSelector;
+use crate::api::status::Status;
+use crate::api::table::Layout;
 use crate::fleet::pager::{Pager, Start};
 use crate::fleet::read::Read;
 use crate::fleet::route::Target;
 use crate::fleet::sequence::Sequence;
-use crate::protocol::accept::Form;
-use crate::protocol::field_selector::FieldSelector;
-use crate::protocol::status::Status;
-use crate::protocol::table::Layout;
 
 #[derive(Default)]
 pub struct Holders(HashMap<String, BTreeSet<Arc<str>>>);

@@ -16,7 +16,9 @@ use super::feed::{News, State};
 use super::holders::{self, Effect, Holders};
 use super::seats::Seats;
 use super::write::EventWriter;
-use crate::auth::RECHECK_INTERVAL;
+use crate::api::reply;
+use crate::api::status::Status;
+use crate::api::table::Columns;
 use crate::fleet::Ask;
 use crate::fleet::cursor::{Naming, Vector};
 use crate::fleet::gaps::Gaps;
@@ -26,9 +28,7 @@ use crate::fleet::route::{Route, Target};
 use crate::fleet::sequence::Sequence;
 use crate::fleet::splice::{Look, Rule, Stamp};
 use crate::members::MemberId;
-use crate::protocol::reply;
-use crate::protocol::status::Status;
-use crate::protocol::table::Columns;
+use crate::server::auth::RECHECK_INTERVAL;
 
 const CHUNK_BYTES: usize = 32 << 10;
 /// The members' bookmarks within this time become one.
@@ -293,6 +293,6 @@ impl Merger {
     }
 }
 
-fn unusable(error: crate::protocol::json::JsonError) -> Status {
+fn unusable(error: crate::api::json::JsonError) -> Status {
     Status::expired(format!("a cluster sent an unusable object: {error}"))
 }

@@ -24,10 +24,10 @@ use super::pager::{Opening, Pager, Start};
 use super::read::Read;
 use super::route::Target;
 use super::sequence::Sequence;
-use crate::protocol::accept::JSON;
-use crate::protocol::reply::{self, Reply};
-use crate::protocol::status::Status;
-use crate::protocol::table::Columns;
+use crate::api::accept::JSON;
+use crate::api::reply::{self, Reply};
+use crate::api::status::Status;
+use crate::api::table::Columns;
 
 /// A member that has answered.
 enum Opened {

@@ -7,11 +7,11 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::feed::{Feed, News, State};
+use crate::api::status::Status;
+use crate::api::table::Columns;
 use crate::fleet::read::Read;
 use crate::fleet::route::Target;
 use crate::members::{MemberId, Registry};
-use crate::protocol::status::Status;
-use crate::protocol::table::Columns;
 
 pub struct Seat {
     pub target: Target,

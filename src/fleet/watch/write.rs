@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::event::Change;
+use crate::api::table::Columns;
 use crate::fleet::read::Read;
 use crate::fleet::splice::{Scanned, Stamp, append};
-use crate::protocol::table::Columns;
 
 pub const INITIAL_EVENTS_END: &str = "k8s.io/initial-events-end";
 

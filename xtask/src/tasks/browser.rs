@@ -8,7 +8,7 @@ use xtask::programs::{self, Version};
 
 use super::cargo;
 
-const TYPE_CHECK: &str = "--yes --package typescript@5.9.3 tsc --project src/ui";
+const TYPE_CHECK: &str = "--yes --package typescript@5.9.3 tsc --project src/dashboard/web";
 
 pub fn run() -> Result<()> {
     eprintln!("$ npx {TYPE_CHECK}");

@@ -1,0 +1,42 @@
+//! The names that users' programs and stored objects depend on.
+
+pub const PROXY_GROUP: &str = "proxy.kubefan.io";
+pub const MIRROR_GROUP: &str = "fleet.kubefan.io";
+pub const VERSION: &str = "v1alpha1";
+pub const PROXY_API_VERSION: &str = "proxy.kubefan.io/v1alpha1";
+pub const MIRROR_API_VERSION: &str = "fleet.kubefan.io/v1alpha1";
+pub const PROXY_PATH: &str = "/apis/proxy.kubefan.io/v1alpha1";
+pub const API_SERVICES: [&str; 2] = ["v1alpha1.proxy.kubefan.io", "v1alpha1.fleet.kubefan.io"];
+
+pub const DEFAULT_NAMESPACE: &str = "kubefan-system";
+pub const SERVICE: &str = "kubefan";
+pub const TLS_SECRET: &str = "kubefan-tls";
+pub const FLEETS_CONFIG_MAP: &str = "kubefan-fleets";
+pub const FLEET_OF_ALL: &str = "all";
+
+/// The prefix of kubefan's own labels and annotations.
+pub const KEY_PREFIX: &str = "kubefan.io/";
+
+pub const MEMBER_LABEL: &str = "kubefan.io/member";
+pub const MEMBER_KUBECONFIG_KEY: &str = "kubeconfig";
+pub const MEMBER_FORMAT: &str = "1";
+pub const FORMAT_ANNOTATION: &str = "kubefan.io/format";
+pub const ACCESS_ANNOTATION: &str = "kubefan.io/access";
+pub const WITH_SECRETS_ANNOTATION: &str = "kubefan.io/with-secrets";
+pub const IDENTITY_PREFIX_ANNOTATION: &str = "kubefan.io/identity-prefix";
+
+pub const CLUSTER_LABEL: &str = "kubefan.io/cluster";
+pub const MEMBER_LABEL_PREFIX: &str = "cluster.kubefan.io/";
+pub const NAME_ANNOTATION: &str = "kubefan.io/name";
+pub const MISSING_CLUSTERS_HEADER: &str = "kubefan-missing-clusters";
+
+/// Whether `name` is an RFC 1123 label, as the name of every member and fleet is.
+pub fn is_dns_label(name: &str) -> bool {
+    let inner = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    (1..=63).contains(&name.len()) && name.bytes().all(inner) && !name.starts_with('-') && !name.ends_with('-')
+}
+
+/// A hub may be its own member, and must not be asked for the fleet within the fleet.
+pub fn is_own_group(group: &str) -> bool {
+    group == PROXY_GROUP || group == MIRROR_GROUP
+}

@@ -1,0 +1,146 @@
+//! The contexts that kubefan writes: one for each fleet and member behind a hub.
+
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+use super::model::{Cluster, Extension, List, User, given, items};
+use super::resolve::{EXEC_EXTENSION, without_nulls};
+use super::{Kubeconfig, KubeconfigError, locate, syntax};
+use crate::api::names::{FLEET_OF_ALL, PROXY_PATH};
+use crate::client::{Credential, Endpoint};
+
+/// The extension on every cluster and context that kubefan wrote. kubectl keeps it when it rewrites a file.
+pub(super) const MARK: &str = "kubefan.io/written";
+pub(super) const MAIN_CONTEXT: &str = "fleet";
+/// For the copy of the hub's user: its own name could mean another user in a `KUBECONFIG` list.
+pub(super) const USER: &str = "kubefan:hub";
+
+pub(super) fn is_marked(extensions: &List<Extension>) -> bool {
+    items(extensions).any(|extension| given(&extension.name) == Some(MARK))
+}
+
+pub(super) fn is_view_name(context: &str) -> bool {
+    context.strip_prefix(MAIN_CONTEXT).is_some_and(|rest| rest.starts_with(['/', '@']))
+}
+
+/// An API that kubefan serves, and the context for it.
+pub struct View {
+    pub context: String,
+    path: String,
+    namespace: Option<String>,
+}
+
+impl View {
+    pub fn fleet(name: &str) -> Self {
+        let context = if name == FLEET_OF_ALL { MAIN_CONTEXT.to_owned() } else { format!("{MAIN_CONTEXT}/{name}") };
+        Self { context, path: format!("{PROXY_PATH}/fleets/{name}/proxy"), namespace: None }
+    }
+
+    pub fn member(name: &str) -> Self {
+        let path = format!("{PROXY_PATH}/clusters/{name}/proxy");
+        Self { context: format!("{MAIN_CONTEXT}@{name}"), path, namespace: None }
+    }
+
+    pub fn in_namespace(self, namespace: Option<&str>) -> Self {
+        Self { namespace: namespace.map(str::to_owned), ..self }
+    }
+
+    pub(super) fn cluster_name(&self) -> String {
+        format!("kubefan:{}", self.context)
+    }
+}
+
+/// The hub's URL, given that of a view.
+fn hub_url(view: &str) -> &str {
+    view.rsplit_once(PROXY_PATH).map_or(view, |(hub, _)| hub)
+}
+
+/// The way to a hub in a kubeconfig's own terms, so that kubectl logs in to each view as it does to the hub.
+pub struct HubEntries {
+    cluster: Cluster,
+    user: User,
+    pub(super) user_name: Option<String>,
+    namespace: Option<String>,
+}
+
+impl HubEntries {
+    /// The kubeconfig's context if there is one, else the pod's service account, as kubectl does. A context that
+    /// kubefan wrote stands for its hub, so that the commands still work after `kubectl config use-context fleet`.
+    pub fn load(explicit: Option<&Path>, context: Option<&str>) -> Result<(Self, Endpoint), KubeconfigError> {
+        match Self::of_context(&Kubeconfig::load(explicit)?, context) {
+            Err(error @ KubeconfigError::NotFound(_)) if explicit.is_none() => {
+                let endpoint = locate::in_cluster().unwrap_or(Err(error))?;
+                Ok((Self::of_endpoint(&endpoint), endpoint))
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub(super) fn of_context(config: &Kubeconfig, context: Option<&str>) -> Result<(Self, Endpoint), KubeconfigError> {
+        let selection = config.select(context)?;
+        let mut cluster = selection.cluster.value.clone();
+        if is_marked(&cluster.extensions) {
+            cluster.server = cluster.server.as_deref().map(|view| hub_url(view).to_owned());
+        }
+        let endpoint = selection.endpoint_at(&cluster)?;
+        cluster.server = cluster.server.filter(|url| url.contains("://")).or(Some(endpoint.server.to_string()));
+        let entries = Self {
+            cluster,
+            user: selection.user.map(|user| user.value.clone()).unwrap_or_default(),
+            user_name: selection.user.map(|user| user.name.clone()),
+            namespace: given(&selection.context.value.namespace).map(str::to_owned),
+        };
+        Ok((entries, endpoint))
+    }
+
+    /// For a server that takes a bearer token.
+    pub fn of_endpoint(endpoint: &Endpoint) -> Self {
+        let cluster = Cluster {
+            server: Some(endpoint.server.to_string()),
+            certificate_authority_data: endpoint.authority_pem.as_ref().map(|pem| STANDARD.encode(pem)),
+            ..Cluster::default()
+        };
+        let mut user = User::default();
+        match &endpoint.credential {
+            Credential::Token(token) => user.token = Some(token.expose().to_owned()),
+            Credential::TokenFile(path) => user.token_file = Some(path.display().to_string()),
+            _ => {}
+        }
+        Self { cluster, user, user_name: None, namespace: None }
+    }
+
+    /// A whole kubeconfig as YAML. It holds whatever credentials the hub's user has inline.
+    pub fn kubeconfig(&self, views: &[View]) -> Result<String, KubeconfigError> {
+        syntax::to_yaml(&json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": MAIN_CONTEXT,
+            "clusters": views.iter().map(|view| self.cluster_entry(view)).collect::<Value>(),
+            "contexts": views.iter().map(|view| self.context_entry(view, Some(USER))).collect::<Value>(),
+            "users": [{"name": USER, "user": without_nulls(json!(self.user))}],
+        }))
+    }
+
+    pub(super) fn cluster_entry(&self, view: &View) -> Value {
+        let mut cluster = json!(self.cluster);
+        let hub = given(&self.cluster.server).unwrap_or_default().trim().trim_end_matches('/');
+        cluster["server"] = json!(format!("{hub}{}", view.path));
+        let for_plugin = items(&self.cluster.extensions).filter(|it| given(&it.name) == Some(EXEC_EXTENSION));
+        cluster["extensions"] = for_plugin.map(|extension| json!(extension)).chain([mark()]).collect();
+        without_nulls(json!({"name": view.cluster_name(), "cluster": cluster}))
+    }
+
+    pub(super) fn context_entry(&self, view: &View, user: Option<&str>) -> Value {
+        let namespace = view.namespace.as_ref().or(self.namespace.as_ref());
+        let context =
+            json!({"cluster": view.cluster_name(), "user": user, "namespace": namespace, "extensions": [mark()]});
+        without_nulls(json!({"name": view.context, "context": context}))
+    }
+}
+
+fn mark() -> Value {
+    json!({"name": MARK, "extension": {"format": "1"}})
+}

@@ -1,0 +1,76 @@
+//! The page's files, embedded as they are written.
+
+use axum::response::{IntoResponse, Response};
+use http::header::CONTENT_TYPE;
+use http::{StatusCode, Uri};
+
+use crate::dashboard::questions::Failure;
+
+macro_rules! embed {
+    ($($path:literal),* $(,)?) => {
+        &[$(($path, include_str!(concat!("page/", $path)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = embed![
+    "address.js",
+    "api.js",
+    "dom.js",
+    "fleet.js",
+    "format.js",
+    "index.html",
+    "live-table.js",
+    "logo.svg",
+    "main.js",
+    "parts/controls.js",
+    "parts/drawer.js",
+    "parts/grid.js",
+    "parts/states.js",
+    "styles/parts.css",
+    "styles/shell.css",
+    "styles/theme.css",
+    "styles/views.css",
+    "tasks.js",
+    "views/application.js",
+    "views/applications.js",
+    "views/clusters.js",
+    "views/logs.js",
+    "views/object.js",
+    "views/resources.js",
+];
+
+const VIEWS: [&str; 4] = ["", "applications", "clusters", "resources"];
+
+pub async fn serve(uri: Uri) -> Result<Response, Failure> {
+    let asked = uri.path().strip_prefix('/').unwrap_or_default();
+    let wanted = if VIEWS.contains(&asked) { "index.html" } else { asked };
+    let file = FILES.iter().find(|(path, _)| *path == wanted);
+    let (path, text) = file.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "there is no such page"))?;
+    let format = match path.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/html; charset=utf-8",
+    };
+    Ok(([(CONTENT_TYPE, format)], *text).into_response())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::{Path, PathBuf};
+
+    fn files_under(path: PathBuf) -> Vec<PathBuf> {
+        match path.read_dir() {
+            Ok(entries) => entries.flat_map(|entry| files_under(entry.unwrap().path())).collect(),
+            Err(_) => vec![path],
+        }
+    }
+
+    #[test]
+    fn every_file_of_the_page_is_embedded() {
+        let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/ui/page");
+        let mut left_out = files_under(page.clone());
+        left_out.retain(|file| !super::FILES.iter().any(|(path, _)| page.join(path) == *file));
+        assert_eq!(left_out, [page.join("shapes.d.ts")]);
+    }
+}

@@ -1,0 +1,46 @@
+//! Karmada: a Cluster, and the Secret that it names.
+
+use kube::ResourceExt;
+use kube::api::DynamicObject;
+
+use super::feed::Kind;
+use super::fields::Fields;
+use super::secrets::Secrets;
+use super::{Found, System};
+use crate::client::Endpoint;
+
+const KIND: Kind =
+    Kind { group: "cluster.karmada.io", versions: &["v1alpha1"], name: "Cluster", namespaced: false, fields: "" };
+
+pub(super) const SYSTEM: System = System { kind: Some(KIND), secret_labels: "", read };
+
+fn read<'a>(clusters: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<Found<'a>> {
+    let found = clusters.iter().map(|&object| Found {
+        name: object.name_any(),
+        origin: super::title("Karmada Cluster", object),
+        object,
+        endpoint: endpoint(Fields(&object.data), secrets),
+    });
+    found.collect()
+}
+
+/// The other token, in `impersonatorSecretRef`, is of no use: it may act only as the subjects that Karmada lists.
+fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
+    if cluster.at("spec.syncMode") == "Pull" && cluster.at("spec.secretRef").is_null() {
+        return Err("it is in Pull mode and reports no credential; add KubeCredentials to its agent's \
+                    --report-secrets, or use `kubefan join`"
+            .to_owned());
+    }
+    let mut endpoint = cluster.server("spec.apiEndpoint")?;
+    let secret = secrets.get(cluster.text("spec.secretRef.namespace")?, cluster.text("spec.secretRef.name")?)?;
+    endpoint.credential = secret.token("token")?;
+    endpoint.insecure = cluster.flag("spec.insecureSkipTLSVerification")?;
+    if !endpoint.insecure {
+        endpoint.authority_pem = Some(secret.bytes("caBundle")?);
+    }
+    endpoint.proxy_url = cluster.sensitive("spec.proxyURL")?;
+    if endpoint.proxy_url.is_some() && cluster.at("spec.proxyHeader").as_object().is_some_and(|all| !all.is_empty()) {
+        return Err("spec.proxyHeader is not supported; put the proxy's user and password in spec.proxyURL".to_owned());
+    }
+    Ok(endpoint)
+}

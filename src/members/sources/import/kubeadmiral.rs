@@ -1,0 +1,51 @@
+//! KubeAdmiral: a FederatedCluster, and a Secret in the system's namespace.
+
+use kube::ResourceExt;
+use kube::api::DynamicObject;
+
+use super::feed::Kind;
+use super::fields::{Fields, client_certificate};
+use super::secrets::Secrets;
+use super::{Found, System, title};
+use crate::client::Endpoint;
+
+const KIND: Kind = Kind {
+    group: "core.kubeadmiral.io",
+    versions: &["v1alpha1"],
+    name: "FederatedCluster",
+    namespaced: false,
+    fields: "",
+};
+
+pub(super) const SYSTEM: System = System { kind: Some(KIND), secret_labels: "", read };
+
+fn read<'a>(clusters: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<Found<'a>> {
+    let found = clusters.iter().map(|&object| Found {
+        name: object.name_any(),
+        origin: title(KIND.name, object),
+        object,
+        endpoint: endpoint(Fields(&object.data), secrets),
+    });
+    found.collect()
+}
+
+fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
+    let mut endpoint = cluster.server("spec.apiEndpoint")?;
+    let secret = secrets.find(cluster.text("spec.secretRef.name")?)?;
+    endpoint.insecure = cluster.flag("spec.insecure")?;
+    if !endpoint.insecure {
+        endpoint.authority_pem = Some(secret.bytes("certificate-authority-data")?);
+    }
+    if cluster.flag("spec.useServiceAccount")? {
+        endpoint.credential = secret.token("service-account-token-data")?;
+        return Ok(endpoint);
+    }
+    endpoint.client_certificate =
+        client_certificate(secret.optional("client-certificate-data"), secret.optional("client-key-data"))?;
+    match secret.token("bootstrap-token-data") {
+        Ok(token) => endpoint.credential = token,
+        Err(missing) if endpoint.client_certificate.is_none() => return Err(format!("{missing}, and no certificate")),
+        Err(_) => {}
+    }
+    Ok(endpoint)
+}

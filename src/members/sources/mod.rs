@@ -1,0 +1,6 @@
+//! Where member records come from.
+
+pub mod contexts;
+pub mod import;
+pub mod informer;
+pub mod joined;

@@ -1,0 +1,179 @@
+//! What the Secret should hold next. No I/O: each replica reaches the same verdict from the same Secret.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use rustls::RootCertStore;
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+
+use super::issue::{BACKDATING, Dates, Pair, new_authority, new_serving};
+use crate::client::certified_key;
+
+/// How long a new CA is published before it is used, for clients that copy `ca.crt`.
+const NOTICE: SignedDuration = SignedDuration::from_hours(24);
+
+/// The Secret's four keys, as PEM. An absent key is empty.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Material {
+    /// Every CA that clients should trust.
+    pub bundle: String,
+    /// The key of the newest of them. An older CA's key is gone, so it can stay in the bundle until it expires.
+    pub authority_key: String,
+    pub certificate: String,
+    pub key: String,
+}
+
+impl Material {
+    /// The next step, or `None` if there is nothing to do. `published`: the hub already trusts this bundle.
+    pub fn renewed(&self, names: &[String], published: bool, now: Timestamp) -> anyhow::Result<Option<Self>> {
+        let mut authorities = unexpired(&self.bundle, now);
+        let mut next = self.clone();
+        let signer = authorities.iter().find(|(pem, dates)| {
+            !dates.in_last_third(now)
+                && certified_key(pem.as_bytes(), self.authority_key.as_bytes()).is_ok()
+                && rcgen::KeyPair::from_pem(&self.authority_key).is_ok()
+        });
+        let (signer, announced) = match signer {
+            Some((pem, dates)) => {
+                let signer = Pair { certificate: pem.clone(), key: self.authority_key.clone() };
+                (signer, published.then_some(dates.start.checked_add(BACKDATING)?))
+            }
+            None => {
+                let signer = new_authority(now)?;
+                authorities.extend(unexpired(&signer.certificate, now));
+                next.authority_key.clone_from(&signer.key);
+                (signer, None)
+            }
+        };
+        next.bundle = authorities.iter().map(|(pem, _)| pem.as_str()).collect();
+
+        let issuer = authorities.iter().rev().find(|(pem, _)| self.serves_under(pem, names, now));
+        let replace = match issuer.zip(Dates::of(self.certificate.as_bytes())) {
+            None => true,
+            Some(((issuer, _), dates)) if *issuer == signer.certificate => dates.in_last_third(now),
+            Some(((_, issuer), dates)) => announced.is_some_and(|announced| {
+                let time_left = dates.end.min(issuer.end).duration_since(announced);
+                now.duration_since(announced) >= NOTICE.min(time_left / 2)
+            }),
+        };
+        if replace {
+            Pair { certificate: next.certificate, key: next.key } = new_serving(&signer, names, now)?;
+        }
+        Ok((next != *self).then_some(next))
+    }
+
+    fn serves_under(&self, authority: &str, names: &[String], now: Timestamp) -> bool {
+        let verify = || {
+            let served = certified_key(self.certificate.as_bytes(), self.key.as_bytes()).ok()?;
+            let leaf = ParsedCertificate::try_from(served.cert.first()?).ok()?;
+            let mut roots = RootCertStore::empty();
+            roots.add(CertificateDer::from_pem_slice(authority.as_bytes()).ok()?).ok()?;
+            let now = UnixTime::since_unix_epoch(Duration::try_from(now.as_duration()).ok()?);
+            let algorithms = rustls::crypto::aws_lc_rs::default_provider().signature_verification_algorithms.all;
+            verify_server_cert_signed_by_trust_anchor(&leaf, &roots, &[], now, algorithms).ok()?;
+            names.iter().try_for_each(|name| verify_server_name(&leaf, &ServerName::try_from(name.as_str()).ok()?).ok())
+        };
+        verify().is_some()
+    }
+}
+
+fn unexpired(bundle: &str, now: Timestamp) -> Vec<(String, Dates)> {
+    let certificates = bundle.split_inclusive("-----END CERTIFICATE-----").map(|pem| format!("{}\n", pem.trim()));
+    certificates
+        .filter_map(|pem| Dates::of(pem.as_bytes()).filter(|dates| dates.end > now).map(|dates| (pem, dates)))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::server::certificate::service_names;
+
+    fn day(number: i64) -> Timestamp {
+        "2030-01-01T00:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_hours(24 * number)
+    }
+
+    fn step(material: &Material, published: bool, now: Timestamp) -> Option<Material> {
+        material.renewed(&service_names("shop"), published, now).unwrap()
+    }
+
+    fn first() -> Material {
+        step(&Material::default(), false, day(0)).unwrap()
+    }
+
+    fn is_trusted(served: &Material, bundle: &str, now: Timestamp) -> bool {
+        unexpired(bundle, now).iter().any(|(pem, _)| served.serves_under(pem, &service_names("shop"), now))
+    }
+
+    #[test]
+    fn an_empty_secret_is_filled_in_one_step_and_then_left_alone() {
+        let material = first();
+        assert!(is_trusted(&material, &material.bundle, day(0)));
+        assert!(step(&material, true, day(0)).is_none());
+        assert!(step(&material, true, day(240)).is_none());
+    }
+
+    #[test]
+    fn an_ageing_certificate_is_replaced_under_the_same_authority() {
+        let old = first();
+        let new = step(&old, false, day(250)).unwrap();
+        assert_eq!(new.bundle, old.bundle);
+        assert!(new.key != old.key);
+        assert!(is_trusted(&new, &old.bundle, day(600)));
+    }
+
+    #[test]
+    fn a_new_authority_is_published_for_a_day_before_it_is_used() {
+        let old = step(&first(), true, day(2400)).unwrap();
+        let both = step(&old, true, day(2440)).unwrap();
+        assert_eq!(both.certificate, old.certificate);
+        assert_eq!(unexpired(&both.bundle, day(2440)).len(), 2);
+
+        assert!(step(&both, true, day(2441) - SignedDuration::from_mins(1)).is_none());
+        assert!(step(&both, false, day(2500)).is_none(), "the hub does not trust the new CA yet");
+        let switched = step(&both, true, day(2441)).unwrap();
+        assert!(is_trusted(&switched, &both.bundle, day(2441)));
+        assert!(!is_trusted(&switched, &old.bundle, day(2441)));
+    }
+
+    #[test]
+    fn over_twenty_years_a_replica_and_a_hub_one_step_apart_always_agree() {
+        let mut material = first();
+        for now in (1..365).map(|step| day(step * 20)) {
+            let next = step(&material, true, now).unwrap_or(material.clone());
+            assert!(is_trusted(&next, &material.bundle, now) && is_trusted(&material, &next.bundle, now), "{now}");
+            assert!(next.bundle.matches("BEGIN").count() <= 2);
+            material = next;
+        }
+    }
+
+    #[test]
+    fn whatever_cannot_be_served_is_replaced_at_once() {
+        let (good, other) = (first(), first());
+        let elsewhere = Material::default().renewed(&service_names("bank"), false, day(0)).unwrap().unwrap();
+        for (broken, now) in [
+            (good.clone(), day(400)),
+            (good.clone(), day(4000)),
+            (elsewhere, day(1)),
+            (Material { key: other.key, ..good.clone() }, day(1)),
+            (Material { bundle: other.bundle, ..good.clone() }, day(1)),
+            (Material { certificate: "junk".into(), ..good.clone() }, day(1)),
+            (Material { bundle: "junk".into(), ..good.clone() }, day(1)),
+        ] {
+            let mended = step(&broken, false, now).unwrap();
+            assert!(is_trusted(&mended, &mended.bundle, now));
+            assert!(step(&mended, true, now).is_none());
+        }
+    }
+
+    #[test]
+    fn removing_the_authoritys_key_begins_a_rotation_without_a_break() {
+        let old = Material { authority_key: String::new(), ..first() };
+        let both = step(&old, true, day(5)).unwrap();
+        assert_eq!(both.certificate, old.certificate);
+        assert!(both.bundle.starts_with(&old.bundle) && both.bundle != old.bundle);
+    }
+}

@@ -1,0 +1,120 @@
+//! What holds of each parser for any bytes at all.
+
+use prost::Message;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::oracle::{self, CLUSTER, TYPES};
+use crate::api::field_selector::FieldSelector;
+use crate::api::json::JsonError;
+use crate::api::label_selector::LabelSelector;
+use crate::api::path::Path;
+use crate::api::query::Query;
+use crate::api::review::{self, AccessReview, RulesReview};
+use crate::api::table::Layout;
+use crate::fleet::cursor::{Token, Vector};
+use crate::fleet::splice::{Look, Stamp};
+
+pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+
+/// A member reads what we send it exactly as we read what the caller sent us.
+pub fn path(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let query = Query::parse(&text);
+    assert_eq!(Query::parse(query.to_string().trim_start_matches('?')), query);
+    let Ok(path) = Path::parse(&text) else { return };
+    let spelled = path.to_string();
+    assert_eq!(spelled.parse::<http::Uri>().map_or(spelled.clone(), |uri| uri.path().to_owned()), spelled);
+    assert!(!spelled.contains("//") && !spelled.split('/').any(|segment| segment == "." || segment == ".."));
+    assert_eq!(Path::parse(&spelled), Ok(path.clone()));
+    if let Some(resource) = path.resource().filter(|it| !it.legacy_watch && !it.has_tail) {
+        assert_eq!(Path::parse(&resource.to_string()).unwrap().resource(), Some(resource));
+    }
+}
+
+/// What we pass on means what the caller wrote.
+pub fn selector(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    if let Ok(labels) = LabelSelector::parse(&text) {
+        assert_eq!(LabelSelector::parse(&labels.to_string()), Ok(labels));
+    }
+    if let Ok(fields) = FieldSelector::parse(&text) {
+        assert_eq!(FieldSelector::parse(&fields.to_string()), Ok(fields));
+    }
+}
+
+/// Anything is a cursor that survives a round trip, or a 400 or a 410.
+pub fn cursor(input: &[u8]) {
+    use base64::Engine;
+    let encoded = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(input);
+    for text in [String::from_utf8_lossy(input).into_owned(), format!("v1.{encoded}"), format!("c1.{encoded}")] {
+        match Vector::decode(&text) {
+            Ok(vector) => assert_eq!(Vector::decode(&vector.encode()), Ok(vector)),
+            Err(status) => assert!(status.code == 400 || status.code == 410),
+        }
+        match Token::decode(&text) {
+            Ok(token) => assert_eq!(Token::decode(&token.encode()).unwrap().encode(), token.encode()),
+            Err(status) => assert!(status.code == 400 || status.code == 410),
+        }
+    }
+}
+
+pub fn envelope(input: &[u8]) {
+    for body in [input, &[b"k8s\0", input].concat()] {
+        for content_type in [PROTOBUF, "application/json"] {
+            if let Err(status) = review::decode::<RulesReview>(content_type, body) {
+                assert_eq!(status.code, 400);
+            }
+            if let Ok(read) = review::decode::<AccessReview>(content_type, body) {
+                let again = review::decode::<AccessReview>(PROTOBUF, &wrap(&read.encode_to_vec())).unwrap();
+                assert_eq!(again.spec, read.spec);
+            }
+        }
+    }
+}
+
+pub fn wrap(message: &[u8]) -> Vec<u8> {
+    let mut wrapped = b"k8s\0\x12".to_vec();
+    prost::encoding::encode_varint(message.len() as u64, &mut wrapped);
+    [&wrapped, message].concat()
+}
+
+/// The splicer takes what serde_json takes, writes only JSON, and agrees with a plain rewrite.
+pub fn splicer(input: &[u8]) {
+    let parsed = serde_json::from_slice::<Value>(input).ok().filter(Value::is_object);
+    for (group, resource) in TYPES {
+        let rule = Look { group, resource, qualify_name: true, ..Look::default() }.rule();
+        let scanned = match rule.scan(input) {
+            Ok(scanned) => scanned,
+            Err(error) => return assert!(parsed.is_none(), "{error}"),
+        };
+        assert_eq!(rule.scan(&input[..scanned.consumed() - 1]).err(), Some(JsonError::Incomplete));
+        let mut out = Vec::new();
+        scanned.write(&Stamp { cluster: CLUSTER, version: "", layout: &Layout::default() }, &mut out);
+        serde_json::from_slice::<IgnoredAny>(&out).unwrap();
+        if let Some(object) = parsed.as_ref().filter(|object| !repeats_a_key(input, object)) {
+            assert_eq!(
+                serde_json::from_slice::<Value>(&out).unwrap(),
+                oracle::rewrite(object.clone(), group, resource)
+            );
+        }
+    }
+}
+
+/// serde_json keeps the last of two equal keys, and so has lost what the splicer passes on.
+fn repeats_a_key(text: &[u8], parsed: &Value) -> bool {
+    fn keys(value: &Value) -> usize {
+        match value {
+            Value::Object(fields) => fields.len() + fields.values().map(keys).sum::<usize>(),
+            Value::Array(values) => values.iter().map(keys).sum(),
+            _ => 0,
+        }
+    }
+    let (mut colons, mut in_string, mut escaped) = (0, false, false);
+    for byte in text {
+        in_string ^= *byte == b'"' && !escaped;
+        escaped = *byte == b'\\' && !escaped;
+        colons += usize::from(*byte == b':' && !in_string);
+    }
+    colons != keys(parsed)
+}

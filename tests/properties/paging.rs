@@ -1,0 +1,142 @@
+//! Pages give every object exactly once, however the members page and whatever limits the client asks for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use http::{Request, Uri};
+use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
+use serde_json::{Value, json};
+
+use super::seeded;
+use crate::api::query::Query;
+use crate::client::{Endpoint, RequestClass, Transport};
+use crate::members::{Access, Record, Registry};
+use crate::server::LocalServer;
+
+const MEMBERS: usize = 5;
+
+/// How a member pages.
+#[derive(Clone, Copy, Debug, serde::Deserialize, serde::Serialize)]
+struct Habits {
+    size: usize,
+    tells_the_rest: bool,
+    /// As for custom resources.
+    metadata_last: bool,
+    /// As with a selector, a page may be short or even empty and still have a successor.
+    short_pages: bool,
+}
+
+/// The members keep nothing: the namespace of the request spells the habits of them all.
+async fn member(uri: Uri) -> String {
+    let segments: Vec<&str> = uri.path().split('/').collect();
+    let (index, namespace) = match segments[..] {
+        ["", index, "api", "v1", "namespaces", namespace, "pods"] => (index.parse::<usize>().unwrap(), namespace),
+        ["", _, "api"] => return json!({"kind": "APIVersions", "versions": ["v1"]}).to_string(),
+        ["", _, "api", "v1"] => {
+            return json!({"resources": [{"name": "pods", "kind": "Pod", "namespaced": true, "verbs": ["list"]}]})
+                .to_string();
+        }
+        _ => return json!({"kind": "APIGroupList"}).to_string(),
+    };
+    let all: Vec<Habits> =
+        serde_json::from_slice(&Vec::from_iter(percent_encoding::percent_decode_str(namespace))).unwrap();
+    let (habits, query) = (all[index], Query::parse(uri.query().unwrap_or_default()));
+    let token = query.get("continue").unwrap_or("0-0").split_once('-').unwrap();
+    let (from, turn) = (token.0.parse::<usize>().unwrap(), token.1.parse::<usize>().unwrap());
+    let limit = query.number("limit").unwrap().unwrap() as usize;
+    let to = habits.size.min(from + if habits.short_pages { limit.min([2, 0, 5][turn % 3]) } else { limit });
+    let mut metadata = json!({"resourceVersion": format!("{}", 100 + index)});
+    if to < habits.size {
+        metadata["continue"] = json!(format!("{to}-{}", turn + 1));
+        metadata["remainingItemCount"] = json!(habits.tells_the_rest.then_some(habits.size - to));
+    }
+    let items: Value = (from..to).map(|number| json!({"metadata": {"name": number.to_string()}})).collect();
+    match habits.metadata_last {
+        true => format!(r#"{{"items":{items},"kind":"PodList","metadata":{metadata}}}"#),
+        false => format!(r#"{{"kind":"PodList","metadata":{metadata},"items":{items}}}"#),
+    }
+}
+
+async fn start() -> Transport {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let record = |index| Record {
+        name: format!("m{index}"),
+        source: "test",
+        origin: String::new(),
+        labels: Default::default(),
+        created: None,
+        access: Access::Owner,
+        endpoint: Ok(Endpoint::new(format!("http://{}/{index}", listener.local_addr().unwrap()).parse().unwrap())),
+    };
+    let registry = Registry::new();
+    registry.publish("test", (0..MEMBERS).map(record).collect());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(member)).into_future());
+    registry.settled().await;
+    Transport::new(&LocalServer::start(0, Duration::from_secs(60), Arc::clone(&registry)).unwrap().endpoint).unwrap()
+}
+
+async fn check(kubefan: &Transport, habits: &[Habits], limits: &[usize]) {
+    let namespace =
+        percent_encoding::utf8_percent_encode(&json!(habits).to_string(), percent_encoding::NON_ALPHANUMERIC)
+            .to_string();
+    let wanted: Vec<String> = habits
+        .iter()
+        .enumerate()
+        .flat_map(|(index, it)| (0..it.size).map(move |number| format!("{number}@m{index}")))
+        .collect();
+    let (mut names, mut token, mut versions) = (Vec::new(), String::new(), Vec::new());
+    for limit in limits.iter().cycle().take(wanted.len() + 2) {
+        let path = format!(
+            "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy/api/v1/namespaces/{namespace}/pods?strict&limit={limit}&continue={token}"
+        );
+        let response =
+            kubefan.send(Request::get(path).body(Body::empty()).unwrap(), RequestClass::Regular).await.unwrap();
+        let page: Value =
+            serde_json::from_slice(&axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap()).unwrap();
+        let items = page["items"].as_array().unwrap_or_else(|| panic!("{page}"));
+        assert!(*limit == 0 || items.len() <= *limit, "{page}");
+        names.extend(items.iter().map(|item| item["metadata"]["name"].as_str().unwrap().to_owned()));
+        // kube-apiserver tells the rest only of a full page, and the count relies on that.
+        let is_exact = !habits.iter().any(|it| it.short_pages && it.tells_the_rest);
+        if let Some(remaining) = page["metadata"]["remainingItemCount"].as_u64().filter(|_| is_exact) {
+            assert_eq!(remaining as usize, wanted.len() - names.len(), "{page}");
+        }
+        versions.push(page["metadata"]["resourceVersion"].as_str().unwrap().to_owned());
+        token = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
+        if token.is_empty() {
+            break;
+        }
+    }
+    assert_eq!((names, token), (wanted, String::new()));
+    let first = crate::fleet::cursor::Vector::decode(&versions[0]).unwrap();
+    assert_eq!(
+        first.members.iter().map(|(_, version)| version.as_str()).collect::<Vec<_>>(),
+        ["100", "101", "102", "103", "104"]
+    );
+    assert!(versions.iter().all(|version| *version == versions[0]), "{versions:?}");
+}
+
+#[test]
+fn pages_give_every_object_exactly_once() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let kubefan = runtime.block_on(start());
+    let habits = (prop_oneof![0..3usize, 0..25usize], any::<[bool; 2]>(), prop::bool::weighted(0.25)).prop_map(
+        |(size, [tells_the_rest, metadata_last], short_pages)| Habits {
+            size,
+            tells_the_rest,
+            metadata_last,
+            short_pages,
+        },
+    );
+    let cases = (
+        prop::collection::vec(habits, MEMBERS),
+        prop::collection::vec(prop_oneof![9 => 1..12usize, 2 => 0..60usize], 1..4),
+    );
+    let outcome = TestRunner::new(seeded(300)).run(&cases, |(habits, limits)| {
+        runtime.block_on(check(&kubefan, &habits, &limits));
+        Ok(())
+    });
+    outcome.unwrap();
+}
