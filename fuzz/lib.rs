@@ -4,8 +4,6 @@
 
 #[path = "../tests/properties/invariants.rs"]
 pub mod invariants;
-#[path = "../src/api/names.rs"]
-mod names;
 #[path = "../tests/properties/oracle.rs"]
 mod oracle;
 
@@ -15,14 +13,15 @@ mod fleet {
     pub mod splice;
 }
 
-#[path = "../src/protocol"]
-mod protocol {
+#[path = "../src/api"]
+mod api {
+    pub mod error;
     pub mod field_selector;
     pub mod json;
     pub mod label_selector;
+    pub mod names;
     pub mod path;
     pub mod query;
     pub mod review;
-    pub mod status;
     pub mod table;
 }

@@ -1,12 +1,12 @@
 //! Content negotiation. The format is always JSON; what varies is the form.
 
-use http::{HeaderMap, StatusCode, header};
+use http::{HeaderMap, header};
 
-use super::status::Status;
+use super::error::RequestError;
 
 pub const JSON: &str = "application/json";
 
-/// The converted forms carry their version in `meta.k8s.io`.
+/// The form in which objects are returned. A Table and bare metadata carry their version in `meta.k8s.io`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     Object,
@@ -16,7 +16,7 @@ pub enum Form {
 
 impl Form {
     /// The forms that the caller accepts, best first. There is at least one.
-    pub fn accepted(headers: &HeaderMap, is_list: bool) -> Result<Vec<Self>, Status> {
+    pub fn accepted(headers: &HeaderMap, is_list: bool) -> Result<Vec<Self>, RequestError> {
         let forms: Vec<Self> = json_clauses(headers)
             .into_iter()
             .filter_map(|clause| {
@@ -29,7 +29,7 @@ impl Form {
                 }
             })
             .collect();
-        if forms.is_empty() { Err(not_acceptable()) } else { Ok(forms) }
+        if forms.is_empty() { Err(RequestError::NotAcceptable) } else { Ok(forms) }
     }
 
     pub fn media_type(self, is_list: bool) -> String {
@@ -55,7 +55,7 @@ impl Form {
 }
 
 /// The version of aggregated discovery that the caller prefers, or `None` for the legacy documents.
-pub fn discovery_version(headers: &HeaderMap) -> Result<Option<&'static str>, Status> {
+pub fn discovery_version(headers: &HeaderMap) -> Result<Option<&'static str>, RequestError> {
     let understood = |clause: Clause<'_>| match (clause.kind, clause.group) {
         (None, _) => Some(None),
         (Some("APIGroupDiscoveryList"), Some("apidiscovery.k8s.io")) => {
@@ -63,17 +63,12 @@ pub fn discovery_version(headers: &HeaderMap) -> Result<Option<&'static str>, St
         }
         _ => None,
     };
-    json_clauses(headers).into_iter().find_map(understood).ok_or_else(not_acceptable)
+    json_clauses(headers).into_iter().find_map(understood).ok_or(RequestError::NotAcceptable)
 }
 
 pub fn accepts_gzip(headers: &HeaderMap) -> bool {
     let mut codings = values(headers, header::ACCEPT_ENCODING);
     codings.any(|coding| coding.split(';').next().is_some_and(|name| name.trim() == "gzip") && quality(coding) > 0.0)
-}
-
-fn not_acceptable() -> Status {
-    let message = "the Accept header allows nothing that is served here: accept application/json";
-    Status::new(StatusCode::NOT_ACCEPTABLE, message)
 }
 
 fn metadata_kind(is_list: bool) -> &'static str {

@@ -1,4 +1,4 @@
-//! Short, stable names for longer things.
+//! Shortened SHA-256 digests, for names that must be the same on every replica.
 
 use aws_lc_rs::digest::{SHA256, digest};
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::status::Status;
+use super::error::RequestError;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FieldSelector(pub Vec<FieldTerm>);
@@ -15,7 +15,7 @@ pub struct FieldTerm {
 }
 
 impl FieldSelector {
-    pub fn parse(text: &str) -> Result<Self, Status> {
+    pub fn parse(text: &str) -> Result<Self, RequestError> {
         let mut escaped = false;
         let ends_term = |c: char| {
             let ends = c == ',' && !escaped;
@@ -23,7 +23,7 @@ impl FieldSelector {
             ends
         };
         let terms = text.split(ends_term).filter(|term| !term.is_empty()).map(term);
-        let invalid = |problem| Status::bad_request(format!("invalid field selector {text:?}: {problem}"));
+        let invalid = |problem| RequestError::malformed(format!("invalid field selector {text:?}: {problem}"));
         terms.collect::<Result<_, _>>().map(Self).map_err(invalid)
     }
 

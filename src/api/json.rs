@@ -8,7 +8,7 @@ pub const MAX_DEPTH: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum JsonError {
-    /// More input may mend it.
+    /// The input so far is valid, so more of it is needed.
     #[error("the JSON breaks off")]
     Incomplete,
     #[error("it is not valid JSON")]
@@ -128,7 +128,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// With a stack of its own, which is faster than recursion.
+    /// Skips an object or an array. An explicit stack is faster than recursion.
     #[inline(always)]
     fn container(&mut self) -> Result<(), JsonError> {
         let (mut closers, mut closer, outside) = ([0; MAX_DEPTH], 0, self.depth);
@@ -141,7 +141,7 @@ impl<'a> Scanner<'a> {
                     closer = if opener == b'{' { b'}' } else { b']' };
                     (self.at, self.depth, is_first) = (self.at + 1, self.depth + 1, true);
                 }
-                first => self.aside(|scanner| scanner.scalar(first))?,
+                first => self.on_copy(|scanner| scanner.scalar(first))?,
             }
             while !self.has_entry(closer, is_first)? {
                 self.depth -= 1;
@@ -157,9 +157,9 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Takes a step that is not inlined on a copy, so that the caller's scanner need not be in memory.
+    /// Runs a step that is not inlined on a copy of the scanner, so that the original can stay in registers.
     #[inline(always)]
-    fn aside(&mut self, step: impl FnOnce(&mut Self) -> Result<(), JsonError>) -> Result<(), JsonError> {
+    fn on_copy(&mut self, step: impl FnOnce(&mut Self) -> Result<(), JsonError>) -> Result<(), JsonError> {
         let mut copy = Self { ..*self };
         step(&mut copy)?;
         self.at = copy.at;
@@ -193,7 +193,7 @@ impl<'a> Scanner<'a> {
         if is_plain {
             self.at += 1;
         } else {
-            self.aside(|scanner| scanner.rest_of_string(start))?;
+            self.on_copy(|scanner| scanner.rest_of_string(start))?;
         }
         Ok((start..self.at, is_plain))
     }
@@ -286,7 +286,16 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// What a JSON string says. Any other value says nothing.
+/// How much of `input` the object at its start takes.
+pub fn object_length(input: &[u8]) -> Result<usize, JsonError> {
+    let mut scanner = Scanner::new(input);
+    if scanner.peek()? != b'{' {
+        return Err(JsonError::Invalid);
+    }
+    scanner.value().map(|span| span.end)
+}
+
+/// The text of a JSON string, or the empty string for any other value.
 pub fn text(quoted: &[u8]) -> String {
     serde_json::from_slice(quoted).unwrap_or_default()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::iter::Peekable;
 
-use super::status::Status;
+use super::error::RequestError;
 
 const SYMBOLS: [char; 7] = ['=', '!', '(', ')', ',', '<', '>'];
 
@@ -30,10 +30,10 @@ pub enum Test {
 }
 
 impl LabelSelector {
-    pub fn parse(text: &str) -> Result<Self, Status> {
+    pub fn parse(text: &str) -> Result<Self, RequestError> {
         let mut tokens = tokens(text).peekable();
         let mut requirements = Vec::new();
-        let invalid = |problem| Status::bad_request(format!("invalid label selector {text:?}: {problem}"));
+        let invalid = |problem| RequestError::malformed(format!("invalid label selector {text:?}: {problem}"));
         while tokens.peek().is_some() {
             if !requirements.is_empty() && tokens.next() != Some(",") {
                 return Err(invalid("expected a comma between its terms"));

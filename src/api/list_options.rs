@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use http::StatusCode;
-
+use super::error::RequestError;
 use super::field_selector::FieldSelector;
 use super::label_selector::LabelSelector;
 use super::path::ResourcePath;
 use super::query::Query;
-use super::status::Status;
 
 #[derive(Clone, Debug, Default)]
 pub struct ListOptions {
@@ -16,7 +14,7 @@ pub struct ListOptions {
     pub fields: FieldSelector,
     pub limit: Option<usize>,
     pub continue_token: Option<String>,
-    /// Never `0`, which like no version at all accepts the newest state.
+    /// `0` is read as no version: both accept the newest state.
     pub version: Option<String>,
     pub exact: bool,
     pub bookmarks: bool,
@@ -25,7 +23,7 @@ pub struct ListOptions {
 }
 
 impl ListOptions {
-    pub fn parse(path: &ResourcePath, query: &Query, watch: bool) -> Result<Self, Status> {
+    pub fn parse(path: &ResourcePath, query: &Query, watch: bool) -> Result<Self, RequestError> {
         let mut fields = FieldSelector::parse(query.get("fieldSelector").unwrap_or_default())?;
         if let Some(name) = &path.name {
             fields.require("metadata.name", name);
@@ -54,16 +52,16 @@ impl ListOptions {
             Some(_) if options.continue_token.is_some() => "resourceVersionMatch cannot be combined with continue",
             Some("Exact") if options.version.is_none() => "resourceVersionMatch=Exact needs a resourceVersion",
             None if options.continue_token.is_some() && options.version.is_some() && !watch => {
-                return Err(Status::bad_request("resourceVersion cannot be combined with continue"));
+                return Err(RequestError::malformed("resourceVersion cannot be combined with continue"));
             }
             None | Some("Exact" | "NotOlderThan") => return Ok(options),
             Some(_) => "resourceVersionMatch must be Exact or NotOlderThan",
         };
-        Err(Status::new(StatusCode::UNPROCESSABLE_ENTITY, problem))
+        Err(RequestError::Invalid(problem))
     }
 
     /// Whether a watch begins by sending every object that exists.
-    pub fn starts_with_state(&self) -> bool {
+    pub fn has_initial_events(&self) -> bool {
         self.send_initial_events.unwrap_or(self.version.is_none())
     }
 }

@@ -1,9 +1,9 @@
 //! The vocabulary of the Kubernetes API. Nothing here opens a connection or a file.
 
 pub mod accept;
-pub mod body;
 pub mod digest;
 pub mod discovery;
+pub mod error;
 pub mod field_selector;
 pub mod json;
 pub mod label_selector;
@@ -11,10 +11,11 @@ pub mod list_options;
 pub mod names;
 pub mod path;
 pub mod query;
-pub mod reply;
 pub mod request_info;
 pub mod review;
 pub mod status;
 pub mod table;
 pub mod text;
+pub mod user;
 pub mod verbs;
+pub mod watch;

@@ -4,13 +4,13 @@ use std::fmt::{self, Write};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::status::Status;
+use super::error::RequestError;
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b':').remove(b'@');
 
-/// Decoded segments, none of them empty or a dot segment. What goes upstream is spelled anew from these, so that a
-/// member cannot read a path differently from the way in which it was authorized.
+/// Decoded segments, none of them empty or a dot segment. The path sent to a member is encoded again from these,
+/// so the member cannot read it differently from how it was authorized.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Path {
     segments: Vec<String>,
@@ -18,10 +18,11 @@ pub struct Path {
 }
 
 impl Path {
-    pub fn parse(raw: &str) -> Result<Self, Status> {
+    pub fn parse(raw: &str) -> Result<Self, RequestError> {
         let decoded =
-            percent_decode_str(raw).decode_utf8().map_err(|_| Status::bad_request("the path is not UTF-8"))?;
-        let rest = decoded.strip_prefix('/').ok_or_else(|| Status::bad_request("the path must begin with a slash"))?;
+            percent_decode_str(raw).decode_utf8().map_err(|_| RequestError::malformed("the path is not UTF-8"))?;
+        let rest =
+            decoded.strip_prefix('/').ok_or_else(|| RequestError::malformed("the path must begin with a slash"))?;
         if rest.is_empty() {
             return Ok(Self::default());
         }
@@ -75,10 +76,12 @@ impl fmt::Display for Path {
     }
 }
 
-/// Also for a name that is left when `@CLUSTER` is taken off a segment.
-pub fn check_segment(segment: &str) -> Result<&str, Status> {
+/// Must also be applied to what is left of a segment once `@CLUSTER` is removed.
+pub fn check_segment(segment: &str) -> Result<&str, RequestError> {
     if matches!(segment, "" | "." | "..") || segment.chars().any(char::is_control) {
-        return Err(Status::bad_request("a path may not hold an empty segment, a dot segment or a control character"));
+        return Err(RequestError::malformed(
+            "a path may not hold an empty segment, a dot segment or a control character",
+        ));
     }
     Ok(segment)
 }
@@ -93,7 +96,7 @@ pub struct ResourcePath {
     pub subresource: Option<String>,
     /// Something follows the subresource, as with `proxy`.
     pub has_tail: bool,
-    /// The old spelling, `/api/v1/watch/pods`.
+    /// The legacy form, `/api/v1/watch/pods`.
     pub legacy_watch: bool,
 }
 
@@ -111,7 +114,7 @@ impl ResourcePath {
     }
 }
 
-/// Spells the path up to its subresource, never in the old watch form.
+/// Writes the path up to its subresource, never in the legacy watch form.
 impl fmt::Display for ResourcePath {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let root: &[&str] = if self.group.is_empty() { &["api"] } else { &["apis", &self.group] };
@@ -122,7 +125,7 @@ impl fmt::Display for ResourcePath {
     }
 }
 
-/// As kubectl spells it: `pods`, `deployments.apps`.
+/// As kubectl writes it: `pods`, `deployments.apps`.
 pub fn type_name(group: &str, resource: &str) -> String {
     if group.is_empty() { resource.to_owned() } else { format!("{resource}.{group}") }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::status::Status;
+use super::error::RequestError;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Query(Vec<(String, String)>);
@@ -22,10 +22,10 @@ impl Query {
         self.first(key).map(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 
-    pub fn number(&self, key: &str) -> Result<Option<u64>, Status> {
+    pub fn number(&self, key: &str) -> Result<Option<u64>, RequestError> {
         let parse = |text: &str| {
             text.parse()
-                .map_err(|_| Status::bad_request(format!("{key} must be a whole number from 0 up, not {text:?}")))
+                .map_err(|_| RequestError::malformed(format!("{key} must be a whole number from 0 up, not {text:?}")))
         };
         self.get(key).map(parse).transpose()
     }
@@ -49,7 +49,7 @@ impl Query {
     }
 }
 
-/// With its question mark, or nothing.
+/// Writes the leading question mark too, unless the query is empty.
 impl fmt::Display for Query {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0.is_empty() {

@@ -1,29 +1,30 @@
-//! A request, read once and classified as kube-apiserver classifies it.
+//! A request, parsed once and classified as kube-apiserver classifies it.
 
 use http::{HeaderMap, Method, header};
 
+use super::error::RequestError;
 use super::field_selector::FieldSelector;
 use super::path::{Path, ResourcePath};
 use super::query::Query;
 use super::review::{AccessSpec, NonResourceAttributes, ResourceAttributes};
-use super::status::Status;
+use super::table::IncludeObject;
 
-pub struct Call {
+pub struct RequestInfo {
     pub method: Method,
     pub path: Path,
     pub query: Query,
-    /// The caller's credentials are no longer among them.
+    /// Without the credentials, which authentication has removed.
     pub headers: HeaderMap,
     pub resource: Option<ResourcePath>,
 }
 
-impl Call {
+impl RequestInfo {
     pub fn new(method: Method, path: Path, query: Query, headers: HeaderMap) -> Self {
         Self { resource: path.resource(), method, path, query, headers }
     }
 
-    /// The request that follows the first `segments` of the path.
-    pub fn inner(self, segments: usize) -> Self {
+    /// The same request without the first `segments` of its path.
+    pub fn strip_prefix(self, segments: usize) -> Self {
         Self::new(self.method, self.path.without_first(segments), self.query, self.headers)
     }
 
@@ -31,15 +32,15 @@ impl Call {
         matches!(self.method, Method::GET | Method::HEAD)
     }
 
-    pub fn require_read(&self, what: &str) -> Result<(), Status> {
-        if self.is_read() { Ok(()) } else { Err(Status::method_not_allowed(format!("{what} is read-only"))) }
+    pub fn require_read(&self, what: &str) -> Result<(), RequestError> {
+        if self.is_read() { Ok(()) } else { Err(RequestError::MethodNotAllowed(format!("{what} is read-only"))) }
     }
 
     pub fn is_upgrade(&self) -> bool {
         self.headers.contains_key(header::UPGRADE)
     }
 
-    /// Whether the answer may rightly go on for ever.
+    /// Whether the response has no natural end, as with a watch, a followed log or a tunnel.
     pub fn is_long_running(&self) -> bool {
         let follows = |path: &ResourcePath| match path.subresource.as_deref() {
             Some("log") => self.query.flag("follow") == Some(true),
@@ -66,16 +67,17 @@ impl Call {
         }
     }
 
-    /// What the rows of a Table are to carry.
-    pub fn included_object(&self) -> Result<&str, Status> {
+    pub fn include_object(&self) -> Result<IncludeObject, RequestError> {
         match self.query.get("includeObject").unwrap_or("Metadata") {
-            known @ ("None" | "Metadata" | "Object") => Ok(known),
-            _ => Err(Status::bad_request("includeObject must be None, Metadata or Object")),
+            "None" => Ok(IncludeObject::None),
+            "Metadata" => Ok(IncludeObject::Metadata),
+            "Object" => Ok(IncludeObject::Object),
+            _ => Err(RequestError::malformed("includeObject must be None, Metadata or Object")),
         }
     }
 
     /// What RBAC is asked about this request.
-    pub fn access(&self) -> AccessSpec {
+    pub fn access_spec(&self) -> AccessSpec {
         let verb = self.verb();
         let Some(path) = &self.resource else {
             return NonResourceAttributes { path: self.path.to_string(), verb: verb.to_owned() }.into();
@@ -86,13 +88,13 @@ impl Call {
     }
 }
 
-/// Whether the subresource reaches into a pod or a node.
+/// Whether the subresource opens a connection into a pod, a service or a node.
 pub fn is_tunnel(subresource: &str) -> bool {
     matches!(subresource, "exec" | "attach" | "portforward" | "proxy")
 }
 
 pub fn attributes(verb: &str, path: &ResourcePath, name: Option<&str>) -> ResourceAttributes {
-    // To RBAC, a Namespace lies in itself.
+    // RBAC treats a Namespace as being in the namespace of the same name.
     let namespace = path.namespace.as_ref().or(path.name.as_ref().filter(|_| path.resource == "namespaces"));
     ResourceAttributes {
         namespace: namespace.cloned().unwrap_or_default(),

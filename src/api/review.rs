@@ -1,17 +1,16 @@
 //! The bodies of self-reviews, which client-go sends as protobuf and others as JSON.
 
-use http::StatusCode;
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
-use super::status::Status;
+use super::error::RequestError;
 
 const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 const MAGIC: &[u8] = b"k8s\0";
 
 /// Kubernetes wraps each protobuf object in `runtime.Unknown`.
 #[derive(Message)]
-struct Envelope {
+struct Unknown {
     #[prost(bytes = "vec", tag = "2")]
     raw: Vec<u8>,
 }
@@ -88,22 +87,19 @@ impl From<NonResourceAttributes> for AccessSpec {
     }
 }
 
-pub fn decode<T>(content_type: &str, body: &[u8]) -> Result<T, Status>
+pub fn decode<T>(content_type: &str, body: &[u8]) -> Result<T, RequestError>
 where
     T: Message + Default + for<'de> Deserialize<'de>,
 {
-    let malformed = |problem: String| Status::bad_request(format!("the review cannot be read: {problem}"));
+    let malformed = |problem: String| RequestError::malformed(format!("the review cannot be read: {problem}"));
     match content_type.split(';').next().unwrap_or_default().trim() {
         PROTOBUF => {
             let wrapped = body.strip_prefix(MAGIC).ok_or_else(|| malformed("it lacks the prefix k8s".to_owned()))?;
-            Envelope::decode(wrapped)
-                .and_then(|envelope| T::decode(&*envelope.raw))
-                .map_err(|e| malformed(e.to_string()))
+            Unknown::decode(wrapped).and_then(|unknown| T::decode(&*unknown.raw)).map_err(|e| malformed(e.to_string()))
         }
         "" | "application/json" => serde_json::from_slice(body).map_err(|error| malformed(error.to_string())),
-        other => Err(Status::new(
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            format!("a review is sent as application/json or {PROTOBUF}, not as {other:?}"),
-        )),
+        other => Err(RequestError::UnsupportedMediaType(format!(
+            "a review is sent as application/json or {PROTOBUF}, not as {other:?}"
+        ))),
     }
 }

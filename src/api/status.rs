@@ -1,15 +1,13 @@
-//! The one shape of every error.
+//! `Status`, the document in which the Kubernetes API reports an error.
 
 use std::borrow::Cow;
 
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::path::type_name;
 use super::text::one_line;
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Status {
     pub code: StatusCode,
     pub reason: Cow<'static, str>,
@@ -19,58 +17,15 @@ pub struct Status {
 
 impl Status {
     pub fn new(code: StatusCode, message: impl AsRef<str>) -> Self {
-        Self { code, reason: usual_reason(code).into(), message: one_line(message.as_ref()), details: None }
-    }
-
-    pub fn bad_request(message: impl AsRef<str>) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, message)
-    }
-
-    pub fn forbidden(message: impl AsRef<str>) -> Self {
-        Self::new(StatusCode::FORBIDDEN, message)
-    }
-
-    pub fn not_found(message: impl AsRef<str>) -> Self {
-        Self::new(StatusCode::NOT_FOUND, message)
-    }
-
-    pub fn method_not_allowed(message: impl AsRef<str>) -> Self {
-        Self::new(StatusCode::METHOD_NOT_ALLOWED, message)
-    }
-
-    /// Tells a client to list again.
-    pub fn expired(message: impl AsRef<str>) -> Self {
-        Self::new(StatusCode::GONE, message)
-    }
-
-    pub fn bad_gateway(message: impl AsRef<str>) -> Self {
-        Self::new(StatusCode::BAD_GATEWAY, message)
-    }
-
-    pub fn unavailable(message: impl AsRef<str>) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
-    }
-
-    pub fn no_such_path() -> Self {
-        Self::not_found("the server could not find the requested resource")
-    }
-
-    pub fn no_such_object(group: &str, resource: &str, name: &str) -> Self {
-        Self::not_found(format!("{} {name:?} not found", type_name(group, resource)))
-            .with_details(json!({"name": name, "group": group, "kind": resource}))
+        Self { code, reason: default_reason(code).into(), message: one_line(message.as_ref()), details: None }
     }
 
     pub fn with_details(self, details: Value) -> Self {
         Self { details: Some(Box::new(details)), ..self }
     }
 
-    /// The same error, told as part of something larger.
-    pub fn within(self, context: impl std::fmt::Display) -> Self {
-        Self { message: one_line(&format!("{context}: {}", self.message)), ..self }
-    }
-
-    /// Reads another server's error, whose body may be anything.
-    pub fn from_reply(code: StatusCode, body: &[u8]) -> Self {
+    /// Reads another server's error response, whose body may be anything.
+    pub fn from_response(code: StatusCode, body: &[u8]) -> Self {
         let body: Value = serde_json::from_slice(body).unwrap_or_default();
         let Some(message) = body["message"].as_str().filter(|_| body["kind"] == "Status") else {
             return Self::new(code, format!("it answered {code}"));
@@ -81,11 +36,6 @@ impl Status {
         }
         status.details = body.get("details").filter(|details| details.is_object()).cloned().map(Box::new);
         status
-    }
-
-    /// Whether the same request may succeed later.
-    pub fn is_passing(&self) -> bool {
-        self.code.is_server_error() || self.code == StatusCode::TOO_MANY_REQUESTS
     }
 
     pub fn retry_after_seconds(&self) -> Option<u64> {
@@ -109,7 +59,7 @@ impl Status {
     }
 }
 
-fn usual_reason(code: StatusCode) -> &'static str {
+fn default_reason(code: StatusCode) -> &'static str {
     match code.as_u16() {
         400 | 414 | 431 => "BadRequest",
         401 => "Unauthorized",

@@ -1,6 +1,24 @@
-//! Table columns, united by name.
+//! Tables, and the union of several members' columns.
 
 use serde_json::{Value, json};
+
+/// What each row of a Table carries besides its cells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum IncludeObject {
+    None,
+    Metadata,
+    Object,
+}
+
+impl IncludeObject {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "None",
+            Self::Metadata => "Metadata",
+            Self::Object => "Object",
+        }
+    }
+}
 
 /// A Table's `columnDefinitions`.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize)]
@@ -8,7 +26,7 @@ pub struct Columns(pub Vec<Value>);
 
 /// How one member's cells become a row under the united columns.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Layout {
+pub struct CellMapping {
     /// For each united column, the member's cell that belongs under it.
     pub sources: Vec<Option<usize>>,
     pub name_cell: Option<usize>,
@@ -29,9 +47,9 @@ impl Columns {
         self.0.len() != before
     }
 
-    pub fn layout_of(&self, member: &Self) -> Layout {
+    pub fn mapping_from(&self, member: &Self) -> CellMapping {
         let by_format = member.0.iter().position(|column| column["format"] == "name");
-        Layout {
+        CellMapping {
             sources: (0..self.0.len()).map(|index| member.position(self.identity(index))).collect(),
             name_cell: by_format.or_else(|| member.position(("Name", 0))),
         }
@@ -46,7 +64,7 @@ impl Columns {
         self
     }
 
-    /// A name may occur twice, so a column is known by its name and by how many namesakes precede it.
+    /// A name may occur twice, so a column is known by its name and by how many columns of that name precede it.
     fn identity(&self, index: usize) -> (&str, usize) {
         let own = name(&self.0[index]);
         (own, self.0[..index].iter().filter(|column| name(column) == own).count())

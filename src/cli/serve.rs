@@ -16,20 +16,20 @@ use super::hub::{HubFlags, NamespaceFlag};
 use super::import_flag::ImportFlags;
 use super::logging::{self, LogFormat, LogLevel};
 use super::oidc_flags::OidcFlags;
-use crate::api::discovery::announce::announce_changes;
 use crate::client::Transport;
-use crate::fleet::{Fleets, mirror};
+use crate::fleet::FleetContext;
 use crate::members::sources::import::Import;
 use crate::members::sources::{import, joined};
 use crate::members::{Registry, fleets};
-use crate::server::auth::{Authenticator, Gate, Reviews, Trust};
+use crate::server::authentication::{Authenticator, ClientCa};
+use crate::server::authorization::Authorizer;
 use crate::server::certificate::ServingCertificate;
 use crate::server::oidc::Oidc;
-use crate::server::{self, Lifecycle, Limits, Metrics, Origin, Server};
+use crate::server::{self, HubReviews, Lifecycle, Limits, Metrics, Origin, Server, announce_changes};
 
-const HUB_PATIENCE: Duration = Duration::from_secs(30);
+const HUB_TIMEOUT: Duration = Duration::from_secs(30);
 /// Healthy members answer within this, so a new replica's first lists are whole. A silent one holds it up no longer.
-const FIRST_PROBES_PATIENCE: Duration = Duration::from_secs(1);
+const FIRST_PROBES_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Run the server
 #[derive(clap::Args)]
@@ -110,26 +110,26 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
     let certificate = files.map(|(certificate, key)| ServingCertificate::from_files(certificate, key)).transpose()?;
     let listener = bind(&args)?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut stop_asked = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+    let mut stop_signal = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
     logging::start(log_level.unwrap_or(LogLevel::Info), args.logging_format);
 
     let server = tokio::select! {
-        server = assemble(&args, hub, &imports, oidc, certificate) => Arc::new(server?),
-        () = stop_asked() => return Ok(ExitCode::SUCCESS),
+        server = build_server(&args, hub, &imports, oidc, certificate) => Arc::new(server?),
+        () = stop_signal() => return Ok(ExitCode::SUCCESS),
     };
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "serving");
     let serving = tokio::spawn(server::run(server.clone(), listener));
-    stop_asked().await;
+    stop_signal().await;
     tracing::info!("stopping");
     let drain = async {
-        server.lifecycle.leaving.cancel();
+        server.lifecycle.shutdown_initiated.cancel();
         sleep(args.shutdown_delay_duration).await;
         server.lifecycle.stopping.cancel();
         serving.await
     };
     tokio::select! {
         drained = drain => Ok(drained.map(|()| ExitCode::SUCCESS)?),
-        () = stop_asked() => Ok(ExitCode::FAILURE),
+        () = stop_signal() => Ok(ExitCode::FAILURE),
     }
 }
 
@@ -142,7 +142,7 @@ fn bind(args: &Args) -> anyhow::Result<TcpListener> {
 }
 
 /// Returns once all that the hub keeps is known, so that a new replica answers as the others do.
-async fn assemble(
+async fn build_server(
     args: &Args,
     hub: Transport,
     imports: &[Import],
@@ -154,38 +154,37 @@ async fn assemble(
         Some(certificate) => certificate,
         None => ServingCertificate::from_secret(client.clone(), namespace).await?,
     };
-    let link = Registry::observe("the hub", hub.clone());
-    let (trust, trust_loaded) = Trust::follow(client.clone());
+    let hub_health = Registry::probe_hub(hub.clone());
+    let (client_ca, client_ca_loaded) = ClientCa::follow(client.clone());
     let members_loaded = joined::start(client.clone(), namespace, registry.clone());
     let fleets_loaded = fleets::start(client.clone(), namespace, registry.clone());
     for (loaded, what) in [
-        (trust_loaded, "the ConfigMap kube-system/extension-apiserver-authentication".to_owned()),
+        (client_ca_loaded, "the ConfigMap kube-system/extension-apiserver-authentication".to_owned()),
         (members_loaded, format!("the Secrets in {namespace}")),
         (fleets_loaded, format!("the ConfigMaps in {namespace}")),
     ] {
         ensure!(
-            timeout(HUB_PATIENCE, loaded).await.is_ok(),
+            timeout(HUB_TIMEOUT, loaded).await.is_ok(),
             "cannot read {what} on the hub; has `kubefan install` been run?"
         );
     }
     ensure!(
-        timeout(HUB_PATIENCE, link.readiness()).await.is_ok(),
+        timeout(HUB_TIMEOUT, hub_health.wait_until_ready()).await.is_ok(),
         "cannot read the hub's discovery: {}",
-        link.health().message
+        hub_health.current().message
     );
     import::start(client.clone(), namespace, imports, registry.clone()).await;
-    let _ = timeout(FIRST_PROBES_PATIENCE, registry.settled()).await;
+    let _ = timeout(FIRST_PROBES_TIMEOUT, registry.settled()).await;
 
-    let (patience, extra_mirrored) = (args.member_timeout.member_timeout, args.mirror.clone());
-    let fleets = Arc::new(Fleets { registry, hub: Some(link), patience, extra_mirrored });
-    let mirrored = fleets.clone();
-    tokio::spawn(announce_changes(client, move || mirror::own_catalog(&mirrored)));
-    let reviews = Arc::new(Reviews::new(hub));
+    let (member_timeout, extra_mirrored) = (args.member_timeout.member_timeout, args.mirror.clone());
+    let fleet = Arc::new(FleetContext { registry, hub: Some(hub_health), member_timeout, extra_mirrored });
+    tokio::spawn(announce_changes(client, fleet.clone()));
+    let reviews = Arc::new(HubReviews::new(hub));
     Ok(Server {
         certificate,
-        authenticator: Authenticator::Hub { trust, oidc: oidc.map(Box::new), reviews: reviews.clone() },
-        gate: Arc::new(Gate { reviews: Some(reviews), allow_writes: args.allow_writes }),
-        fleets,
+        authenticator: Authenticator::Hub { client_ca, oidc: oidc.map(Box::new), reviews: reviews.clone() },
+        authorizer: Arc::new(Authorizer { reviews: Some(reviews), allow_writes: args.allow_writes }),
+        fleet,
         limits: Limits::new(args.max_requests_inflight, args.max_watches_inflight),
         metrics: Metrics::default(),
         allowed_origins: args.cors_allowed_origins.clone(),

@@ -2,109 +2,109 @@
 
 use std::sync::Arc;
 
-use http::StatusCode;
-
-use super::Ask;
-use super::cursor::{Naming, Token};
-use super::gaps::Gaps;
-use super::list::{self, Listing};
-use super::page::STALL_FACTOR;
-use super::pager::{Pager, Start};
-use super::read::Read;
+use super::cursor::{ContinueToken, NameMode};
+use super::error::{FleetError, NoSuchObject};
+use super::fan_out::fan_out;
+use super::list::{self, ListWriter};
+use super::member_request::MemberRequest;
+use super::missing::MissingMembers;
+use super::pager::{PageStart, Pager};
+use super::pager_queue::PagerQueue;
+use super::request::{FleetRequest, FleetResponse};
 use super::route::Target;
-use super::sequence::Sequence;
-use super::splice::Stamp;
-use crate::api::accept::{Form, JSON};
-use crate::api::path::ResourcePath;
-use crate::api::query::Query;
-use crate::api::reply::{self, Reply};
-use crate::api::status::Status;
-use crate::api::table::Layout;
-use crate::client::RequestClass;
-use crate::members::{MAX_OBJECT_BYTES, Reader};
+use super::splice::WriteContext;
+use crate::api::accept::Form;
+use crate::api::names::MIRROR_GROUP;
+use crate::api::table::CellMapping;
+use crate::members::reader::PendingObject;
+use crate::members::{Member, MemberError};
 
 const MAX_NAMES_IN_CONFLICT: usize = 20;
 
-pub async fn get(ask: &Ask, read: Arc<Read>, gaps: &mut Gaps) -> Reply {
-    let targets = ask.view.admit(&ask.route, "get", gaps).await?;
+pub async fn get(request: FleetRequest, missing: &mut MissingMembers) -> Result<FleetResponse, FleetError> {
+    let FleetRequest { view, route, read, .. } = &request;
+    let targets = view.authorized_targets(route, "get", missing).await?;
     if read.form.is_table() {
-        return table(ask, read, &targets, gaps).await;
+        return get_table(&request, &targets, missing).await;
     }
-    let (target, reader) = only_copy(ask, &read, &targets, gaps).await?;
-    let cluster = target.member.name();
-    let blame = |status: Status| status.within(format!("cluster {cluster}"));
-    let body = reader.whole(MAX_OBJECT_BYTES, read.patience * STALL_FACTOR).await.map_err(blame)?;
-    let rule = read.look(&ask.route, ask.route.has_plain_name()).rule();
-    let object =
-        rule.scan(&body).map_err(|error| blame(Status::bad_gateway(format!("its answer is unusable: {error}"))))?;
+    let (member, object) = find_only_copy(&request, read, &targets, missing).await?;
+    let cluster = member.name();
+    let json = object.await.map_err(|error| FleetError::of_member(cluster, error))?;
+    let rule = read.rewrite_options(route, route.has_plain_name()).rule();
+    let unusable =
+        |error| FleetError::of_member(cluster, MemberError::bad_response(format!("its answer is unusable: {error}")));
     let mut out = Vec::new();
-    object.write(&Stamp { cluster, version: "", layout: &Layout::default() }, &mut out);
+    rule.scan(&json)
+        .map_err(unusable)?
+        .write(&WriteContext { cluster, version: "", mapping: &CellMapping::default() }, &mut out);
     out.push(b'\n');
-    Ok(reply::bytes(JSON, out))
+    Ok(FleetResponse::Object(out))
 }
 
-/// The member whose pod's log is asked for.
-pub async fn holder(ask: &Ask, read: &Read, gaps: &mut Gaps) -> Result<Target, Status> {
-    let targets = ask.view.admit(&ask.route, "get", gaps).await?;
-    if let ([target], true) = (targets.as_slice(), ask.route.names_one_member) {
-        gaps.note_answer(target.member.name());
-        return Ok(target.clone());
+/// The member that has the object, for a subresource that is proxied, such as a pod's log.
+pub async fn locate(request: &FleetRequest, missing: &mut MissingMembers) -> Result<Arc<Member>, FleetError> {
+    let targets = request.view.authorized_targets(&request.route, "get", missing).await?;
+    if let ([target], true) = (targets.as_slice(), request.route.names_one_member) {
+        missing.add_answered(target.member.name());
+        return Ok(target.member.clone());
     }
-    let pod =
-        Read { path: ResourcePath { subresource: None, ..read.path.clone() }, form: Form::Object, ..read.clone() };
-    Ok(only_copy(ask, &pod, &targets, gaps).await?.0)
+    let mut parent = request.read.with_form(Form::Object);
+    parent.inner.path.subresource = None;
+    Ok(find_only_copy(request, &parent, &targets, missing).await?.0)
 }
 
-/// Only the copy that is returned is ever read.
-async fn only_copy(ask: &Ask, read: &Read, targets: &[Target], gaps: &mut Gaps) -> Result<(Target, Reader), Status> {
-    let accept = &read.form.media_type(false);
-    let fetch = |_, target: Target| async move {
-        let reader = read.fetch(&target.member, Query::default(), accept, RequestClass::Regular, read.patience).await?;
-        Ok((target, reader))
+async fn find_only_copy(
+    request: &FleetRequest,
+    read: &MemberRequest,
+    targets: &[Target],
+    missing: &mut MissingMembers,
+) -> Result<(Arc<Member>, PendingObject), FleetError> {
+    let get = |_, Target { member, .. }| async move {
+        let object = member.reader.get(read).await?;
+        Ok((member, object))
     };
-    let copies = read.ask_all(targets, gaps, fetch).await;
-    gaps.judge(ask.view.strict)?;
-    let name = ask.route.name.as_deref().unwrap_or_default();
+    let copies = fan_out(read, targets, missing, get).await;
+    missing.check(request.view.strict)?;
+    let name = request.route.name.as_deref().unwrap_or_default();
     if !read.is_shared() {
         if copies.len() > 1 {
             let qualified =
-                copies.iter().take(MAX_NAMES_IN_CONFLICT).map(|(target, _)| format!("{name}@{}", target.member.name()));
-            let choices = qualified.collect::<Vec<_>>().join(", ");
-            let message = format!(
-                "{} {name:?} exists in {} clusters: ask for one of {choices}",
-                read.path.type_name(),
-                copies.len()
-            );
-            return Err(Status::new(StatusCode::CONFLICT, message));
+                copies.iter().take(MAX_NAMES_IN_CONFLICT).map(|(member, _)| format!("{name}@{}", member.name()));
+            let (type_name, choices) = (read.path.type_name(), qualified.collect::<Vec<_>>().join(", "));
+            let message = format!("{type_name} {name:?} exists in {} clusters: ask for one of {choices}", copies.len());
+            return Err(FleetError::AmbiguousName(message));
         }
-        gaps.judge_ambiguity(name)?;
+        missing.check_unambiguous(name)?;
     }
-    copies.into_iter().next().ok_or_else(|| not_found(ask))
+    copies.into_iter().next().ok_or_else(|| not_found(request))
 }
 
-async fn table(ask: &Ask, read: Arc<Read>, targets: &[Target], gaps: &mut Gaps) -> Reply {
+/// A Table can show every copy of a plain name, so there is no conflict.
+async fn get_table(
+    request: &FleetRequest,
+    targets: &[Target],
+    missing: &mut MissingMembers,
+) -> Result<FleetResponse, FleetError> {
+    let read = &request.read;
     let open = |index, target| {
-        Pager::open(read.clone(), target, Start::default(), Sequence::opening(index, targets.len(), None))
+        Pager::open(read.clone(), target, PageStart::default(), PagerQueue::first_page(index, targets.len(), None))
     };
-    let mut pagers = read.ask_all(targets, gaps, open).await;
-    gaps.judge(ask.view.strict)?;
+    let mut pagers = fan_out(read, targets, missing, open).await;
+    missing.check(request.view.strict)?;
     if read.is_shared() {
         pagers.truncate(1);
     }
-    let naming = match pagers.len() {
-        0 => return Err(not_found(ask)),
-        1 if ask.route.has_plain_name() => Naming::Plain(None),
-        _ => Naming::Usual,
+    let name_mode = match pagers.len() {
+        0 => return Err(not_found(request)),
+        1 if request.route.has_plain_name() => NameMode::Plain(None),
+        _ => NameMode::NotByName,
     };
-    let token = Token { naming, members: list::progress(&pagers), ..Token::default() };
-    Ok(Listing::new(read, &ask.route, pagers, token, None).into_response())
+    let token = ContinueToken { name_mode, members: list::initial_progress(&pagers), ..ContinueToken::default() };
+    Ok(ListWriter::new(request, pagers, token, None).into_response())
 }
 
-fn not_found(ask: &Ask) -> Status {
-    let group = if ask.view.is_mirror { crate::api::names::MIRROR_GROUP } else { &ask.path.group };
-    let mut status = Status::no_such_object(group, &ask.path.resource, ask.path.name.as_deref().unwrap_or_default());
-    if let Err(doubt) = ask.route.check_doubt() {
-        status.message = format!("{status}, and {doubt}");
-    }
-    status
+fn not_found(FleetRequest { view, path, route, .. }: &FleetRequest) -> FleetError {
+    let group = if view.is_mirror { MIRROR_GROUP } else { &path.group };
+    let error = NoSuchObject::new(group, &path.resource, path.name.as_deref().unwrap_or_default());
+    NoSuchObject { unknown_cluster: route.check_unknown_suffix().err(), ..error }.into()
 }

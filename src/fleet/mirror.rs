@@ -3,18 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Fleets, View};
+use super::authorizer::FleetAuthorizer;
+use super::error::FleetError;
+use super::view::{FleetContext, FleetView};
 use crate::api::discovery::catalog::{Catalog, Resource};
-use crate::api::discovery::own;
-use crate::api::names::is_own_group;
-use crate::api::names::{FLEET_OF_ALL, MIRROR_GROUP};
-use crate::api::path::ResourcePath;
-use crate::api::path::type_name;
-use crate::api::reply::Reply;
-use crate::api::request_info::Call;
-use crate::api::status::Status;
+use crate::api::names::{FLEET_OF_ALL, MIRROR_GROUP, is_own_group};
+use crate::api::path::{ResourcePath, type_name};
 use crate::members::distinct_catalogs;
-use crate::server::auth::Pass;
 
 /// A type that the mirror stands for.
 struct Original<'a> {
@@ -30,40 +25,40 @@ struct Sources<'a> {
     extras: &'a [String],
 }
 
-pub async fn serve(fleets: &Arc<Fleets>, pass: Pass, asked: &ResourcePath, call: &Call) -> Reply {
-    let path = {
-        let sources = Sources::of(fleets);
-        let original =
-            sources.originals().find(|original| original.resource.resource == asked.resource).ok_or_else(|| {
-                Status::not_found(format!(
-                    "{MIRROR_GROUP} has no type {:?}: the context fleet has every type",
-                    asked.resource
-                ))
-            })?;
-        ResourcePath { group: original.group.to_owned(), version: original.version.to_owned(), ..asked.clone() }
-    };
+/// The view of all members, and the path of the type that the mirror's `path` stands for.
+pub async fn open(
+    context: &Arc<FleetContext>,
+    authorizer: Arc<dyn FleetAuthorizer>,
+    path: &ResourcePath,
+) -> Result<(FleetView, ResourcePath), FleetError> {
+    let sources = Sources::of(context);
+    let original =
+        sources.originals().find(|original| original.resource.resource == path.resource).ok_or_else(|| {
+            let message = format!("{MIRROR_GROUP} has no type {:?}: the context fleet has every type", path.resource);
+            FleetError::NoSuchType(message)
+        })?;
     if path.subresource.is_some() {
-        return Err(Status::not_found(format!("{MIRROR_GROUP} has no subresources: use the context fleet")));
+        return Err(FleetError::NoSuchType(format!("{MIRROR_GROUP} has no subresources: use the context fleet")));
     }
-    let view = View::open(fleets.clone(), pass, FLEET_OF_ALL).await?;
-    super::objects(View { is_mirror: true, ..view }, path, call).await
+    let path = ResourcePath { group: original.group.to_owned(), version: original.version.to_owned(), ..path.clone() };
+    let mut view = FleetView::open(context.clone(), authorizer, FLEET_OF_ALL).await?;
+    view.is_mirror = true;
+    Ok((view, path))
 }
 
-/// Both of kubefan's groups, from what is in memory.
-pub fn own_catalog(fleets: &Fleets) -> Catalog {
-    let sources = Sources::of(fleets);
-    let mut plurals = HashSet::new();
-    own::catalog(
-        sources.originals().map(|original| original.resource).filter(|resource| plurals.insert(&resource.resource)),
-    )
+/// Lends `visit` the types that the mirror stands for. This reads only what is in memory.
+pub fn with_mirrored_types<T>(context: &FleetContext, visit: impl FnOnce(Vec<&Resource>) -> T) -> T {
+    let (sources, mut plurals) = (Sources::of(context), HashSet::new());
+    let types = sources.originals().map(|original| original.resource);
+    visit(types.filter(|resource| plurals.insert(&resource.resource)).collect())
 }
 
 impl<'a> Sources<'a> {
-    fn of(fleets: &'a Fleets) -> Self {
-        let extras = &fleets.extra_mirrored;
+    fn of(context: &'a FleetContext) -> Self {
+        let extras = &context.extra_mirrored;
         let members =
-            if extras.is_empty() { Vec::new() } else { distinct_catalogs(&fleets.registry.snapshot().members) };
-        Self { hub: fleets.hub_catalog(), members, extras }
+            if extras.is_empty() { Vec::new() } else { distinct_catalogs(&context.registry.snapshot().members) };
+        Self { hub: context.hub_catalog(), members, extras }
     }
 
     /// Of those with the same plural, the first counts.

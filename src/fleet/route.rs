@@ -1,15 +1,16 @@
-//! Which members a request is for, and what each is asked once kubefan's own terms are taken out.
+//! Which members a request is for, and which selectors each gets once kubefan's own terms are taken out.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::error::{FleetError, UnknownCluster};
 use crate::api::field_selector::{FieldSelector, FieldTerm};
 use crate::api::label_selector::{LabelSelector, Requirement, Test};
 use crate::api::list_options::ListOptions;
-use crate::api::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, PROXY_GROUP, is_dns_label};
+use crate::api::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, is_dns_label};
 use crate::api::path::{ResourcePath, check_segment};
-use crate::api::query::Query;
-use crate::api::status::Status;
 use crate::members::Member;
+use crate::members::reader::Selectors;
 
 const NAME: &str = "metadata.name";
 const NAMESPACE: &str = "metadata.namespace";
@@ -17,25 +18,26 @@ const NAMESPACE: &str = "metadata.namespace";
 #[derive(Clone)]
 pub struct Target {
     pub member: Arc<Member>,
-    pub selectors: Query,
+    pub selectors: Arc<Selectors>,
 }
 
 #[derive(Default)]
 pub struct Route {
-    /// As the members know it.
+    /// Without `@CLUSTER` suffixes.
     pub path: ResourcePath,
     /// In order of name.
     pub targets: Vec<Target>,
     pub names_one_member: bool,
-    /// The one name that was asked for, by path or by selector, as the members know it.
+    /// The one name that was asked for, by path or by selector, without its suffix.
     pub name: Option<String>,
     pub name_was_qualified: bool,
     pub namespace_was_qualified: bool,
-    /// What follows the `@` of a value that was passed on whole. If nothing matches, it was meant as a cluster.
-    pub doubtful_cluster: Option<String>,
+    /// An `@` suffix that is no member's name, and so was passed on as part of the value. If nothing matches, the
+    /// caller most likely meant a cluster, and gets an error.
+    pub unknown_suffix: Option<String>,
 }
 
-/// A term for the members, unless `only_on` names the one to which it applies.
+/// A term for every member, or only for the one that `only_on` names.
 struct Scoped<'a, T> {
     term: T,
     only_on: Option<&'a str>,
@@ -46,19 +48,19 @@ struct Router<'a> {
     members: &'a [Arc<Member>],
     named: Vec<&'a str>,
     member_terms: Vec<&'a Requirement>,
-    doubtful_cluster: Option<String>,
+    unknown_suffix: Option<String>,
 }
 
 impl Route {
-    pub fn new(members: &[Arc<Member>], asked: &ResourcePath, options: &ListOptions) -> Result<Self, Status> {
-        let mut router = Router { members, named: Vec::new(), member_terms: Vec::new(), doubtful_cluster: None };
-        let mut path = asked.clone();
-        if let Some(namespace) = &asked.namespace {
+    pub fn new(members: &[Arc<Member>], requested: &ResourcePath, options: &ListOptions) -> Result<Self, FleetError> {
+        let mut router = Router { members, named: Vec::new(), member_terms: Vec::new(), unknown_suffix: None };
+        let mut path = requested.clone();
+        if let Some(namespace) = &requested.namespace {
             let (real, cluster) = router.split_strictly(namespace)?;
             router.named.extend(cluster);
             path.namespace = Some(check_segment(real)?.to_owned());
         }
-        if let Some(name) = &asked.name {
+        if let Some(name) = &requested.name {
             let (real, cluster) = router.split(name);
             router.named.extend(cluster);
             path.name = Some(check_segment(real)?.to_owned());
@@ -72,20 +74,29 @@ impl Route {
             fields.iter().find(|it| it.term.equal && it.term.field == field).map(|it| it.term.value.as_str())
         };
         let name = path.name.as_deref().or(required(NAME));
+        let selectors_for = |member: Option<&Member>| {
+            let (labels, fields) = (terms_for(member, &labels), terms_for(member, &fields));
+            Arc::new(Selectors { labels: LabelSelector(labels), fields: FieldSelector(fields) })
+        };
+        let common = selectors_for(None);
+        let with_own_terms: HashSet<&str> =
+            labels.iter().filter_map(|it| it.only_on).chain(fields.iter().filter_map(|it| it.only_on)).collect();
         let target = |member: &Arc<Member>| Target {
             member: member.clone(),
-            selectors: Query::default()
-                .with("labelSelector", LabelSelector(terms_for(member, &labels)))
-                .with("fieldSelector", FieldSelector(terms_for(member, &fields))),
+            selectors: if with_own_terms.contains(member.name()) {
+                selectors_for(Some(member))
+            } else {
+                common.clone()
+            },
         };
         Ok(Self {
             targets: members.iter().filter(|member| router.selects(member)).map(target).collect(),
             names_one_member: !router.named.is_empty(),
-            name_was_qualified: name != asked.name.as_deref().or(options.fields.required(NAME)),
-            namespace_was_qualified: path.namespace != asked.namespace
+            name_was_qualified: name != requested.name.as_deref().or(options.fields.required(NAME)),
+            namespace_was_qualified: path.namespace != requested.namespace
                 || required(NAMESPACE) != options.fields.required(NAMESPACE),
             name: name.map(str::to_owned),
-            doubtful_cluster: router.doubtful_cluster,
+            unknown_suffix: router.unknown_suffix,
             path,
         })
     }
@@ -95,8 +106,8 @@ impl Route {
     }
 
     /// To be called when nothing matched.
-    pub fn check_doubt(&self) -> Result<(), Status> {
-        self.doubtful_cluster.as_deref().map_or(Ok(()), |cluster| Err(unknown_cluster(cluster)))
+    pub fn check_unknown_suffix(&self) -> Result<(), UnknownCluster> {
+        self.unknown_suffix.as_deref().map_or(Ok(()), |cluster| Err(UnknownCluster(cluster.to_owned())))
     }
 }
 
@@ -109,23 +120,23 @@ impl<'a> Router<'a> {
     fn split(&mut self, value: &'a str) -> (&'a str, Option<&'a str>) {
         match value.rsplit_once('@') {
             Some((real, cluster)) if self.knows(cluster) => return (real, Some(cluster)),
-            Some((_, cluster)) if is_dns_label(cluster) => self.doubtful_cluster = Some(cluster.to_owned()),
+            Some((_, cluster)) if is_dns_label(cluster) => self.unknown_suffix = Some(cluster.to_owned()),
             _ => {}
         }
         (value, None)
     }
 
     /// For namespaces and label values, which never hold an `@` of their own.
-    fn split_strictly(&self, value: &'a str) -> Result<(&'a str, Option<&'a str>), Status> {
+    fn split_strictly(&self, value: &'a str) -> Result<(&'a str, Option<&'a str>), UnknownCluster> {
         match value.rsplit_once('@') {
             Some((real, cluster)) if self.knows(cluster) => Ok((real, Some(cluster))),
-            Some((_, cluster)) => Err(unknown_cluster(cluster)),
+            Some((_, cluster)) => Err(UnknownCluster(cluster.to_owned())),
             None => Ok((value, None)),
         }
     }
 
     /// `None` for a term that chooses members.
-    fn label_term(&mut self, term: &'a Requirement) -> Result<Option<Scoped<'a, Requirement>>, Status> {
+    fn label_term(&mut self, term: &'a Requirement) -> Result<Option<Scoped<'a, Requirement>>, UnknownCluster> {
         if term.key == CLUSTER_LABEL || term.key.starts_with(MEMBER_LABEL_PREFIX) {
             let wanted = match &term.test {
                 Test::Equals(cluster) if term.key == CLUSTER_LABEL => std::slice::from_ref(cluster),
@@ -133,7 +144,7 @@ impl<'a> Router<'a> {
                 _ => &[],
             };
             if let Some(unknown) = wanted.iter().find(|cluster| !self.knows(cluster)) {
-                return Err(unknown_cluster(unknown));
+                return Err(UnknownCluster(unknown.clone()));
             }
             if let [cluster] = wanted {
                 self.named.push(cluster);
@@ -155,8 +166,8 @@ impl<'a> Router<'a> {
         Ok(Some(Scoped { term: Requirement { key: term.key.clone(), test }, only_on }))
     }
 
-    fn field_term(&mut self, term: &'a FieldTerm) -> Result<Scoped<'a, FieldTerm>, Status> {
-        let doubt = self.doubtful_cluster.clone();
+    fn field_term(&mut self, term: &'a FieldTerm) -> Result<Scoped<'a, FieldTerm>, UnknownCluster> {
+        let earlier_suffix = self.unknown_suffix.clone();
         let (real, cluster) = match term.field.as_str() {
             NAMESPACE | "spec.nodeName" => self.split_strictly(&term.value)?,
             _ => self.split(&term.value),
@@ -164,7 +175,7 @@ impl<'a> Router<'a> {
         if term.equal {
             self.named.extend(cluster);
         } else {
-            self.doubtful_cluster = doubt;
+            self.unknown_suffix = earlier_suffix;
         }
         let only_on = cluster.filter(|_| !term.equal);
         Ok(Scoped { term: FieldTerm { value: real.to_owned(), ..term.clone() }, only_on })
@@ -180,14 +191,8 @@ impl<'a> Router<'a> {
     }
 }
 
-fn terms_for<T: Clone>(member: &Member, terms: &[Scoped<'_, T>]) -> Vec<T> {
-    let applies = |scoped: &&Scoped<'_, T>| scoped.only_on.is_none_or(|cluster| cluster == member.name());
+fn terms_for<T: Clone>(member: Option<&Member>, terms: &[Scoped<'_, T>]) -> Vec<T> {
+    let applies =
+        |scoped: &&Scoped<'_, T>| scoped.only_on.is_none_or(|cluster| Some(cluster) == member.map(Member::name));
     terms.iter().filter(applies).map(|scoped| scoped.term.clone()).collect()
-}
-
-/// The same for a cluster that does not exist and for one that the caller may not use.
-fn unknown_cluster(name: &str) -> Status {
-    let message =
-        format!("this fleet has no cluster {name:?} that you may use: see `kubectl get clusters.{PROXY_GROUP}`");
-    Status::not_found(message)
 }

@@ -1,88 +1,81 @@
-//! A fleet as one caller may see it.
+//! A fleet as one user may see it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 
+use super::authorizer::FleetAuthorizer;
 use super::cursor::MAX_MEMBERS;
-use super::gaps::Gaps;
-use super::read::FRESH_DISCOVERY;
+use super::error::{FleetError, NoSuchObject};
+use super::fan_out::MAX_DISCOVERY_AGE;
+use super::missing::MissingMembers;
 use super::route::{Route, Target};
 use crate::api::discovery::catalog::{Catalog, Resource};
-use crate::api::names::{FLEETS_CONFIG_MAP, PROXY_GROUP};
+use crate::api::error::AuthorizationError;
+use crate::api::names::PROXY_GROUP;
 use crate::api::path::ResourcePath;
 use crate::api::request_info::attributes;
-use crate::api::status::Status;
-use crate::members::{Link, Member, Registry, distinct_catalogs};
-use crate::server::auth::Pass;
+use crate::members::{HealthState, Member, MemberError, Registry, distinct_catalogs};
 
-/// What all fleets are made from.
-pub struct Fleets {
+/// What all fleet views share.
+pub struct FleetContext {
     pub registry: Arc<Registry>,
-    /// Tells the types while no member does.
-    pub hub: Option<Arc<Link>>,
-    pub patience: Duration,
+    /// The hub's discovery gives the mirror its types, and a fleet its types until a member's are known.
+    pub hub: Option<Arc<HealthState>>,
+    pub member_timeout: Duration,
     /// As `RESOURCE.GROUP`, the types that the mirror offers besides the hub's.
     pub extra_mirrored: Vec<String>,
 }
 
 #[derive(Clone)]
-pub struct View {
-    pub fleets: Arc<Fleets>,
-    pub pass: Pass,
-    pub name: String,
+pub struct FleetView {
+    pub(super) context: Arc<FleetContext>,
+    pub(super) authorizer: Arc<dyn FleetAuthorizer>,
+    name: String,
     pub strict: bool,
-    pub is_mirror: bool,
-    /// The fleet's members that the caller may use, in order of name.
+    pub(super) is_mirror: bool,
+    /// The fleet's members that the user may use, in order of name.
     pub members: Vec<Arc<Member>>,
 }
 
-impl View {
-    pub async fn open(fleets: Arc<Fleets>, pass: Pass, name: &str) -> Result<Self, Status> {
-        let snapshot = fleets.registry.snapshot();
-        let fleet = snapshot.fleets.get(name).ok_or_else(|| Status::no_such_object(PROXY_GROUP, "fleets", name))?;
-        let definition = fleet.definition.as_ref().map_err(|problem| {
-            Status::unavailable(format!(
-                "the fleet {name:?} in the ConfigMap {FLEETS_CONFIG_MAP} is malformed: {problem}"
-            ))
-        })?;
-        let members =
-            pass.permitted(snapshot.members.iter().filter(|member| fleet.includes(member)).cloned().collect()).await?;
-        Ok(Self { fleets, pass, name: name.to_owned(), strict: definition.strict, is_mirror: false, members })
+impl FleetView {
+    pub async fn open(
+        context: Arc<FleetContext>,
+        authorizer: Arc<dyn FleetAuthorizer>,
+        name: &str,
+    ) -> Result<Self, FleetError> {
+        let snapshot = context.registry.snapshot();
+        let fleet = snapshot.fleets.get(name).ok_or_else(|| NoSuchObject::new(PROXY_GROUP, "fleets", name))?;
+        let malformed =
+            |problem: &String| FleetError::MalformedFleet { name: name.to_owned(), problem: problem.clone() };
+        let definition = fleet.definition.as_ref().map_err(malformed)?;
+        let members = snapshot.members.iter().filter(|member| fleet.includes(member)).cloned().collect();
+        let members = authorizer.permitted_members(members).await?;
+        Ok(Self { context, authorizer, name: name.to_owned(), strict: definition.strict, is_mirror: false, members })
     }
 
-    /// The same view as it is now, if the caller may still have it.
-    pub async fn renew(&self) -> Result<Self, Status> {
-        self.pass.check_door().await?;
-        let renewed = Self::open(self.fleets.clone(), self.pass.clone(), &self.name).await?;
-        Ok(Self { strict: self.strict || renewed.strict, is_mirror: self.is_mirror, ..renewed })
+    /// The same view with the present members and rights.
+    pub(super) async fn reopen(&self) -> Result<Self, FleetError> {
+        self.authorizer.authorize_endpoint().await?;
+        let reopened = Self::open(self.context.clone(), self.authorizer.clone(), &self.name).await?;
+        Ok(Self { strict: self.strict || reopened.strict, is_mirror: self.is_mirror, ..reopened })
     }
 
-    /// Each different catalog of the members once, or else the hub's.
-    pub fn catalogs(&self) -> Vec<Arc<Catalog>> {
-        let mut catalogs = distinct_catalogs(&self.members);
-        if catalogs.is_empty() {
-            catalogs.extend(self.fleets.hub_catalog());
-        }
-        catalogs
-    }
-
-    pub async fn resolve(&self, path: &ResourcePath) -> Result<Resource, Status> {
+    /// Finds the path's type in the members' discovery.
+    pub async fn resolve(&self, path: &ResourcePath) -> Result<Resource, FleetError> {
         let find = |catalog: Arc<Catalog>| catalog.resource(&path.group, &path.version, &path.resource).cloned();
         let of_members = || self.members.iter().find_map(|member| find(member.health().catalog.clone()?));
-        let of_hub = || {
-            (self.is_mirror || distinct_catalogs(&self.members).is_empty()).then(|| find(self.fleets.hub_catalog()?))?
-        };
+        let has_no_catalog = || self.members.iter().all(|member| member.health().catalog.is_none());
+        let of_hub = || (self.is_mirror || has_no_catalog()).then(|| find(self.context.hub_catalog()?))?;
         if let Some(resource) = of_members().or_else(of_hub) {
             return Ok(resource);
         }
-        join_all(self.members.iter().map(|member| member.link.refresh(FRESH_DISCOVERY))).await;
-        of_members().ok_or_else(|| match self.members.iter().find(|member| member.health().catalog.is_none()) {
-            Some(unheard) if distinct_catalogs(&self.members).is_empty() => {
-                Status::unavailable(format!("cluster {}: {}", unheard.name(), unheard.health().message))
-            }
-            _ => Status::not_found(format!(
+        join_all(self.members.iter().map(|member| member.health_state.refresh_discovery(MAX_DISCOVERY_AGE))).await;
+        of_members().ok_or_else(|| match self.members.first().filter(|_| has_no_catalog()) {
+            Some(member) => FleetError::of_member(member.name(), MemberError::unavailable(&member.health().message)),
+            None => FleetError::NoSuchType(format!(
                 "no cluster of this fleet is known to serve {} in {}",
                 path.type_name(),
                 path.api_version()
@@ -90,29 +83,47 @@ impl View {
         })
     }
 
-    /// The route's targets on which the caller may do this. The others are noted in `gaps`.
-    pub async fn admit(&self, route: &Route, verb: &str, gaps: &mut Gaps) -> Result<Vec<Target>, Status> {
+    /// The route's targets on which the user may do `verb`. The others are added to `missing`.
+    pub(super) async fn authorized_targets(
+        &self,
+        route: &Route,
+        verb: &str,
+        missing: &mut MissingMembers,
+    ) -> Result<Vec<Target>, FleetError> {
         if route.targets.len() > MAX_MEMBERS {
-            return Err(Status::bad_request(format!(
-                "a request may span {MAX_MEMBERS} clusters, and this one spans {}: use a named fleet or a selector",
-                route.targets.len()
-            )));
+            return Err(FleetError::TooManyMembers(route.targets.len()));
         }
-        let inner = attributes(verb, &route.path, route.name.as_deref());
-        let mut judge = self.pass.judge(&inner);
-        let mut admitted = Vec::with_capacity(route.targets.len());
+        let read = attributes(verb, &route.path, route.name.as_deref());
+        let mut decisions = HashMap::new();
+        let mut authorized = Vec::with_capacity(route.targets.len());
         for target in &route.targets {
-            match judge.refusal(&target.member.record.access).await? {
-                None => admitted.push(target.clone()),
-                Some(refusal) => gaps.note_missing(target.member.name(), refusal),
+            let access = &target.member.record.access;
+            if !decisions.contains_key(access) {
+                decisions.insert(access, self.authorizer.authorize_read(&read, access).await);
+            }
+            match &decisions[access] {
+                Ok(()) => authorized.push(target.clone()),
+                Err(AuthorizationError::Forbidden(reason)) => {
+                    missing.add(target.member.name(), MemberError::forbidden(reason));
+                }
+                Err(error) => return Err(error.clone().into()),
             }
         }
-        Ok(admitted)
+        Ok(authorized)
+    }
+
+    /// Each different catalog of the members once, or else the hub's.
+    pub(super) fn catalogs(&self) -> Vec<Arc<Catalog>> {
+        let mut catalogs = distinct_catalogs(&self.members);
+        if catalogs.is_empty() {
+            catalogs.extend(self.context.hub_catalog());
+        }
+        catalogs
     }
 }
 
-impl Fleets {
-    pub fn hub_catalog(&self) -> Option<Arc<Catalog>> {
-        self.hub.as_ref()?.health().catalog.clone()
+impl FleetContext {
+    pub(super) fn hub_catalog(&self) -> Option<Arc<Catalog>> {
+        self.hub.as_ref()?.current().catalog.clone()
     }
 }

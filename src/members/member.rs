@@ -1,33 +1,35 @@
-//! One member, and the one way in which it is read.
+//! One member cluster.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use axum::body::Body;
-use http::{Method, Request, Response, header};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Access, Caller, Health, Link, Reader, Record};
+use super::client::MemberClient;
+use super::health::{Health, HealthState};
+use super::reader::MemberReader;
+use super::record::Record;
 use crate::api::discovery::catalog::Catalog;
-use crate::api::status::Status;
-use crate::client::RequestClass;
 
-/// Three bytes for the name, and three for the cluster behind it. Every replica derives the same.
+/// Three bytes of a digest of the name, then three of the cluster behind it. Every replica derives the same.
 pub type MemberId = [u8; 6];
 
 pub struct Member {
     pub record: Record,
     pub id: MemberId,
-    /// The origins of other records with this name, which are ignored.
-    pub rivals: Vec<String>,
-    pub link: Arc<Link>,
-    /// Runs while any snapshot holds this link.
+    /// The origins of other records with this name.
+    pub ignored_records: Vec<String>,
+    pub health_state: Arc<HealthState>,
+    /// For gets, lists and watches of objects.
+    pub reader: Arc<dyn MemberReader>,
+    /// For everything else: proxied requests, logs, reviews and OpenAPI.
+    pub client: Arc<MemberClient>,
+    /// The probe runs until the last `Member` that holds this is dropped.
     pub(super) probe: Option<Arc<AbortOnDropHandle<()>>>,
 }
 
 impl Member {
-    pub(super) fn identify(record: &Record) -> MemberId {
+    pub(super) fn id_of(record: &Record) -> MemberId {
         let mut cluster = format!("{}\n{:?}\n", record.name, record.created.map(|time| time.as_second())).into_bytes();
         if let Ok(endpoint) = &record.endpoint {
             cluster.extend(endpoint.server.to_string().bytes());
@@ -42,57 +44,16 @@ impl Member {
     }
 
     pub fn health(&self) -> Arc<Health> {
-        self.link.health()
+        self.health_state.current()
     }
 
-    /// Reads `target`, a path and query, for the caller. All that the fleet view gets from members passes here.
-    pub async fn read(
-        &self,
-        caller: &Caller,
-        target: &str,
-        accept: &str,
-        lane: RequestClass,
-        patience: Duration,
-    ) -> Result<Reader, Status> {
-        let mut request = Request::get(target).header(header::ACCEPT, accept);
-        // A decompressor for each open watch would cost more memory than all the rest of it.
-        if lane == RequestClass::Regular {
-            request = request.header(header::ACCEPT_ENCODING, "gzip");
-        }
-        let request = request.body(Body::empty()).map_err(unsendable)?;
-        Reader::of_success(self.send(caller, request, Some(lane), patience).await?, patience).await
-    }
-
-    /// Asks the member about the caller's own rights.
-    pub async fn review(
-        &self,
-        caller: &Caller,
-        path: &str,
-        review: String,
-        patience: Duration,
-    ) -> Result<Reader, Status> {
-        let request =
-            Request::builder().method(Method::POST).uri(path).header(header::CONTENT_TYPE, "application/json");
-        let request = request.body(Body::from(review)).map_err(unsendable)?;
-        Reader::of_success(self.send(caller, request, Some(RequestClass::Regular), patience).await?, patience).await
-    }
-
-    /// With no lane, the request is an upgrade.
-    pub async fn send(
-        &self,
-        caller: &Caller,
-        mut request: Request<Body>,
-        lane: Option<RequestClass>,
-        patience: Duration,
-    ) -> Result<Response<Body>, Status> {
-        if let Access::Impersonate { prefix } = &self.record.access {
-            request.headers_mut().extend(caller.impersonation_headers(prefix.as_deref())?);
-        }
-        self.link.send(request, lane, patience).await
+    /// The span of all work for this member.
+    pub fn span(&self) -> tracing::Span {
+        tracing::debug_span!("member", name = self.name())
     }
 }
 
-/// Equal catalogs are shared, so their addresses tell them apart.
+/// Equal catalogs are interned, so comparing addresses is enough.
 pub fn distinct_catalogs(members: &[Arc<Member>]) -> Vec<Arc<Catalog>> {
     let mut distinct: Vec<Arc<Catalog>> = Vec::new();
     for catalog in members.iter().filter_map(|member| member.health().catalog.clone()) {
@@ -101,8 +62,4 @@ pub fn distinct_catalogs(members: &[Arc<Member>]) -> Vec<Arc<Catalog>> {
         }
     }
     distinct
-}
-
-fn unsendable(error: http::Error) -> Status {
-    Status::bad_request(format!("the request cannot be passed on: {error}"))
 }

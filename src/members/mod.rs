@@ -1,19 +1,27 @@
-//! The member clusters: where their records come from, how they are, and how they are read.
+//! The member clusters: where their records come from, their health and discovery, and how they are read.
 
+mod client;
+mod discovery;
+mod error;
 pub mod fleets;
+mod health;
 mod impersonation;
-mod link;
 mod member;
+mod named_fleet;
 mod probe;
-mod reader;
+pub mod reader;
 mod record;
 mod registry;
+mod response_body;
+mod review;
 pub mod sources;
-mod survey;
 
-pub use self::impersonation::Caller;
-pub use self::link::{Health, Link};
+pub use self::error::{MemberError, MemberErrorKind};
+#[cfg(test)]
+pub use self::health::Health;
+pub use self::health::HealthState;
 pub use self::member::{Member, MemberId, distinct_catalogs};
-pub use self::reader::{MAX_OBJECT_BYTES, Reader};
+pub use self::named_fleet::NamedFleet;
 pub use self::record::{Access, JOINED_SOURCE, Record};
 pub use self::registry::{Registry, Snapshot};
+pub use self::response_body::ResponseBody;

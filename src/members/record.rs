@@ -1,4 +1,4 @@
-//! What a source knows of a member.
+//! A member record: what a source says about one member.
 
 use std::collections::BTreeMap;
 
@@ -19,12 +19,12 @@ pub struct Record {
     pub labels: BTreeMap<String, String>,
     pub created: Option<Timestamp>,
     pub access: Access,
-    /// Or why the record cannot be used. That text is shown to callers.
+    /// The error says why the record cannot be used, and is shown to callers.
     pub endpoint: Result<Endpoint, String>,
 }
 
 /// Who decides what a caller may see on a member.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
     /// kubefan and the hub's RBAC.
     Viewer { with_secrets: bool },

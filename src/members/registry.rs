@@ -9,23 +9,25 @@ use arc_swap::ArcSwap;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::fleets::Fleet;
-use super::link::Fault;
+use super::client::MemberClient;
+use super::health::{Health, HealthState, NotReady};
+use super::member::Member;
+use super::named_fleet::NamedFleet;
 use super::probe::Probe;
-use super::record::JOINED_SOURCE;
-use super::{Health, Link, Member, Record};
+use super::record::{Access, JOINED_SOURCE, Record};
 use crate::api::names::FLEET_OF_ALL;
 use crate::client::Transport;
 
+const HUB: &str = "the hub";
 const PROBE_INTERVAL: Duration = Duration::from_secs(5);
-/// Above this many members, those that are well are probed half as often.
+/// Above this many members, those that are ready are probed half as often.
 const LARGE_FLEET: usize = 100;
 
 #[derive(Default)]
 pub struct Snapshot {
     /// In order of name.
     pub members: Vec<Arc<Member>>,
-    pub fleets: BTreeMap<String, Arc<Fleet>>,
+    pub fleets: BTreeMap<String, Arc<NamedFleet>>,
 }
 
 impl Snapshot {
@@ -36,11 +38,11 @@ impl Snapshot {
 
 pub struct Registry {
     snapshot: ArcSwap<Snapshot>,
-    /// By source. Its lock also keeps writers of the snapshot apart.
+    /// By source. Its lock also serializes writers of the snapshot.
     records: Mutex<BTreeMap<String, Vec<Record>>>,
     size: Arc<AtomicUsize>,
-    membership: watch::Sender<()>,
-    anything: watch::Sender<()>,
+    membership_change: watch::Sender<()>,
+    any_change: watch::Sender<()>,
 }
 
 impl Registry {
@@ -49,8 +51,8 @@ impl Registry {
             snapshot: ArcSwap::default(),
             records: Mutex::default(),
             size: Arc::default(),
-            membership: watch::Sender::new(()),
-            anything: watch::Sender::new(()),
+            membership_change: watch::Sender::new(()),
+            any_change: watch::Sender::new(()),
         });
         registry.publish_fleets(Vec::new());
         registry
@@ -62,12 +64,12 @@ impl Registry {
 
     /// Wakes at each new snapshot.
     pub fn membership_changes(&self) -> watch::Receiver<()> {
-        self.membership.subscribe()
+        self.membership_change.subscribe()
     }
 
     /// Wakes at each new snapshot, and when a member's health changes.
     pub fn changes(&self) -> watch::Receiver<()> {
-        self.anything.subscribe()
+        self.any_change.subscribe()
     }
 
     /// Completes once each member has been probed.
@@ -89,63 +91,100 @@ impl Registry {
         // A joined member wins a clash of names; otherwise the older record does, so that none can take over a name.
         all.sort_by_key(|record| (&record.name, record.source != JOINED_SOURCE, record.created, &record.origin));
         let previous = self.snapshot();
-        let namesakes = all.chunk_by(|a, b| a.name == b.name).filter_map(<[&Record]>::split_first);
-        let members: Vec<Arc<Member>> = namesakes
-            .map(|(record, rivals)| {
-                let rivals = rivals.iter().map(|rival| rival.origin.clone()).collect();
-                self.admit(record, rivals, previous.member(&record.name))
+        let by_name = all.chunk_by(|a, b| a.name == b.name).filter_map(<[&Record]>::split_first);
+        let members: Vec<Arc<Member>> = by_name
+            .map(|(record, ignored)| {
+                let ignored = ignored.iter().map(|other| other.origin.clone()).collect();
+                self.build_member(record, ignored, previous.member(&record.name))
             })
             .collect();
         self.size.store(members.len(), Ordering::Relaxed);
         self.replace(Snapshot { members, fleets: previous.fleets.clone() });
     }
 
-    pub fn publish_fleets(&self, named: Vec<Fleet>) {
+    pub fn publish_fleets(&self, named: Vec<NamedFleet>) {
         let _writing = self.records.lock().unwrap_or_else(PoisonError::into_inner);
         let mut fleets: BTreeMap<_, _> = named.into_iter().map(|fleet| (fleet.name.clone(), Arc::new(fleet))).collect();
-        fleets.entry(FLEET_OF_ALL.to_owned()).or_insert_with(|| Arc::new(Fleet::of_all()));
+        fleets.entry(FLEET_OF_ALL.to_owned()).or_insert_with(|| Arc::new(NamedFleet::of_all()));
         self.replace(Snapshot { members: self.snapshot().members.clone(), fleets });
     }
 
-    /// Probes a server that is not a member, for as long as the process runs.
-    pub fn observe(name: &str, transport: Transport) -> Arc<Link> {
-        let link = Link::new(name, Some(transport), Health::unknown(), watch::Sender::new(()));
-        tokio::spawn(Probe::new(link.clone(), false).run(|| PROBE_INTERVAL));
-        link
+    /// Probes the hub, which is not a member, for as long as the process runs.
+    pub fn probe_hub(transport: Transport) -> Arc<HealthState> {
+        let health = HealthState::new(HUB, Health::unknown(), watch::Sender::new(()));
+        let client = MemberClient { transport: Some(transport), health: health.clone(), access: Access::Owner };
+        Probe::new(client).spawn(HUB, || PROBE_INTERVAL);
+        health
     }
 
     fn replace(&self, snapshot: Snapshot) {
         self.snapshot.store(Arc::new(snapshot));
-        self.membership.send_replace(());
-        self.anything.send_replace(());
+        self.membership_change.send_replace(());
+        self.any_change.send_replace(());
     }
 
-    fn admit(&self, record: &Record, rivals: Vec<String>, previous: Option<&Arc<Member>>) -> Arc<Member> {
-        if let Some(unchanged) = previous.filter(|member| member.record == *record && member.rivals == rivals) {
+    /// Keeps what it can of the previous member of this name: its connections, its probe and its health.
+    fn build_member(
+        &self,
+        record: &Record,
+        ignored_records: Vec<String>,
+        previous: Option<&Arc<Member>>,
+    ) -> Arc<Member> {
+        let is_unchanged =
+            |member: &&Arc<Member>| member.record == *record && member.ignored_records == ignored_records;
+        if let Some(unchanged) = previous.filter(is_unchanged) {
             return unchanged.clone();
         }
-        if !rivals.is_empty() {
-            tracing::warn!(cluster = record.name, used = record.origin, ignored = ?rivals, "records share a name");
+        if !ignored_records.is_empty() {
+            tracing::warn!(cluster = record.name, used = record.origin, ignored = ?ignored_records, "records share a name");
         }
-        let id = Member::identify(record);
+        let id = Member::id_of(record);
         let impersonates = record.access.impersonates();
-        let same = previous.filter(|member| member.id == id && member.record.access.impersonates() == impersonates);
-        if let Some(member) = same.filter(|member| member.record.endpoint == record.endpoint) {
-            let (link, probe) = (member.link.clone(), member.probe.clone());
-            return Arc::new(Member { record: record.clone(), id, rivals, link, probe });
-        }
-        // A new credential for the same cluster is trusted until a probe says otherwise, so no request fails.
-        let health = same.map_or_else(Health::unknown, |member| (*member.health()).clone());
-        let transport = match &record.endpoint {
-            Ok(endpoint) => Transport::new(endpoint).map_err(Fault::from),
-            Err(problem) => Err(Fault::new("UnreadableRecord", format!("{} cannot be used: {problem}", record.origin))),
+        let same_cluster =
+            previous.filter(|member| member.id == id && member.record.access.impersonates() == impersonates);
+        let (client, probe) = match same_cluster {
+            Some(member) if member.record.endpoint == record.endpoint => {
+                (MemberClient { access: record.access.clone(), ..(*member.client).clone() }, member.probe.clone())
+            }
+            // A new credential for the same cluster is assumed to work until it is probed, so no request fails.
+            Some(member) => self.connect(record, (*member.health()).clone()),
+            None => self.connect(record, Health::unknown()),
         };
-        let link = Link::new(&record.name, transport.as_ref().ok().cloned(), health, self.anything.clone());
+        let (health_state, client) = (client.health.clone(), Arc::new(client));
+        let reader = client.clone();
+        Arc::new(Member { record: record.clone(), id, ignored_records, health_state, reader, client, probe })
+    }
+
+    /// A client for the record, and its probe unless the record is unusable.
+    fn connect(&self, record: &Record, health: Health) -> (MemberClient, Option<Arc<AbortOnDropHandle<()>>>) {
+        let transport = match &record.endpoint {
+            Ok(endpoint) => Transport::new(endpoint).map_err(NotReady::from),
+            Err(problem) => {
+                Err(NotReady::new("UnreadableRecord", format!("{} cannot be used: {problem}", record.origin)))
+            }
+        };
+        let health = HealthState::new(&record.name, health, self.any_change.clone());
+        let transport = transport.map_err(|cause| health.set_not_ready(cause)).ok();
+        let client = MemberClient { transport, health, access: record.access.clone() };
         let size = self.size.clone();
         let interval = move || PROBE_INTERVAL * if size.load(Ordering::Relaxed) > LARGE_FLEET { 2 } else { 1 };
-        let probe = transport.map_err(|fault| link.fail(fault)).ok().map(|_| {
-            Arc::new(AbortOnDropHandle::new(tokio::spawn(Probe::new(link.clone(), impersonates).run(interval))))
+        let probe = client.transport.is_some().then(|| Probe::new(client.clone()).spawn(&record.name, interval));
+        (client, probe.map(AbortOnDropHandle::new).map(Arc::new))
+    }
+
+    /// Makes these the members, with no probes.
+    #[cfg(test)]
+    pub fn publish_readers(&self, readers: Vec<(Record, Health, Arc<dyn super::reader::MemberReader>)>) {
+        let previous = self.snapshot();
+        let members = readers.into_iter().map(|(record, health, reader)| {
+            previous.member(&record.name).cloned().unwrap_or_else(|| {
+                let health_state = HealthState::new(&record.name, health, self.any_change.clone());
+                let client =
+                    MemberClient { transport: None, health: health_state.clone(), access: record.access.clone() };
+                let (id, client) = (Member::id_of(&record), Arc::new(client));
+                Arc::new(Member { record, id, ignored_records: Vec::new(), health_state, reader, client, probe: None })
+            })
         });
-        Arc::new(Member { record: record.clone(), id, rivals, link, probe })
+        self.replace(Snapshot { members: members.collect(), fleets: previous.fleets.clone() });
     }
 }

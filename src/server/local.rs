@@ -4,11 +4,15 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Lifecycle, Limits, Metrics, Server, listen, run};
+use super::authentication::Authenticator;
+use super::authorization::Authorizer;
+use super::filters::max_in_flight::Limits;
+use super::listener::{listen, run};
+use super::metrics::Metrics;
+use super::state::{Lifecycle, Server};
 use crate::client::{Credential, Endpoint, Sensitive};
-use crate::fleet::Fleets;
+use crate::fleet::FleetContext;
 use crate::members::Registry;
-use crate::server::auth::{Authenticator, Gate};
 use crate::server::certificate::ServingCertificate;
 
 pub struct LocalServer {
@@ -18,7 +22,7 @@ pub struct LocalServer {
 
 impl LocalServer {
     /// Serves for as long as the process runs. Port 0 is any free one.
-    pub fn start(port: u16, patience: Duration, registry: Arc<Registry>) -> anyhow::Result<Self> {
+    pub fn start(port: u16, member_timeout: Duration, registry: Arc<Registry>) -> anyhow::Result<Self> {
         let listener = listen((Ipv4Addr::LOCALHOST, port).into())?;
         let (certificate, authority_pem) = ServingCertificate::ephemeral()?;
         let token = Sensitive::random(32)?;
@@ -30,8 +34,8 @@ impl LocalServer {
         let server = Server {
             certificate,
             authenticator: Authenticator::Token(token),
-            gate: Arc::new(Gate { reviews: None, allow_writes: false }),
-            fleets: Arc::new(Fleets { registry, hub: None, patience, extra_mirrored: Vec::new() }),
+            authorizer: Arc::new(Authorizer { reviews: None, allow_writes: false }),
+            fleet: Arc::new(FleetContext { registry, hub: None, member_timeout, extra_mirrored: Vec::new() }),
             limits: Limits::new(0, 0),
             metrics: Metrics::default(),
             allowed_origins: Vec::new(),

@@ -1,55 +1,28 @@
-//! The HTTPS server.
+//! The HTTPS server. `handler.rs` shows everything that happens to a request.
 
-mod audit;
-pub mod auth;
+pub mod authentication;
+pub mod authorization;
 pub mod certificate;
-mod chain;
-mod cors;
-mod delivery;
-mod destination;
-pub mod inventory;
-mod limits;
-mod listen;
+mod endpoints;
+mod error;
+mod filters;
+mod handler;
+mod hub_reviews;
+mod listener;
 mod local;
 mod metrics;
 pub mod oidc;
-pub mod proxy;
-mod routes;
+mod proxy;
+mod request_body;
+mod response;
+mod state;
 mod tls;
 
-use std::sync::Arc;
-
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-
-pub use self::cors::Origin;
-pub use self::limits::Limits;
-pub use self::listen::{listen, run};
+pub use self::endpoints::discovery::announce_changes;
+pub use self::filters::cors::Origin;
+pub use self::filters::max_in_flight::Limits;
+pub use self::hub_reviews::HubReviews;
+pub use self::listener::{listen, run};
 pub use self::local::LocalServer;
 pub use self::metrics::Metrics;
-use crate::fleet::Fleets;
-use crate::server::auth::{Authenticator, Gate};
-use crate::server::certificate::ServingCertificate;
-
-/// All that requests share.
-pub struct Server {
-    pub certificate: Arc<ServingCertificate>,
-    pub authenticator: Authenticator,
-    pub gate: Arc<Gate>,
-    pub fleets: Arc<Fleets>,
-    pub limits: Limits,
-    pub metrics: Metrics,
-    pub allowed_origins: Vec<Origin>,
-    /// Whether lists are compressed for the callers who accept that.
-    pub compresses: bool,
-    pub lifecycle: Lifecycle,
-}
-
-#[derive(Default)]
-pub struct Lifecycle {
-    /// The server is unready, and still serves.
-    pub leaving: CancellationToken,
-    /// It takes no more requests, and ends those that would go on for ever.
-    pub stopping: CancellationToken,
-    tasks: TaskTracker,
-}
+pub use self::state::{Lifecycle, Server};

@@ -9,7 +9,7 @@ use rustls::server::NoServerSessionStorage;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{DigitallySignedStruct, DistinguishedName, Error, ServerConfig, SignatureScheme};
 
-use super::Server;
+use crate::server::state::Server;
 
 /// Made for each connection, since the hub's CAs may have changed.
 pub fn config(server: &Server) -> Result<Arc<ServerConfig>, Error> {
@@ -17,7 +17,7 @@ pub fn config(server: &Server) -> Result<Arc<ServerConfig>, Error> {
     let algorithms = provider.signature_verification_algorithms;
     let builder = ServerConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions()?;
     let builder = match server.authenticator.certificate_issuers() {
-        Some(issuers) => builder.with_client_cert_verifier(Arc::new(ProofOfKey { issuers, algorithms })),
+        Some(issuers) => builder.with_client_cert_verifier(Arc::new(DeferredVerifier { issuers, algorithms })),
         None => builder.with_no_client_auth(),
     };
     let mut config = builder.with_cert_resolver(server.certificate.clone());
@@ -29,12 +29,12 @@ pub fn config(server: &Server) -> Result<Arc<ServerConfig>, Error> {
 /// Checks only that a client has its certificate's key. As in kube-apiserver, the chain is verified when a request is
 /// authenticated: so a wrong one is a 401, and a CA that is withdrawn loses its open connections too.
 #[derive(Debug)]
-struct ProofOfKey {
+struct DeferredVerifier {
     issuers: Vec<DistinguishedName>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ClientCertVerifier for ProofOfKey {
+impl ClientCertVerifier for DeferredVerifier {
     fn client_auth_mandatory(&self) -> bool {
         false
     }

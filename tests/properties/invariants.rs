@@ -5,15 +5,16 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::oracle::{self, CLUSTER, TYPES};
+use crate::api::error::RequestError;
 use crate::api::field_selector::FieldSelector;
 use crate::api::json::JsonError;
 use crate::api::label_selector::LabelSelector;
 use crate::api::path::Path;
 use crate::api::query::Query;
 use crate::api::review::{self, AccessReview, RulesReview};
-use crate::api::table::Layout;
-use crate::fleet::cursor::{Token, Vector};
-use crate::fleet::splice::{Look, Stamp};
+use crate::api::table::CellMapping;
+use crate::fleet::cursor::{ContinueToken, VersionVector};
+use crate::fleet::splice::{RewriteOptions, WriteContext};
 
 pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
@@ -48,22 +49,22 @@ pub fn cursor(input: &[u8]) {
     use base64::Engine;
     let encoded = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(input);
     for text in [String::from_utf8_lossy(input).into_owned(), format!("v1.{encoded}"), format!("c1.{encoded}")] {
-        match Vector::decode(&text) {
-            Ok(vector) => assert_eq!(Vector::decode(&vector.encode()), Ok(vector)),
-            Err(status) => assert!(status.code == 400 || status.code == 410),
+        match VersionVector::decode(&text) {
+            Ok(vector) => assert_eq!(VersionVector::decode(&vector.encode()), Ok(vector)),
+            Err(error) => assert!(matches!(error, RequestError::Malformed(_) | RequestError::Expired(_))),
         }
-        match Token::decode(&text) {
-            Ok(token) => assert_eq!(Token::decode(&token.encode()).unwrap().encode(), token.encode()),
-            Err(status) => assert!(status.code == 400 || status.code == 410),
+        match ContinueToken::decode(&text) {
+            Ok(token) => assert_eq!(ContinueToken::decode(&token.encode()).unwrap().encode(), token.encode()),
+            Err(error) => assert!(matches!(error, RequestError::Malformed(_) | RequestError::Expired(_))),
         }
     }
 }
 
-pub fn envelope(input: &[u8]) {
+pub fn review(input: &[u8]) {
     for body in [input, &[b"k8s\0", input].concat()] {
         for content_type in [PROTOBUF, "application/json"] {
-            if let Err(status) = review::decode::<RulesReview>(content_type, body) {
-                assert_eq!(status.code, 400);
+            if let Err(error) = review::decode::<RulesReview>(content_type, body) {
+                assert!(matches!(error, RequestError::Malformed(_)));
             }
             if let Ok(read) = review::decode::<AccessReview>(content_type, body) {
                 let again = review::decode::<AccessReview>(PROTOBUF, &wrap(&read.encode_to_vec())).unwrap();
@@ -83,14 +84,14 @@ pub fn wrap(message: &[u8]) -> Vec<u8> {
 pub fn splicer(input: &[u8]) {
     let parsed = serde_json::from_slice::<Value>(input).ok().filter(Value::is_object);
     for (group, resource) in TYPES {
-        let rule = Look { group, resource, qualify_name: true, ..Look::default() }.rule();
+        let rule = RewriteOptions { group, resource, qualify_name: true, ..RewriteOptions::default() }.rule();
         let scanned = match rule.scan(input) {
             Ok(scanned) => scanned,
             Err(error) => return assert!(parsed.is_none(), "{error}"),
         };
         assert_eq!(rule.scan(&input[..scanned.consumed() - 1]).err(), Some(JsonError::Incomplete));
         let mut out = Vec::new();
-        scanned.write(&Stamp { cluster: CLUSTER, version: "", layout: &Layout::default() }, &mut out);
+        scanned.write(&WriteContext { cluster: CLUSTER, version: "", mapping: &CellMapping::default() }, &mut out);
         serde_json::from_slice::<IgnoredAny>(&out).unwrap();
         if let Some(object) = parsed.as_ref().filter(|object| !repeats_a_key(input, object)) {
             assert_eq!(

@@ -110,7 +110,7 @@ async fn check(kubefan: &Transport, habits: &[Habits], limits: &[usize]) {
         }
     }
     assert_eq!((names, token), (wanted, String::new()));
-    let first = crate::fleet::cursor::Vector::decode(&versions[0]).unwrap();
+    let first = crate::fleet::cursor::VersionVector::decode(&versions[0]).unwrap();
     assert_eq!(
         first.members.iter().map(|(_, version)| version.as_str()).collect::<Vec<_>>(),
         ["100", "101", "102", "103", "104"]

@@ -1,4 +1,4 @@
-//! Paths, selectors, cursors and the protobuf envelope.
+//! Paths, selectors, cursors and reviews.
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -7,7 +7,7 @@ use prost::Message;
 use super::{invariants, seeded};
 use crate::api::label_selector::LabelSelector;
 use crate::api::review::{self, AccessReview, ResourceAttributes};
-use crate::fleet::cursor::{MAX_MEMBERS, Naming, Position, Progress, Token, Vector};
+use crate::fleet::cursor::{ContinueToken, MAX_MEMBERS, MemberProgress, NameMode, PagePosition, VersionVector};
 
 fn text_of(pieces: &'static [&'static str]) -> impl Strategy<Value = String> {
     prop::collection::vec(select(pieces), 0..10).prop_map(|pieces| pieces.concat())
@@ -18,8 +18,12 @@ fn versions() -> impl Strategy<Value = Vec<([u8; 6], String)>> {
     prop::collection::btree_map(any::<[u8; 6]>(), version, 1..6).prop_map(Vec::from_iter)
 }
 
-fn naming() -> impl Strategy<Value = Naming> {
-    prop_oneof![Just(Naming::Usual), Just(Naming::Qualified), any::<Option<[u8; 6]>>().prop_map(Naming::Plain)]
+fn name_mode() -> impl Strategy<Value = NameMode> {
+    prop_oneof![
+        Just(NameMode::NotByName),
+        Just(NameMode::Qualified),
+        any::<Option<[u8; 6]>>().prop_map(NameMode::Plain)
+    ]
 }
 
 proptest! {
@@ -42,22 +46,22 @@ proptest! {
 
     #[test]
     fn any_bytes_are_read_or_refused(bytes in prop::collection::vec(prop_oneof![0..20u8, any::<u8>()], 0..40)) {
-        for invariant in [invariants::path, invariants::selector, invariants::cursor, invariants::envelope] {
+        for invariant in [invariants::path, invariants::selector, invariants::cursor, invariants::review] {
             invariant(&bytes);
         }
     }
 
     #[test]
     fn cursors_survive_a_round_trip(
-        members in versions(), naming in naming(), loading: bool, token in ".{0,20}", skip in 0..5000usize,
-        left in prop::option::of(1..100_000usize),
+        members in versions(), name_mode in name_mode(), amid_initial_events: bool, token in ".{0,20}", skip in 0..5000usize,
+        remaining in prop::option::of(1..100_000usize),
     ) {
-        let progress = |(id, version)| Progress { id, version, left, gives_columns: loading };
+        let progress = |(id, version)| MemberProgress { id, version, remaining, supplies_columns: amid_initial_events };
         let progress = members.iter().cloned().map(progress).collect();
-        let token = Token { naming, members: progress, position: Position { token, skip }, typical: skip / 2 };
-        prop_assert_eq!(Token::decode(&token.encode()), Ok(token));
-        let vector = Vector { naming, loading, members };
-        prop_assert_eq!(Vector::decode(&vector.encode()), Ok(vector));
+        let token = ContinueToken { name_mode, members: progress, position: PagePosition { token, skip }, typical_size: skip / 2 };
+        prop_assert_eq!(ContinueToken::decode(&token.encode()), Ok(token));
+        let vector = VersionVector { name_mode, amid_initial_events, members };
+        prop_assert_eq!(VersionVector::decode(&vector.encode()), Ok(vector));
     }
 
     #[test]
@@ -85,11 +89,17 @@ fn label_operators_mean_what_they_mean_in_kubernetes() {
 #[test]
 fn the_cursors_of_the_largest_fleet_fit_in_a_url() {
     let id = |index: usize| std::array::from_fn(|byte| index.to_le_bytes()[byte]);
-    let member =
-        |index| Progress { id: id(index), version: "99999999999".into(), left: Some(150_000), gives_columns: true };
-    let position = Position { token: "x".repeat(1000), skip: 2500 };
+    let member = |index| MemberProgress {
+        id: id(index),
+        version: "99999999999".into(),
+        remaining: Some(150_000),
+        supplies_columns: true,
+    };
+    let position = PagePosition { token: "x".repeat(1000), skip: 2500 };
     assert!(
-        Token { members: (0..MAX_MEMBERS).map(member).collect(), position, ..Token::default() }.encode().len()
+        ContinueToken { members: (0..MAX_MEMBERS).map(member).collect(), position, ..ContinueToken::default() }
+            .encode()
+            .len()
             < 48 << 10
     );
 }

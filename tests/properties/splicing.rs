@@ -11,11 +11,10 @@ use serde_json::Value;
 
 use super::oracle::{CLUSTER, TYPES, rewrite};
 use super::{invariants, json_text, seeded};
-use crate::api::status::Status;
-use crate::api::table::Layout;
-use crate::fleet::page::Page;
-use crate::fleet::splice::{Look, Scanned, Stamp};
-use crate::members::Reader;
+use crate::api::table::CellMapping;
+use crate::fleet::splice::{RewriteOptions, ScannedObject, WriteContext};
+use crate::members::reader::{ListPage, StreamedPage};
+use crate::members::{MemberError, ResponseBody};
 
 /// The items as the fleet view writes them, and the list's version.
 fn splice(
@@ -23,7 +22,7 @@ fn splice(
     gzip: bool,
     chunk_sizes: &[usize],
     (group, resource): (&str, &str),
-) -> Result<(Vec<String>, String), Status> {
+) -> Result<(Vec<String>, String), MemberError> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(list).unwrap();
     let sent = if gzip { encoder.finish().unwrap() } else { list.to_vec() };
@@ -36,24 +35,27 @@ fn splice(
     let body = Body::from_stream(futures::stream::iter(chunk_sizes.iter().cycle().map_while(cut).collect::<Vec<_>>()));
     let response =
         http::Response::builder().header("content-encoding", if gzip { "gzip" } else { "identity" }).body(body);
-    let mut page = Page::new(Reader::new(response.unwrap()), false, Duration::from_secs(60));
-    let rule = Look { group, resource, qualify_name: true, ..Look::default() }.rule();
-    let mut write = |item: &Scanned<'_>| {
+    let mut page = StreamedPage::new(ResponseBody::new(response.unwrap()), false, Duration::from_secs(60));
+    let rule = RewriteOptions { group, resource, qualify_name: true, ..RewriteOptions::default() }.rule();
+    let write = |item: &ScannedObject<'_>| {
         let mut out = Vec::new();
-        item.write(&Stamp { cluster: CLUSTER, version: "", layout: &Layout::default() }, &mut out);
+        item.write(&WriteContext { cluster: CLUSTER, version: "", mapping: &CellMapping::default() }, &mut out);
         String::from_utf8(out).unwrap()
     };
     tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
         let mut items = Vec::new();
         while page.has_item().await? {
-            items.push(page.take(&rule, &mut write).await?);
+            page.take_item(&mut |bytes| {
+                rule.scan(bytes).inspect(|item| items.push(write(item))).map(|item| item.consumed())
+            })
+            .await?;
         }
-        Ok((items, page.envelope.meta.unwrap().resource_version))
+        Ok((items, page.header().meta.clone().unwrap().resource_version))
     })
 }
 
 fn lists() -> impl Strategy<Value = String> {
-    let envelope = |items: Vec<String>| {
+    let list = |items: Vec<String>| {
         let others = [r#""kind":"ThingList""#, r#""metadata": {"resourceVersion":"7"}"#, r#""other":{"items":[1]}"#];
         Just(
             others
@@ -65,7 +67,7 @@ fn lists() -> impl Strategy<Value = String> {
         .prop_shuffle()
     };
     prop::collection::vec(json_text::object(), 0..4)
-        .prop_flat_map(envelope)
+        .prop_flat_map(list)
         .prop_map(|parts| format!(" {{{}}}\n", parts.join(",")))
 }
 

@@ -66,8 +66,8 @@ pub struct Kind {
 }
 
 impl Catalog {
-    /// Members that serve the same share one copy, and so do their groups.
-    pub fn shared(groups: Vec<Group>, orphans: Vec<String>) -> Arc<Self> {
+    /// Equal catalogs and equal groups are stored once, however many members serve them.
+    pub fn interned(groups: Vec<Group>, orphans: Vec<String>) -> Arc<Self> {
         static CATALOGS: LazyLock<Interner<Catalog>> = LazyLock::new(Interner::default);
         static GROUPS: LazyLock<Interner<Group>> = LazyLock::new(Interner::default);
         let groups = groups.into_iter().filter_map(|mut group| {

@@ -1,9 +1,4 @@
-//! What is served: by each member, by a fleet, and by kubefan itself.
+//! Discovery: which types a server serves.
 
-pub mod announce;
 pub mod catalog;
-pub mod documents;
-pub mod openapi;
-pub mod own;
 pub mod parse;
-pub mod union;

@@ -8,20 +8,20 @@ use crate::api::path::{api_version, check_segment};
 pub const ACCEPT_ANY_FORM: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
-/// What `/api` or `/apis` says.
+/// The document at `/api` or `/apis`.
 pub enum Root {
-    Aggregated(Found),
+    Aggregated(Discovered),
     /// Each group's name and versions, the preferred one first. Their resources must be asked for one by one.
     Legacy(Vec<(String, Vec<String>)>),
 }
 
 #[derive(Clone, Default)]
-pub struct Found {
+pub struct Discovered {
     pub groups: Vec<Group>,
     pub orphans: Vec<String>,
 }
 
-impl Found {
+impl Discovered {
     /// A version with no resources is an orphan.
     pub fn add(&mut self, group: &str, version: String, mut resources: Vec<Resource>) {
         resources.retain(|resource| is_name(&resource.resource));
@@ -122,7 +122,7 @@ struct LegacyResource {
 pub fn root(body: &[u8]) -> Option<Root> {
     Some(match serde_json::from_slice(body).ok()? {
         RootDocument::Aggregated { items } => {
-            let mut found = Found::default();
+            let mut found = Discovered::default();
             for group in items {
                 for listed in group.versions {
                     let resources = if listed.freshness == "Stale" { Vec::new() } else { listed.resources };
@@ -145,7 +145,7 @@ pub fn root(body: &[u8]) -> Option<Root> {
     })
 }
 
-/// Reads an `APIResourceList`. Anything else lists nothing.
+/// Reads an `APIResourceList`. Any other document yields no resources.
 pub fn legacy_resources(body: &[u8]) -> Vec<Resource> {
     let mut listed = serde_json::from_slice::<LegacyResources>(body).unwrap_or_default().resources;
     listed.sort_by_key(|entry| entry.name.contains('/'));

@@ -1,51 +1,48 @@
 //! Pages after the first, which ask only the members that they need.
 
-use std::sync::Arc;
-
-use http::StatusCode;
-
-use super::Listing;
-use crate::api::status::Status;
-use crate::fleet::Ask;
-use crate::fleet::cursor::{Position, Progress, Token};
-use crate::fleet::gaps::Gaps;
-use crate::fleet::pager::{Opening, Pager, Start};
-use crate::fleet::read::Read;
+use super::writer::ListWriter;
+use crate::fleet::cursor::{ContinueToken, MemberProgress, PagePosition};
+use crate::fleet::error::FleetError;
+use crate::fleet::fan_out::fan_out;
+use crate::fleet::missing::MissingMembers;
+use crate::fleet::pager::{FirstPage, PageStart, Pager};
+use crate::fleet::pager_queue::PagerQueue;
+use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
-use crate::fleet::sequence::Sequence;
+use crate::members::{MemberError, MemberErrorKind};
 
 /// How many bytes of a member's id stand for its name.
 const NAME_PART: usize = 3;
 
 pub async fn resume(
-    ask: &Ask,
-    read: Arc<Read>,
-    admitted: Vec<Target>,
-    token: Token,
-    gaps: &mut Gaps,
-) -> Result<Listing, Status> {
-    if admitted.is_empty() {
-        gaps.judge(true)?;
+    request: &FleetRequest,
+    authorized: Vec<Target>,
+    token: ContinueToken,
+    missing: &mut MissingMembers,
+) -> Result<ListWriter, FleetError> {
+    let read = &request.read;
+    if authorized.is_empty() {
+        missing.check(true)?;
     }
-    let mut room = ask.options.limit.unwrap_or(usize::MAX);
+    let mut room = request.options.limit.unwrap_or(usize::MAX);
     let (mut targets, mut starts) = (Vec::new(), Vec::new());
     let mut position = Some(token.position.clone());
-    for progress in token.members.iter().filter(|progress| progress.left != Some(0) || progress.gives_columns) {
-        let target = find(progress, &admitted, ask, gaps)?;
-        let is_unfinished = progress.left != Some(0);
+    for progress in token.members.iter().filter(|progress| progress.remaining != Some(0) || progress.supplies_columns) {
+        let target = find(progress, &authorized, request, missing)?;
+        let is_unfinished = progress.remaining != Some(0);
         let health = target.member.health();
         if is_unfinished && !health.ready {
-            gaps.note_missing(target.member.name(), Status::unavailable(&health.message));
-            return Err(gaps.refusal(LOST));
+            missing.add(target.member.name(), MemberError::unavailable(&health.message));
+            return Err(missing.incomplete(MEMBER_LOST));
         }
         if is_unfinished && room > 0 {
-            let guess = token.typical.max(1);
-            let limit = if progress.left.is_some() || position.is_some() { room } else { room.min(guess * 2) };
-            let start = Start { version: progress.version.clone(), position: position.take().unwrap_or_default() };
-            room = room.saturating_sub(progress.left.unwrap_or(guess));
+            let guess = token.typical_size.max(1);
+            let limit = if progress.remaining.is_some() || position.is_some() { room } else { room.min(guess * 2) };
+            let start = PageStart { version: progress.version.clone(), position: position.take().unwrap_or_default() };
+            room = room.saturating_sub(progress.remaining.unwrap_or(guess));
             starts.push((start, Some(limit)));
-        } else if progress.gives_columns {
-            starts.push((Start { version: String::new(), position: Position::default() }, None));
+        } else if progress.supplies_columns {
+            starts.push((PageStart { version: String::new(), position: PagePosition::default() }, None));
         } else {
             continue;
         }
@@ -54,57 +51,64 @@ pub async fn resume(
 
     let open = |index: usize, target| {
         let (start, limit) = starts[index].clone();
-        // Counting a page serves to plan the members after it.
-        let count = limit.is_some() && index + 1 < starts.len();
-        let limit = limit
-            .map_or(1, |limit| ask.options.limit.map_or(Sequence::opening(0, starts.len(), None).limit, |_| limit));
+        // The size of a page decides what to prefetch from the members after it.
+        let count_items = limit.is_some() && index + 1 < starts.len();
+        let limit = limit.map_or(1, |limit| {
+            request.options.limit.map_or(PagerQueue::first_page(0, starts.len(), None).limit, |_| limit)
+        });
         Pager::open(
             read.clone(),
             target,
             start,
-            Opening { limit, count, ..Sequence::opening(index, starts.len(), None) },
+            FirstPage { limit, count_items, ..PagerQueue::first_page(index, starts.len(), None) },
         )
     };
-    let mut later = Gaps::default();
-    let pagers = read.ask_all(&targets, &mut later, open).await;
-    *gaps = later;
-    check_expiry(&targets, gaps)?;
+    let mut later = MissingMembers::default();
+    let pagers = fan_out(read, &targets, &mut later, open).await;
+    *missing = later;
+    check_expiry(&targets, missing)?;
     if pagers.len() < targets.len() {
         let rejection = targets
             .iter()
-            .find_map(|target| gaps.cause(target.member.name()).filter(|it| it.code == StatusCode::BAD_REQUEST));
-        return Err(rejection.cloned().unwrap_or_else(|| gaps.refusal(LOST)));
+            .find_map(|target| missing.cause(target.member.name()).filter(|it| it.kind == MemberErrorKind::BadRequest));
+        return Err(rejection.cloned().map(FleetError::Members).unwrap_or_else(|| missing.incomplete(MEMBER_LOST)));
     }
-    let mut listing = Listing::new(read, &ask.route, pagers, token, ask.options.limit);
-    let mut has_turn = starts.iter().map(|(_, limit)| limit.is_some());
-    listing.keep(|| has_turn.next() == Some(true));
-    Ok(listing)
+    let mut writer = ListWriter::new(request, pagers, token, request.options.limit);
+    let mut has_items = starts.iter().map(|(_, limit)| limit.is_some());
+    writer.retain_members(|| has_items.next() == Some(true));
+    Ok(writer)
 }
 
-const LOST: &str = "a cluster was lost between two pages, so list again";
+const MEMBER_LOST: &str = "a cluster was lost between two pages, so list again";
 
-/// A token or version that has run out on any member has run out.
-pub fn check_expiry(targets: &[Target], gaps: &mut Gaps) -> Result<(), Status> {
+/// A token or version that has expired on one member has expired for the fleet.
+pub fn check_expiry(targets: &[Target], missing: &mut MissingMembers) -> Result<(), FleetError> {
     for cluster in targets.iter().map(|target| target.member.name()) {
-        if let Some(cause) = gaps.cause(cluster).filter(|cause| cause.code == StatusCode::GONE) {
-            let expired = Status::expired(format!("cluster {cluster}: {cause}"));
-            *gaps = Gaps::default();
+        if let Some(cause) = missing.cause(cluster).filter(|cause| cause.kind == MemberErrorKind::Expired) {
+            let expired = FleetError::expired(format!("cluster {cluster}: {cause}"));
+            *missing = MissingMembers::default();
             return Err(expired);
         }
     }
     Ok(())
 }
 
-fn find<'a>(progress: &Progress, admitted: &'a [Target], ask: &Ask, gaps: &mut Gaps) -> Result<&'a Target, Status> {
-    if let Some(target) = admitted.iter().find(|target| target.member.id == progress.id) {
+fn find<'a>(
+    progress: &MemberProgress,
+    authorized: &'a [Target],
+    request: &FleetRequest,
+    missing: &mut MissingMembers,
+) -> Result<&'a Target, FleetError> {
+    if let Some(target) = authorized.iter().find(|target| target.member.id == progress.id) {
         return Ok(target);
     }
-    let namesake = ask.route.targets.iter().find(|target| target.member.id[..NAME_PART] == progress.id[..NAME_PART]);
-    Err(match namesake.map(|target| &target.member) {
-        Some(member) if member.id == progress.id => gaps.refusal(LOST),
+    let same_name =
+        request.route.targets.iter().find(|target| target.member.id[..NAME_PART] == progress.id[..NAME_PART]);
+    Err(match same_name.map(|target| &target.member) {
+        Some(member) if member.id == progress.id => missing.incomplete(MEMBER_LOST),
         Some(member) => {
-            Status::expired(format!("{} is another cluster than on the first page: list again", member.name()))
+            FleetError::expired(format!("{} is another cluster than on the first page: list again", member.name()))
         }
-        None => Status::unavailable(LOST),
+        None => FleetError::Incomplete(MEMBER_LOST.to_owned()),
     })
 }

@@ -7,9 +7,9 @@ use futures::future::BoxFuture;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 
-use crate::api::status::Status;
+use crate::server::error::ServerError;
 
-/// Travels with a 101 to the server, which runs it within its limits. Extensions must be cloneable.
+/// An extension of a 101 response, which the response writer runs. Extensions must be cloneable, hence the lock.
 #[derive(Clone)]
 pub struct Tunnel(Arc<Mutex<Option<BoxFuture<'static, ()>>>>);
 
@@ -17,9 +17,9 @@ impl Tunnel {
     pub(super) fn new(
         caller: OnUpgrade,
         member: OnUpgrade,
-        revoked: impl Future<Output = Status> + Send + 'static,
+        revoked: impl Future<Output = ServerError> + Send + 'static,
     ) -> Self {
-        let relay = async move {
+        let copy = async move {
             let Ok((caller, member)) = tokio::try_join!(caller, member) else { return };
             let (mut caller, mut member) = (TokioIo::new(caller), TokioIo::new(member));
             tokio::select! {
@@ -27,13 +27,13 @@ impl Tunnel {
                 _ = revoked => {}
             }
         };
-        Self(Arc::new(Mutex::new(Some(relay.boxed()))))
+        Self(Arc::new(Mutex::new(Some(copy.boxed()))))
     }
 
     pub async fn run(self) {
-        let relay = self.0.lock().ok().and_then(|mut relay| relay.take());
-        if let Some(relay) = relay {
-            relay.await;
+        let copy = self.0.lock().ok().and_then(|mut copy| copy.take());
+        if let Some(copy) = copy {
+            copy.await;
         }
     }
 }

@@ -1,0 +1,41 @@
+//! Why a request is refused before any member is asked.
+
+/// The request itself is at fault.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum RequestError {
+    /// It cannot be parsed.
+    #[error("{0}")]
+    Malformed(String),
+    /// It can be parsed, but its parts contradict each other.
+    #[error("{0}")]
+    Invalid(&'static str),
+    /// Its resource version or continue token can no longer be used, so the client must list again.
+    #[error("{0}")]
+    Expired(String),
+    #[error("the server could not find the requested resource")]
+    NoSuchPath,
+    #[error("{0}")]
+    MethodNotAllowed(String),
+    #[error("the Accept header allows nothing that is served here: accept application/json")]
+    NotAcceptable,
+    #[error("{0}")]
+    UnsupportedMediaType(String),
+}
+
+impl RequestError {
+    pub fn malformed(message: impl Into<String>) -> Self {
+        Self::Malformed(message.into())
+    }
+
+    pub fn expired(message: impl Into<String>) -> Self {
+        Self::Expired(message.into())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum AuthorizationError {
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("the hub cannot say just now who may do what, so the request is refused: try again")]
+    ReviewFailed,
+}

@@ -1,0 +1,9 @@
+//! What a fleet serves: its united catalog, its version and its OpenAPI.
+
+mod openapi;
+mod union;
+mod version;
+
+pub use self::openapi::{openapi_v2, openapi_v3, openapi_v3_paths};
+pub use self::union::catalog;
+pub use self::version::version;

@@ -1,0 +1,85 @@
+//! Why a request to a fleet fails as a whole.
+
+use super::cursor::MAX_MEMBERS;
+use crate::api::error::{AuthorizationError, RequestError};
+use crate::api::names::{FLEETS_CONFIG_MAP, PROXY_GROUP};
+use crate::api::path::type_name;
+use crate::members::{MemberError, MemberErrorKind};
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum FleetError {
+    #[error(transparent)]
+    Request(#[from] RequestError),
+    #[error(transparent)]
+    Authorization(#[from] AuthorizationError),
+    /// The caller gets the members' own kind of error. Its message names them.
+    #[error(transparent)]
+    Members(MemberError),
+    /// Members are missing from an answer that must be complete.
+    #[error("{0}")]
+    Incomplete(String),
+    #[error("no cluster of this fleet is ready")]
+    NoReadyMember,
+    #[error("the fleet {name:?} in the ConfigMap {FLEETS_CONFIG_MAP} is malformed: {problem}")]
+    MalformedFleet { name: String, problem: String },
+    #[error(transparent)]
+    NoSuchObject(#[from] NoSuchObject),
+    #[error(transparent)]
+    UnknownCluster(#[from] UnknownCluster),
+    #[error("{0}")]
+    NoSuchType(String),
+    /// Several members have an object of the plain name that was asked for.
+    #[error("{0}")]
+    AmbiguousName(String),
+    #[error("a request may span {MAX_MEMBERS} clusters, and this one spans {0}: use a named fleet or a selector")]
+    TooManyMembers(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "{} {name:?} not found{}",
+    type_name(group, resource),
+    unknown_cluster.as_ref().map(|cluster| format!(", and {cluster}")).unwrap_or_default()
+)]
+pub struct NoSuchObject {
+    pub group: String,
+    pub resource: String,
+    pub name: String,
+    /// The name's suffix, if it looks like a cluster's name.
+    pub unknown_cluster: Option<UnknownCluster>,
+}
+
+/// The same for a cluster that does not exist and for one that the caller may not use.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("this fleet has no cluster {0:?} that you may use: see `kubectl get clusters.{PROXY_GROUP}`")]
+pub struct UnknownCluster(pub String);
+
+impl NoSuchObject {
+    pub fn new(group: &str, resource: &str, name: &str) -> Self {
+        Self { group: group.to_owned(), resource: resource.to_owned(), name: name.to_owned(), unknown_cluster: None }
+    }
+}
+
+impl FleetError {
+    /// Tells the client to list again.
+    pub(super) fn expired(message: impl Into<String>) -> Self {
+        RequestError::expired(message).into()
+    }
+
+    pub(super) fn of_member(cluster: &str, error: MemberError) -> Self {
+        Self::Members(error.context(format_args!("cluster {cluster}")))
+    }
+
+    pub fn is_expired(&self) -> bool {
+        matches!(self, Self::Request(RequestError::Expired(_))) || self.member_kind() == Some(MemberErrorKind::Expired)
+    }
+
+    /// Whether the members cannot give the objects in the form that was asked for.
+    pub fn is_form_unsupported(&self) -> bool {
+        self.member_kind() == Some(MemberErrorKind::NotAcceptable)
+    }
+
+    fn member_kind(&self) -> Option<MemberErrorKind> {
+        if let Self::Members(error) = self { Some(error.kind) } else { None }
+    }
+}

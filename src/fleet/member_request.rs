@@ -1,0 +1,74 @@
+//! A request as each member gets it, and how the members' objects are to be rewritten.
+
+use std::ops::Deref;
+
+use super::route::Route;
+use super::splice::RewriteOptions;
+use crate::api::accept::Form;
+use crate::api::names::MIRROR_API_VERSION;
+use crate::api::path::ResourcePath;
+use crate::api::table::IncludeObject;
+use crate::members::Member;
+use crate::members::reader::ReadRequest;
+
+#[derive(Clone)]
+pub struct MemberRequest {
+    pub inner: ReadRequest,
+    pub api_version: String,
+    pub kind: String,
+    pub is_mirror: bool,
+}
+
+impl Deref for MemberRequest {
+    type Target = ReadRequest;
+
+    fn deref(&self) -> &ReadRequest {
+        &self.inner
+    }
+}
+
+impl MemberRequest {
+    pub fn with_form(&self, form: Form) -> Self {
+        Self { inner: ReadRequest { form, ..self.inner.clone() }, ..self.clone() }
+    }
+
+    /// Namespaces and CRDs are shown once, under their plain names.
+    pub fn is_shared(&self) -> bool {
+        self.path.is("", "namespaces") || self.path.is("apiextensions.k8s.io", "customresourcedefinitions")
+    }
+
+    /// The kind and apiVersion of one object, or of a Table, in the answer.
+    pub fn type_meta(&self) -> (&str, &str) {
+        match self.form {
+            Form::Object => (&self.kind, if self.is_mirror { MIRROR_API_VERSION } else { &self.api_version }),
+            Form::Table(version) => ("Table", meta_api_version(version)),
+            Form::Metadata(version) => ("PartialObjectMetadata", meta_api_version(version)),
+        }
+    }
+
+    pub fn rewrite_options(&self, route: &Route, is_plain: bool) -> RewriteOptions<'_> {
+        let is_scale = self.path.subresource.as_deref() == Some("scale");
+        let is_table = self.form.is_table();
+        RewriteOptions {
+            group: &self.path.group,
+            resource: if is_scale { "" } else { &self.path.resource },
+            is_shared: self.is_shared(),
+            qualify_name: if self.is_shared() { route.name_was_qualified } else { !is_plain },
+            qualify_namespace: route.namespace_was_qualified,
+            type_meta: (self.is_mirror && self.form == Form::Object).then(|| self.type_meta()),
+            mirrored_from: self.is_mirror.then_some(&self.api_version),
+            replace_version: false,
+            is_partial: self.form != Form::Object && !(is_table && self.include_object == IncludeObject::Object),
+            is_table,
+        }
+    }
+
+    pub fn is_served_by(&self, member: &Member) -> bool {
+        let ResourcePath { group, version, resource, .. } = &self.path;
+        member.health().catalog.as_ref().is_some_and(|catalog| catalog.resource(group, version, resource).is_some())
+    }
+}
+
+fn meta_api_version(version: &str) -> &'static str {
+    if version == "v1" { "meta.k8s.io/v1" } else { "meta.k8s.io/v1beta1" }
+}

@@ -1,0 +1,77 @@
+//! The members of one list, in the order in which they are written. Pages are prefetched, so that moving on to the
+//! next page or member costs no round trip.
+
+use std::collections::VecDeque;
+
+use super::pager::{FirstPage, LaterPages, MAX_PAGE, Pager, READ_AHEAD_BYTES};
+
+/// With no limit, how many members have their next page prefetched. The HTTP/2 window bounds what each can send.
+const MEMBERS_AHEAD: usize = 8;
+/// What the first pages of all members together may come to, in items and in bytes held.
+const FIRST_PAGES_ITEMS: usize = 20_000;
+const FIRST_PAGES_BYTES: usize = 64 << 20;
+
+pub struct PagerQueue {
+    pub pagers: VecDeque<Pager>,
+    /// How many more items the caller's page takes.
+    pub room: Option<usize>,
+    /// The size to expect of a member that sends no `remainingItemCount`.
+    pub typical_size: usize,
+}
+
+impl PagerQueue {
+    /// For the member at `index` of `members`. A small page gives its version and its size, and often all its items.
+    pub fn first_page(index: usize, members: usize, limit: Option<usize>) -> FirstPage {
+        let members = members.max(1);
+        let unpaged = (FIRST_PAGES_ITEMS / members).clamp(16, 500);
+        FirstPage {
+            limit: match limit {
+                Some(limit) if index == 0 => limit,
+                Some(limit) => limit.div_ceil(members).min(unpaged),
+                None => unpaged,
+            },
+            // The first member's first item is needed at once, however large it is.
+            max_bytes: if index == 0 { FIRST_PAGES_BYTES } else { (FIRST_PAGES_BYTES / members).min(READ_AHEAD_BYTES) },
+            count_items: limit.is_some(),
+        }
+    }
+
+    /// Requests the pages that will be needed next. Cheap when there are none.
+    pub fn prefetch(&mut self) {
+        let Some(mut room) = self.room else {
+            for pager in self.pagers.iter_mut().take(MEMBERS_AHEAD) {
+                if let LaterPages::Some(_) = pager.later_pages() {
+                    pager.prefetch(MAX_PAGE, 0);
+                }
+            }
+            return;
+        };
+        for (index, pager) in self.pagers.iter_mut().enumerate() {
+            let pending = pager.pending_items();
+            room = room.saturating_sub(pending);
+            let (limit, expected) = match pager.later_pages() {
+                _ if room == 0 => return,
+                LaterPages::Unknown => return,
+                LaterPages::None => continue,
+                LaterPages::Some(Some(left)) => (room, left),
+                LaterPages::Some(None) => {
+                    let seen = pager.taken + pending;
+                    let guess = self.typical_size.saturating_sub(seen).max(seen).max(1);
+                    (if index == 0 { room } else { room.min(guess * 2) }, guess)
+                }
+            };
+            pager.prefetch(limit.min(MAX_PAGE), expected.min(limit).min(MAX_PAGE));
+            room = room.saturating_sub(expected);
+        }
+    }
+
+    /// Removes the first member, whose items have all been written.
+    pub fn finish_member(&mut self) -> Option<Pager> {
+        let pager = self.pagers.pop_front()?;
+        if pager.taken > 0 {
+            self.typical_size =
+                if self.typical_size == 0 { pager.taken } else { (self.typical_size + pager.taken).div_ceil(2) };
+        }
+        Some(pager)
+    }
+}

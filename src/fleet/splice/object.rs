@@ -1,0 +1,197 @@
+//! Finds the edits that an object needs, and writes it with them.
+
+use super::rule::{Field, Replacement, Rule};
+use crate::api::json::{self, JsonError, Scanner, Span};
+use crate::api::table::CellMapping;
+
+/// What is known only when the object is written. `cluster` and `version` need no escaping.
+pub struct WriteContext<'a> {
+    pub cluster: &'a str,
+    pub version: &'a str,
+    pub mapping: &'a CellMapping,
+}
+
+/// An object that has been validated, and the edits that it needs.
+pub struct ScannedObject<'a> {
+    input: &'a [u8],
+    whole: Span,
+    edits: Vec<(Span, Edit<'a>)>,
+    name: Option<Span>,
+    version: Option<Span>,
+    cells: Vec<Span>,
+}
+
+enum Edit<'a> {
+    Suffix,
+    Replace(&'a Rule),
+    Insert { field: &'a Field, after_comma: bool },
+    Cells { range: Span, qualify: bool, add_cluster: bool },
+}
+
+impl Rule {
+    /// Reads the object at the start of `input`.
+    pub fn scan<'a>(&'a self, input: &'a [u8]) -> Result<ScannedObject<'a>, JsonError> {
+        let mut scanner = Scanner::new(input);
+        if scanner.peek()? != b'{' {
+            return Err(JsonError::Invalid);
+        }
+        let whole = scanner.position()..0;
+        let mut scanned =
+            ScannedObject { input, whole, edits: Vec::with_capacity(8), name: None, version: None, cells: Vec::new() };
+        scanned.walk(&mut scanner, self, false)?;
+        scanned.whole.end = scanner.position();
+        Ok(scanned)
+    }
+}
+
+impl<'a> ScannedObject<'a> {
+    /// How much of the input the object took.
+    pub fn consumed(&self) -> usize {
+        self.whole.end
+    }
+
+    pub fn raw(&self) -> &'a [u8] {
+        &self.input[self.whole.clone()]
+    }
+
+    /// A Table row that has no object is known by its name cell.
+    pub fn name(&self, mapping: &CellMapping) -> String {
+        self.text(self.name.as_ref().or_else(|| self.cells.get(mapping.name_cell?)))
+    }
+
+    pub fn version(&self) -> String {
+        self.text(self.version.as_ref())
+    }
+
+    pub fn write(&self, context: &WriteContext<'_>, out: &mut Vec<u8>) {
+        let mut copied = self.whole.start;
+        out.reserve(self.whole.len() + 256);
+        for (span, edit) in &self.edits {
+            out.extend_from_slice(&self.input[copied..span.start]);
+            copied = span.end;
+            match edit {
+                Edit::Suffix => append(out, ["@", context.cluster]),
+                Edit::Replace(rule) => self.make(rule, context, out),
+                Edit::Insert { field, after_comma } => self.make_field(field, *after_comma, context, out),
+                Edit::Cells { range, qualify, add_cluster } => {
+                    self.write_cells(&self.cells[range.clone()], *qualify, *add_cluster, context, out);
+                }
+            }
+        }
+        out.extend_from_slice(&self.input[copied..self.whole.end]);
+    }
+
+    fn text(&self, span: Option<&Span>) -> String {
+        span.map(|span| json::text(&self.input[span.clone()])).unwrap_or_default()
+    }
+
+    fn walk(&mut self, scanner: &mut Scanner<'a>, rule: &'a Rule, create: bool) -> Result<(), JsonError> {
+        match (rule, scanner.peek()?) {
+            (Rule::Object(fields), b'{') => self.walk_object(scanner, fields)?,
+            (Rule::Object(_), b'n') if create => self.edits.push((scanner.value()?, Edit::Replace(rule))),
+            (Rule::Each(inner), b'[') => scanner.entries(*b"[]", |scanner| self.walk(scanner, inner, false))?,
+            (Rule::Qualify, b'"') => self.qualify(scanner.value()?),
+            (Rule::Name { qualify }, b'"') => {
+                let span = scanner.value()?;
+                self.name = Some(span.clone());
+                if *qualify {
+                    self.qualify(span);
+                }
+            }
+            (Rule::Version, _) => {
+                let span = scanner.value()?;
+                self.version = Some(span.clone());
+                self.edits.push((span, Edit::Replace(rule)));
+            }
+            (Rule::Set(_), _) => self.edits.push((scanner.value()?, Edit::Replace(rule))),
+            (&Rule::Cells { qualify, add_cluster }, b'[') => {
+                let (start, first) = (scanner.position(), self.cells.len());
+                scanner.entries(*b"[]", |scanner| scanner.value().map(|cell| self.cells.push(cell)))?;
+                let edit = Edit::Cells { range: first..self.cells.len(), qualify, add_cluster };
+                self.edits.push((start..scanner.position(), edit));
+            }
+            _ => _ = scanner.value()?,
+        }
+        Ok(())
+    }
+
+    fn walk_object(&mut self, scanner: &mut Scanner<'a>, fields: &'a [Field]) -> Result<(), JsonError> {
+        let (mut seen, mut has_entries) = (0u32, false);
+        scanner.entries(*b"{}", |scanner| {
+            has_entries = true;
+            let key = scanner.key()?;
+            let Some(index) = fields.iter().position(|field| field.key.as_bytes() == &*key) else {
+                return scanner.value().map(drop);
+            };
+            seen |= 1 << index;
+            self.walk(scanner, &fields[index].rule, fields[index].create)
+        })?;
+        let closer = scanner.position() - 1;
+        for (_, field) in fields.iter().enumerate().filter(|(index, field)| field.create && seen & (1 << index) == 0) {
+            self.edits.push((closer..closer, Edit::Insert { field, after_comma: has_entries }));
+            has_entries = true;
+        }
+        Ok(())
+    }
+
+    fn qualify(&mut self, string: Span) {
+        if string.len() > 2 {
+            self.edits.push((string.end - 1..string.end - 1, Edit::Suffix));
+        }
+    }
+
+    fn make(&self, rule: &Rule, context: &WriteContext<'_>, out: &mut Vec<u8>) {
+        match rule {
+            Rule::Object(fields) => {
+                out.push(b'{');
+                for (index, field) in fields.iter().filter(|field| field.create).enumerate() {
+                    self.make_field(field, index > 0, context, out);
+                }
+                out.push(b'}');
+            }
+            Rule::Version => append(out, ["\"", context.version, "\""]),
+            Rule::Set(Replacement::Cluster) => append(out, ["\"", context.cluster, "\""]),
+            Rule::Set(Replacement::RealName) => {
+                out.extend_from_slice(self.name.clone().map_or(b"\"\"", |name| &self.input[name]))
+            }
+            Rule::Set(Replacement::Json(json)) => append(out, [json.as_str()]),
+            Rule::Each(_) | Rule::Qualify | Rule::Name { .. } | Rule::Cells { .. } => append(out, ["null"]),
+        }
+    }
+
+    fn make_field(&self, field: &Field, after_comma: bool, context: &WriteContext<'_>, out: &mut Vec<u8>) {
+        append(out, [if after_comma { ",\"" } else { "\"" }, field.key, "\":"]);
+        self.make(&field.rule, context, out);
+    }
+
+    fn write_cells(
+        &self,
+        cells: &[Span],
+        qualify: bool,
+        add_cluster: bool,
+        context: &WriteContext<'_>,
+        out: &mut Vec<u8>,
+    ) {
+        out.push(b'[');
+        for (index, source) in context.mapping.sources.iter().enumerate() {
+            append(out, [if index > 0 { "," } else { "" }]);
+            match source.and_then(|source| cells.get(source)).map(|cell| &self.input[cell.clone()]) {
+                Some([name @ .., b'"']) if qualify && *source == context.mapping.name_cell => {
+                    out.extend_from_slice(name);
+                    append(out, ["@", context.cluster, "\""]);
+                }
+                cell => out.extend_from_slice(cell.unwrap_or(b"null")),
+            }
+        }
+        if add_cluster {
+            append(out, [if context.mapping.sources.is_empty() { "\"" } else { ",\"" }, context.cluster, "\""]);
+        }
+        out.push(b']');
+    }
+}
+
+pub fn append<const N: usize>(out: &mut Vec<u8>, parts: [&str; N]) {
+    for part in parts {
+        out.extend_from_slice(part.as_bytes());
+    }
+}

@@ -1,0 +1,72 @@
+//! Writes the events of a merged watch.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::api::table::Columns;
+use crate::api::watch::{EventType, INITIAL_EVENTS_END};
+use crate::fleet::member_request::MemberRequest;
+use crate::fleet::splice::{ScannedObject, WriteContext, append};
+
+pub struct EventWriter {
+    read: Arc<MemberRequest>,
+    pub columns: Columns,
+    /// As from kube-apiserver, only the first event has the columns. So does the first after they change.
+    columns_pending: bool,
+    pub out: Vec<u8>,
+}
+
+impl EventWriter {
+    pub fn new(read: Arc<MemberRequest>) -> Self {
+        Self { read, columns: Columns::default(), columns_pending: true, out: Vec::new() }
+    }
+
+    pub fn add_columns(&mut self, columns: &Columns) {
+        self.columns_pending |= self.columns.unite(columns);
+    }
+
+    pub fn event(&mut self, event_type: EventType, item: &ScannedObject<'_>, context: &WriteContext<'_>) {
+        append(&mut self.out, ["{\"type\":\"", event_type.name(), "\",\"object\":"]);
+        if self.read.form.is_table() {
+            self.open_table(&json!({"resourceVersion": context.version}).to_string());
+            item.write(context, &mut self.out);
+            append(&mut self.out, ["]}"]);
+        } else {
+            item.write(context, &mut self.out);
+        }
+        append(&mut self.out, ["}\n"]);
+    }
+
+    pub fn bookmark(&mut self, version: &str, ends_initial_events: bool) {
+        let mut metadata = json!({"resourceVersion": version});
+        if ends_initial_events {
+            metadata["annotations"] = json!({INITIAL_EVENTS_END: "true"});
+        }
+        append(&mut self.out, ["{\"type\":\"BOOKMARK\",\"object\":"]);
+        if self.read.form.is_table() {
+            self.open_table(&metadata.to_string());
+            append(&mut self.out, ["]}"]);
+        } else {
+            let (kind, api_version) = self.read.type_meta();
+            append(
+                &mut self.out,
+                [&json!({"kind": kind, "apiVersion": api_version, "metadata": metadata}).to_string()],
+            );
+        }
+        append(&mut self.out, ["}\n"]);
+    }
+
+    fn open_table(&mut self, metadata: &str) {
+        let columns = match std::mem::take(&mut self.columns_pending) {
+            true if self.read.is_shared() => json!(self.columns),
+            true => json!(self.columns.clone().with_cluster()),
+            false => json!(null),
+        };
+        append(
+            &mut self.out,
+            ["{\"kind\":\"Table\",\"apiVersion\":\"", self.read.type_meta().1, "\",\"metadata\":", metadata],
+        );
+        append(&mut self.out, [",\"columnDefinitions\":", &columns.to_string(), ",\"rows\":["]);
+    }
+}

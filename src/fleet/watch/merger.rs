@@ -1,0 +1,307 @@
+//! Merges the members' events into the client's stream.
+//!
+//! The merger is the only writer of the stream, and runs only while the client reads. Each member has a task
+//! (`MemberWatch`) that sends it updates through one small channel, so a slow client makes the members wait and nothing
+//! piles up. Every event carries the vector of all members' versions, and a member's entry moves only as its event is
+//! written. So a watch that resumes from any event, on any replica, misses nothing and repeats nothing.
+//!
+//! Each step does the most urgent of these: authorize again and take in changes of membership; send the initial events
+//! of members that have been listed; send a bookmark that is due; wait for an update. Initial events have versions that
+//! cannot be resumed from, except the last. Whenever the client might hold an object that the stream can no longer
+//! correct, the watch ends as expired, and the client lists again.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::StreamExt;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep_until};
+
+use super::event_writer::EventWriter;
+use super::member_watch::{MemberUpdate, WatchState};
+use super::member_watches::MemberWatches;
+use super::open::{OpenedMember, OpenedWatch, cannot_follow};
+use super::shared_copies::{self, Effect, SharedCopies};
+use crate::api::json::JsonError;
+use crate::api::table::Columns;
+use crate::api::watch::EventType;
+use crate::fleet::authorizer::RECHECK_INTERVAL;
+use crate::fleet::cursor::{NameMode, VersionVector, is_bare};
+use crate::fleet::error::FleetError;
+use crate::fleet::missing::MissingMembers;
+use crate::fleet::pager::Pager;
+use crate::fleet::pager_queue::PagerQueue;
+use crate::fleet::request::{Chunks, FleetRequest};
+use crate::fleet::route::Route;
+use crate::fleet::splice::{RewriteOptions, Rule, WriteContext};
+use crate::members::MemberId;
+use crate::members::reader::WatchEvent;
+
+const CHUNK_BYTES: usize = 32 << 10;
+/// The members' bookmarks within this time become one.
+const BOOKMARK_DELAY: Duration = Duration::from_secs(1);
+const UPDATES_IN_FLIGHT: usize = 4;
+
+pub struct Merger {
+    request: FleetRequest,
+    rule: Arc<Rule>,
+    writer: EventWriter,
+    members: MemberWatches,
+    updates: mpsc::Receiver<(MemberId, MemberUpdate)>,
+    membership: watch::Receiver<()>,
+    /// The members whose initial events are being sent. Other events wait meanwhile, as clients expect.
+    listed: PagerQueue,
+    end_bookmark_pending: bool,
+    name_mode: NameMode,
+    is_bare: bool,
+    shared_copies: Option<SharedCopies>,
+    bookmark_due: Option<Instant>,
+    recheck_due: Instant,
+    deadline: Option<Instant>,
+    is_finished: bool,
+    /// Ends the stream, after the events that were written before it.
+    error: Option<FleetError>,
+}
+
+impl Merger {
+    pub fn new(request: FleetRequest, opened: OpenedWatch) -> Self {
+        let OpenedWatch { from, is_bare, targets, members } = opened;
+        let (read, registry) = (request.read.clone(), request.view.context.registry.clone());
+        let (sender, updates) = mpsc::channel(UPDATES_IN_FLIGHT);
+        let rewrite = read.rewrite_options(&request.route, matches!(from.name_mode, NameMode::Plain(_)));
+        let type_meta = (!read.form.is_table()).then(|| read.type_meta());
+        let mut merger = Self {
+            rule: Arc::new(RewriteOptions { type_meta, replace_version: true, ..rewrite }.rule()),
+            writer: EventWriter::new(read.clone()),
+            membership: registry.membership_changes(),
+            members: MemberWatches::new(read.clone(), registry, sender),
+            updates,
+            listed: PagerQueue { pagers: VecDeque::new(), room: None, typical_size: 0 },
+            end_bookmark_pending: request.options.send_initial_events == Some(true),
+            name_mode: from.name_mode,
+            is_bare,
+            shared_copies: (read.is_shared() && !request.route.names_one_member).then(SharedCopies::default),
+            bookmark_due: None,
+            recheck_due: Instant::now() + RECHECK_INTERVAL,
+            deadline: request.options.timeout.map(|timeout| Instant::now() + timeout),
+            is_finished: false,
+            error: None,
+            request,
+        };
+        // Members may have come or gone since the request was routed.
+        merger.membership.mark_changed();
+        members.into_iter().for_each(|member| merger.add_member(member));
+        for target in targets {
+            if merger.members.get(&target.member.id).is_none() {
+                let version = from.version_of(&target.member.id).map(str::to_owned);
+                let state = version.map_or(WatchState::Unlisted, |version| WatchState::Connecting { version });
+                merger.members.insert(target, Columns::default(), Some(state));
+            }
+        }
+        merger
+    }
+
+    pub fn into_stream(self) -> Chunks {
+        let next = async |mut merger: Box<Self>| Some((merger.next_chunk().await?, merger));
+        futures::stream::unfold(Box::new(self), next).boxed()
+    }
+
+    async fn next_chunk(&mut self) -> Option<Result<Bytes, FleetError>> {
+        while self.writer.out.is_empty() && !self.is_finished {
+            self.error = self.step().await.err();
+            self.is_finished |= self.error.is_some();
+        }
+        let chunk = Bytes::from(std::mem::take(&mut self.writer.out));
+        if chunk.is_empty() { self.error.take().map(Err) } else { Some(Ok(chunk)) }
+    }
+
+    async fn step(&mut self) -> Result<(), FleetError> {
+        let now = Instant::now();
+        if now >= self.recheck_due {
+            return Box::pin(self.recheck()).await;
+        }
+        if !self.listed.pagers.is_empty() {
+            return Box::pin(self.send_initial_events()).await;
+        }
+        self.is_finished = self.deadline.is_some_and(|deadline| now >= deadline);
+        let bookmark_due = self.bookmark_due.filter(|_| self.request.options.bookmarks);
+        if self.end_bookmark_pending || bookmark_due.is_some_and(|due| now >= due || self.is_finished) {
+            let version = self.take_version();
+            self.writer.bookmark(&version, std::mem::take(&mut self.end_bookmark_pending));
+        }
+        if self.is_finished || !self.writer.out.is_empty() {
+            return Ok(());
+        }
+        let wake = [bookmark_due, self.deadline].into_iter().flatten().fold(self.recheck_due, Instant::min);
+        tokio::select! {
+            biased;
+            Ok(()) = self.membership.changed() => self.recheck_due = now,
+            Some((id, update)) = self.updates.recv() => return Box::pin(self.handle(id, update)).await,
+            () = sleep_until(wake) => {}
+        }
+        Ok(())
+    }
+
+    /// Decides again which members the user may watch.
+    async fn recheck(&mut self) -> Result<(), FleetError> {
+        self.recheck_due = Instant::now() + RECHECK_INTERVAL;
+        let (request, mut denied) = (&mut self.request, MissingMembers::default());
+        let authorized = async {
+            request.view = request.view.reopen().await?;
+            let route = Route::new(&request.view.members, &request.path, &request.options)?;
+            let targets = request.view.authorized_targets(&route, "watch", &mut denied).await?;
+            targets.iter().for_each(|target| denied.add_answered(target.member.name()));
+            denied.check(request.view.strict).map(|()| targets)
+        };
+        match authorized.await {
+            Ok(targets) => self.members.reconcile(targets),
+            Err(gone @ (FleetError::NoSuchObject(_) | FleetError::UnknownCluster(_))) => {
+                Err(FleetError::expired(gone.to_string()))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn add_member(&mut self, member: OpenedMember) {
+        match member {
+            OpenedMember::Listed(pager) => {
+                self.writer.add_columns(&pager.columns);
+                self.members.insert(pager.target.clone(), pager.columns.clone(), None);
+                if pager.is_empty { self.watch_after_list(*pager) } else { self.listed.pagers.push_back(*pager) }
+            }
+            OpenedMember::Resumed(resumed) => {
+                let cluster: Arc<str> = resumed.target.member.name().into();
+                for name in resumed.names {
+                    self.shared_copies.as_mut().map(|copies| copies.apply(&cluster, name, EventType::Added));
+                }
+                self.writer.add_columns(&resumed.columns);
+                let state = WatchState::Streaming { version: resumed.version, events: resumed.events };
+                self.members.insert(resumed.target, resumed.columns, Some(state));
+            }
+        }
+    }
+
+    fn watch_after_list(&mut self, pager: Pager) {
+        let state = WatchState::Connecting { version: pager.version().to_owned() };
+        self.members.insert(pager.target, pager.columns, Some(state));
+    }
+
+    async fn send_initial_events(&mut self) -> Result<(), FleetError> {
+        while self.writer.out.len() < CHUNK_BYTES {
+            self.listed.prefetch();
+            let Some(pager) = self.listed.pagers.front_mut() else { break };
+            let member = pager.target.member.clone();
+            let failed = |cause| {
+                FleetError::expired(format!("cluster {} failed among its initial events: {cause}", member.name()))
+            };
+            let item = pager.next(&Rule::NONE, |item| item.raw().to_vec()).await.map_err(failed)?;
+            // The last initial event needs a version that can be resumed from, so the end is looked for first.
+            if !pager.has_item().await.map_err(failed)? {
+                self.listed.finish_member().into_iter().for_each(|pager| self.watch_after_list(pager));
+            }
+            if let Some(item) = item {
+                self.send(member.id, EventType::Added, &item).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn handle(&mut self, id: MemberId, update: MemberUpdate) -> Result<(), FleetError> {
+        let Some(member) = self.members.get(&id) else { return Ok(()) };
+        match update {
+            MemberUpdate::Event(WatchEvent { event_type, version, items, columns }) => {
+                if let Some(columns) = columns {
+                    self.writer.add_columns(&columns);
+                    member.columns = columns;
+                }
+                member.version = Some(version);
+                self.bookmark_due.get_or_insert_with(|| Instant::now() + BOOKMARK_DELAY);
+                for item in items {
+                    self.send(id, event_type, &item).await?;
+                }
+            }
+            MemberUpdate::Listed(pager) if !member.is_known_to_client => self.add_member(OpenedMember::Listed(pager)),
+            MemberUpdate::Unavailable(cause) if self.request.view.strict => {
+                let message = format!("a strict request needs every cluster: cluster {}: {cause}", member.name);
+                return Err(FleetError::Incomplete(message));
+            }
+            MemberUpdate::Expired(cause) => return Err(cannot_follow(&member.name, &cause.message)),
+            MemberUpdate::Listed(_) | MemberUpdate::Unavailable(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Sends what one member's event means for the client, which for a shared name may be another event or none.
+    async fn send(&mut self, id: MemberId, mut event_type: EventType, item: &[u8]) -> Result<(), FleetError> {
+        if let NameMode::Plain(only_member) = &mut self.name_mode
+            && *only_member.get_or_insert(id) != id
+        {
+            return Err(FleetError::expired("a second cluster has an object of this name: list again"));
+        }
+        if let (Some(copies), Some(member)) = (&mut self.shared_copies, self.members.get(&id)) {
+            let name = self.rule.scan(item).map_err(unusable)?.name(&member.columns.mapping_from(&member.columns));
+            event_type = match copies.apply(&member.name, name.clone(), event_type) {
+                Effect::Nothing => return Ok(()),
+                Effect::Send(event_type) => event_type,
+                Effect::ReplaceWith(cluster) => return Box::pin(self.send_copy_of(&cluster, &name)).await,
+            };
+        }
+        self.write(id, event_type, item)
+    }
+
+    async fn send_copy_of(&mut self, cluster: &str, name: &str) -> Result<(), FleetError> {
+        let Some(target) = self.members.named(cluster).map(|member| member.target.clone()) else { return Ok(()) };
+        let read = self.request.read.clone();
+        let copy = async {
+            shared_copies::copy_of(read, &target, name).await?.next(&Rule::NONE, |item| item.raw().to_vec()).await
+        };
+        match copy
+            .await
+            .map_err(|cause| FleetError::expired(format!("cluster {cluster} cannot show {name:?}: {cause}")))?
+        {
+            Some(item) => self.write(target.member.id, EventType::Modified, &item),
+            // That copy is gone too, and its event will follow.
+            None => Ok(()),
+        }
+    }
+
+    fn write(&mut self, id: MemberId, event_type: EventType, item: &[u8]) -> Result<(), FleetError> {
+        let rule = self.rule.clone();
+        let item = rule.scan(item).map_err(unusable)?;
+        // Nothing can resume from amid the initial events, so their versions need only differ when the object does.
+        let version = match self.listed.pagers.is_empty() {
+            true => self.take_version(),
+            false => VersionVector {
+                name_mode: self.name_mode,
+                amid_initial_events: true,
+                members: vec![(id, item.version())],
+            }
+            .encode(),
+        };
+        if let Some(member) = self.members.get(&id) {
+            let mapping = self.writer.columns.mapping_from(&member.columns);
+            self.writer.event(
+                event_type,
+                &item,
+                &WriteContext { cluster: &member.name, version: &version, mapping: &mapping },
+            );
+        }
+        Ok(())
+    }
+
+    /// The version to send next. The client is then up to date, so no bookmark is due.
+    fn take_version(&mut self) -> String {
+        self.bookmark_due = None;
+        let members = self.members.versions();
+        match members.as_slice() {
+            [(_, version)] if self.is_bare && is_bare(version) => version.clone(),
+            _ => VersionVector { name_mode: self.name_mode, amid_initial_events: false, members }.encode(),
+        }
+    }
+}
+
+fn unusable(error: JsonError) -> FleetError {
+    FleetError::expired(format!("a cluster sent an unusable object: {error}"))
+}

@@ -1,0 +1,167 @@
+//! The start of a watch: what is asked of each member before the response's headers are sent.
+
+use std::sync::Arc;
+
+use super::shared_copies;
+use crate::api::table::Columns;
+use crate::fleet::cursor::{NameMode, VersionVector, is_bare};
+use crate::fleet::error::FleetError;
+use crate::fleet::fan_out::fan_out;
+use crate::fleet::list;
+use crate::fleet::member_request::MemberRequest;
+use crate::fleet::missing::MissingMembers;
+use crate::fleet::pager::{FirstPage, PageStart, Pager};
+use crate::fleet::pager_queue::PagerQueue;
+use crate::fleet::request::FleetRequest;
+use crate::fleet::route::Target;
+use crate::members::reader::WatchStream;
+use crate::members::{MemberError, MemberErrorKind};
+
+pub struct OpenedWatch {
+    /// Where the client stands.
+    pub from: VersionVector,
+    /// The client gave one member's own version, and gets versions of that kind back.
+    pub is_bare: bool,
+    /// Every member to watch, including those that did not answer.
+    pub targets: Vec<Target>,
+    pub members: Vec<OpenedMember>,
+}
+
+/// A member that has answered.
+pub enum OpenedMember {
+    /// Its objects are to be sent as initial events.
+    Listed(Box<Pager>),
+    Resumed(Box<ResumedMember>),
+}
+
+pub struct ResumedMember {
+    pub target: Target,
+    pub version: String,
+    pub events: WatchStream,
+    pub columns: Columns,
+    has_items: bool,
+    /// For Namespaces and CRDs.
+    pub names: Vec<String>,
+}
+
+/// What the watch needs from each member besides its events.
+#[derive(Clone, Copy)]
+struct Needs {
+    /// To learn the columns, or which members have a name.
+    first_item: bool,
+    names: bool,
+    /// From a member for which the client has no version.
+    initial_events: bool,
+}
+
+pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Result<OpenedWatch, FleetError> {
+    let FleetRequest { view, route, options, read, .. } = request;
+    let from = match options.version.as_deref() {
+        // The newest state is not older than any version, even one that has expired.
+        Some(version) if options.has_initial_events() => match list::decode_version(version, route) {
+            Err(error) if !error.is_expired() => return Err(error),
+            _ => None,
+        },
+        version => version.map(|version| list::decode_version(version, route)).transpose()?,
+    };
+    let targets = view.authorized_targets(route, "watch", missing).await?;
+    let keeps_plain_name = list::keeps_plain_name(read, route);
+    let known_name_mode =
+        from.as_ref().map(|from| from.name_mode).filter(|mode| keeps_plain_name && *mode != NameMode::NotByName);
+    let needs = Needs {
+        first_item: read.form.is_table()
+            || (keeps_plain_name && known_name_mode.is_none())
+            || route.unknown_suffix.is_some(),
+        names: read.is_shared() && !route.names_one_member,
+        initial_events: from.is_some() || options.has_initial_events(),
+    };
+    let open = |index, target: Target| {
+        let version = from.as_ref().and_then(|from| from.version_of(&target.member.id)).map(str::to_owned);
+        open_member(read.clone(), target, version, needs, PagerQueue::first_page(index, targets.len(), None))
+    };
+    let members = fan_out(read, &targets, missing, open).await;
+    check_missing_members(request, from.as_ref(), &members, needs, missing)?;
+
+    let mut with_items = members.iter().filter(|member| member.has_items()).map(OpenedMember::target).peekable();
+    if with_items.peek().is_none() && known_name_mode.is_none() {
+        route.check_unknown_suffix()?;
+    }
+    let name_mode = match known_name_mode {
+        Some(mode) => mode,
+        None => list::name_mode(read, route, with_items, missing)?,
+    };
+    let is_bare = from.is_some() && options.version.as_deref().is_some_and(is_bare);
+    Ok(OpenedWatch { from: VersionVector { name_mode, ..from.unwrap_or_default() }, is_bare, targets, members })
+}
+
+async fn open_member(
+    read: Arc<MemberRequest>,
+    target: Target,
+    version: Option<String>,
+    needs: Needs,
+    first_page: FirstPage,
+) -> Result<OpenedMember, MemberError> {
+    if version.is_none() && needs.initial_events {
+        return Ok(OpenedMember::Listed(Box::new(Pager::open(read, target, PageStart::default(), first_page).await?)));
+    }
+    let (mut version, mut columns, mut has_items) = (version.unwrap_or_default(), Columns::default(), false);
+    if needs.first_item || version.is_empty() {
+        let one_item = FirstPage { limit: 1, ..first_page };
+        let mut pager = Pager::open(read.clone(), target.clone(), PageStart::default(), one_item).await?;
+        pager.stop().await?;
+        if version.is_empty() {
+            pager.version().clone_into(&mut version);
+        }
+        (columns, has_items) = (pager.columns, !pager.is_empty);
+    }
+    let names = if needs.names { shared_copies::names_at(&read, &target, &version).await? } else { Vec::new() };
+    let events = target.member.reader.watch(&read, &target.selectors, &version).await?;
+    Ok(OpenedMember::Resumed(Box::new(ResumedMember { target, version, events, columns, has_items, names })))
+}
+
+/// The client holds objects of each member in its version. If such a member cannot be watched later either, the client
+/// would never learn of their deletion, so it must list again.
+fn check_missing_members(
+    request: &FleetRequest,
+    from: Option<&VersionVector>,
+    opened: &[OpenedMember],
+    needs: Needs,
+    missing: &mut MissingMembers,
+) -> Result<(), FleetError> {
+    let mut lost = None;
+    for member in request.route.targets.iter().map(|target| &target.member) {
+        let is_held = from.is_some_and(|from| from.version_of(&member.id).is_some());
+        if !is_held || opened.iter().any(|opened| opened.target().member.id == member.id) {
+            continue;
+        }
+        let expired = |cause: &str| cannot_follow(member.name(), cause);
+        match missing.cause(member.name()) {
+            Some(cause) if cause.kind == MemberErrorKind::Expired => return Err(expired(&cause.message)),
+            Some(cause) if cause.is_transient() && !needs.names => {}
+            Some(cause) => lost = Some(expired(&cause.message)),
+            None => return Err(expired("it no longer serves the type")),
+        }
+    }
+    missing.check(request.view.strict)?;
+    lost.map_or(Ok(()), Err)
+}
+
+pub fn cannot_follow(cluster: &str, cause: &str) -> FleetError {
+    FleetError::expired(format!("cluster {cluster} cannot be followed, so list again: {cause}"))
+}
+
+impl OpenedMember {
+    fn target(&self) -> &Target {
+        match self {
+            Self::Listed(pager) => &pager.target,
+            Self::Resumed(resumed) => &resumed.target,
+        }
+    }
+
+    fn has_items(&self) -> bool {
+        match self {
+            Self::Listed(pager) => !pager.is_empty,
+            Self::Resumed(resumed) => resumed.has_items,
+        }
+    }
+}

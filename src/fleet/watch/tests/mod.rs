@@ -1,0 +1,5 @@
+//! The merger and the members' watches, against members in memory and with a paused clock.
+
+mod fake;
+mod member_watch;
+mod merger;

@@ -1,0 +1,96 @@
+//! Why a member gave no usable answer.
+
+use std::fmt::Display;
+
+use http::StatusCode;
+
+use crate::api::status::Status;
+use crate::api::text::one_line;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct MemberError {
+    pub kind: MemberErrorKind,
+    /// Calls the member "it". Whoever shows the message adds the member's name.
+    pub message: String,
+    /// The member's own error, if it sent one. The caller gets its code, reason and details.
+    pub response: Option<Box<Status>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MemberErrorKind {
+    BadRequest,
+    Forbidden,
+    NotFound,
+    NotAcceptable,
+    /// It no longer has the resource version or continue token.
+    Expired,
+    /// Any other refusal of the request.
+    Rejected,
+    TooManyRequests,
+    /// It is not ready, cannot be reached, is too slow, or does not accept kubefan's credential.
+    Unavailable,
+    /// Its response is broken, too large, or not what was asked for.
+    BadResponse,
+    /// It gave up on the request itself.
+    Timeout,
+    /// Any other failure that it reports.
+    Internal,
+}
+
+impl MemberError {
+    pub fn new(kind: MemberErrorKind, message: impl AsRef<str>) -> Self {
+        Self { kind, message: one_line(message.as_ref()), response: None }
+    }
+
+    pub fn unavailable(message: impl AsRef<str>) -> Self {
+        Self::new(MemberErrorKind::Unavailable, message)
+    }
+
+    pub fn bad_response(message: impl AsRef<str>) -> Self {
+        Self::new(MemberErrorKind::BadResponse, message)
+    }
+
+    pub fn expired(message: impl AsRef<str>) -> Self {
+        Self::new(MemberErrorKind::Expired, message)
+    }
+
+    pub fn forbidden(message: impl AsRef<str>) -> Self {
+        Self::new(MemberErrorKind::Forbidden, message)
+    }
+
+    /// Puts `context` before the message.
+    pub fn context(self, context: impl Display) -> Self {
+        Self { message: one_line(&format!("{context}: {}", self.message)), ..self }
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn is_transient(&self) -> bool {
+        self.is_member_fault() || self.kind == MemberErrorKind::TooManyRequests
+    }
+
+    /// Whether the member failed, as opposed to refusing the request.
+    pub fn is_member_fault(&self) -> bool {
+        use MemberErrorKind::{BadResponse, Internal, Timeout, Unavailable};
+        matches!(self.kind, Unavailable | BadResponse | Timeout | Internal)
+    }
+}
+
+impl From<Status> for MemberError {
+    fn from(status: Status) -> Self {
+        let kind = match status.code {
+            StatusCode::BAD_REQUEST => MemberErrorKind::BadRequest,
+            StatusCode::FORBIDDEN => MemberErrorKind::Forbidden,
+            StatusCode::NOT_FOUND => MemberErrorKind::NotFound,
+            StatusCode::NOT_ACCEPTABLE => MemberErrorKind::NotAcceptable,
+            StatusCode::GONE => MemberErrorKind::Expired,
+            StatusCode::TOO_MANY_REQUESTS => MemberErrorKind::TooManyRequests,
+            StatusCode::BAD_GATEWAY => MemberErrorKind::BadResponse,
+            StatusCode::SERVICE_UNAVAILABLE => MemberErrorKind::Unavailable,
+            StatusCode::GATEWAY_TIMEOUT => MemberErrorKind::Timeout,
+            code if code.is_client_error() => MemberErrorKind::Rejected,
+            _ => MemberErrorKind::Internal,
+        };
+        Self { kind, message: status.message.clone(), response: Some(Box::new(status)) }
+    }
+}

@@ -1,0 +1,169 @@
+//! What is known of a server's health, and the ways to wait for it to change.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+use jiff::Timestamp;
+use serde_json::Value;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, timeout};
+
+use super::error::MemberError;
+use crate::api::discovery::catalog::Catalog;
+use crate::api::text::one_line;
+use crate::client::TransportError;
+
+const NOT_PROBED: &str = "NotProbedYet";
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Health {
+    pub ready: bool,
+    /// One CamelCase word.
+    pub reason: &'static str,
+    pub message: String,
+    /// When `ready` last changed.
+    pub since: Timestamp,
+    /// The last one known. It is kept during an outage, as is `version`.
+    pub catalog: Option<Arc<Catalog>>,
+    /// The document at `/version`.
+    pub version: Option<Arc<Value>>,
+}
+
+/// Why a server is not ready.
+#[derive(Clone, Debug)]
+pub(super) struct NotReady {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl NotReady {
+    pub fn new(reason: &'static str, message: impl AsRef<str>) -> Self {
+        Self { reason, message: one_line(message.as_ref()) }
+    }
+
+    pub fn timed_out(timeout: Duration) -> Self {
+        Self::new("TimedOut", format!("timed out: it did not answer within {timeout:?}"))
+    }
+}
+
+impl From<TransportError> for NotReady {
+    fn from(error: TransportError) -> Self {
+        Self::new(error.reason(), error.to_string())
+    }
+}
+
+impl Health {
+    pub fn unknown() -> Self {
+        let message = "it has not answered its first probe yet".to_owned();
+        Self { ready: false, reason: NOT_PROBED, message, since: Timestamp::now(), catalog: None, version: None }
+    }
+
+    pub fn is_probed(&self) -> bool {
+        self.reason != NOT_PROBED
+    }
+
+    pub fn git_version(&self) -> &str {
+        self.version.as_ref().and_then(|version| version["gitVersion"].as_str()).unwrap_or_default()
+    }
+}
+
+/// The probe writes it, and requests read it without a lock.
+pub struct HealthState {
+    name: String,
+    current: ArcSwap<Health>,
+    changed: Notify,
+    /// Shared by all members of a registry.
+    any_changed: watch::Sender<()>,
+    /// How many responses the server has sent.
+    pub(super) responses: AtomicU64,
+    /// How many of kubefan's answers have left this member out.
+    pub times_missing: AtomicU64,
+    pub(super) probe_requested: Notify,
+    last_refresh: ArcSwapOption<Instant>,
+    /// How many refreshes of discovery have been requested, and how many of those the probe has done.
+    pub(super) refreshes_requested: AtomicU64,
+    pub(super) refreshes_done: watch::Sender<u64>,
+}
+
+impl HealthState {
+    pub(super) fn new(name: &str, health: Health, any_changed: watch::Sender<()>) -> Arc<Self> {
+        Arc::new(Self {
+            name: name.to_owned(),
+            current: ArcSwap::from_pointee(health),
+            changed: Notify::new(),
+            any_changed,
+            responses: AtomicU64::new(0),
+            times_missing: AtomicU64::new(0),
+            probe_requested: Notify::new(),
+            last_refresh: ArcSwapOption::empty(),
+            refreshes_requested: AtomicU64::new(0),
+            refreshes_done: watch::Sender::new(0),
+        })
+    }
+
+    pub fn current(&self) -> Arc<Health> {
+        self.current.load_full()
+    }
+
+    /// Completes at the first change after this call, even one that comes before the future is polled.
+    pub fn changed(&self) -> impl Future<Output = ()> + '_ {
+        self.changed.notified()
+    }
+
+    /// Completes, with the cause, when the server is not ready.
+    pub async fn wait_until_unready(&self) -> MemberError {
+        MemberError::unavailable(&self.wait_until(false).await.message)
+    }
+
+    pub async fn wait_until_ready(&self) {
+        self.wait_until(true).await;
+    }
+
+    async fn wait_until(&self, ready: bool) -> Arc<Health> {
+        loop {
+            let changed = self.changed();
+            let health = self.current();
+            if health.ready == ready {
+                return health;
+            }
+            changed.await;
+        }
+    }
+
+    /// Has the probe read discovery again, unless that was requested within `max_age`, and waits briefly for it.
+    pub async fn refresh_discovery(&self, max_age: Duration) {
+        if !self.current.load().ready {
+            return;
+        }
+        if self.last_refresh.load().as_ref().is_none_or(|last| last.elapsed() >= max_age) {
+            self.last_refresh.store(Some(Arc::new(Instant::now())));
+            self.refreshes_requested.fetch_add(1, Ordering::SeqCst);
+            self.probe_requested.notify_one();
+        }
+        let requested = self.refreshes_requested.load(Ordering::SeqCst);
+        let _ = timeout(REFRESH_TIMEOUT, self.refreshes_done.subscribe().wait_for(|done| *done >= requested)).await;
+    }
+
+    pub(super) fn set_not_ready(&self, cause: NotReady) {
+        self.set(Health { ready: false, reason: cause.reason, message: cause.message, ..(*self.current()).clone() });
+    }
+
+    pub(super) fn set(&self, mut health: Health) {
+        let previous = self.current();
+        health.since = if health.ready == previous.ready { previous.since } else { Timestamp::now() };
+        if health == *previous {
+            return;
+        }
+        match health.reason {
+            reason if reason == previous.reason => {}
+            _ if health.ready => tracing::info!(cluster = self.name, "ready"),
+            reason => tracing::warn!(cluster = self.name, reason, cause = health.message, "not ready"),
+        }
+        self.current.store(Arc::new(health));
+        self.changed.notify_waiters();
+        self.any_changed.send_replace(());
+    }
+}

@@ -1,0 +1,37 @@
+//! A named set of members.
+
+use jiff::Timestamp;
+
+use super::member::Member;
+use crate::api::label_selector::LabelSelector;
+use crate::api::names::{CLUSTER_LABEL, FLEET_OF_ALL, MEMBER_LABEL_PREFIX};
+
+#[derive(Debug, PartialEq)]
+pub struct NamedFleet {
+    pub name: String,
+    pub created: Option<Timestamp>,
+    /// The error says why it cannot be read. Such a fleet has no members.
+    pub definition: Result<FleetDefinition, String>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct FleetDefinition {
+    pub selector: LabelSelector,
+    pub strict: bool,
+}
+
+impl NamedFleet {
+    pub(super) fn of_all() -> Self {
+        Self { name: FLEET_OF_ALL.to_owned(), created: None, definition: Ok(FleetDefinition::default()) }
+    }
+
+    pub fn includes(&self, member: &Member) -> bool {
+        self.definition.as_ref().is_ok_and(|definition| {
+            definition.selector.0.iter().all(|term| {
+                let key = term.key.strip_prefix(MEMBER_LABEL_PREFIX).unwrap_or(&term.key);
+                let label = member.record.labels.get(key).map(String::as_str);
+                term.test.passes(if key == CLUSTER_LABEL { Some(member.name()) } else { label })
+            })
+        })
+    }
+}

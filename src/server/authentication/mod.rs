@@ -1,0 +1,7 @@
+//! Who the caller is.
+
+mod authenticator;
+mod client_ca;
+
+pub use self::authenticator::Authenticator;
+pub use self::client_ca::{ClientCa, Peer};

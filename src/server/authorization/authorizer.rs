@@ -1,0 +1,142 @@
+//! The three checks of every request: the endpoint, the members, and the objects.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::action::{Action, cluster_access};
+use super::viewer;
+use crate::api::error::AuthorizationError;
+use crate::api::path::type_name;
+use crate::api::review::{AccessSpec, ResourceAttributes};
+use crate::api::user::UserInfo;
+use crate::fleet::FleetAuthorizer;
+use crate::members::{Access, Member};
+use crate::server::hub_reviews::HubReviews;
+
+pub const REVIEWS_AT_ONCE: usize = 16;
+
+pub struct Authorizer {
+    /// `None` with no hub, where the one user may do all that their own credentials allow.
+    pub reviews: Option<Arc<HubReviews>>,
+    pub allow_writes: bool,
+}
+
+/// An authenticated user, authorized for the endpoint that they called.
+#[derive(Clone)]
+pub struct AuthorizedUser {
+    pub info: Arc<UserInfo>,
+    authorizer: Arc<Authorizer>,
+    endpoint: Arc<AccessSpec>,
+}
+
+impl AuthorizedUser {
+    /// Repeats the hub's check of the outer URL, so that calling kubefan directly gains nothing.
+    pub async fn authorize(
+        authorizer: Arc<Authorizer>,
+        info: Arc<UserInfo>,
+        endpoint: AccessSpec,
+    ) -> Result<Self, AuthorizationError> {
+        let user = Self { info, authorizer, endpoint: Arc::new(endpoint) };
+        user.authorize_endpoint().await.map(|()| user)
+    }
+
+    pub async fn authorize_member(&self, name: &str) -> Result<(), AuthorizationError> {
+        self.authorize_on_hub(&cluster_access("get", "proxy", name)).await
+    }
+
+    /// Checks that kubefan may pass the action on to the member, whose own RBAC may still refuse it.
+    pub async fn authorize_action(&self, member: &Member, action: &Action) -> Result<(), AuthorizationError> {
+        let access = &member.record.access;
+        let grants = action.required_grants();
+        if grants.is_empty() {
+            return match (&action.access.resource_attributes, &action.access.non_resource_attributes, access) {
+                (Some(read), ..) => self.authorize_read(read, access).await,
+                (None, Some(read), Access::Viewer { .. }) => viewer::authorize_path(read),
+                _ => Ok(()),
+            };
+        }
+        let reason = match access {
+            Access::Owner => "kubefan local is read-only",
+            Access::Viewer { .. } => "a viewer member is read-only: writes and tunnels need --access impersonate",
+            Access::Impersonate { .. } if !self.authorizer.allow_writes => {
+                "kubefan is read-only: writes and tunnels need `kubefan serve --allow-writes`"
+            }
+            Access::Impersonate { .. } => {
+                for grant in grants {
+                    self.authorize_on_hub(&cluster_access("create", grant, member.name())).await?;
+                }
+                return Ok(());
+            }
+        };
+        Err(AuthorizationError::Forbidden(reason.to_owned()))
+    }
+
+    pub async fn authorize_on_hub(&self, access: &AccessSpec) -> Result<(), AuthorizationError> {
+        if self.hub_allows(access).await? { Ok(()) } else { Err(forbidden(&self.info, access)) }
+    }
+
+    pub async fn hub_allows(&self, access: &AccessSpec) -> Result<bool, AuthorizationError> {
+        match &self.authorizer.reviews {
+            Some(reviews) => reviews.allows(&self.info, access).await,
+            None => Ok(true),
+        }
+    }
+}
+
+#[async_trait]
+impl FleetAuthorizer for AuthorizedUser {
+    fn user(&self) -> &Arc<UserInfo> {
+        &self.info
+    }
+
+    async fn authorize_endpoint(&self) -> Result<(), AuthorizationError> {
+        self.authorize_on_hub(&self.endpoint).await
+    }
+
+    async fn permitted_members(&self, members: Vec<Arc<Member>>) -> Result<Vec<Arc<Member>>, AuthorizationError> {
+        let all = cluster_access("get", "proxy", "");
+        if self.hub_allows(&all).await? {
+            return Ok(members);
+        }
+        let check = |member: Arc<Member>| async move {
+            let is_allowed = self.hub_allows(&cluster_access("get", "proxy", member.name())).await?;
+            Ok::<_, AuthorizationError>(is_allowed.then_some(member))
+        };
+        let checked: Vec<_> = stream::iter(members).map(check).buffered(REVIEWS_AT_ONCE).try_collect().await?;
+        let permitted: Vec<_> = checked.into_iter().flatten().collect();
+        if permitted.is_empty() { Err(forbidden(&self.info, &all)) } else { Ok(permitted) }
+    }
+
+    async fn authorize_read(&self, read: &ResourceAttributes, access: &Access) -> Result<(), AuthorizationError> {
+        let Access::Viewer { with_secrets } = access else { return Ok(()) };
+        viewer::authorize_read(read, *with_secrets)?;
+        self.authorize_on_hub(&read.clone().into()).await
+    }
+}
+
+/// In kube-apiserver's words, which people and programs search for.
+fn forbidden(user: &UserInfo, access: &AccessSpec) -> AuthorizationError {
+    let user = &user.name;
+    let Some(ResourceAttributes { namespace, verb, group, resource, subresource, name, .. }) =
+        &access.resource_attributes
+    else {
+        let asked = access.non_resource_attributes.clone().unwrap_or_default();
+        return AuthorizationError::Forbidden(format!(
+            "forbidden: User {user:?} cannot {} path {:?}",
+            asked.verb, asked.path
+        ));
+    };
+    let object =
+        if name.is_empty() { type_name(group, resource) } else { format!("{} {name:?}", type_name(group, resource)) };
+    let resource = if subresource.is_empty() { resource.clone() } else { format!("{resource}/{subresource}") };
+    let scope = if namespace.is_empty() {
+        "at the cluster scope".to_owned()
+    } else {
+        format!("in the namespace {namespace:?}")
+    };
+    AuthorizationError::Forbidden(format!(
+        "{object} is forbidden: User {user:?} cannot {verb} resource {resource:?} in API group {group:?} {scope} on the hub"
+    ))
+}

@@ -1,0 +1,9 @@
+//! What the caller may do.
+
+mod action;
+mod authorizer;
+pub(super) mod viewer;
+
+pub(super) use self::action::{Action, cluster_access};
+pub(super) use self::authorizer::REVIEWS_AT_ONCE;
+pub use self::authorizer::{AuthorizedUser, Authorizer};

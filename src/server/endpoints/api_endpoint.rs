@@ -1,0 +1,65 @@
+//! Which endpoint a path belongs to.
+
+use crate::api::names::{MIRROR_GROUP, PROXY_GROUP, VERSION};
+use crate::api::path::Path;
+use crate::api::request_info::RequestInfo;
+
+/// `apis`, group, version, resource, name and `proxy`.
+const PROXY_SEGMENTS: usize = 6;
+
+#[derive(Clone, PartialEq)]
+pub enum ApiEndpoint {
+    Public(PublicPath),
+    /// kubefan's own discovery and OpenAPI, and every unknown path.
+    Discovery,
+    Metrics,
+    /// The resources `clusters` and `fleets`.
+    OwnResources,
+    Cluster(String),
+    Fleet(String),
+    Mirror,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PublicPath {
+    Liveness,
+    Readiness,
+    Version,
+}
+
+impl ApiEndpoint {
+    pub fn of(path: &Path) -> Self {
+        match *path.segments().as_slice() {
+            ["livez" | "healthz"] | ["livez" | "healthz" | "readyz", "ping"] => Self::Public(PublicPath::Liveness),
+            ["readyz"] => Self::Public(PublicPath::Readiness),
+            ["version"] => Self::Public(PublicPath::Version),
+            ["metrics"] => Self::Metrics,
+            ["apis", PROXY_GROUP, VERSION, "clusters", name, "proxy", ..] => Self::Cluster(name.to_owned()),
+            ["apis", PROXY_GROUP, VERSION, "fleets", name, "proxy", ..] => Self::Fleet(name.to_owned()),
+            ["apis", PROXY_GROUP, VERSION, ref rest @ ..] => match rest.strip_prefix(&["watch"]).unwrap_or(rest) {
+                ["clusters" | "fleets"] | ["clusters" | "fleets", _] => Self::OwnResources,
+                _ => Self::Discovery,
+            },
+            ["apis", MIRROR_GROUP, VERSION, _, ..] => Self::Mirror,
+            _ => Self::Discovery,
+        }
+    }
+
+    /// The request that is addressed to the member or the fleet.
+    pub fn strip_prefix(&self, info: RequestInfo) -> RequestInfo {
+        if matches!(self, Self::Cluster(_) | Self::Fleet(_)) { info.strip_prefix(PROXY_SEGMENTS) } else { info }
+    }
+
+    /// The value of the metrics' label `door`.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Public(_) => "health",
+            Self::Discovery => "discovery",
+            Self::Metrics => "metrics",
+            Self::OwnResources => "inventory",
+            Self::Cluster(_) => "cluster",
+            Self::Fleet(_) => "fleet",
+            Self::Mirror => "mirror",
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! kubefan's own two groups, as the hub discovers them.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::api::discovery::catalog::{Catalog, Group, Kind, Resource, Subresource, Version};
+use crate::api::names::{MIRROR_GROUP, PROXY_GROUP, VERSION};
+use crate::fleet::FleetContext;
+use crate::fleet::mirror::with_mirrored_types;
+
+pub fn catalog(context: &FleetContext) -> Catalog {
+    with_mirrored_types(context, catalog_with)
+}
+
+fn catalog_with(mirrored: Vec<&Resource>) -> Catalog {
+    let mirror = mirrored.into_iter().map(|original| Resource {
+        resource: original.resource.clone(),
+        response_kind: kind(MIRROR_GROUP, &original.response_kind.kind),
+        scope: original.scope.clone(),
+        singular_resource: original.singular_resource.clone(),
+        // With `watch` or `delete`, the garbage collector and the quota controller would follow every type.
+        verbs: texts(&["get", "list"]),
+        ..Resource::default()
+    });
+    let proxy = vec![
+        with_proxy("Cluster", &["create", "delete", "get", "patch", "update"]),
+        with_proxy("Fleet", &["create", "get"]),
+    ];
+    let groups = [(MIRROR_GROUP, mirror.collect()), (PROXY_GROUP, proxy)]
+        .into_iter()
+        .filter(|(_, resources)| !resources.is_empty());
+    let group = |(name, resources): (&str, Vec<Resource>)| Group {
+        name: name.to_owned(),
+        versions: vec![Version { name: VERSION.to_owned(), resources }],
+    };
+    Catalog { groups: groups.map(group).map(Arc::new).collect(), orphans: Vec::new() }
+}
+
+/// The document at `/version`.
+pub fn version() -> Value {
+    json!({
+        "major": env!("CARGO_PKG_VERSION_MAJOR"),
+        "minor": env!("CARGO_PKG_VERSION_MINOR"),
+        "gitVersion": concat!("v", env!("CARGO_PKG_VERSION")),
+        "gitCommit": "",
+        "gitTreeState": "",
+        "buildDate": "",
+        "goVersion": "",
+        "compiler": "rustc",
+        "platform": format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH),
+    })
+}
+
+fn with_proxy(name: &str, proxy_verbs: &[&str]) -> Resource {
+    let proxy = Subresource {
+        subresource: "proxy".to_owned(),
+        response_kind: kind(PROXY_GROUP, name),
+        verbs: texts(proxy_verbs),
+    };
+    Resource {
+        resource: format!("{}s", name.to_lowercase()),
+        response_kind: kind(PROXY_GROUP, name),
+        scope: "Cluster".to_owned(),
+        singular_resource: name.to_lowercase(),
+        verbs: texts(&["get", "list", "watch"]),
+        subresources: vec![proxy],
+        ..Resource::default()
+    }
+}
+
+fn kind(group: &str, name: &str) -> Kind {
+    Kind { group: group.to_owned(), version: VERSION.to_owned(), kind: name.to_owned() }
+}
+
+fn texts(words: &[&str]) -> Vec<String> {
+    words.iter().map(|word| (*word).to_owned()).collect()
+}

@@ -1,0 +1,31 @@
+//! Hands an authorized request to its endpoint.
+
+use super::api_endpoint::ApiEndpoint;
+use super::{cluster, fleet, metrics, own_resources};
+use crate::api::error::RequestError;
+use crate::api::request_info::RequestInfo;
+use crate::server::authorization::AuthorizedUser;
+use crate::server::request_body::RequestBody;
+use crate::server::response::ServerResult;
+use crate::server::state::Server;
+
+pub async fn dispatch(
+    server: &Server,
+    user: AuthorizedUser,
+    endpoint: ApiEndpoint,
+    info: RequestInfo,
+    body: RequestBody,
+) -> ServerResult {
+    let context = &server.fleet;
+    match (endpoint, &info.resource) {
+        (ApiEndpoint::Cluster(name), _) => Box::pin(cluster::serve(context, user, &name, &info, body)).await,
+        (ApiEndpoint::Fleet(name), _) => Box::pin(fleet::serve(context, user, &name, &info, body)).await,
+        (ApiEndpoint::Mirror, Some(path)) => Box::pin(fleet::serve_mirror(context, user, path, &info)).await,
+        (ApiEndpoint::OwnResources, Some(path)) => own_resources::serve(context.registry.clone(), user, path, &info),
+        (ApiEndpoint::Metrics, _) => {
+            info.require_read("/metrics")?;
+            metrics::serve(server)
+        }
+        _ => Err(RequestError::NoSuchPath.into()),
+    }
+}

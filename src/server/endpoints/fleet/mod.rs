@@ -1,0 +1,47 @@
+//! The fleet view, and the mirror, which is the fleet `all` under other paths.
+
+mod describe;
+mod objects;
+mod warnings;
+
+use std::sync::Arc;
+
+use super::self_review::{self, ReviewKind, ReviewScope};
+use crate::api::error::RequestError;
+use crate::api::names::is_own_group;
+use crate::api::path::ResourcePath;
+use crate::api::request_info::RequestInfo;
+use crate::fleet::{FleetContext, FleetView, mirror};
+use crate::server::authorization::AuthorizedUser;
+use crate::server::request_body::RequestBody;
+use crate::server::response::ServerResult;
+
+pub async fn serve(
+    context: &Arc<FleetContext>,
+    user: AuthorizedUser,
+    name: &str,
+    info: &RequestInfo,
+    body: RequestBody,
+) -> ServerResult {
+    let view = FleetView::open(context.clone(), Arc::new(user.clone()), name).await?;
+    if let Some(kind) = ReviewKind::of(info) {
+        let scope =
+            ReviewScope { user: &user, members: &view.members, is_fleet: true, timeout: context.member_timeout };
+        return Box::pin(self_review::serve(&scope, kind, info, body.body)).await;
+    }
+    match &info.resource {
+        Some(path) if is_own_group(&path.group) => Err(RequestError::NoSuchPath.into()),
+        Some(path) => objects::serve(context, &user, view, path, info).await,
+        None => Box::pin(describe::serve(&view, info)).await,
+    }
+}
+
+pub async fn serve_mirror(
+    context: &Arc<FleetContext>,
+    user: AuthorizedUser,
+    path: &ResourcePath,
+    info: &RequestInfo,
+) -> ServerResult {
+    let (view, path) = mirror::open(context, Arc::new(user.clone()), path).await?;
+    objects::serve(context, &user, view, &path, info).await
+}

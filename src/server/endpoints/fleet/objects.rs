@@ -1,0 +1,109 @@
+//! Turns a request for a fleet's objects into a `FleetRequest`, and its result into a response.
+
+use super::warnings;
+use crate::api::accept::{Form, JSON};
+use crate::api::discovery::catalog::Resource;
+use crate::api::error::RequestError;
+use crate::api::list_options::ListOptions;
+use crate::api::path::ResourcePath;
+use crate::api::request_info::{RequestInfo, attributes};
+use crate::api::verbs::is_readable_subresource;
+use crate::fleet::{self, FleetContext, FleetError, FleetRequest, FleetResponse, FleetView, MissingMembers};
+use crate::server::authorization::{Action, AuthorizedUser};
+use crate::server::error::ServerError;
+use crate::server::proxy::ProxyRequest;
+use crate::server::request_body::RequestBody;
+use crate::server::response::{self, ServerResult};
+
+pub async fn serve(
+    context: &FleetContext,
+    user: &AuthorizedUser,
+    mut view: FleetView,
+    path: &ResourcePath,
+    info: &RequestInfo,
+) -> ServerResult {
+    let subresource = path.subresource.as_deref().unwrap_or_default();
+    if !info.is_read() || info.is_upgrade() || !is_readable_subresource(&path.group, &path.resource, subresource) {
+        let message = "the fleet view is read-only: for writes, exec and the like, use the context fleet@CLUSTER";
+        return Err(RequestError::MethodNotAllowed(message.to_owned()).into());
+    }
+    let resource = view.resolve(path).await?;
+    check_path(&resource, path, info.verb())?;
+    view.strict |= info.query.flag("strict") == Some(true);
+
+    let is_log = subresource == "log";
+    let forms = if is_log { vec![Form::Object] } else { Form::accepted(&info.headers, info.verb() == "list")? };
+    let mut forms = forms.into_iter().peekable();
+    loop {
+        let mut missing = MissingMembers::default();
+        let request = parse(view.clone(), path, &resource, forms.next().unwrap_or(Form::Object), info)?;
+        let outcome = match is_log {
+            true => Box::pin(proxy_log(context, user, request, info, &mut missing)).await,
+            false => read(request, info.verb(), &mut missing).await,
+        };
+        // An aggregated API may have no Tables.
+        if matches!(&outcome, Err(ServerError::Fleet(error)) if error.is_form_unsupported()) && forms.peek().is_some() {
+            continue;
+        }
+        let mut response = outcome.unwrap_or_else(response::error);
+        warnings::add(&mut response, missing);
+        return Ok(response);
+    }
+}
+
+fn check_path(resource: &Resource, path: &ResourcePath, verb: &str) -> Result<(), RequestError> {
+    let is_in_scope = match resource.is_namespaced() {
+        true => path.namespace.is_some() || path.name.is_none(),
+        false => path.namespace.is_none(),
+    };
+    let has_subresource =
+        |name: &String| verb == "get" && resource.subresources.iter().any(|part| part.subresource == *name);
+    if !is_in_scope || path.has_tail || !path.subresource.as_ref().is_none_or(has_subresource) {
+        return Err(RequestError::NoSuchPath);
+    }
+    if path.subresource.is_none() && !resource.allows(verb) {
+        return Err(RequestError::MethodNotAllowed(format!("{} do not offer the verb {verb}", path.type_name())));
+    }
+    Ok(())
+}
+
+fn parse(
+    view: FleetView,
+    path: &ResourcePath,
+    resource: &Resource,
+    form: Form,
+    info: &RequestInfo,
+) -> Result<FleetRequest, FleetError> {
+    let (path, options) = match info.verb() {
+        "get" => (path.clone(), ListOptions::default()),
+        verb => (ResourcePath { name: None, ..path.clone() }, ListOptions::parse(path, &info.query, verb == "watch")?),
+    };
+    FleetRequest::new(view, path, resource, options, form, info.include_object()?)
+}
+
+async fn read(request: FleetRequest, verb: &str, missing: &mut MissingMembers) -> ServerResult {
+    let outcome = match verb {
+        "list" => Box::pin(fleet::list(request, missing)).await,
+        "watch" => Box::pin(fleet::watch(request, missing)).await,
+        _ => Box::pin(fleet::get(request, missing)).await,
+    };
+    Ok(match outcome? {
+        FleetResponse::Object(json) => response::bytes(JSON, json),
+        FleetResponse::List(chunks) => response::compressible(response::json_stream(chunks)),
+        FleetResponse::Watch(events) => response::watch(events),
+    })
+}
+
+async fn proxy_log(
+    context: &FleetContext,
+    user: &AuthorizedUser,
+    request: FleetRequest,
+    info: &RequestInfo,
+    missing: &mut MissingMembers,
+) -> ServerResult {
+    let (member, path) = (fleet::locate(&request, missing).await?, request.member_path());
+    let action = Action { access: attributes("get", path, path.name.as_deref()).into(), is_upgrade: false };
+    let proxy = ProxyRequest { registry: context.registry.clone(), user: user.clone(), member: member.clone(), action };
+    let response = proxy.forward(&path.to_string(), info, RequestBody::default()).await;
+    response.map_err(|error| ServerError::in_cluster(member.name(), error))
+}

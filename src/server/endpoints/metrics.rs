@@ -1,0 +1,48 @@
+//! `/metrics`.
+
+use std::sync::atomic::Ordering;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::registry::Registry;
+
+use crate::server::error::ServerError;
+use crate::server::response::{self, ServerResult};
+use crate::server::state::Server;
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+type ByCluster<M> = Family<[(&'static str, String); 1], M>;
+
+/// Members' series are built again at each scrape, so those of a member that has left are gone.
+pub fn serve(server: &Server) -> ServerResult {
+    let (ready, expiries, errors) =
+        (ByCluster::<Gauge>::default(), ByCluster::<Gauge>::default(), ByCluster::<Counter>::default());
+    for member in &server.fleet.registry.snapshot().members {
+        let labels = [("cluster", member.name().to_owned())];
+        ready.get_or_create(&labels).set(member.health().ready.into());
+        errors.get_or_create(&labels).inc_by(member.health_state.times_missing.load(Ordering::Relaxed));
+        if let Some(expiry) = member.record.endpoint.as_ref().ok().and_then(|endpoint| endpoint.credential_expiry()) {
+            expiries.get_or_create(&labels).set(expiry.as_second());
+        }
+    }
+    let (requests, watches) = server.limits.in_flight();
+    let mut all = Registry::with_prefix("kubefan");
+    server.metrics.register(&mut all);
+    all.register("requests_in_flight", "Requests being answered", ConstGauge::new(requests as i64));
+    all.register("open_watches", "Open watches, followed logs and tunnels", ConstGauge::new(watches as i64));
+    all.register("member_ready", "Whether the member can be read", ready);
+    all.register("member_errors", "Answers that lacked the member", errors);
+    all.register(
+        "member_credential_expiry_timestamp_seconds",
+        "When the member's token or certificate expires",
+        expiries,
+    );
+    let expiry = ConstGauge::new(server.certificate.expiry().as_second());
+    all.register("certificate_expiry_timestamp_seconds", "When the serving certificate expires", expiry);
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &all)
+        .map_err(|_| ServerError::Unavailable("the metrics cannot be encoded"))?;
+    Ok(response::bytes(OPEN_METRICS, text))
+}

@@ -1,0 +1,14 @@
+//! One module for each endpoint.
+
+mod api_endpoint;
+mod cluster;
+pub mod discovery;
+mod dispatch;
+mod fleet;
+pub mod health;
+mod metrics;
+mod own_resources;
+mod self_review;
+
+pub use self::api_endpoint::ApiEndpoint;
+pub use self::dispatch::dispatch;

@@ -1,0 +1,57 @@
+//! The resources `clusters` and `fleets`.
+
+mod objects;
+mod selection;
+mod watch;
+
+use std::sync::Arc;
+
+use self::objects::Type;
+use self::selection::Selection;
+use crate::api::accept::Form;
+use crate::api::error::RequestError;
+use crate::api::list_options::ListOptions;
+use crate::api::names::PROXY_GROUP;
+use crate::api::path::ResourcePath;
+use crate::api::request_info::RequestInfo;
+use crate::fleet::{FleetError, NoSuchObject};
+use crate::members::Registry;
+use crate::server::authorization::AuthorizedUser;
+use crate::server::response::{self, ServerResult};
+
+/// A list is always whole: it is small, and comes from memory.
+pub fn serve(registry: Arc<Registry>, user: AuthorizedUser, path: &ResourcePath, info: &RequestInfo) -> ServerResult {
+    info.require_read(&path.type_name())?;
+    let verb = info.verb();
+    let selection = Selection {
+        registry,
+        kind: if path.resource == "clusters" { Type::Cluster } else { Type::Fleet },
+        options: ListOptions::parse(path, &info.query, verb == "watch")?,
+        form: Form::accepted(&info.headers, verb == "list")?[0],
+        include_object: info.include_object()?,
+    };
+    if let Some(term) = selection.options.fields.0.iter().find(|term| term.field != "metadata.name") {
+        return Err(RequestError::malformed(format!(
+            "{} are selected by metadata.name only, not by {:?}",
+            path.resource, term.field
+        ))
+        .into());
+    }
+    if selection.options.continue_token.is_some() {
+        return Err(RequestError::malformed(format!(
+            "{} come in one page, so there is no continue token",
+            path.resource
+        ))
+        .into());
+    }
+    if verb == "watch" {
+        return watch::watch(selection, user);
+    }
+    let entries = selection.entries();
+    let document = match (&path.name, entries.first()) {
+        (Some(name), None) => return Err(FleetError::from(NoSuchObject::new(PROXY_GROUP, &path.resource, name)).into()),
+        (Some(_), Some(entry)) => selection.single(entry, &entry.revision),
+        (None, _) => selection.list(&entries)?,
+    };
+    Ok(response::json(&document))
+}

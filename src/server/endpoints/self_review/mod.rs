@@ -1,0 +1,68 @@
+//! Tells users who they are and what they may do, as kubefan would decide it.
+
+mod access;
+mod rules;
+mod scope;
+
+use axum::body::Body;
+use http::{Method, StatusCode, header};
+use serde_json::{Value, json};
+
+pub use self::scope::ReviewScope;
+use crate::api::request_info::RequestInfo;
+use crate::api::review::{self, AccessReview, RulesReview};
+use crate::members::Access;
+use crate::server::error::ServerError;
+use crate::server::request_body;
+use crate::server::response::{self, ServerResult};
+
+#[derive(Clone, Copy)]
+pub enum ReviewKind {
+    Access,
+    Rules,
+    User,
+}
+
+impl ReviewKind {
+    pub fn of(info: &RequestInfo) -> Option<Self> {
+        match info.path.segments().as_slice() {
+            _ if info.method != Method::POST => None,
+            ["apis", "authorization.k8s.io", "v1", "selfsubjectaccessreviews"] => Some(Self::Access),
+            ["apis", "authorization.k8s.io", "v1", "selfsubjectrulesreviews"] => Some(Self::Rules),
+            ["apis", "authentication.k8s.io", "v1" | "v1beta1" | "v1alpha1", "selfsubjectreviews"] => Some(Self::User),
+            _ => None,
+        }
+    }
+}
+
+pub async fn serve(scope: &ReviewScope<'_>, kind: ReviewKind, info: &RequestInfo, body: Body) -> ServerResult {
+    let body = request_body::read(body).await?;
+    let content_type = info.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let mut review = match kind {
+        ReviewKind::Access => {
+            let spec = review::decode::<AccessReview>(content_type, &body)?.spec.unwrap_or_default();
+            json!({"kind": "SelfSubjectAccessReview", "spec": spec, "status": access::review(scope, spec.clone()).await?})
+        }
+        ReviewKind::Rules => {
+            let spec = review::decode::<RulesReview>(content_type, &body)?.spec.unwrap_or_default();
+            json!({"kind": "SelfSubjectRulesReview", "spec": spec, "status": scope.rules(&spec.namespace).await?})
+        }
+        ReviewKind::User => json!({"kind": "SelfSubjectReview", "status": review_user(scope, info).await?}),
+    };
+    review["apiVersion"] = json!(info.resource.as_ref().map(|path| path.api_version()));
+    review["metadata"] = json!({});
+    let mut response = response::json(&review);
+    *response.status_mut() = StatusCode::CREATED;
+    Ok(response)
+}
+
+async fn review_user(scope: &ReviewScope<'_>, info: &RequestInfo) -> Result<Value, ServerError> {
+    match scope.members {
+        [member] if !scope.is_fleet && !matches!(member.record.access, Access::Viewer { .. }) => {
+            let status =
+                member.client.self_review(&scope.user.info, &info.path.to_string(), json!({}), scope.timeout).await;
+            status.map_err(|error| ServerError::in_cluster(member.name(), error))
+        }
+        _ => Ok(json!({"userInfo": scope.user.info})),
+    }
+}

@@ -1,0 +1,127 @@
+//! The list behind `kubectl auth can-i --list`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::{Value, json};
+
+use super::scope::ReviewScope;
+use crate::api::error::AuthorizationError;
+use crate::api::request_info::is_tunnel;
+use crate::api::review::ResourceAttributes;
+use crate::api::verbs::READ_VERBS;
+use crate::members::{Access, Member};
+use crate::server::authorization::{Action, REVIEWS_AT_ONCE, viewer};
+use crate::server::error::ServerError;
+
+const RULES_REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews";
+
+impl ReviewScope<'_> {
+    pub(super) async fn rules(&self, namespace: &str) -> Result<Value, ServerError> {
+        let (mut namespace, mut members) = (namespace.to_owned(), self.members.to_vec());
+        self.narrow(&mut namespace, &mut members);
+        let (viewers, others): (Vec<_>, Vec<_>) =
+            members.into_iter().partition(|member| matches!(member.record.access, Access::Viewer { .. }));
+        let (mut rules, mut errors) = (Vec::new(), Vec::new());
+        if !viewers.is_empty() {
+            rules = self.viewer_rules(&viewers, &namespace).await?;
+            errors.push("rights to single objects of viewer members are not listed".to_owned());
+        }
+        let namespace = &namespace;
+        let ask = |member: Arc<Member>| async move { (self.member_rules(&member, namespace).await, member) };
+        let mut answers = stream::iter(others).map(ask).buffered(REVIEWS_AT_ONCE);
+        while let Some((answer, member)) = answers.next().await {
+            for rule in answer
+                .inspect_err(|cause| errors.push(format!("cluster {}: {cause}", member.name())))
+                .unwrap_or_default()
+            {
+                if !rules.contains(&rule) {
+                    rules.push(rule);
+                }
+            }
+        }
+        Ok(json!({
+            "resourceRules": rules,
+            "nonResourceRules": [{"verbs": ["get"], "nonResourceURLs": ["/api", "/api/*", "/apis", "/apis/*", "/openapi/*", "/version"]}],
+            "incomplete": !errors.is_empty(),
+            "evaluationError": errors.join("; "),
+        }))
+    }
+
+    /// The hub lists rules only for the user who asks, so it is asked about each type that a viewer shows.
+    async fn viewer_rules(&self, viewers: &[Arc<Member>], namespace: &str) -> Result<Vec<Value>, ServerError> {
+        let with_secrets = viewers.iter().any(|member| member.record.access == Access::Viewer { with_secrets: true });
+        let mut types = BTreeSet::from([(String::new(), "pods".to_owned(), "log", true)]);
+        for catalog in crate::members::distinct_catalogs(viewers) {
+            for group in &catalog.groups {
+                let readable =
+                    group.versions.iter().flat_map(|version| &version.resources).filter(|it| it.allows("list"));
+                types.extend(readable.map(|it| (group.name.clone(), it.resource.clone(), "", it.is_namespaced())));
+            }
+        }
+        let mut reads = Vec::new();
+        for (group, resource, subresource, is_namespaced) in types {
+            let namespace = if is_namespaced { namespace } else { "" }.to_owned();
+            let read = ResourceAttributes {
+                namespace,
+                group,
+                resource,
+                subresource: subresource.to_owned(),
+                ..Default::default()
+            };
+            let verbs = if subresource.is_empty() { &READ_VERBS[..] } else { &["get"] };
+            if viewer::authorize_read(&read, with_secrets).is_ok() {
+                reads.extend(verbs.iter().map(|verb| ResourceAttributes { verb: (*verb).to_owned(), ..read.clone() }));
+            }
+        }
+        let check = |read: ResourceAttributes| async move {
+            Ok::<_, ServerError>(self.user.hub_allows(&read.clone().into()).await?.then_some(read))
+        };
+        let allowed: Vec<_> = stream::iter(reads).map(check).buffered(REVIEWS_AT_ONCE).try_collect().await?;
+        let mut verbs = BTreeMap::<_, Vec<String>>::new();
+        for read in allowed.into_iter().flatten() {
+            let resource = format!("{}/{}", read.resource, read.subresource).trim_end_matches('/').to_owned();
+            verbs.entry((read.group, resource)).or_default().push(read.verb);
+        }
+        Ok(verbs
+            .into_iter()
+            .map(|((group, resource), verbs)| json!({"verbs": verbs, "apiGroups": [group], "resources": [resource]}))
+            .collect())
+    }
+
+    /// The member's own list, less what kubefan would not pass on.
+    async fn member_rules(&self, member: &Member, namespace: &str) -> Result<Vec<Value>, ServerError> {
+        let is_passed_on = async |verb: &str, subresource: &str| {
+            let asked =
+                ResourceAttributes { verb: verb.to_owned(), subresource: subresource.to_owned(), ..Default::default() };
+            let action = Action { access: asked.into(), is_upgrade: false };
+            match self.is_fleet {
+                true => Ok(false),
+                false => match self.user.authorize_action(member, &action).await {
+                    Err(AuthorizationError::Forbidden(_)) => Ok(false),
+                    outcome => outcome.map(|()| true),
+                },
+            }
+        };
+        let (writes, tunnels) = (is_passed_on("create", "").await?, is_passed_on("get", "exec").await?);
+        let status = member
+            .client
+            .self_review(&self.user.info, RULES_REVIEWS, json!({"spec": {"namespace": namespace}}), self.timeout)
+            .await?;
+        let trim = |rule: &Value| {
+            let texts =
+                |key: &str| rule[key].as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>();
+            let (mut verbs, mut resources) = (texts("verbs"), texts("resources"));
+            let opens_tunnel =
+                |resource: &&str| resource.split_once('/').is_some_and(|(_, subresource)| is_tunnel(subresource));
+            resources.retain(|resource| tunnels || !opens_tunnel(resource));
+            if !writes && !resources.iter().all(opens_tunnel) {
+                verbs = READ_VERBS.into_iter().filter(|verb| verbs.contains(verb) || verbs.contains(&"*")).collect();
+            }
+            let trimmed = json!({"verbs": verbs, "apiGroups": texts("apiGroups"), "resources": resources, "resourceNames": texts("resourceNames")});
+            (!verbs.is_empty() && !resources.is_empty()).then_some(trimmed)
+        };
+        Ok(status["resourceRules"].as_array().into_iter().flatten().filter_map(trim).collect())
+    }
+}

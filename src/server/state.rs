@@ -1,0 +1,36 @@
+//! What all requests share.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::authentication::Authenticator;
+use super::authorization::Authorizer;
+use super::certificate::ServingCertificate;
+use super::filters::cors::Origin;
+use super::filters::max_in_flight::Limits;
+use super::metrics::Metrics;
+use crate::fleet::FleetContext;
+
+pub struct Server {
+    pub certificate: Arc<ServingCertificate>,
+    pub authenticator: Authenticator,
+    pub authorizer: Arc<Authorizer>,
+    pub fleet: Arc<FleetContext>,
+    pub limits: Limits,
+    pub metrics: Metrics,
+    pub allowed_origins: Vec<Origin>,
+    /// Whether lists are compressed for the callers who accept that.
+    pub compresses: bool,
+    pub lifecycle: Lifecycle,
+}
+
+#[derive(Default)]
+pub struct Lifecycle {
+    /// From here on `/readyz` fails, but requests are still served.
+    pub shutdown_initiated: CancellationToken,
+    /// From here on no connection is accepted, and long-running requests are ended.
+    pub stopping: CancellationToken,
+    pub(super) tasks: TaskTracker,
+}
