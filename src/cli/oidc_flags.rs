@@ -8,7 +8,7 @@ use jsonwebtoken::Algorithm;
 
 use crate::server::oidc::{ClaimRules, KeySet, Oidc, https_url};
 
-/// Asymmetric only: with an HMAC, the issuer's public key would do to sign a token.
+/// Asymmetric only: with an HMAC, anyone could sign a token with the issuer's public key.
 const ALGORITHMS: [&str; 8] = ["RS256", "RS384", "RS512", "ES256", "ES384", "PS256", "PS384", "PS512"];
 
 #[derive(Debug, clap::Args)]
@@ -63,7 +63,7 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl OidcFlags {
-    /// `None` without an issuer. The issuer is not called until a token needs it, so its outage cannot stop us starting.
+    /// `None` without an issuer. The issuer is first contacted for a token, so an outage does not prevent startup.
     pub fn authenticator(&self) -> anyhow::Result<Option<Oidc>> {
         let (Some(issuer), Some(client_id)) = (&self.oidc_issuer_url, &self.oidc_client_id) else { return Ok(None) };
         ensure!(

@@ -1,4 +1,4 @@
-//! Where an API server is, and how to prove who we are to it.
+//! The address, TLS settings and credential for one API server, like client-go's `rest.Config`.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -21,7 +21,7 @@ pub struct Endpoint {
     pub authority_pem: Option<Vec<u8>>,
     pub tls_server_name: Option<String>,
     pub insecure: bool,
-    /// May hold a password. `None` leaves the choice to the proxy variables.
+    /// May hold a password. With `None`, the proxy environment variables apply.
     pub proxy_url: Option<Sensitive>,
     pub client_certificate: Option<ClientCertificate>,
     pub credential: Credential,
@@ -70,7 +70,7 @@ pub enum InteractiveMode {
     Always,
 }
 
-/// Text that never prints. Unlike a bare `SecretString` it can be compared, which is how a rotation is noticed.
+/// A string that `Debug` redacts. Unlike `SecretString` it can be compared, to detect a rotated credential.
 #[derive(Clone)]
 pub struct Sensitive(SecretString);
 
@@ -79,7 +79,7 @@ impl Sensitive {
         Self(text.into().into())
     }
 
-    /// A new token of this many random bytes, fit for a header or a URL.
+    /// A new token of this many random bytes, safe in a header or a URL.
     pub fn random(length: usize) -> anyhow::Result<Self> {
         let mut bytes = vec![0; length];
         aws_lc_rs::rand::fill(&mut bytes).map_err(|_| anyhow!("the system gives no random numbers"))?;
@@ -118,7 +118,7 @@ impl Endpoint {
         }
     }
 
-    /// When the token (if it is a JWT) or the client certificate runs out, whichever comes first.
+    /// When the token (if it is a JWT) or the client certificate expires, whichever comes first.
     pub fn credential_expiry(&self) -> Option<Timestamp> {
         let token = match &self.credential {
             Credential::Token(token) => token_expiry(token.expose()),
@@ -143,9 +143,13 @@ fn token_expiry(token: &str) -> Option<Timestamp> {
     Timestamp::from_second(claims.get("exp")?.as_f64()? as i64).ok()
 }
 
-/// The host of a URL as a resolver or a certificate spells it: without an IPv6 literal's brackets.
+/// The host without an IPv6 literal's brackets, as resolvers and certificates need it.
 pub(super) fn bare_host(url: &Uri) -> &str {
     url.host().unwrap_or_default().trim_start_matches('[').trim_end_matches(']')
+}
+
+pub(super) fn host_port(url: &Uri) -> String {
+    format!("{}:{}", url.host().unwrap_or_default(), port(url))
 }
 
 pub(super) fn port(url: &Uri) -> u16 {
@@ -156,18 +160,19 @@ pub(super) fn port(url: &Uri) -> u16 {
     })
 }
 
-/// Parses a URL, and takes its user name and password out of it.
+/// Parses a URL. Returns it without its user name and password, and those separately.
 pub fn split_url(text: &str) -> Option<(Uri, Option<(String, Sensitive)>)> {
     let (scheme, rest) = text.split_once("://")?;
     let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
-    let (login, address) = authority.rsplit_once('@').map_or((None, authority), |(login, host)| (Some(login), host));
+    let (userinfo, address) =
+        authority.rsplit_once('@').map_or((None, authority), |(userinfo, host)| (Some(userinfo), host));
     let url: Uri = format!("{}://{address}{path}", scheme.to_ascii_lowercase()).parse().ok()?;
     let host = url.host().filter(|host| !host.is_empty())?;
-    // `Uri` takes any text for a port, and would then dial the default one.
+    // `Uri` accepts any text as a port, and the default port would then be dialed.
     if url.port_u16().is_none() && address.trim_end_matches(':') != host {
         return None;
     }
     let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let login = login.map(|login| login.split_once(':').unwrap_or((login, "")));
-    Some((url, login.map(|(user, password)| (decode(user), Sensitive::new(decode(password))))))
+    let userinfo = userinfo.map(|userinfo| userinfo.split_once(':').unwrap_or((userinfo, "")));
+    Some((url, userinfo.map(|(user, password)| (decode(user), Sensitive::new(decode(password))))))
 }

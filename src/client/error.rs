@@ -12,7 +12,7 @@ pub struct TransportError {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Reason {
+pub enum Reason {
     BadCertificate,
     BadCredential,
     BadEndpoint,
@@ -26,13 +26,13 @@ pub(super) enum Reason {
 }
 
 impl TransportError {
-    pub(super) fn new(reason: Reason, message: impl AsRef<str>) -> Self {
+    pub fn new(reason: Reason, message: impl AsRef<str>) -> Self {
         // Parts of a message come from the peer or a plugin, and it ends up in terminals and headers.
         let message: String = message.as_ref().chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
         Self { reason, message: message.into() }
     }
 
-    /// One CamelCase word, fit for a condition's reason or a metric's label.
+    /// One CamelCase word, for a condition's reason or a metric's label.
     pub fn reason(&self) -> &'static str {
         match self.reason {
             Reason::BadCertificate => "BadCertificate",
@@ -48,7 +48,12 @@ impl TransportError {
         }
     }
 
-    pub(super) fn connecting(address: &str, error: &(dyn Error + 'static)) -> Self {
+    pub(super) fn bad_credential(message: impl AsRef<str>) -> Self {
+        Self::new(Reason::BadCredential, message)
+    }
+
+    /// A failure to open the TCP connection.
+    pub(super) fn during_connect(address: &str, error: &(dyn Error + 'static)) -> Self {
         let cause = root_cause(error);
         match cause.downcast_ref::<io::Error>().map(io::Error::kind) {
             Some(ErrorKind::ConnectionRefused) => {
@@ -60,7 +65,7 @@ impl TransportError {
     }
 
     /// A failure after the TCP connection was made.
-    pub(super) fn talking(address: &str, error: &(dyn Error + 'static)) -> Self {
+    pub(super) fn after_connect(address: &str, error: &(dyn Error + 'static)) -> Self {
         let cause = root_cause(error);
         let timed_out = causes(error).filter_map(|error| error.downcast_ref()).any(hyper::Error::is_timeout);
         match cause.downcast_ref::<rustls::Error>() {

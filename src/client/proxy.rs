@@ -1,4 +1,4 @@
-//! Which proxy, if any, stands before a server, and the tunnel through it.
+//! Selects the HTTP or SOCKS5 proxy for a server, and opens a tunnel through it.
 
 use std::net::IpAddr;
 
@@ -8,59 +8,61 @@ use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::TokioIo;
 use tower::{ServiceExt, service_fn};
 
-use super::credentials::basic_header;
-use super::dial::Stream;
+use super::connector::Stream;
 use super::endpoint::{Endpoint, Sensitive, bare_host, port, split_url};
 use super::error::{Reason, TransportError};
+use super::headers::basic_header;
 
 pub(super) struct Proxy {
     pub url: Uri,
-    login: Option<(String, Sensitive)>,
+    userinfo: Option<(String, Sensitive)>,
 }
 
 impl Proxy {
     /// The endpoint's own proxy, else the one that Go would take from these environment variables.
-    pub fn choose(
+    pub fn for_endpoint(
         endpoint: &Endpoint,
-        variable: impl Fn(&str) -> Option<String>,
+        getenv: impl Fn(&str) -> Option<String>,
     ) -> Result<Option<Self>, TransportError> {
         if let Some(url) = &endpoint.proxy_url {
             return Self::parse(url.expose(), "proxy-url").map(Some);
         }
         let either_case = |name: &str| {
-            [name, &name.to_ascii_lowercase()].into_iter().filter_map(&variable).find(|value| !value.is_empty())
+            [name, &name.to_ascii_lowercase()].into_iter().filter_map(&getenv).find(|value| !value.is_empty())
         };
         let name = if endpoint.server.scheme_str() == Some("https") { "HTTPS_PROXY" } else { "HTTP_PROXY" };
         match either_case(name) {
             None => Ok(None),
-            Some(_) if is_exempt(&endpoint.server, &either_case("NO_PROXY").unwrap_or_default()) => Ok(None),
+            Some(_) if bypasses_proxy(&endpoint.server, &either_case("NO_PROXY").unwrap_or_default()) => Ok(None),
             Some(url) if url.contains("://") => Self::parse(&url, name).map(Some),
             Some(address) => Self::parse(&format!("http://{address}"), name).map(Some),
         }
     }
 
-    fn parse(text: &str, origin: &str) -> Result<Self, TransportError> {
+    fn parse(text: &str, setting: &str) -> Result<Self, TransportError> {
         match split_url(text.trim()) {
-            Some((url, login)) if matches!(url.scheme_str(), Some("http" | "https" | "socks5" | "socks5h")) => {
-                Ok(Self { url, login })
+            Some((url, userinfo)) if matches!(url.scheme_str(), Some("http" | "https" | "socks5" | "socks5h")) => {
+                Ok(Self { url, userinfo })
             }
-            _ => Err(TransportError::new(Reason::BadEndpoint, format!("{origin} is not an http, https or socks5 URL"))),
+            _ => {
+                Err(TransportError::new(Reason::BadEndpoint, format!("{setting} is not an http, https or socks5 URL")))
+            }
         }
     }
 
-    /// Asks the proxy at the far end of `stream` to connect it to `server`.
+    /// `stream` is a connection to the proxy. Returns it as a tunnel to `server`.
     pub async fn tunnel(&self, stream: Stream, server: &Uri) -> Result<Stream, String> {
         let mut stream = Some(TokioIo::new(stream));
         let connected = service_fn(move |_: Uri| std::future::ready(stream.take().ok_or("the connection is spent")));
         let tunnel = if matches!(self.url.scheme_str(), Some("http" | "https")) {
             let mut tunnel = Tunnel::new(self.url.clone(), connected);
-            if let Some((user, password)) = &self.login {
+            if let Some((user, password)) = &self.userinfo {
                 tunnel = tunnel.with_auth(basic_header(user, password).map_err(|error| error.to_string())?);
             }
             tunnel.oneshot(server.clone()).boxed().await.map_err(|error| error.to_string())?
         } else {
             let mut socks = SocksV5::new(self.url.clone(), connected);
-            if let Some((user, password)) = &self.login {
+            if let Some((user, password)) = &self.userinfo {
                 socks = socks.with_auth(user.clone(), password.expose().to_owned());
             }
             socks.oneshot(server.clone()).boxed().await.map_err(|error| error.to_string())?
@@ -69,8 +71,8 @@ impl Proxy {
     }
 }
 
-/// Go's reading of NO_PROXY. It differs from curl's, which libraries follow, in ports, `*.` and loopback.
-fn is_exempt(server: &Uri, no_proxy: &str) -> bool {
+/// NO_PROXY as Go interprets it. Rust libraries follow curl, which treats ports, `*.` and loopback differently.
+fn bypasses_proxy(server: &Uri, no_proxy: &str) -> bool {
     let host = bare_host(server).to_ascii_lowercase();
     let address = host.parse::<IpAddr>().ok();
     if host == "localhost" || address.is_some_and(|address| address.is_loopback()) {
@@ -110,8 +112,8 @@ mod tests {
     use super::*;
 
     fn chosen(server: &str, variables: &[(&str, &str)]) -> Option<String> {
-        let variable = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
-        Proxy::choose(&Endpoint::new(server.parse().unwrap()), variable).unwrap().map(|proxy| proxy.url.to_string())
+        let getenv = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
+        Proxy::for_endpoint(&Endpoint::new(server.parse().unwrap()), getenv).unwrap().map(|proxy| proxy.url.to_string())
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Whom to trust and which certificate to show, by Go's rules where they differ from rustls's defaults.
+//! Server verification and client certificates. Where Go and rustls differ, this follows Go, as kubectl does.
 
 use std::sync::{Arc, LazyLock};
 
@@ -22,34 +22,34 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
 });
 
 #[derive(Debug)]
-pub(super) enum Trust {
-    System,
-    Bundle { roots: RootCertStore, certificates: Vec<CertificateDer<'static>> },
-    Anyone,
+pub(super) enum ServerVerifier {
+    SystemRoots,
+    CaBundle { roots: RootCertStore, certificates: Vec<CertificateDer<'static>> },
+    Insecure,
 }
 
-impl Trust {
-    pub fn bundle(pem: &[u8]) -> Result<Self, TransportError> {
+impl ServerVerifier {
+    pub fn from_ca_bundle(pem: &[u8]) -> Result<Self, TransportError> {
         let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem).map_while(Result::ok).collect();
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
         if roots.is_empty() {
             return Err(TransportError::new(Reason::BadEndpoint, "the certificate authority holds no PEM certificate"));
         }
-        Ok(Self::Bundle { roots, certificates })
+        Ok(Self::CaBundle { roots, certificates })
     }
 
     pub fn client_config(
         self: &Arc<Self>,
-        identity: Option<Arc<CertifiedKey>>,
+        client_certificate: Option<Arc<CertifiedKey>>,
         protocols: &[&[u8]],
     ) -> Result<ClientConfig, rustls::Error> {
         let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
             .with_safe_default_protocol_versions()?
             .dangerous()
             .with_custom_certificate_verifier(self.clone());
-        let mut config = match identity {
-            Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))),
+        let mut config = match client_certificate {
+            Some(key) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key))),
             None => builder.with_no_client_auth(),
         };
         config.alpn_protocols = protocols.iter().map(|protocol| protocol.to_vec()).collect();
@@ -58,7 +58,7 @@ impl Trust {
     }
 }
 
-impl ServerCertVerifier for Trust {
+impl ServerCertVerifier for ServerVerifier {
     fn verify_server_cert(
         &self,
         leaf: &CertificateDer<'_>,
@@ -68,14 +68,14 @@ impl ServerCertVerifier for Trust {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         let (roots, pinned) = match self {
-            Self::Anyone => return Ok(ServerCertVerified::assertion()),
-            Self::System => (&*SYSTEM_ROOTS, false),
-            Self::Bundle { roots, certificates } => (roots, certificates.iter().any(|known| known == leaf)),
+            Self::Insecure => return Ok(ServerCertVerified::assertion()),
+            Self::SystemRoots => (&*SYSTEM_ROOTS, false),
+            Self::CaBundle { roots, certificates } => (roots, certificates.iter().any(|known| known == leaf)),
         };
         let parsed = ParsedCertificate::try_from(leaf)?;
         // Go accepts a server certificate that is itself in the bundle; webpki would look for its issuer.
         if pinned {
-            check_dates(leaf, now)?;
+            check_validity(leaf, now)?;
         } else {
             let algorithms = PROVIDER.signature_verification_algorithms.all;
             verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, algorithms)?;
@@ -107,7 +107,7 @@ impl ServerCertVerifier for Trust {
     }
 }
 
-fn check_dates(certificate: &[u8], now: UnixTime) -> Result<(), CertificateError> {
+fn check_validity(certificate: &[u8], now: UnixTime) -> Result<(), CertificateError> {
     let (_, parsed) = x509_parser::parse_x509_certificate(certificate).map_err(|_| CertificateError::BadEncoding)?;
     match i64::try_from(now.as_secs()).unwrap_or(i64::MAX) {
         now if now < parsed.validity().not_before.timestamp() => Err(CertificateError::NotValidYet),
@@ -116,7 +116,7 @@ fn check_dates(certificate: &[u8], now: UnixTime) -> Result<(), CertificateError
     }
 }
 
-/// Pairs a PEM certificate chain with its key. The error completes the words "the certificate".
+/// Pairs a PEM certificate chain with its key. The error is a phrase to follow "the certificate".
 pub fn certified_key(certificate_pem: &[u8], key_pem: &[u8]) -> Result<Arc<CertifiedKey>, &'static str> {
     let chain: Vec<_> = CertificateDer::pem_slice_iter(certificate_pem).map_while(Result::ok).collect();
     let leaf = chain.first().ok_or("is not PEM")?;

@@ -1,12 +1,12 @@
-//! Where kubeconfigs, the files that they name and a pod's own credentials are found.
+//! Finds kubeconfig files, the files that they name, and the in-cluster configuration.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::KubeconfigError;
+use super::error::KubeconfigError;
 use super::model::{Cluster, User};
 use super::resolve::server_endpoint;
-use crate::client::{Credential, Endpoint};
+use crate::client::endpoint::{Credential, Endpoint};
 
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -26,28 +26,28 @@ pub(super) fn default_search_path(variable: Option<OsString>, home: Option<PathB
 }
 
 /// A path in a kubeconfig is relative to that file, not to the working directory.
-fn anchor(path: &mut Option<String>, directory: &Path) {
+fn resolve_path(path: &mut Option<String>, directory: &Path) {
     if let Some(path) = path.as_mut().filter(|path| !path.is_empty()) {
         *path = directory.join(&path).to_string_lossy().into_owned();
     }
 }
 
 impl Cluster {
-    pub(super) fn anchor_paths(&mut self, directory: &Path) {
-        anchor(&mut self.certificate_authority, directory);
+    pub(super) fn resolve_paths(&mut self, directory: &Path) {
+        resolve_path(&mut self.certificate_authority, directory);
     }
 }
 
 impl User {
-    pub(super) fn anchor_paths(&mut self, directory: &Path) {
+    pub(super) fn resolve_paths(&mut self, directory: &Path) {
         for path in [&mut self.client_certificate, &mut self.client_key, &mut self.token_file] {
-            anchor(path, directory);
+            resolve_path(path, directory);
         }
         // A bare command is looked up in PATH.
         if let Some(exec) = &mut self.exec
             && exec.command.as_ref().is_some_and(|command| command.contains(std::path::is_separator))
         {
-            anchor(&mut exec.command, directory);
+            resolve_path(&mut exec.command, directory);
         }
     }
 }
@@ -55,10 +55,14 @@ impl User {
 /// The cluster that this process runs in, if it is in a pod that has a token.
 pub(super) fn in_cluster() -> Option<Result<Endpoint, KubeconfigError>> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    pod_endpoint(&variable("KUBERNETES_SERVICE_HOST")?, &variable("KUBERNETES_SERVICE_PORT")?, SERVICE_ACCOUNT.as_ref())
+    in_cluster_endpoint(
+        &variable("KUBERNETES_SERVICE_HOST")?,
+        &variable("KUBERNETES_SERVICE_PORT")?,
+        SERVICE_ACCOUNT.as_ref(),
+    )
 }
 
-pub(super) fn pod_endpoint(host: &str, port: &str, account: &Path) -> Option<Result<Endpoint, KubeconfigError>> {
+pub(super) fn in_cluster_endpoint(host: &str, port: &str, account: &Path) -> Option<Result<Endpoint, KubeconfigError>> {
     let (token, authority) = (account.join("token"), account.join("ca.crt"));
     let address = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
     token.is_file().then(|| {

@@ -1,4 +1,7 @@
 //! The fields of a kubeconfig that we use. Any of them may be null, and others are ignored, as in kubectl.
+//!
+//! kube's loader is not used: its errors quote nearby lines, tokens included; it rejects wrapped base64; it panics on
+//! some input; and it treats a context whose user is missing as anonymous.
 
 use std::collections::BTreeMap;
 
@@ -13,8 +16,8 @@ pub(super) fn items<T>(list: &List<T>) -> impl Iterator<Item = &T> {
     list.iter().flatten().flatten()
 }
 
-/// Go cannot tell an empty string from an absent one.
-pub(super) fn given(field: &Option<String>) -> Option<&str> {
+/// client-go treats an empty string as absent.
+pub(super) fn non_empty(field: &Option<String>) -> Option<&str> {
     field.as_deref().filter(|text| !text.is_empty())
 }
 
@@ -23,14 +26,14 @@ pub(super) struct File {
     pub kind: Option<Spanned<String>>,
     #[serde(rename = "current-context")]
     pub current_context: Option<String>,
-    pub clusters: List<Spanned<Named>>,
-    pub users: List<Spanned<Named>>,
-    pub contexts: List<Spanned<Named>>,
+    pub clusters: List<Spanned<NamedEntry>>,
+    pub users: List<Spanned<NamedEntry>>,
+    pub contexts: List<Spanned<NamedEntry>>,
 }
 
 /// An item of any of the three lists.
 #[derive(Deserialize)]
-pub(super) struct Named {
+pub(super) struct NamedEntry {
     pub name: Option<String>,
     pub cluster: Option<Cluster>,
     pub user: Option<User>,
@@ -89,14 +92,14 @@ pub(super) struct Exec {
     pub api_version: Option<String>,
     pub command: Option<String>,
     pub args: List<String>,
-    pub env: List<Variable>,
+    pub env: List<ExecEnvVar>,
     pub install_hint: Option<String>,
     pub provide_cluster_info: Option<bool>,
     pub interactive_mode: Option<String>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
-pub(super) struct Variable {
+pub(super) struct ExecEnvVar {
     pub name: Option<String>,
     pub value: Option<String>,
 }

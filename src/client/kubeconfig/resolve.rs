@@ -1,11 +1,11 @@
-//! From a cluster and a user to an `Endpoint`, by client-go's rules.
+//! Builds an `Endpoint` from a cluster and a user, by client-go's rules.
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
 use serde_json::{Value, json};
 
-use super::model::{AuthProvider, Cluster, Exec, User, given, items};
-use crate::client::{
+use super::model::{AuthProvider, Cluster, Exec, User, items, non_empty};
+use crate::client::endpoint::{
     ClientCertificate, Credential, Endpoint, ExecPlugin, Impersonation, InteractiveMode, Sensitive, split_url,
 };
 
@@ -20,13 +20,13 @@ pub(super) fn cluster_endpoint(cluster: &Cluster, user: &User) -> Result<Endpoin
     if insecure && authority.is_some() {
         return Err("insecure-skip-tls-verify cannot be used together with a certificate authority".to_owned());
     }
-    let has_certificate = given(&user.client_certificate_data).or(given(&user.client_certificate)).is_some();
+    let has_certificate = non_empty(&user.client_certificate_data).or(non_empty(&user.client_certificate)).is_some();
     let scheme = if insecure || authority.is_some() || has_certificate { "https" } else { "http" };
-    let mut endpoint = server_endpoint(given(&cluster.server).ok_or("there is no server")?, scheme)?;
+    let mut endpoint = server_endpoint(non_empty(&cluster.server).ok_or("there is no server")?, scheme)?;
     endpoint.authority_pem = authority;
     endpoint.insecure = insecure;
-    endpoint.tls_server_name = given(&cluster.tls_server_name).map(str::to_owned);
-    endpoint.proxy_url = given(&cluster.proxy_url).map(Sensitive::new);
+    endpoint.tls_server_name = non_empty(&cluster.tls_server_name).map(str::to_owned);
+    endpoint.proxy_url = non_empty(&cluster.proxy_url).map(Sensitive::new);
     Ok(endpoint)
 }
 
@@ -34,11 +34,11 @@ pub(super) fn cluster_endpoint(cluster: &Cluster, user: &User) -> Result<Endpoin
 pub fn server_endpoint(server: &str, default_scheme: &str) -> Result<Endpoint, String> {
     let server = server.trim();
     let url = if server.contains("://") { server.to_owned() } else { format!("{default_scheme}://{server}") };
-    let (url, login) = split_url(&url)
+    let (url, userinfo) = split_url(&url)
         .filter(|(url, _)| matches!(url.scheme_str(), Some("http" | "https")))
         .ok_or("the server is not a valid http or https URL")?;
     let mut endpoint = Endpoint::new(url);
-    if let Some((username, password)) = login {
+    if let Some((username, password)) = userinfo {
         endpoint.credential = Credential::Basic { username, password };
     }
     Ok(endpoint)
@@ -46,7 +46,7 @@ pub fn server_endpoint(server: &str, default_scheme: &str) -> Result<Endpoint, S
 
 pub(super) fn add_user(endpoint: &mut Endpoint, user: &User, cluster: &Cluster) -> Result<(), String> {
     endpoint.impersonation = impersonation(user)?;
-    // kubectl shows no credential to a server without TLS.
+    // kubectl sends no credential to a server without TLS.
     if endpoint.server.scheme_str() != Some("https") {
         return Ok(());
     }
@@ -57,9 +57,9 @@ pub(super) fn add_user(endpoint: &mut Endpoint, user: &User, cluster: &Cluster) 
         let key_pem = Sensitive::new(String::from_utf8_lossy(&key));
         endpoint.client_certificate = Some(ClientCertificate { certificate_pem, key_pem });
     }
-    let basic = given(&user.username).map(|username| Credential::Basic {
+    let basic = non_empty(&user.username).map(|username| Credential::Basic {
         username: username.to_owned(),
-        password: Sensitive::new(given(&user.password).unwrap_or_default()),
+        password: Sensitive::new(non_empty(&user.password).unwrap_or_default()),
     });
     endpoint.credential = match (token(user)?, basic, &user.exec, &user.auth_provider) {
         (Some(_), Some(_), ..) => return Err("there are both a token and a username; keep one".to_owned()),
@@ -73,20 +73,6 @@ pub(super) fn add_user(endpoint: &mut Endpoint, user: &User, cluster: &Cluster) 
     Ok(())
 }
 
-/// The first field that would have us read a file or run a program.
-pub(super) fn outside_reference(cluster: &Cluster, user: &User) -> Option<&'static str> {
-    [
-        ("exec", user.exec.is_some()),
-        ("auth-provider", user.auth_provider.is_some()),
-        ("tokenFile", given(&user.token_file).is_some()),
-        ("client-certificate", given(&user.client_certificate).is_some()),
-        ("client-key", given(&user.client_key).is_some()),
-        ("certificate-authority", given(&cluster.certificate_authority).is_some()),
-    ]
-    .into_iter()
-    .find_map(|(field, present)| present.then_some(field))
-}
-
 /// Decodes base64 that an editor or the `base64` tool may have wrapped.
 pub fn decode_base64(field: &str, text: &str) -> Result<Vec<u8>, String> {
     let joined: String = text.split_whitespace().collect();
@@ -94,7 +80,7 @@ pub fn decode_base64(field: &str, text: &str) -> Result<Vec<u8>, String> {
 }
 
 fn data_or_file(field: &str, data: &Option<String>, path: &Option<String>) -> Result<Option<Vec<u8>>, String> {
-    match (given(data), given(path)) {
+    match (non_empty(data), non_empty(path)) {
         (Some(_), Some(_)) => Err(format!("there are both {field} and {field}-data; keep one")),
         (Some(data), None) => decode_base64(&format!("{field}-data"), data).map(Some),
         (None, Some(path)) => std::fs::read(path).map(Some).map_err(|error| unreadable(field, path, &error)),
@@ -103,7 +89,7 @@ fn data_or_file(field: &str, data: &Option<String>, path: &Option<String>) -> Re
 }
 
 fn unreadable(field: &str, path: &str, error: &std::io::Error) -> String {
-    // A key or a token is easily pasted into the field that wants a path.
+    // A key or a token is easily pasted into the field that takes a path.
     if path.len() > 200 || path.contains("-----BEGIN") {
         return format!("{field} must be the path of a file, not its contents");
     }
@@ -111,8 +97,8 @@ fn unreadable(field: &str, path: &str, error: &std::io::Error) -> String {
 }
 
 fn token(user: &User) -> Result<Option<Credential>, String> {
-    let inline = given(&user.token).map(|token| Credential::Token(Sensitive::new(token.trim())));
-    let Some(path) = given(&user.token_file) else { return Ok(inline) };
+    let inline = non_empty(&user.token).map(|token| Credential::Token(Sensitive::new(token.trim())));
+    let Some(path) = non_empty(&user.token_file) else { return Ok(inline) };
     match std::fs::metadata(path) {
         Ok(_) => Ok(Some(Credential::TokenFile(path.into()))),
         Err(error) => inline.map(Some).ok_or_else(|| unreadable("tokenFile", path, &error)),
@@ -121,7 +107,7 @@ fn token(user: &User) -> Result<Option<Credential>, String> {
 
 /// Only the token that kubectl last stored: refreshing it would mean writing to the user's kubeconfig.
 fn provider_token(provider: &AuthProvider) -> Result<Credential, String> {
-    match (given(&provider.name), provider.config.as_ref().and_then(|config| given(config.get("id-token")?))) {
+    match (non_empty(&provider.name), provider.config.as_ref().and_then(|config| non_empty(config.get("id-token")?))) {
         (Some("oidc"), Some(token)) => Ok(Credential::Token(Sensitive::new(token.trim()))),
         (Some("oidc"), None) => Err("the oidc auth-provider has no id-token yet; run kubectl once".to_owned()),
         (name, _) => {
@@ -131,17 +117,17 @@ fn provider_token(provider: &AuthProvider) -> Result<Credential, String> {
 }
 
 fn impersonation(user: &User) -> Result<Option<Impersonation>, String> {
-    let who = Impersonation {
-        user: given(&user.as_user).unwrap_or_default().to_owned(),
-        uid: given(&user.as_uid).map(str::to_owned),
+    let impersonation = Impersonation {
+        user: non_empty(&user.as_user).unwrap_or_default().to_owned(),
+        uid: non_empty(&user.as_uid).map(str::to_owned),
         groups: items(&user.as_groups).cloned().collect(),
         extra: (user.as_user_extra.iter().flatten())
             .map(|(key, values)| (key.clone(), items(values).cloned().collect()))
             .collect(),
     };
-    if !who.user.is_empty() {
-        Ok(Some(who))
-    } else if who.uid.is_none() && who.groups.is_empty() && who.extra.is_empty() {
+    if !impersonation.user.is_empty() {
+        Ok(Some(impersonation))
+    } else if impersonation.uid.is_none() && impersonation.groups.is_empty() && impersonation.extra.is_empty() {
         Ok(None)
     } else {
         Err("as-uid, as-groups and as-user-extra need a user in `as`".to_owned())
@@ -149,32 +135,37 @@ fn impersonation(user: &User) -> Result<Option<Impersonation>, String> {
 }
 
 fn plugin(exec: &Exec, cluster: &Cluster, endpoint: &Endpoint) -> Result<ExecPlugin, String> {
-    let api_version = given(&exec.api_version)
+    let api_version = non_empty(&exec.api_version)
         .filter(|version| [EXEC_V1, EXEC_V1BETA1].contains(version))
         .ok_or_else(|| format!("exec needs the apiVersion {EXEC_V1} or {EXEC_V1BETA1}"))?;
-    let interactive = match given(&exec.interactive_mode) {
+    let interactive = match non_empty(&exec.interactive_mode) {
         Some("Never") => InteractiveMode::Never,
         Some("IfAvailable") | None => InteractiveMode::IfAvailable,
         Some("Always") => InteractiveMode::Always,
         Some(_) => return Err("interactiveMode must be Never, IfAvailable or Always".to_owned()),
     };
     let variables = items(&exec.env).filter_map(|variable| {
-        Some((given(&variable.name)?.to_owned(), Sensitive::new(given(&variable.value).unwrap_or_default())))
+        Some((non_empty(&variable.name)?.to_owned(), Sensitive::new(non_empty(&variable.value).unwrap_or_default())))
     });
     let wants_cluster = exec.provide_cluster_info.unwrap_or(false);
     Ok(ExecPlugin {
         api_version: api_version.to_owned(),
-        command: given(&exec.command).ok_or("exec has no command")?.into(),
-        args: exec.args.iter().flatten().map(|argument| Sensitive::new(given(argument).unwrap_or_default())).collect(),
+        command: non_empty(&exec.command).ok_or("exec has no command")?.into(),
+        args: exec
+            .args
+            .iter()
+            .flatten()
+            .map(|argument| Sensitive::new(non_empty(argument).unwrap_or_default()))
+            .collect(),
         env: variables.collect(),
-        install_hint: given(&exec.install_hint).map(str::to_owned),
+        install_hint: non_empty(&exec.install_hint).map(str::to_owned),
         interactive,
         cluster_info: wants_cluster.then(|| Sensitive::new(cluster_info(cluster, endpoint).to_string())),
     })
 }
 
 fn cluster_info(cluster: &Cluster, endpoint: &Endpoint) -> Value {
-    let config = items(&cluster.extensions).find(|extension| given(&extension.name) == Some(EXEC_EXTENSION));
+    let config = items(&cluster.extensions).find(|extension| non_empty(&extension.name) == Some(EXEC_EXTENSION));
     without_nulls(json!({
         "server": cluster.server,
         "tls-server-name": cluster.tls_server_name,

@@ -1,10 +1,11 @@
 use std::fs;
+use std::path::Path;
 
 use serde_json::{Value, json};
 use xtask::scratch_file;
 
 use super::*;
-use crate::client::{Credential, Sensitive};
+use crate::client::{Credential, Endpoint, Sensitive};
 
 const WRITTEN: &str = include_str!("../../../tests/fixtures/fleet.kubeconfig");
 const OWN: &str = "\
@@ -115,5 +116,27 @@ fn a_file_cut_or_spoilt_at_any_byte_is_never_quoted() {
                 assert!(!error.contains("placeh") && !error.contains("holder"), "{text}\n{error}");
             }
         }
+    }
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn utf16_opens_with_values_of_every_type() {
+    let values = "[1, -1, 1.5, 99999999999999999999999, true, null, é, &a {1: ~}, *a, {<<: *a}]";
+    let own = format!("{OWN}x: {values}\ny:\n");
+    assert_eq!(inline_endpoint(&utf16(&own)).unwrap(), inline_endpoint(own.as_bytes()).unwrap());
+}
+
+#[test]
+fn undecodable_bytes_are_refused_and_never_replaced() {
+    let (before, after) = OWN.split_once("holder").unwrap();
+    let latin1 = [before.as_bytes(), b"\xE9", after.as_bytes()].concat();
+    let lone_surrogate = [&utf16(before), &[0x00, 0xD8][..], &utf16(after)[2..]].concat();
+    for bytes in [["\u{feff}".as_bytes(), &latin1].concat(), lone_surrogate, latin1] {
+        let error = inline_endpoint(&bytes).unwrap_err().to_string();
+        assert_eq!(error, "the kubeconfig, line 5: the text is not valid UTF-8 or UTF-16; save the file as UTF-8");
     }
 }

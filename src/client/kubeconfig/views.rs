@@ -6,24 +6,39 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::model::{Cluster, Extension, List, User, given, items};
+use super::config::Kubeconfig;
+use super::error::KubeconfigError;
+use super::model::{Cluster, Extension, List, User, items, non_empty};
 use super::resolve::{EXEC_EXTENSION, without_nulls};
-use super::{Kubeconfig, KubeconfigError, locate, syntax};
+use super::{locate, syntax};
 use crate::api::names::{FLEET_OF_ALL, PROXY_PATH};
-use crate::client::{Credential, Endpoint};
+use crate::client::endpoint::{Credential, Endpoint};
 
 /// The extension on every cluster and context that kubefan wrote. kubectl keeps it when it rewrites a file.
-pub(super) const MARK: &str = "kubefan.io/written";
+pub(super) const MARKER_EXTENSION: &str = "kubefan.io/written";
 pub(super) const MAIN_CONTEXT: &str = "fleet";
-/// For the copy of the hub's user: its own name could mean another user in a `KUBECONFIG` list.
-pub(super) const USER: &str = "kubefan:hub";
+/// The name for the copy of the hub's user. Its original name could collide with another in a `KUBECONFIG` list.
+pub(super) const HUB_USER: &str = "kubefan:hub";
 
-pub(super) fn is_marked(extensions: &List<Extension>) -> bool {
-    items(extensions).any(|extension| given(&extension.name) == Some(MARK))
+pub(super) fn has_marker(extensions: &List<Extension>) -> bool {
+    items(extensions).any(|extension| non_empty(&extension.name) == Some(MARKER_EXTENSION))
 }
 
 pub(super) fn is_view_name(context: &str) -> bool {
     context.strip_prefix(MAIN_CONTEXT).is_some_and(|rest| rest.starts_with(['/', '@']))
+}
+
+impl Kubeconfig {
+    /// Whether `kubefan kubeconfig` or `kubefan local` wrote this context.
+    pub fn is_view(&self, context: &str) -> bool {
+        self.contexts.get(context).is_some_and(|context| has_marker(&context.value.extensions))
+    }
+
+    /// Whether every context and user is one that kubefan writes.
+    pub fn has_only_views(&self) -> bool {
+        let contexts_are_ours = !self.contexts.is_empty() && self.contexts.keys().all(|name| self.is_view(name));
+        contexts_are_ours && self.users.keys().all(|name| name == HUB_USER)
+    }
 }
 
 /// An API that kubefan serves, and the context for it.
@@ -58,7 +73,7 @@ fn hub_url(view: &str) -> &str {
     view.rsplit_once(PROXY_PATH).map_or(view, |(hub, _)| hub)
 }
 
-/// The way to a hub in a kubeconfig's own terms, so that kubectl logs in to each view as it does to the hub.
+/// The hub's kubeconfig entries. Each view copies them, so that kubectl authenticates to it as it does to the hub.
 pub struct HubEntries {
     cluster: Cluster,
     user: User,
@@ -68,30 +83,30 @@ pub struct HubEntries {
 
 impl HubEntries {
     /// The kubeconfig's context if there is one, else the pod's service account, as kubectl does. A context that
-    /// kubefan wrote stands for its hub, so that the commands still work after `kubectl config use-context fleet`.
+    /// kubefan wrote resolves to its hub, so that the commands still work after `kubectl config use-context fleet`.
     pub fn load(explicit: Option<&Path>, context: Option<&str>) -> Result<(Self, Endpoint), KubeconfigError> {
         match Self::of_context(&Kubeconfig::load(explicit)?, context) {
             Err(error @ KubeconfigError::NotFound(_)) if explicit.is_none() => {
                 let endpoint = locate::in_cluster().unwrap_or(Err(error))?;
                 Ok((Self::of_endpoint(&endpoint), endpoint))
             }
-            outcome => outcome,
+            result => result,
         }
     }
 
     pub(super) fn of_context(config: &Kubeconfig, context: Option<&str>) -> Result<(Self, Endpoint), KubeconfigError> {
         let selection = config.select(context)?;
         let mut cluster = selection.cluster.value.clone();
-        if is_marked(&cluster.extensions) {
+        if has_marker(&cluster.extensions) {
             cluster.server = cluster.server.as_deref().map(|view| hub_url(view).to_owned());
         }
-        let endpoint = selection.endpoint_at(&cluster)?;
+        let endpoint = selection.endpoint_for(&cluster)?;
         cluster.server = cluster.server.filter(|url| url.contains("://")).or(Some(endpoint.server.to_string()));
         let entries = Self {
             cluster,
             user: selection.user.map(|user| user.value.clone()).unwrap_or_default(),
             user_name: selection.user.map(|user| user.name.clone()),
-            namespace: given(&selection.context.value.namespace).map(str::to_owned),
+            namespace: non_empty(&selection.context.value.namespace).map(str::to_owned),
         };
         Ok((entries, endpoint))
     }
@@ -119,28 +134,34 @@ impl HubEntries {
             "kind": "Config",
             "current-context": MAIN_CONTEXT,
             "clusters": views.iter().map(|view| self.cluster_entry(view)).collect::<Value>(),
-            "contexts": views.iter().map(|view| self.context_entry(view, Some(USER))).collect::<Value>(),
-            "users": [{"name": USER, "user": without_nulls(json!(self.user))}],
+            "contexts": views.iter().map(|view| self.context_entry(view, Some(HUB_USER))).collect::<Value>(),
+            "users": [{"name": HUB_USER, "user": without_nulls(json!(self.user))}],
         }))
     }
 
     pub(super) fn cluster_entry(&self, view: &View) -> Value {
         let mut cluster = json!(self.cluster);
-        let hub = given(&self.cluster.server).unwrap_or_default().trim().trim_end_matches('/');
+        let hub = non_empty(&self.cluster.server).unwrap_or_default().trim().trim_end_matches('/');
         cluster["server"] = json!(format!("{hub}{}", view.path));
-        let for_plugin = items(&self.cluster.extensions).filter(|it| given(&it.name) == Some(EXEC_EXTENSION));
-        cluster["extensions"] = for_plugin.map(|extension| json!(extension)).chain([mark()]).collect();
+        let for_plugin = items(&self.cluster.extensions).filter(|it| non_empty(&it.name) == Some(EXEC_EXTENSION));
+        cluster["extensions"] = for_plugin.map(|extension| json!(extension)).chain([marker_extension()]).collect();
         without_nulls(json!({"name": view.cluster_name(), "cluster": cluster}))
     }
 
     pub(super) fn context_entry(&self, view: &View, user: Option<&str>) -> Value {
         let namespace = view.namespace.as_ref().or(self.namespace.as_ref());
+        let extensions = [marker_extension()];
         let context =
-            json!({"cluster": view.cluster_name(), "user": user, "namespace": namespace, "extensions": [mark()]});
+            json!({"cluster": view.cluster_name(), "user": user, "namespace": namespace, "extensions": extensions});
         without_nulls(json!({"name": view.context, "context": context}))
     }
 }
 
-fn mark() -> Value {
-    json!({"name": MARK, "extension": {"format": "1"}})
+fn marker_extension() -> Value {
+    json!({"name": MARKER_EXTENSION, "extension": {"format": "1"}})
+}
+
+/// Finds the hub as [`HubEntries::load`] does.
+pub fn hub_endpoint(explicit: Option<&Path>, context: Option<&str>) -> Result<Endpoint, KubeconfigError> {
+    HubEntries::load(explicit, context).map(|(_, endpoint)| endpoint)
 }

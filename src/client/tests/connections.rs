@@ -11,8 +11,8 @@ fn open_streams_past_one_connections_limit_starve_nothing() {
         let (_server, endpoint) =
             serve(protocol, |call| if call.is_watch() { plain("event").then_hang() } else { plain("list") });
         let transport = Transport::new(&endpoint).unwrap();
-        let lanes = [RequestClass::LongRunning, RequestClass::Regular].into_iter().flat_map(|lane| [lane; 105]);
-        let _held: Vec<_> = lanes.map(|lane| open(&transport, "/pods?watch=true", lane).unwrap()).collect();
+        let classes = [RequestClass::LongRunning, RequestClass::Regular].into_iter().flat_map(|class| [class; 105]);
+        let _held: Vec<_> = classes.map(|class| open(&transport, "/pods?watch=true", class).unwrap()).collect();
         assert_eq!(get(&transport, "/pods").unwrap(), "list");
     }
 }
@@ -45,16 +45,16 @@ fn a_request_keeps_the_servers_path_and_loses_the_callers_credential() {
 #[test]
 fn each_failure_to_connect_is_told_by_its_cause() {
     let (_server, good) = serve(Protocol::Http2, |_| plain("ok"));
-    let stranger = Authority::new("stranger");
+    let other_ca = Authority::new("other");
     let [silent, unencrypted] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let at = |listener: &TcpListener| endpoint(listener.local_addr().unwrap().port(), &stranger);
+    let at = |listener: &TcpListener| endpoint(listener.local_addr().unwrap().port(), &other_ca);
     let closed_proxy = crate::client::Sensitive::new(format!("http://user:hunter2@127.0.0.1:{}", free_port()));
     let cases = [
-        (endpoint(free_port(), &stranger), "ConnectionRefused", "connection refused"),
+        (endpoint(free_port(), &other_ca), "ConnectionRefused", "connection refused"),
         (at(&silent), "TimedOut", "timed out"),
         (at(&unencrypted), "Unreachable", "does not speak TLS"),
         (
-            Endpoint { authority_pem: Some(stranger.pem().into()), ..good.clone() },
+            Endpoint { authority_pem: Some(other_ca.pem().into()), ..good.clone() },
             "BadCertificate",
             "unknown authority",
         ),

@@ -3,7 +3,7 @@ use std::fs;
 use xtask::{eventually, scratch_file};
 
 use super::*;
-use crate::client::{Credential, ExecPlugin, InteractiveMode, Sensitive};
+use crate::client::endpoint::{Credential, ExecPlugin, InteractiveMode, Sensitive};
 
 /// Answers with the Authorization header, and with 401 under `/expired`.
 fn echo() -> (HttpsServer, Endpoint) {
@@ -79,4 +79,20 @@ fn a_token_file_is_read_again_after_a_401() {
     assert_eq!(get(&transport, "/expired").unwrap(), "Bearer old");
     fs::write(file, "new\r\n").unwrap();
     assert_eq!(get(&transport, "/").unwrap(), "Bearer new");
+}
+
+#[test]
+fn a_plugin_may_print_json_in_any_layout_or_yaml() {
+    let (_server, endpoint) = echo();
+    for output in [
+        r#"{"status":{"token":"a/b"}}"#,
+        "{\n\t\"spec\": {},\n\t\"status\":\t{\n\t\t\"token\":\t\"a/b\"\n\t}\n}\n",
+        "\t{\r\n\t\"status\": {\"token\": \"a/b\", \"expirationTimestamp\": null}\r\n}\r\n",
+        r#"{"note": "\ud83d\ude00", "status": {"token": "\u0061\/b"}}"#,
+        "{\"status\"\n:\n{\"token\"\n:\"a/b\"}}",
+        "status:\n  token: a/b\n  expirationTimestamp: 2999-01-01T00:00:00Z\n",
+    ] {
+        let transport = with_script(&endpoint, &format!("cat '{}'", scratch_file("output", output).display()));
+        assert_eq!(get(&transport, "/").map_err(|error| error.to_string()), Ok("Bearer a/b".into()), "{output}");
+    }
 }

@@ -1,7 +1,8 @@
-//! The transport against servers that misbehave on cue.
+//! The transport against scripted servers.
 
 mod connections;
 mod credentials;
+mod custom_parts;
 mod retries;
 
 use axum::body::Body;
@@ -26,8 +27,8 @@ fn plain(text: &str) -> Answer {
     Answer::bytes(200, "text/plain", text.to_owned())
 }
 
-fn open(transport: &Transport, path: &str, lane: RequestClass) -> Result<Response<Body>, TransportError> {
-    let sending = transport.send(Request::get(path).body(Body::empty()).unwrap(), lane);
+fn open(transport: &Transport, path: &str, class: RequestClass) -> Result<Response<Body>, TransportError> {
+    let sending = transport.send(Request::get(path).body(Body::empty()).unwrap(), class);
     block_on(async { tokio::time::timeout(std::time::Duration::from_secs(60), sending).await }).expect("an outcome")
 }
 

@@ -1,4 +1,4 @@
-//! The source of members with no hub: the contexts of the user's kubeconfig.
+//! The source of members when there is no hub: the contexts of the user's kubeconfig.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ pub const SOURCE: &str = "kubeconfig";
 
 #[derive(Clone)]
 pub struct Contexts {
-    /// `None` for kubectl's search.
+    /// With `None`, the files are found as kubectl finds them.
     pub file: Option<PathBuf>,
     /// Empty for every context.
     pub globs: Vec<String>,
@@ -23,7 +23,7 @@ pub struct Contexts {
 #[derive(Default, PartialEq)]
 pub struct Reading {
     pub records: Vec<Record>,
-    /// The current context's.
+    /// The current context's default namespace.
     pub namespace: Option<String>,
     /// Each member's default namespace.
     pub namespaces: BTreeMap<String, Option<String>>,

@@ -17,13 +17,13 @@ use crate::members::{Access, JOINED_SOURCE, Record, Registry};
 
 /// The receiver fires once the records are in the registry.
 pub fn start(hub: kube::Client, namespace: &str, registry: Arc<Registry>) -> oneshot::Receiver<()> {
-    // Parsing a thousand kubeconfigs at each change would cost more than all else that an idle server does.
+    // Cached by resource version, so that one change does not parse every member's kubeconfig again.
     let mut parsed: HashMap<(String, Option<String>), Record> = HashMap::new();
     follow(Api::namespaced(hub, namespace), watcher::Config::default().labels(MEMBER_LABEL), move |secrets| {
-        let mut earlier = std::mem::take(&mut parsed);
+        let mut previous = std::mem::take(&mut parsed);
         let records = secrets.into_iter().map(|secret| {
             let key = (secret.name_any(), secret.resource_version());
-            let record = earlier.remove(&key).unwrap_or_else(|| read(secret));
+            let record = previous.remove(&key).unwrap_or_else(|| read(secret));
             parsed.insert(key, record.clone());
             record
         });

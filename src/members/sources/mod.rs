@@ -4,3 +4,4 @@ pub mod contexts;
 pub mod import;
 pub mod informer;
 pub mod joined;
+mod reflector;

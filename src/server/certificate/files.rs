@@ -6,31 +6,36 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use super::{Served, ServingCertificate};
+use super::serving::{LoadedCertificate, ServingCertificate};
 
 /// Polled, since the kubelet swaps a symbolic link above the files, which a watch on them misses.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) fn start(certificate: &Path, key: &Path) -> anyhow::Result<Arc<ServingCertificate>> {
-    let serving = ServingCertificate::new(read(certificate, key)?);
-    let (certificate, key, weak) = (certificate.to_owned(), key.to_owned(), Arc::downgrade(&serving));
-    std::thread::Builder::new().name("certificate-files".to_owned()).spawn(move || follow(certificate, key, weak))?;
-    Ok(serving)
+impl ServingCertificate {
+    /// Reloads the files when they change.
+    pub fn from_files(certificate: &Path, key: &Path) -> anyhow::Result<Arc<Self>> {
+        let serving = Self::new(read(certificate, key)?);
+        let (certificate, key, weak) = (certificate.to_owned(), key.to_owned(), Arc::downgrade(&serving));
+        std::thread::Builder::new()
+            .name("certificate-files".to_owned())
+            .spawn(move || poll_files(certificate, key, weak))?;
+        Ok(serving)
+    }
 }
 
-fn read(certificate: &Path, key: &Path) -> anyhow::Result<Served> {
+fn read(certificate: &Path, key: &Path) -> anyhow::Result<LoadedCertificate> {
     let bytes = |path: &Path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-    Served::new(&bytes(certificate)?, &bytes(key)?)
+    LoadedCertificate::new(&bytes(certificate)?, &bytes(key)?)
         .with_context(|| format!("cannot serve {} with {}", certificate.display(), key.display()))
 }
 
-fn follow(certificate: PathBuf, key: PathBuf, serving: Weak<ServingCertificate>) {
+fn poll_files(certificate: PathBuf, key: PathBuf, serving: Weak<ServingCertificate>) {
     let mut failing = false;
     loop {
         std::thread::sleep(POLL_INTERVAL);
         let Some(serving) = serving.upgrade() else { return };
-        // The two files are not replaced in one step, so a pair that does not match is passed over.
-        let outcome = read(&certificate, &key).map(|served| serving.serve(served));
+        // The two files are not replaced in one step, so a pair that does not match is skipped.
+        let outcome = read(&certificate, &key).map(|loaded| serving.replace(loaded));
         if let (Err(error), false) = (&outcome, failing) {
             tracing::warn!(error = format!("{error:#}"), "keeping the last good serving certificate");
         }

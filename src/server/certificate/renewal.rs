@@ -1,4 +1,4 @@
-//! What the Secret should hold next. No I/O: each replica reaches the same verdict from the same Secret.
+//! Decides what the Secret should hold next. Does no I/O, so replicas that read the same Secret decide alike.
 
 use std::time::Duration;
 
@@ -9,15 +9,15 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 
-use super::issue::{BACKDATING, Dates, Pair, new_authority, new_serving};
+use super::issue::{BACKDATING, PemPair, Validity, new_authority, new_serving};
 use crate::client::certified_key;
 
 /// How long a new CA is published before it is used, for clients that copy `ca.crt`.
-const NOTICE: SignedDuration = SignedDuration::from_hours(24);
+const CA_PROPAGATION_DELAY: SignedDuration = SignedDuration::from_hours(24);
 
 /// The Secret's four keys, as PEM. An absent key is empty.
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Material {
+pub(super) struct SecretData {
     /// Every CA that clients should trust.
     pub bundle: String,
     /// The key of the newest of them. An older CA's key is gone, so it can stay in the bundle until it expires.
@@ -26,20 +26,20 @@ pub(super) struct Material {
     pub key: String,
 }
 
-impl Material {
-    /// The next step, or `None` if there is nothing to do. `published`: the hub already trusts this bundle.
+impl SecretData {
+    /// The next contents, or `None` if there is nothing to do. `published`: the hub already trusts this bundle.
     pub fn renewed(&self, names: &[String], published: bool, now: Timestamp) -> anyhow::Result<Option<Self>> {
         let mut authorities = unexpired(&self.bundle, now);
         let mut next = self.clone();
-        let signer = authorities.iter().find(|(pem, dates)| {
-            !dates.in_last_third(now)
+        let signer = authorities.iter().find(|(pem, validity)| {
+            !validity.in_last_third(now)
                 && certified_key(pem.as_bytes(), self.authority_key.as_bytes()).is_ok()
                 && rcgen::KeyPair::from_pem(&self.authority_key).is_ok()
         });
-        let (signer, announced) = match signer {
-            Some((pem, dates)) => {
-                let signer = Pair { certificate: pem.clone(), key: self.authority_key.clone() };
-                (signer, published.then_some(dates.start.checked_add(BACKDATING)?))
+        let (signer, published_at) = match signer {
+            Some((pem, validity)) => {
+                let signer = PemPair { certificate: pem.clone(), key: self.authority_key.clone() };
+                (signer, published.then_some(validity.start.checked_add(BACKDATING)?))
             }
             None => {
                 let signer = new_authority(now)?;
@@ -50,22 +50,22 @@ impl Material {
         };
         next.bundle = authorities.iter().map(|(pem, _)| pem.as_str()).collect();
 
-        let issuer = authorities.iter().rev().find(|(pem, _)| self.serves_under(pem, names, now));
-        let replace = match issuer.zip(Dates::of(self.certificate.as_bytes())) {
+        let issuer = authorities.iter().rev().find(|(pem, _)| self.is_valid_under(pem, names, now));
+        let replace = match issuer.zip(Validity::of(self.certificate.as_bytes())) {
             None => true,
-            Some(((issuer, _), dates)) if *issuer == signer.certificate => dates.in_last_third(now),
-            Some(((_, issuer), dates)) => announced.is_some_and(|announced| {
-                let time_left = dates.end.min(issuer.end).duration_since(announced);
-                now.duration_since(announced) >= NOTICE.min(time_left / 2)
+            Some(((issuer, _), validity)) if *issuer == signer.certificate => validity.in_last_third(now),
+            Some(((_, issuer), validity)) => published_at.is_some_and(|published_at| {
+                let time_left = validity.end.min(issuer.end).duration_since(published_at);
+                now.duration_since(published_at) >= CA_PROPAGATION_DELAY.min(time_left / 2)
             }),
         };
         if replace {
-            Pair { certificate: next.certificate, key: next.key } = new_serving(&signer, names, now)?;
+            PemPair { certificate: next.certificate, key: next.key } = new_serving(&signer, names, now)?;
         }
         Ok((next != *self).then_some(next))
     }
 
-    fn serves_under(&self, authority: &str, names: &[String], now: Timestamp) -> bool {
+    fn is_valid_under(&self, authority: &str, names: &[String], now: Timestamp) -> bool {
         let verify = || {
             let served = certified_key(self.certificate.as_bytes(), self.key.as_bytes()).ok()?;
             let leaf = ParsedCertificate::try_from(served.cert.first()?).ok()?;
@@ -80,40 +80,42 @@ impl Material {
     }
 }
 
-fn unexpired(bundle: &str, now: Timestamp) -> Vec<(String, Dates)> {
+fn unexpired(bundle: &str, now: Timestamp) -> Vec<(String, Validity)> {
     let certificates = bundle.split_inclusive("-----END CERTIFICATE-----").map(|pem| format!("{}\n", pem.trim()));
     certificates
-        .filter_map(|pem| Dates::of(pem.as_bytes()).filter(|dates| dates.end > now).map(|dates| (pem, dates)))
+        .filter_map(|pem| {
+            Validity::of(pem.as_bytes()).filter(|validity| validity.end > now).map(|validity| (pem, validity))
+        })
         .collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::server::certificate::service_names;
+    use crate::server::certificate::issue::service_names;
 
     fn day(number: i64) -> Timestamp {
         "2030-01-01T00:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_hours(24 * number)
     }
 
-    fn step(material: &Material, published: bool, now: Timestamp) -> Option<Material> {
-        material.renewed(&service_names("shop"), published, now).unwrap()
+    fn step(data: &SecretData, published: bool, now: Timestamp) -> Option<SecretData> {
+        data.renewed(&service_names("shop"), published, now).unwrap()
     }
 
-    fn first() -> Material {
-        step(&Material::default(), false, day(0)).unwrap()
+    fn first() -> SecretData {
+        step(&SecretData::default(), false, day(0)).unwrap()
     }
 
-    fn is_trusted(served: &Material, bundle: &str, now: Timestamp) -> bool {
-        unexpired(bundle, now).iter().any(|(pem, _)| served.serves_under(pem, &service_names("shop"), now))
+    fn is_trusted(served: &SecretData, bundle: &str, now: Timestamp) -> bool {
+        unexpired(bundle, now).iter().any(|(pem, _)| served.is_valid_under(pem, &service_names("shop"), now))
     }
 
     #[test]
     fn an_empty_secret_is_filled_in_one_step_and_then_left_alone() {
-        let material = first();
-        assert!(is_trusted(&material, &material.bundle, day(0)));
-        assert!(step(&material, true, day(0)).is_none());
-        assert!(step(&material, true, day(240)).is_none());
+        let data = first();
+        assert!(is_trusted(&data, &data.bundle, day(0)));
+        assert!(step(&data, true, day(0)).is_none());
+        assert!(step(&data, true, day(240)).is_none());
     }
 
     #[test]
@@ -141,37 +143,37 @@ mod tests {
 
     #[test]
     fn over_twenty_years_a_replica_and_a_hub_one_step_apart_always_agree() {
-        let mut material = first();
+        let mut data = first();
         for now in (1..365).map(|step| day(step * 20)) {
-            let next = step(&material, true, now).unwrap_or(material.clone());
-            assert!(is_trusted(&next, &material.bundle, now) && is_trusted(&material, &next.bundle, now), "{now}");
+            let next = step(&data, true, now).unwrap_or(data.clone());
+            assert!(is_trusted(&next, &data.bundle, now) && is_trusted(&data, &next.bundle, now), "{now}");
             assert!(next.bundle.matches("BEGIN").count() <= 2);
-            material = next;
+            data = next;
         }
     }
 
     #[test]
     fn whatever_cannot_be_served_is_replaced_at_once() {
         let (good, other) = (first(), first());
-        let elsewhere = Material::default().renewed(&service_names("bank"), false, day(0)).unwrap().unwrap();
+        let elsewhere = SecretData::default().renewed(&service_names("bank"), false, day(0)).unwrap().unwrap();
         for (broken, now) in [
             (good.clone(), day(400)),
             (good.clone(), day(4000)),
             (elsewhere, day(1)),
-            (Material { key: other.key, ..good.clone() }, day(1)),
-            (Material { bundle: other.bundle, ..good.clone() }, day(1)),
-            (Material { certificate: "junk".into(), ..good.clone() }, day(1)),
-            (Material { bundle: "junk".into(), ..good.clone() }, day(1)),
+            (SecretData { key: other.key, ..good.clone() }, day(1)),
+            (SecretData { bundle: other.bundle, ..good.clone() }, day(1)),
+            (SecretData { certificate: "junk".into(), ..good.clone() }, day(1)),
+            (SecretData { bundle: "junk".into(), ..good.clone() }, day(1)),
         ] {
-            let mended = step(&broken, false, now).unwrap();
-            assert!(is_trusted(&mended, &mended.bundle, now));
-            assert!(step(&mended, true, now).is_none());
+            let repaired = step(&broken, false, now).unwrap();
+            assert!(is_trusted(&repaired, &repaired.bundle, now));
+            assert!(step(&repaired, true, now).is_none());
         }
     }
 
     #[test]
     fn removing_the_authoritys_key_begins_a_rotation_without_a_break() {
-        let old = Material { authority_key: String::new(), ..first() };
+        let old = SecretData { authority_key: String::new(), ..first() };
         let both = step(&old, true, day(5)).unwrap();
         assert_eq!(both.certificate, old.certificate);
         assert!(both.bundle.starts_with(&old.bundle) && both.bundle != old.bundle);

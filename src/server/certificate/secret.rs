@@ -12,57 +12,61 @@ use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, PostParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::json;
 
-use super::renewal::Material;
-use super::{Served, ServingCertificate, service_names};
+use super::issue::service_names;
+use super::renewal::SecretData;
+use super::serving::{LoadedCertificate, ServingCertificate};
 use crate::api::names::{API_SERVICES, SERVICE, TLS_SECRET};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
-const RETRY_PAUSE: Duration = Duration::from_secs(3);
-const MIN_PAUSE: Duration = Duration::from_millis(250);
-const MAX_PAUSE: Duration = Duration::from_secs(60);
-/// Each lost race means that another replica has made a step, and there are few steps.
-const MAX_RACES: usize = 10;
+const RETRY_DELAY: Duration = Duration::from_secs(3);
+const MIN_RECONCILE_INTERVAL: Duration = Duration::from_millis(250);
+const RESYNC_PERIOD: Duration = Duration::from_secs(60);
+/// Each conflict means that another replica has made progress, and a renewal takes only a few writes.
+const MAX_CONFLICTS: usize = 10;
 
-struct Keeper {
+struct Controller {
     namespace: String,
     secrets: Api<DynamicObject>,
     api_services: Api<DynamicObject>,
 }
 
-struct Outcome {
-    served: Served,
-    /// Why the hub may not trust it.
-    unpublished: Option<anyhow::Error>,
+struct Reconciled {
+    loaded: LoadedCertificate,
+    /// A failed write to the Secret or an APIService. The certificate is served regardless.
+    write_error: Option<anyhow::Error>,
 }
 
-pub(super) async fn start(hub: kube::Client, namespace: &str) -> anyhow::Result<Arc<ServingCertificate>> {
-    let resource = |group, kind| ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind));
-    let keeper = Keeper {
-        namespace: namespace.to_owned(),
-        secrets: Api::namespaced_with(hub.clone(), namespace, &resource("", "Secret")),
-        api_services: Api::all_with(hub, &resource("apiregistration.k8s.io", "APIService")),
-    };
-    let certificate = ServingCertificate::new(keeper.settle().await?.served);
-    tokio::spawn(keeper.keep(Arc::downgrade(&certificate)));
-    Ok(certificate)
+impl ServingCertificate {
+    /// Shares a CA and a certificate with the other replicas, and keeps the APIServices' caBundle up to date.
+    pub async fn from_secret(hub: kube::Client, namespace: &str) -> anyhow::Result<Arc<Self>> {
+        let resource = |group, kind| ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind));
+        let controller = Controller {
+            namespace: namespace.to_owned(),
+            secrets: Api::namespaced_with(hub.clone(), namespace, &resource("", "Secret")),
+            api_services: Api::all_with(hub, &resource("apiregistration.k8s.io", "APIService")),
+        };
+        let certificate = Self::new(controller.reconcile().await?.loaded);
+        tokio::spawn(controller.run(Arc::downgrade(&certificate)));
+        Ok(certificate)
+    }
 }
 
-impl Keeper {
-    async fn keep(self, certificate: Weak<ServingCertificate>) {
+impl Controller {
+    async fn run(self, certificate: Weak<ServingCertificate>) {
         let watched =
             API_SERVICES.map(|name| (&self.api_services, name)).into_iter().chain([(&self.secrets, TLS_SECRET)]);
         let watches = watched.map(|(api, name)| {
             let by_name = watcher::Config::default().fields(&format!("metadata.name={name}"));
             watcher(api.clone(), by_name).default_backoff().boxed()
         });
-        // A watch only says when to look. Its failures show in `settle`, and the pause stands in for it.
+        // The watches only trigger `reconcile`. If they fail, it still runs after each delay and reports the error.
         let mut changes = futures::stream::select_all(watches).ready_chunks(16);
         let mut last_problem = None;
         while let Some(certificate) = certificate.upgrade() {
-            let problem = match self.settle().await {
-                Ok(outcome) => {
-                    certificate.serve(outcome.served);
-                    outcome.unpublished
+            let problem = match self.reconcile().await {
+                Ok(reconciled) => {
+                    certificate.replace(reconciled.loaded);
+                    reconciled.write_error
                 }
                 Err(error) => Some(error),
             };
@@ -71,62 +75,66 @@ impl Keeper {
                 tracing::warn!(error, "cannot keep the serving certificate up to date; trying again");
             }
             let time_left = Duration::try_from(certificate.expiry().duration_since(Timestamp::now()));
-            let pause = if problem.is_some() { RETRY_PAUSE } else { MAX_PAUSE.min(time_left.unwrap_or_default() / 10) };
+            let delay =
+                if problem.is_some() { RETRY_DELAY } else { RESYNC_PERIOD.min(time_left.unwrap_or_default() / 10) };
             last_problem = problem;
             drop(certificate);
-            // Without a floor, another controller that fights over caBundle would make us spin.
-            tokio::time::sleep(MIN_PAUSE).await;
-            let _ = tokio::time::timeout(pause, changes.next()).await;
+            // Prevents a busy loop if another controller keeps overwriting caBundle.
+            tokio::time::sleep(MIN_RECONCILE_INTERVAL).await;
+            let _ = tokio::time::timeout(delay, changes.next()).await;
         }
     }
 
-    async fn settle(&self) -> anyhow::Result<Outcome> {
-        for _ in 0..MAX_RACES {
-            let step = tokio::time::timeout(REQUEST_TIMEOUT, self.step()).await;
-            if let Some(outcome) = step.context("the hub did not answer about the serving certificate")?? {
-                return Ok(outcome);
+    async fn reconcile(&self) -> anyhow::Result<Reconciled> {
+        for _ in 0..MAX_CONFLICTS {
+            let attempt = tokio::time::timeout(REQUEST_TIMEOUT, self.try_reconcile()).await;
+            if let Some(reconciled) = attempt.context("the hub did not answer about the serving certificate")?? {
+                return Ok(reconciled);
             }
         }
         bail!("something else keeps changing the Secret {}/{TLS_SECRET} or the APIServices", self.namespace)
     }
 
-    /// `None` if another writer came first.
-    async fn step(&self) -> anyhow::Result<Option<Outcome>> {
+    /// `None` after a conflict with another writer.
+    async fn try_reconcile(&self) -> anyhow::Result<Option<Reconciled>> {
         // The APIServices are read before the Secret and written by compare-and-swap, so a replica that holds an old
         // Secret cannot put an old bundle back.
-        let registered = self.registered().await;
+        let registered = self.own_api_services().await;
         let location = format!("the Secret {}/{TLS_SECRET}", self.namespace);
         let secret = self.secrets.get_opt(TLS_SECRET).await.with_context(|| format!("cannot read {location}"))?;
         let mut secret = secret
             .with_context(|| format!("{location} does not exist; run `kubefan install`, or pass --tls-cert-file"))?;
-        let mut material = read_material(&secret);
-        let published = registered.as_ref().is_ok_and(|all| all.iter().all(|one| trusts(one, &material.bundle)));
-        let mut unpublished = None;
-        if let Some(next) = material.renewed(&service_names(&self.namespace), published, Timestamp::now())? {
-            write_material(&mut secret, &next);
-            match swap(&self.secrets, TLS_SECRET, &secret).await.with_context(|| format!("cannot update {location}")) {
-                Ok(true) => material = next,
+        let mut data = read_data(&secret);
+        let published = registered.as_ref().is_ok_and(|all| all.iter().all(|one| has_ca_bundle(one, &data.bundle)));
+        let mut write_error = None;
+        if let Some(next) = data.renewed(&service_names(&self.namespace), published, Timestamp::now())? {
+            write_data(&mut secret, &next);
+            match compare_and_swap(&self.secrets, TLS_SECRET, &secret)
+                .await
+                .with_context(|| format!("cannot update {location}"))
+            {
+                Ok(true) => data = next,
                 Ok(false) => return Ok(None),
-                // A renewal that is merely due is no reason not to serve.
-                Err(error) if material.certificate == next.certificate || is_unexpired(&material) => {
-                    unpublished = Some(error);
+                // The current certificate is still usable, so a failed renewal is not fatal.
+                Err(error) if data.certificate == next.certificate || is_unexpired(&data) => {
+                    write_error = Some(error);
                 }
                 Err(error) => return Err(error),
             }
         }
-        match self.publish(registered, &material.bundle).await {
+        match self.update_ca_bundles(registered, &data.bundle).await {
             Ok(true) => {}
             Ok(false) => return Ok(None),
-            Err(error) => unpublished = Some(error),
+            Err(error) => write_error = Some(error),
         }
-        Ok(Some(Outcome {
-            served: Served::new(material.certificate.as_bytes(), material.key.as_bytes())?,
-            unpublished,
+        Ok(Some(Reconciled {
+            loaded: LoadedCertificate::new(data.certificate.as_bytes(), data.key.as_bytes())?,
+            write_error,
         }))
     }
 
-    /// Those of our two APIServices that exist and lead to this namespace's Service.
-    async fn registered(&self) -> anyhow::Result<Vec<DynamicObject>> {
+    /// The APIServices of kubefan that exist and point to this namespace's Service.
+    async fn own_api_services(&self) -> anyhow::Result<Vec<DynamicObject>> {
         let mut registered = Vec::new();
         for name in API_SERVICES {
             let found = self.api_services.get_opt(name).await;
@@ -138,12 +146,16 @@ impl Keeper {
         Ok(registered)
     }
 
-    async fn publish(&self, registered: anyhow::Result<Vec<DynamicObject>>, bundle: &str) -> anyhow::Result<bool> {
-        for mut api_service in registered?.into_iter().filter(|api_service| !trusts(api_service, bundle)) {
+    async fn update_ca_bundles(
+        &self,
+        registered: anyhow::Result<Vec<DynamicObject>>,
+        bundle: &str,
+    ) -> anyhow::Result<bool> {
+        for mut api_service in registered?.into_iter().filter(|api_service| !has_ca_bundle(api_service, bundle)) {
             api_service.data["spec"]["caBundle"] = json!(STANDARD.encode(bundle));
             api_service.data["spec"]["insecureSkipTLSVerify"] = json!(false);
             let name = api_service.metadata.name.as_deref().unwrap_or_default();
-            let swapped = swap(&self.api_services, name, &api_service).await;
+            let swapped = compare_and_swap(&self.api_services, name, &api_service).await;
             if !swapped.with_context(|| format!("cannot update the APIService {name}"))? {
                 return Ok(false);
             }
@@ -152,12 +164,13 @@ impl Keeper {
     }
 }
 
-fn is_unexpired(material: &Material) -> bool {
-    Served::new(material.certificate.as_bytes(), material.key.as_bytes()).is_ok_and(|old| old.expiry > Timestamp::now())
+fn is_unexpired(data: &SecretData) -> bool {
+    LoadedCertificate::new(data.certificate.as_bytes(), data.key.as_bytes())
+        .is_ok_and(|old| old.expiry > Timestamp::now())
 }
 
-/// Whether the object was still as it had been read.
-async fn swap(api: &Api<DynamicObject>, name: &str, object: &DynamicObject) -> kube::Result<bool> {
+/// Returns `false` if the object has changed or been deleted since it was read.
+async fn compare_and_swap(api: &Api<DynamicObject>, name: &str, object: &DynamicObject) -> kube::Result<bool> {
     let params = PostParams { field_manager: Some("kubefan-server".to_owned()), ..PostParams::default() };
     match api.replace(name, &params, object).await {
         Ok(_) => Ok(true),
@@ -166,16 +179,16 @@ async fn swap(api: &Api<DynamicObject>, name: &str, object: &DynamicObject) -> k
     }
 }
 
-fn trusts(api_service: &DynamicObject, bundle: &str) -> bool {
+fn has_ca_bundle(api_service: &DynamicObject, bundle: &str) -> bool {
     api_service.data["spec"]["caBundle"] == STANDARD.encode(bundle)
 }
 
-fn read_material(secret: &DynamicObject) -> Material {
+fn read_data(secret: &DynamicObject) -> SecretData {
     let text = |key| {
         let bytes = secret.data["data"][key].as_str().and_then(|encoded| STANDARD.decode(encoded).ok());
         bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default()
     };
-    Material {
+    SecretData {
         bundle: text("ca.crt"),
         authority_key: text("ca.key"),
         certificate: text("tls.crt"),
@@ -183,8 +196,8 @@ fn read_material(secret: &DynamicObject) -> Material {
     }
 }
 
-fn write_material(secret: &mut DynamicObject, material: &Material) {
-    let Material { bundle, authority_key, certificate, key } = material;
+fn write_data(secret: &mut DynamicObject, data: &SecretData) {
+    let SecretData { bundle, authority_key, certificate, key } = data;
     for (name, pem) in [("ca.crt", bundle), ("ca.key", authority_key), ("tls.crt", certificate), ("tls.key", key)] {
         secret.data["data"][name] = json!(STANDARD.encode(pem));
     }
@@ -207,12 +220,12 @@ mod tests {
             .replace("SERVING_KEY", &STANDARD.encode(&serving.key));
         let stored: DynamicObject = serde_json::from_value(serde_saphyr::from_str(&stored).unwrap()).unwrap();
 
-        let material = read_material(&stored);
-        assert_eq!(material.certificate, serving.certificate);
-        assert!(material.renewed(&names, true, now).unwrap().is_none());
+        let data = read_data(&stored);
+        assert_eq!(data.certificate, serving.certificate);
+        assert!(data.renewed(&names, true, now).unwrap().is_none());
 
         let mut written = stored.clone().data(json!({ "type": "Opaque" }));
-        write_material(&mut written, &material);
+        write_data(&mut written, &data);
         assert_eq!(written.data, stored.data);
     }
 }

@@ -1,8 +1,14 @@
-//! From a verified token's claims to a user, as kube-apiserver does it.
+//! Maps a verified token's claims to a user, as kube-apiserver does.
 
 use serde_json::Value;
 
-use super::{OidcError, OidcUser};
+use super::error::OidcError;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OidcUser {
+    pub name: String,
+    pub groups: Vec<String>,
+}
 
 pub struct ClaimRules {
     pub username_claim: String,

@@ -1,4 +1,4 @@
-//! The issuer's public keys: found by discovery, kept, and fetched again when they may have changed.
+//! Fetches and caches the issuer's public keys, which jsonwebtoken does not do.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,76 +8,78 @@ use arc_swap::ArcSwapOption;
 use axum::body::Body;
 use http::{Request, Uri, header};
 use jsonwebtoken::DecodingKey;
+use jsonwebtoken::jwk::{AlgorithmParameters, Jwk, PublicKeyUse};
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::OidcError;
+use super::error::OidcError;
 use crate::client::{Endpoint, RequestClass, Transport, TransportError, split_url};
 
 /// How long a key that the issuer has withdrawn is still accepted.
 const MAX_AGE: Duration = Duration::from_secs(300);
-/// Anyone can send a token with an unknown key, and must not flood the issuer that way.
-const MIN_FETCH_GAP: Duration = Duration::from_secs(1);
+/// Anyone can trigger a fetch by sending a token with an unknown key, so fetches are rate-limited.
+const MIN_FETCH_INTERVAL: Duration = Duration::from_secs(1);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 const MAX_REDIRECTS: usize = 5;
 
-pub(super) struct Key {
+pub(super) struct SigningKey {
     pub id: Option<String>,
-    pub material: DecodingKey,
+    pub decoding_key: DecodingKey,
 }
 
-/// The outcome of one fetch. After a failure it still has the keys from before.
-pub(super) struct Fetched {
-    pub keys: Arc<[Key]>,
-    pub failure: Option<OidcError>,
+/// The result of one fetch. After a failure it still has the keys from before.
+pub(super) struct FetchResult {
+    pub keys: Arc<[SigningKey]>,
+    pub error: Option<OidcError>,
     pub started: Instant,
 }
 
 pub struct KeySet {
     issuer: String,
     authority_pem: Option<Vec<u8>>,
-    latest: ArcSwapOption<Fetched>,
-    /// Held during a fetch; the earliest time for the next.
-    turn: Mutex<Instant>,
+    latest: ArcSwapOption<FetchResult>,
+    /// The earliest time for the next fetch. Locked during a fetch.
+    next_fetch: Mutex<Instant>,
 }
 
 impl KeySet {
     pub fn new(issuer: &str, authority_pem: Option<Vec<u8>>) -> anyhow::Result<Self> {
-        let turn = Mutex::new(Instant::now());
-        let keys = Self { issuer: issuer.to_owned(), authority_pem, latest: ArcSwapOption::empty(), turn };
+        let next_fetch = Mutex::new(Instant::now());
+        let keys = Self { issuer: issuer.to_owned(), authority_pem, latest: ArcSwapOption::empty(), next_fetch };
         keys.transport(&issuer.parse()?)?;
         Ok(keys)
     }
 
-    pub async fn current(&self) -> Arc<Fetched> {
+    pub(super) async fn current(&self) -> Arc<FetchResult> {
         match self.latest.load_full() {
-            // While one request renews the keys, the others do not queue behind it.
-            Some(latest) if latest.started.elapsed() < MAX_AGE || self.turn.try_lock().is_err() => latest,
+            // While one request refreshes the keys, the others use the cached ones.
+            Some(latest) if latest.started.elapsed() < MAX_AGE || self.next_fetch.try_lock().is_err() => latest,
             _ => self.fetched_after(Instant::now()).await,
         }
     }
 
-    /// Requests that wait together share one fetch.
-    pub async fn fetched_after(&self, moment: Instant) -> Arc<Fetched> {
-        let mut earliest = self.turn.lock().await;
+    /// The result of a fetch that started no earlier than `moment`. Concurrent callers share one fetch.
+    pub(super) async fn fetched_after(&self, moment: Instant) -> Arc<FetchResult> {
+        let mut earliest = self.next_fetch.lock().await;
         let latest = self.latest.load_full();
         if let Some(latest) = latest.as_ref().filter(|latest| latest.started >= moment) {
             return latest.clone();
         }
         tokio::time::sleep_until(*earliest).await;
         let started = Instant::now();
-        *earliest = started + MIN_FETCH_GAP;
-        let outcome = tokio::time::timeout(FETCH_TIMEOUT, self.fetch()).await.context("it did not answer in time");
-        let fetched = Arc::new(match outcome.flatten() {
-            Ok(keys) => Fetched { keys, failure: None, started },
+        *earliest = started + MIN_FETCH_INTERVAL;
+        let result = tokio::time::timeout(FETCH_TIMEOUT, self.fetch()).await.context("it did not answer in time");
+        let fetched = Arc::new(match result.flatten() {
+            Ok(keys) => FetchResult { keys, error: None, started },
             Err(error) => {
                 let failure = OidcError::IssuerUnavailable(format!("{error:#}"));
                 tracing::warn!(issuer = self.issuer, "{failure}");
-                Fetched {
+                FetchResult {
                     keys: latest.map(|old| old.keys.clone()).unwrap_or_default(),
-                    failure: Some(failure),
+                    error: Some(failure),
                     started,
                 }
             }
@@ -86,15 +88,15 @@ impl KeySet {
         fetched
     }
 
-    async fn fetch(&self) -> anyhow::Result<Arc<[Key]>> {
+    async fn fetch(&self) -> anyhow::Result<Arc<[SigningKey]>> {
         let discovery = format!("{}/.well-known/openid-configuration", self.issuer.trim_end_matches('/'));
-        let discovery = self.document(&discovery).await?;
+        let discovery = self.get_json(&discovery).await?;
         ensure!(discovery["issuer"] == self.issuer, "it calls itself {}, not {:?}", discovery["issuer"], self.issuer);
-        let set = self.document(discovery["jwks_uri"].as_str().context("its discovery has no jwks_uri")?).await?;
+        let set = self.get_json(discovery["jwks_uri"].as_str().context("its discovery has no jwks_uri")?).await?;
         Ok(set["keys"].as_array().context("its key set has no keys")?.iter().filter_map(signing_key).collect())
     }
 
-    async fn document(&self, location: &str) -> anyhow::Result<Value> {
+    async fn get_json(&self, location: &str) -> anyhow::Result<Value> {
         let mut location = location.to_owned();
         for _ in 0..=MAX_REDIRECTS {
             let url = https_url(&location).with_context(|| format!("{location:?} is not an https URL"))?;
@@ -130,13 +132,41 @@ fn origin(url: &Uri) -> String {
     format!("https://{}", url.authority().map_or("", |authority| authority.as_str()))
 }
 
-/// Read one by one, so that a key of a kind that we do not know costs only itself.
-fn signing_key(jwk: &Value) -> Option<Key> {
-    let part = |name| jwk[name].as_str().map(|encoded| encoded.trim_end_matches('='));
-    let material = match (jwk["kty"].as_str()?, jwk["use"].as_str().unwrap_or("sig")) {
-        ("RSA", "sig") => DecodingKey::from_rsa_components(part("n")?, part("e")?),
-        ("EC", "sig") => DecodingKey::from_ec_components(part("x")?, part("y")?),
+/// Keys are parsed one by one, not as a `JwkSet`, so that a malformed key does not invalidate the others.
+fn signing_key(jwk: &Value) -> Option<SigningKey> {
+    let mut jwk = Jwk::deserialize(jwk)
+        .ok()
+        .filter(|jwk| matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature)))?;
+    let components = match &mut jwk.algorithm {
+        AlgorithmParameters::RSA(key) => [&mut key.n, &mut key.e],
+        AlgorithmParameters::EllipticCurve(key) => [&mut key.x, &mut key.y],
         _ => return None,
     };
-    Some(Key { id: jwk["kid"].as_str().map(str::to_owned), material: material.ok()? })
+    // Some issuers pad their base64, which jsonwebtoken rejects.
+    for encoded in components {
+        encoded.truncate(encoded.trim_end_matches('=').len());
+    }
+    Some(SigningKey { decoding_key: DecodingKey::from_jwk(&jwk).ok()?, id: jwk.common.key_id })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_asymmetric_signing_keys_are_used() {
+        let keys = [
+            json!({"kid": "symmetric", "kty": "oct", "k": "AQAB"}),
+            json!({"kid": "encryption", "kty": "RSA", "use": "enc", "n": "AQAB", "e": "AQAB"}),
+            json!({"kid": "malformed", "kty": "RSA", "n": "!", "e": "AQAB"}),
+            json!({"kid": "unknown", "kty": "AKP"}),
+            json!("not an object"),
+            json!({"kid": "padded", "kty": "RSA", "use": "sig", "alg": "RS999", "n": "AQ==", "e": "AQAB"}),
+            json!({"kid": "elliptic", "kty": "EC", "crv": "P-256", "x": "AQAB", "y": "AQAB"}),
+        ];
+        let ids: Vec<_> = keys.iter().filter_map(signing_key).filter_map(|key| key.id).collect();
+        assert_eq!(ids, ["padded", "elliptic"]);
+    }
 }

@@ -1,96 +1,11 @@
 //! OpenID Connect ID tokens as bearer tokens.
 
+mod authenticator;
 mod claims;
+mod error;
 mod keys;
 
-use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{Algorithm, Header, Validation};
-use serde_json::Value;
-use tokio::time::Instant;
-
+pub use self::authenticator::Oidc;
 pub use self::claims::ClaimRules;
-use self::keys::Key;
+pub use self::error::OidcError;
 pub use self::keys::{KeySet, https_url};
-
-/// kube-apiserver forgives an issuer whose clock is ahead, but never a token that has expired.
-const NOT_BEFORE_LEEWAY_SECONDS: u64 = 60;
-
-pub struct Oidc {
-    pub issuer: String,
-    pub client_id: String,
-    pub algorithms: Vec<Algorithm>,
-    pub keys: KeySet,
-    pub rules: ClaimRules,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct OidcUser {
-    pub name: String,
-    pub groups: Vec<String>,
-}
-
-/// Never quotes the token.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum OidcError {
-    #[error("the OIDC token {0}")]
-    Rejected(String),
-    #[error("cannot fetch the keys of the OIDC issuer: {0}")]
-    IssuerUnavailable(String),
-}
-
-impl Oidc {
-    /// `None` if the token does not claim to come from this issuer.
-    pub async fn authenticate(&self, token: &str) -> Result<Option<OidcUser>, OidcError> {
-        let unverified = jsonwebtoken::dangerous::insecure_decode_claims::<Value>(token);
-        if !unverified.is_ok_and(|claims| claims["iss"] == self.issuer) {
-            return Ok(None);
-        }
-        let header = jsonwebtoken::decode_header(token).ok().filter(|header| self.algorithms.contains(&header.alg));
-        let header = header.ok_or_else(|| rejected("is not signed with one of --oidc-signing-algs"))?;
-
-        let arrived = Instant::now();
-        if let Some(claims) = self.verify(token, &header, &self.keys.current().await.keys)? {
-            return self.rules.user(&claims).map(Some);
-        }
-        // The issuer may have rotated its keys.
-        let fresh = self.keys.fetched_after(arrived).await;
-        match self.verify(token, &header, &fresh.keys)? {
-            Some(claims) => self.rules.user(&claims).map(Some),
-            None => Err(fresh.failure.clone().unwrap_or_else(|| rejected("is not signed by a key of the issuer"))),
-        }
-    }
-
-    /// The token's claims, or `None` if none of these keys signed it.
-    fn verify(&self, token: &str, header: &Header, keys: &[Key]) -> Result<Option<Value>, OidcError> {
-        let mut validation = Validation::new(header.alg);
-        validation.set_required_spec_claims(&["iss", "aud", "exp"]);
-        validation.set_issuer(&[&self.issuer]);
-        validation.set_audience(&[&self.client_id]);
-        validation.validate_nbf = true;
-        validation.leeway = NOT_BEFORE_LEEWAY_SECONDS;
-        validation.reject_tokens_expiring_in_less_than = NOT_BEFORE_LEEWAY_SECONDS;
-
-        let may_fit =
-            |key: &&Key| key.material.family() == header.alg.family() && (header.kid.is_none() || key.id == header.kid);
-        for key in keys.iter().filter(may_fit) {
-            return Err(
-                match jsonwebtoken::decode(token, &key.material, &validation).map_err(|error| error.into_kind()) {
-                    Ok(verified) => return Ok(Some(verified.claims)),
-                    Err(ErrorKind::InvalidSignature) => continue,
-                    Err(ErrorKind::ExpiredSignature) => rejected("has expired"),
-                    Err(ErrorKind::ImmatureSignature) => rejected("is not valid yet"),
-                    Err(ErrorKind::InvalidAudience) => rejected("is meant for another audience"),
-                    Err(ErrorKind::MissingRequiredClaim(claim) | ErrorKind::InvalidClaimFormat(claim)) => {
-                        rejected(&format!("has no valid {claim:?}"))
-                    }
-                    Err(_) => rejected("is malformed"),
-                },
-            );
-        }
-        Ok(None)
-    }
-}
-
-fn rejected(why: &str) -> OidcError {
-    OidcError::Rejected(why.to_owned())
-}

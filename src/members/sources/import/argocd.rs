@@ -4,25 +4,26 @@ use kube::ResourceExt;
 use kube::api::DynamicObject;
 use serde_json::Value;
 
-use super::fields::{Fields, client_certificate, secure_server};
+use super::fields::{Fields, client_certificate, https_endpoint};
+use super::importer::{ImportedMember, Importer};
 use super::secrets::{Secret, Secrets};
-use super::{Found, System};
 use crate::client::{Credential, Endpoint, Sensitive};
 
-pub(super) const SYSTEM: System = System { kind: None, secret_labels: "argocd.argoproj.io/secret-type=cluster", read };
+pub(super) const IMPORTER: Importer =
+    Importer { kind: None, secret_selector: "argocd.argoproj.io/secret-type=cluster", read };
 
-fn read<'a>(_: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<Found<'a>> {
-    let found = secrets.all().map(|secret| {
+fn read<'a>(_: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
+    let members = secrets.all().map(|secret| {
         // The parsed URL has no password in it.
-        let server = || Some(secure_server(&secret.text("server").ok()?).ok()?.server.to_string());
+        let server = || Some(https_endpoint(&secret.text("server").ok()?).ok()?.server.to_string());
         let name = secret.text("name").ok().or_else(server).unwrap_or_else(|| secret.0.name_any());
-        Found { name, origin: secret.title(), object: secret.0, endpoint: endpoint(secret) }
+        ImportedMember { name, origin: secret.describe(), object: secret.0, endpoint: endpoint(secret) }
     });
-    found.collect()
+    members.collect()
 }
 
 fn endpoint(secret: Secret) -> Result<Endpoint, String> {
-    let mut endpoint = secure_server(&secret.text("server")?)?;
+    let mut endpoint = https_endpoint(&secret.text("server")?)?;
     let config = secret.optional("config").map(|json| serde_json::from_slice::<Value>(&json)).transpose();
     let config = config.map_err(|at| format!("config is not JSON, at line {}, column {}", at.line(), at.column()))?;
     let config = Fields(config.as_ref().unwrap_or(&Value::Null));
@@ -42,7 +43,7 @@ fn endpoint(secret: Secret) -> Result<Endpoint, String> {
             password: config.sensitive("password")?.unwrap_or_else(|| Sensitive::new("")),
         },
         (None, None) if endpoint.client_certificate.is_some() => Credential::None,
-        // Argo CD reaches its own cluster with its own account. Ours is not to be lent out that way.
+        // Argo CD would use its own service account here. A record must not be able to use kubefan's.
         (None, None) => return Err("config holds no credential; use `kubefan join` for this cluster".to_owned()),
     };
     Ok(endpoint)

@@ -1,39 +1,39 @@
-//! SIG Multicluster's ClusterProfile, with the two access providers that read a Secret and run nothing.
+//! SIG Multicluster's ClusterProfile, with the two access providers that only read a Secret.
 
 use kube::ResourceExt;
 use kube::api::DynamicObject;
 use serde_json::Value;
 
-use super::feed::Kind;
-use super::fields::Fields;
+use super::dynamic_informer::WatchedKind;
+use super::fields::{Fields, describe};
+use super::importer::{ImportedMember, Importer};
 use super::secrets::Secrets;
-use super::{Found, System, title};
 use crate::client::Endpoint;
 use crate::client::kubeconfig::{EXEC_EXTENSION, inline_context_endpoint};
 
 const TOKEN_READER: &str = "secretreader";
 const KUBECONFIG_READER: &str = "kubeconfig-secretreader";
-const KIND: Kind = Kind {
+const KIND: WatchedKind = WatchedKind {
     group: "multicluster.x-k8s.io",
     versions: &["v1alpha2", "v1alpha1"],
     name: "ClusterProfile",
     namespaced: true,
-    fields: "",
+    field_selector: "",
 };
 
-pub(super) const SYSTEM: System = System { kind: Some(KIND), secret_labels: "", read };
+pub(super) const IMPORTER: Importer = Importer { kind: Some(KIND), secret_selector: "", read };
 
-fn read<'a>(profiles: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<Found<'a>> {
-    let found = profiles.iter().map(|&object| {
+fn read<'a>(profiles: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
+    let members = profiles.iter().map(|&object| {
         let namespace = object.namespace().unwrap_or_default();
-        Found {
+        ImportedMember {
             name: format!("{namespace}-{}", object.name_any()),
-            origin: title(KIND.name, object),
+            origin: describe(KIND.name, object),
             object,
             endpoint: endpoint(&object.data["status"], &namespace, secrets),
         }
     });
-    found.collect()
+    members.collect()
 }
 
 fn endpoint(status: &Value, namespace: &str, secrets: &Secrets) -> Result<Endpoint, String> {
@@ -52,18 +52,18 @@ fn endpoint(status: &Value, namespace: &str, secrets: &Secrets) -> Result<Endpoi
         endpoint.credential = secrets.get(namespace, settings.text("extension.clusterName")?)?.token("token")?;
         return Ok(endpoint);
     }
-    let home = settings.optional("extension.namespace")?.unwrap_or(namespace);
-    let secret = secrets.get(home, settings.text("extension.name")?)?;
+    let secret_namespace = settings.optional("extension.namespace")?.unwrap_or(namespace);
+    let secret = secrets.get(secret_namespace, settings.text("extension.name")?)?;
     let kubeconfig = secret.bytes(settings.text("extension.key")?)?;
     let stored = inline_context_endpoint(&kubeconfig, settings.optional("extension.context")?)
-        .map_err(|error| format!("in the {}, {error}", secret.title()))?;
-    if home == namespace {
+        .map_err(|error| format!("in the {}, {error}", secret.describe()))?;
+    if secret_namespace == namespace {
         Ok(Endpoint { credential: stored.credential, client_certificate: stored.client_certificate, ..endpoint })
     } else if stored.server == endpoint.server {
-        // One namespace's author does not choose the address, CA or proxy for another's credential.
+        // A profile must not choose the address, CA or proxy for a credential from another namespace.
         Ok(stored)
     } else {
-        Err(format!("the {} is in another namespace, and is for another server", secret.title()))
+        Err(format!("the {} is in another namespace, and is for another server", secret.describe()))
     }
 }
 

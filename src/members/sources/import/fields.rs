@@ -1,5 +1,7 @@
-//! Reading a foreign record's fields, with errors that name the field and never quote it.
+//! Reads the fields of another system's record, with errors that name the field and never quote it.
 
+use kube::ResourceExt;
+use kube::api::DynamicObject;
 use serde_json::Value;
 
 use crate::client::kubeconfig::{decode_base64, server_endpoint};
@@ -42,11 +44,11 @@ impl<'a> Fields<'a> {
     }
 
     pub fn server(self, path: &str) -> Result<Endpoint, String> {
-        secure_server(self.text(path)?).map_err(|cause| format!("{path}: {cause}"))
+        https_endpoint(self.text(path)?).map_err(|cause| format!("{path}: {cause}"))
     }
 }
 
-pub(super) fn secure_server(address: &str) -> Result<Endpoint, String> {
+pub(super) fn https_endpoint(address: &str) -> Result<Endpoint, String> {
     let endpoint = server_endpoint(address, "https")?;
     match endpoint.server.scheme_str() {
         Some("https") => Ok(endpoint),
@@ -65,4 +67,10 @@ pub(super) fn client_certificate(
         (None, None) => Ok(None),
         _ => Err("there is only one of a client certificate and its key".to_owned()),
     }
+}
+
+/// For messages, as in "Secret argocd/east".
+pub(super) fn describe(kind: &str, object: &DynamicObject) -> String {
+    let scope = object.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+    format!("{kind} {scope}{}", object.name_any())
 }

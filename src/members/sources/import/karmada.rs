@@ -3,28 +3,33 @@
 use kube::ResourceExt;
 use kube::api::DynamicObject;
 
-use super::feed::Kind;
-use super::fields::Fields;
+use super::dynamic_informer::WatchedKind;
+use super::fields::{Fields, describe};
+use super::importer::{ImportedMember, Importer};
 use super::secrets::Secrets;
-use super::{Found, System};
 use crate::client::Endpoint;
 
-const KIND: Kind =
-    Kind { group: "cluster.karmada.io", versions: &["v1alpha1"], name: "Cluster", namespaced: false, fields: "" };
+const KIND: WatchedKind = WatchedKind {
+    group: "cluster.karmada.io",
+    versions: &["v1alpha1"],
+    name: "Cluster",
+    namespaced: false,
+    field_selector: "",
+};
 
-pub(super) const SYSTEM: System = System { kind: Some(KIND), secret_labels: "", read };
+pub(super) const IMPORTER: Importer = Importer { kind: Some(KIND), secret_selector: "", read };
 
-fn read<'a>(clusters: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<Found<'a>> {
-    let found = clusters.iter().map(|&object| Found {
+fn read<'a>(clusters: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
+    let members = clusters.iter().map(|&object| ImportedMember {
         name: object.name_any(),
-        origin: super::title("Karmada Cluster", object),
+        origin: describe("Karmada Cluster", object),
         object,
         endpoint: endpoint(Fields(&object.data), secrets),
     });
-    found.collect()
+    members.collect()
 }
 
-/// The other token, in `impersonatorSecretRef`, is of no use: it may act only as the subjects that Karmada lists.
+/// The other token, in `impersonatorSecretRef`, cannot be used: it may impersonate only the subjects that Karmada lists.
 fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
     if cluster.at("spec.syncMode") == "Pull" && cluster.at("spec.secretRef").is_null() {
         return Err("it is in Pull mode and reports no credential; add KubeCredentials to its agent's \

@@ -3,30 +3,30 @@
 use kube::ResourceExt;
 use kube::api::DynamicObject;
 
-use super::feed::Kind;
-use super::fields::{Fields, client_certificate};
+use super::dynamic_informer::WatchedKind;
+use super::fields::{Fields, client_certificate, describe};
+use super::importer::{ImportedMember, Importer};
 use super::secrets::Secrets;
-use super::{Found, System, title};
 use crate::client::Endpoint;
 
-const KIND: Kind = Kind {
+const KIND: WatchedKind = WatchedKind {
     group: "core.kubeadmiral.io",
     versions: &["v1alpha1"],
     name: "FederatedCluster",
     namespaced: false,
-    fields: "",
+    field_selector: "",
 };
 
-pub(super) const SYSTEM: System = System { kind: Some(KIND), secret_labels: "", read };
+pub(super) const IMPORTER: Importer = Importer { kind: Some(KIND), secret_selector: "", read };
 
-fn read<'a>(clusters: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<Found<'a>> {
-    let found = clusters.iter().map(|&object| Found {
+fn read<'a>(clusters: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
+    let members = clusters.iter().map(|&object| ImportedMember {
         name: object.name_any(),
-        origin: title(KIND.name, object),
+        origin: describe(KIND.name, object),
         object,
         endpoint: endpoint(Fields(&object.data), secrets),
     });
-    found.collect()
+    members.collect()
 }
 
 fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {

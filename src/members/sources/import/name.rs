@@ -1,6 +1,6 @@
-//! The rule that makes a member's name out of a context's or a foreign record's.
+//! Derives a member's name from the name of a context or an imported record.
 //!
-//! RBAC rules and scripts hold these names, so the rule must never change, and never looks at other members.
+//! RBAC rules and scripts hold these names, so the rule must never change, and must not depend on other members.
 
 use crate::api::digest::sha256_hex;
 use crate::api::names::is_dns_label;
@@ -12,20 +12,20 @@ pub fn derive_name(original: &str) -> String {
     if is_dns_label(original) {
         return original.to_owned();
     }
-    let name = words(original);
+    let name = slug(original);
     if original.is_ascii() && is_dns_label(&name) { name } else { hashed_name(original) }
 }
 
-/// For a name that would otherwise lose what sets it apart.
+/// Appends a hash of `original`, for names that would otherwise be invalid or could collide.
 pub fn hashed_name(original: &str) -> String {
     let hash = sha256_hex(original, HASH_BYTES);
-    let name = words(original);
+    let name = slug(original);
     // Cloud providers put the cluster's own name last.
     let tail = &name[name.len().saturating_sub(MAX_LENGTH - 1 - hash.len())..];
     format!("{tail}-{hash}").trim_start_matches('-').to_owned()
 }
 
-fn words(original: &str) -> String {
+fn slug(original: &str) -> String {
     let lower = original.strip_prefix("https://").unwrap_or(original).to_ascii_lowercase();
     lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
 }

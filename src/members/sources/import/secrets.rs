@@ -2,47 +2,47 @@
 
 use kube::api::DynamicObject;
 
-use super::feed::{Feed, Kind};
-use super::title;
+use super::dynamic_informer::{Snapshot, WatchedKind};
+use super::fields::describe;
 use crate::client::kubeconfig::decode_base64;
 use crate::client::{Credential, Sensitive};
 
-pub(super) const KIND: Kind = Kind {
+pub(super) const KIND: WatchedKind = WatchedKind {
     group: "",
     versions: &["v1"],
     name: "Secret",
     namespaced: true,
-    // Helm's are large, and the tokens of the hub's own accounts are not a record's to send anywhere.
-    fields: "type!=helm.sh/release.v1,type!=kubernetes.io/service-account-token",
+    // Helm's Secrets are large, and a record must not be able to send the hub's service account tokens anywhere.
+    field_selector: "type!=helm.sh/release.v1,type!=kubernetes.io/service-account-token",
 };
 
-pub(super) struct Secrets<'a>(&'a [Feed]);
+pub(super) struct Secrets<'a>(&'a [Snapshot]);
 
 #[derive(Clone, Copy)]
 pub(super) struct Secret<'a>(pub &'a DynamicObject);
 
 impl<'a> Secrets<'a> {
-    pub fn new(feeds: &'a [Feed]) -> Self {
-        Self(feeds)
+    pub fn new(snapshots: &'a [Snapshot]) -> Self {
+        Self(snapshots)
     }
 
     pub fn all(&self) -> impl Iterator<Item = Secret<'a>> + use<'a> {
-        self.0.iter().flat_map(Feed::objects).map(Secret)
+        self.0.iter().flat_map(Snapshot::objects).map(Secret)
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Result<Secret<'a>, String> {
-        let Some(feed) = self.0.iter().find(|feed| feed.namespace.as_deref() == Some(namespace)) else {
+        let Some(snapshot) = self.0.iter().find(|snapshot| snapshot.namespace.as_deref() == Some(namespace)) else {
             return Err(format!("its Secret {namespace}/{name} is outside the namespaces that --import names"));
         };
-        feed.get(name).map(Secret).ok_or_else(|| match &feed.failure {
-            Some(failure) => format!("cannot read its Secret {namespace}/{name}: {failure}"),
+        snapshot.get(name).map(Secret).ok_or_else(|| match &snapshot.error {
+            Some(error) => format!("cannot read its Secret {namespace}/{name}: {error}"),
             None => format!("its Secret {namespace}/{name} does not exist, or is a service account's"),
         })
     }
 
     /// For a record that names no namespace.
     pub fn find(&self, name: &str) -> Result<Secret<'a>, String> {
-        let in_each = self.0.iter().map(|feed| self.get(feed.namespace.as_deref().unwrap_or_default(), name));
+        let in_each = self.0.iter().map(|snapshot| self.get(snapshot.namespace.as_deref().unwrap_or_default(), name));
         let (mut found, mut missing): (Vec<_>, Vec<_>) = in_each.partition(Result::is_ok);
         if found.len() > 1 {
             return Err(format!("several of the namespaces that --import names have a Secret {name}"));
@@ -52,8 +52,8 @@ impl<'a> Secrets<'a> {
 }
 
 impl Secret<'_> {
-    pub fn title(self) -> String {
-        title("Secret", self.0)
+    pub fn describe(self) -> String {
+        describe("Secret", self.0)
     }
 
     /// `None` if the key is absent or empty.
@@ -62,12 +62,12 @@ impl Secret<'_> {
     }
 
     pub fn bytes(self, key: &str) -> Result<Vec<u8>, String> {
-        self.optional(key).ok_or_else(|| format!("the {} has no key {key}", self.title()))
+        self.optional(key).ok_or_else(|| format!("the {} has no key {key}", self.describe()))
     }
 
     pub fn text(self, key: &str) -> Result<String, String> {
         let text = String::from_utf8(self.bytes(key)?);
-        Ok(text.map_err(|_| format!("the key {key} of the {} is not text", self.title()))?.trim().to_owned())
+        Ok(text.map_err(|_| format!("the key {key} of the {} is not text", self.describe()))?.trim().to_owned())
     }
 
     pub fn token(self, key: &str) -> Result<Credential, String> {

@@ -1,0 +1,34 @@
+//! The interface through which a `Transport` opens connections.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rustls::sign::CertifiedKey;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use super::error::TransportError;
+
+/// Opens byte streams to one API server.
+#[async_trait]
+pub trait Connector: Send + Sync {
+    /// Returns a stream that is ready for HTTP, and the protocol to speak on it. The transport sets no timeout on
+    /// this call, so an implementation needs its own.
+    async fn connect(&self, options: ConnectOptions) -> Result<(Stream, Protocol), TransportError>;
+}
+
+pub struct ConnectOptions {
+    pub client_certificate: Option<Arc<CertifiedKey>>,
+    /// `Http1` for a request that upgrades its connection, which HTTP/2 cannot do.
+    pub max_protocol: Protocol,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Protocol {
+    Http1,
+    Http2,
+}
+
+pub type Stream = Box<dyn Io>;
+
+pub trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
