@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use super::fleet_flags::FleetFlags;
-use super::table::{self, Cell, Format, cell};
-use super::terminal;
+use super::flags::fleet::FleetFlags;
+use super::flags::output::Format;
+use super::output::table::{self, Cell, cell};
+use super::output::{json, terminal};
 use crate::dashboard::questions::capacity::{self, FleetCapacity};
-use crate::workloads::capacity::{Capacity, Gauge};
+use crate::workloads::capacity::{Allocation, Capacity};
 
 const HEADINGS: [&str; 8] = ["CLUSTER", "NODES", "CPU", "FREE", "MEMORY", "FREE", "PODS", "FREE"];
 const GIBIBYTE: u64 = 1 << 30;
@@ -26,17 +27,17 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let fleet = capacity::measure(&args.fleet.connect().await?).await?;
     match args.output {
-        Some(Format::Json) => table::print_json(&fleet)?,
-        None => terminal::emit(table::lay_out(&rows(&fleet), false).as_bytes())?,
+        Some(Format::Json) => json::print(&fleet)?,
+        None => terminal::print_document(table::render(&rows(&fleet), false).as_bytes())?,
     }
-    fleet.gaps.warnings.iter().for_each(terminal::warn);
+    fleet.omissions.warnings.iter().for_each(terminal::warn);
     Ok(ExitCode::SUCCESS)
 }
 
 fn rows(fleet: &FleetCapacity) -> Vec<Vec<Cell>> {
     let known = fleet.clusters.iter().map(|(name, capacity)| (name, row(name, capacity)));
     let unknown =
-        fleet.gaps.missing.iter().map(|(name, why)| (name, vec![cell(name), cell(format!("Unknown: {why}"))]));
+        fleet.omissions.missing.iter().map(|(name, why)| (name, vec![cell(name), cell(format!("Unknown: {why}"))]));
     let clusters: BTreeMap<_, _> = known.chain(unknown).collect();
     [HEADINGS.map(cell).to_vec()]
         .into_iter()
@@ -47,12 +48,12 @@ fn rows(fleet: &FleetCapacity) -> Vec<Vec<Cell>> {
 
 fn row(name: &str, capacity: &Capacity) -> Vec<Cell> {
     let about = [cell(name), cell(format!("{}/{}", capacity.schedulable_nodes, capacity.nodes))];
-    let (cpu, memory) = (gauge(capacity.cpu_millis, 1000, ""), gauge(capacity.memory_bytes, GIBIBYTE, "Gi"));
-    [about, cpu, memory, gauge(capacity.pods, 1, "")].concat()
+    let (cpu, memory) = (allocation(capacity.cpu_millis, 1000, ""), allocation(capacity.memory_bytes, GIBIBYTE, "Gi"));
+    [about, cpu, memory, allocation(capacity.pods, 1, "")].concat()
 }
 
-/// Rounded as the page rounds.
-fn gauge(Gauge { allocatable, requested, free }: Gauge, unit: u64, suffix: &str) -> [Cell; 2] {
+/// Rounds as the web page does.
+fn allocation(Allocation { allocatable, requested, free }: Allocation, unit: u64, suffix: &str) -> [Cell; 2] {
     let amount = |amount: u64| (amount as f64 * 100.0 / unit as f64).round() / 100.0;
     let percent = if allocatable == 0 { 0.0 } else { (requested as f64 * 100.0 / allocatable as f64).round() };
     let used = format!("{}/{}{suffix} ({percent}%)", amount(requested), amount(allocatable));

@@ -2,9 +2,7 @@
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
-
-use super::{CommandLine, terminal};
+use super::output::terminal;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -18,10 +16,10 @@ Examples:
   source <(kubefan completions bash)
   kubefan completions fish > ~/.config/fish/completions/kubefan.fish";
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args, mut command_line: clap::Command) -> anyhow::Result<ExitCode> {
     // The generator panics on a failed write, so it is given a writer that cannot fail.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut CommandLine::command(), "kubefan", &mut script);
-    terminal::emit(&script)?;
+    clap_complete::generate(args.shell, &mut command_line, "kubefan", &mut script);
+    terminal::print_document(&script)?;
     Ok(ExitCode::SUCCESS)
 }

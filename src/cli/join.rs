@@ -1,7 +1,8 @@
 //! `kubefan join`.
 //!
-//! The record on the hub is the point of commitment. Before it is stored, a failure undoes the member's changes; after
-//! it, old tokens are revoked. Every step finds what an earlier run left, so a killed run is mended by the next.
+//! Storing the record on the hub is the commit point. A failure before it rolls back the changes to the member; old
+//! tokens are revoked only after it. Every step is idempotent, so running the command again completes an interrupted
+//! run.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,21 +12,20 @@ use anyhow::{Context, anyhow, bail, ensure};
 use http::StatusCode;
 use serde_json::Value;
 
-use super::api::{Api, ApiError, text};
-use super::changes::Changes;
-use super::hub::{HubFlags, NamespaceFlag, dns_label};
-use super::install::Registration;
+use super::api::{ApiClient, ApiError, Changes, text};
+use super::flags::hub::{HubFlags, NamespaceFlag, dns_label};
+use super::flags::label::LabelEdit;
+use super::installation::registration::Registration;
 use super::membership::account::{self, Account};
-use super::membership::label_flag::LabelEdit;
-use super::membership::member_endpoint;
-use super::membership::record::{Record, Terms};
-use super::membership::rights::{self, Access, ViewerRights};
+use super::membership::kubeconfig::member_endpoint;
+use super::membership::rbac::{self, Access, ViewerRules};
+use super::membership::record::{Record, RecordSpec};
 use super::membership::token::Token;
-use super::terminal::{say, warn};
+use super::output::terminal::{info, warn};
 use crate::client::Endpoint;
 
 /// Time for every replica to see the new record, and to finish the requests that it began with the old token.
-const HANDOVER: Duration = Duration::from_secs(5);
+const REVOCATION_DELAY: Duration = Duration::from_secs(5);
 
 /// Make a cluster a member: create an account on it, and store that account on the hub
 ///
@@ -67,7 +67,7 @@ pub struct Args {
     rotate: bool,
 
     #[command(flatten)]
-    own: NamespaceFlag,
+    install_namespace: NamespaceFlag,
 
     #[command(flatten)]
     hub: HubFlags,
@@ -81,11 +81,11 @@ Examples:
 
 struct Join<'a> {
     args: &'a Args,
-    hub: Api,
-    member: Api,
+    hub: ApiClient,
+    member: ApiClient,
     endpoint: Endpoint,
-    earlier: Option<Record>,
-    terms: Terms,
+    existing: Option<Record>,
+    spec: RecordSpec,
     account: Account,
 }
 
@@ -93,124 +93,130 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let name = &args.name;
     let join = Join::prepare(&args).await.with_context(|| format!("cannot join {name}"))?;
     let token = join.commit().await.with_context(|| format!("cannot join {name}"))?;
-    join.announce();
-    join.revoke_others(&token).await.context("an old token may still be valid, so run join again")?;
+    join.print_summary();
+    join.revoke_old_tokens(&token).await.context("an old token may still be valid, so run join again")?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// The token that the record now holds, and the token Secrets that were there before it.
+/// The token in the stored record, and the token Secrets that existed before this run.
 struct Committed {
     token: Token,
-    earlier_secrets: Vec<Value>,
+    existing_secrets: Vec<Value>,
 }
 
 impl<'a> Join<'a> {
     /// Reads and checks; changes nothing.
     async fn prepare(args: &'a Args) -> anyhow::Result<Self> {
-        let (name, namespace) = (&args.name, &args.own.namespace);
+        let (name, namespace) = (&args.name, &args.install_namespace.namespace);
         let endpoint = member_endpoint(&args.member_kubeconfig, args.member_context.as_deref())?;
-        let member = Api::new("the member", &endpoint)?;
+        let member = ApiClient::new("the member", &endpoint)?;
         let hub = args.hub.api()?;
         ensure!(
             hub.find(&format!("/api/v1/namespaces/{namespace}")).await?.is_some(),
             "the hub has no namespace {namespace}: run `kubefan install` first, or pass the --namespace that it was given"
         );
         let cluster_uid = member.cluster_uid().await?;
-        let earlier = earlier_record(Record::list(&hub, namespace).await?, name, &cluster_uid)?;
-        let account_id = match earlier.as_ref().and_then(Record::account_id) {
+        let existing = existing_record(Record::list(&hub, namespace).await?, name, &cluster_uid)?;
+        let account_id = match existing.as_ref().and_then(Record::account_id) {
             Some(id) => id.to_owned(),
             None => account::derive_id(&hub.cluster_uid().await?, namespace, name),
         };
         let account = Account::locate(&member, name, account_id.clone(), args.member_namespace.as_deref()).await?;
 
-        let access = args.access.or(earlier.as_ref().and_then(Record::access)).unwrap_or(Access::Viewer);
+        let access = args.access.or(existing.as_ref().and_then(Record::access)).unwrap_or(Access::Viewer);
         ensure!(
             access == Access::Viewer || args.with_secrets != Some(true),
             "--with-secrets is for viewers: on an impersonate member, the member's RBAC decides who reads Secrets"
         );
-        let had_secrets = earlier.as_ref().is_some_and(Record::with_secrets);
+        let had_secrets = existing.as_ref().is_some_and(Record::with_secrets);
         let with_secrets = access == Access::Viewer && args.with_secrets.unwrap_or(had_secrets);
-        let mut labels = earlier.as_ref().map(Record::labels).unwrap_or_default();
+        let mut labels = existing.as_ref().map(Record::labels).unwrap_or_default();
         for LabelEdit { key, value } in args.labels.iter().cloned() {
             match value {
                 Some(value) => labels.insert(key, value),
                 None => labels.remove(&key),
             };
         }
-        // Not everyone who may join may read APIServices, and this is only advice.
+        // Errors are ignored: this is only a warning, and the user may lack permission to read APIServices.
         if let Ok(Some(found)) = Registration::find(&hub).await
             && found.namespace != *namespace
         {
             warn(format!("the kubefan that the hub uses reads the namespace {}, not {namespace}", found.namespace));
         }
-        let terms = Terms { member: name.clone(), labels, access, with_secrets, cluster_uid, account_id };
-        Ok(Self { args, hub, member, endpoint, earlier, terms, account })
+        let spec = RecordSpec { member: name.clone(), labels, access, with_secrets, cluster_uid, account_id };
+        Ok(Self { args, hub, member, endpoint, existing, spec, account })
     }
 
     async fn commit(&self) -> anyhow::Result<Committed> {
         let mut changes = Changes::new(&self.member);
         let committed = match self.provision(&mut changes).await {
             Ok(committed) => committed,
-            Err(error) => return Err(changes.undo(error).await),
+            Err(error) => return Err(changes.roll_back(error).await),
         };
-        let namespace = &self.args.own.namespace;
-        match self.terms.store(&self.hub, namespace, self.earlier.as_ref(), &self.endpoint, &committed.token).await {
+        let namespace = &self.args.install_namespace.namespace;
+        match self.spec.store(&self.hub, namespace, self.existing.as_ref(), &self.endpoint, &committed.token).await {
             Ok(()) => Ok(committed),
             Err(error) if self.record_may_rely_on_changes(&error).await => {
                 bail!("cannot store its record ({error}); run the command again to finish")
             }
-            Err(error) => Err(changes.undo(anyhow!(error).context("cannot store its record")).await),
+            Err(error) => Err(changes.roll_back(anyhow!(error).context("cannot store its record")).await),
         }
     }
 
     async fn provision(&self, changes: &mut Changes<'_>) -> anyhow::Result<Committed> {
-        let uid = self.account.establish(changes, &self.rules().await?).await?;
-        let earlier_secrets = self.account.token_secrets(&self.member).await?;
-        let token = match self.earlier.as_ref().and_then(Record::token) {
-            Some(token) if !self.args.rotate && token.is_sound(&self.endpoint, &earlier_secrets, &uid).await? => token,
+        let uid = self.account.apply(changes, &self.rules().await?).await?;
+        let existing_secrets = self.account.token_secrets(&self.member).await?;
+        let token = match self.existing.as_ref().and_then(Record::token) {
+            Some(token) if !self.args.rotate && token.is_reusable(&self.endpoint, &existing_secrets, &uid).await? => {
+                token
+            }
             _ => Token::issue(&self.member, changes, &self.account, &uid).await?,
         };
-        token.prove(&self.endpoint, self.terms.access).await.context("its account does not work")?;
-        Ok(Committed { token, earlier_secrets })
+        token.verify(&self.endpoint, self.spec.access).await.context("its account does not work")?;
+        Ok(Committed { token, existing_secrets })
     }
 
     async fn rules(&self) -> anyhow::Result<Vec<Value>> {
-        if self.terms.access == Access::Impersonate {
-            return Ok(rights::impersonator_rules());
+        if self.spec.access == Access::Impersonate {
+            return Ok(rbac::impersonator_rules());
         }
-        let discovered = ViewerRights::discover(&self.member, self.terms.with_secrets).await;
-        let (mut rights, silent) = discovered.context("cannot learn its types")?;
+        let discovered = ViewerRules::discover(&self.member, self.spec.with_secrets).await;
+        let (mut viewer, failed_groups) = discovered.context("cannot learn its types")?;
         if let Some(role) = self.member.find(&account::role_path(&self.args.name, &self.account.id)).await? {
-            rights.keep(&role, &silent);
+            viewer.keep(&role, &failed_groups);
         }
-        for group in silent {
+        for group in failed_groups {
             warn(format!("the member lists the API group {group}, which does not answer: repeat join once it does"));
         }
-        Ok(rights.rules())
+        Ok(viewer.rules())
     }
 
-    /// Undoing would cut off a working member if our write landed unseen, or if a join beside this one won the race.
+    /// A rollback would break a working member if the write succeeded despite the error, or if a concurrent join stored
+    /// a record for the same account.
     async fn record_may_rely_on_changes(&self, error: &ApiError) -> bool {
         if error.is(StatusCode::CONFLICT) {
-            let records = Record::list(&self.hub, &self.args.own.namespace).await;
+            let records = Record::list(&self.hub, &self.args.install_namespace.namespace).await;
             return records.map_or(true, |records| records.iter().any(|record| self.is_described_by(record)));
         }
-        self.earlier.is_some() && !error.code.is_some_and(|code| code.is_client_error())
+        self.existing.is_some() && !error.code.is_some_and(|code| code.is_client_error())
     }
 
     fn is_described_by(&self, record: &Record) -> bool {
-        record.account_id() == Some(&self.account.id) && record.cluster_uid() == Some(&self.terms.cluster_uid)
+        record.account_id() == Some(&self.account.id) && record.cluster_uid() == Some(&self.spec.cluster_uid)
     }
 
-    fn announce(&self) {
-        let Terms { member, access, with_secrets, labels, .. } = &self.terms;
+    fn print_summary(&self) {
+        let RecordSpec { member, access, with_secrets, labels, .. } = &self.spec;
         let secrets = if *with_secrets { " with Secrets" } else { "" };
         let labels: String = labels.iter().map(|(key, value)| format!(", {key}={value}")).collect();
-        say(format!("Joined {member} ({access}{secrets}{labels}) as {}/{}", self.account.namespace, self.account.name));
+        info(format!(
+            "Joined {member} ({access}{secrets}{labels}) as {}/{}",
+            self.account.namespace, self.account.name
+        ));
         if *access == Access::Impersonate {
             warn(format!(
                 "this account may act as anyone, so whoever reads Secrets in {} on the hub is cluster-admin on {member}",
-                self.args.own.namespace
+                self.args.install_namespace.namespace
             ));
         }
         if self.endpoint.insecure {
@@ -218,28 +224,28 @@ impl<'a> Join<'a> {
         }
     }
 
-    async fn revoke_others(&self, committed: &Committed) -> anyhow::Result<()> {
-        let names = committed.earlier_secrets.iter().map(|secret| text(secret, "/metadata/name"));
+    async fn revoke_old_tokens(&self, committed: &Committed) -> anyhow::Result<()> {
+        let names = committed.existing_secrets.iter().map(|secret| text(secret, "/metadata/name"));
         let mut old: Vec<&str> = names.filter(|name| *name != committed.token.secret).collect();
         if old.is_empty() {
             return Ok(());
         }
-        if self.earlier.is_some() {
-            tokio::time::sleep(HANDOVER).await;
+        if self.existing.is_some() {
+            tokio::time::sleep(REVOCATION_DELAY).await;
         }
-        // A join beside this one may have stored one of them since.
-        let records = Record::list(&self.hub, &self.args.own.namespace).await?;
+        // A concurrent join may have stored one of these tokens in the meantime.
+        let records = Record::list(&self.hub, &self.args.install_namespace.namespace).await?;
         old.retain(|name| !records.iter().any(|record| record.token_secret() == Some(name)));
         for name in old {
             self.member.delete(&self.account.secret_path(name)).await?;
-            say(format!("Revoked the token of Secret {}/{name}", self.account.namespace));
+            info(format!("Revoked the token of Secret {}/{name}", self.account.namespace));
         }
         Ok(())
     }
 }
 
-/// The record that this run may update.
-fn earlier_record(records: Vec<Record>, name: &str, cluster_uid: &str) -> anyhow::Result<Option<Record>> {
+/// The existing record of this name, if any. Fails if this run may not update it.
+fn existing_record(records: Vec<Record>, name: &str, cluster_uid: &str) -> anyhow::Result<Option<Record>> {
     let (mut named, others): (Vec<_>, Vec<_>) = records.into_iter().partition(|record| record.member() == name);
     for record in &named {
         let secret = record.secret_name();
@@ -259,8 +265,8 @@ fn earlier_record(records: Vec<Record>, name: &str, cluster_uid: &str) -> anyhow
         }
     }
     ensure!(named.len() <= 1, "several Secrets claim that name: run `kubefan unjoin {name}` first");
-    for twin in others.iter().filter(|record| record.cluster_uid() == Some(cluster_uid)) {
-        warn(format!("this cluster is also joined as {}, so the fleet shows its objects twice", twin.member()));
+    for duplicate in others.iter().filter(|record| record.cluster_uid() == Some(cluster_uid)) {
+        warn(format!("this cluster is also joined as {}, so the fleet shows its objects twice", duplicate.member()));
     }
     Ok(named.pop())
 }

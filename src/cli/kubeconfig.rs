@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use http::StatusCode;
 
-use super::api::{Api, elements, text};
-use super::hub::HubFlags;
-use super::terminal::{emit, say, warn};
+use super::api::{ApiClient, elements, text};
+use super::flags::hub::HubFlags;
+use super::output::terminal::{info, print_document, warn};
 use crate::api::names::{FLEET_OF_ALL, PROXY_PATH, is_dns_label};
 use crate::client::kubeconfig::{HubEntries, View, merge_views};
 
@@ -34,29 +34,29 @@ Examples:
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (file, context) = (args.hub.kubeconfig.as_deref(), args.hub.context.as_deref());
     let (entries, endpoint) = HubEntries::load(file, context).context("cannot find the hub")?;
-    let hub = Api::new("the hub", &endpoint)?;
+    let hub = ApiClient::new("the hub", &endpoint)?;
     let (fleets, members) = tokio::try_join!(names(&hub, "fleets"), names(&hub, "clusters"))?;
     let named = fleets.iter().filter(|name| *name != FLEET_OF_ALL).map(|name| View::fleet(name));
     let views: Vec<_> =
         [View::fleet(FLEET_OF_ALL)].into_iter().chain(named).chain(members.iter().map(|it| View::member(it))).collect();
     if !args.merge {
-        emit(entries.kubeconfig(&views)?.as_bytes())?;
+        print_document(entries.kubeconfig(&views)?.as_bytes())?;
         return Ok(ExitCode::SUCCESS);
     }
     let merged = merge_views(file, context, &views).context("cannot merge, so nothing was changed")?;
     let contexts = views.iter().map(|view| view.context.as_str()).collect::<Vec<_>>().join(", ");
     match merged.backup {
         Some(backup) => {
-            say(format!("Wrote these contexts to {}: {contexts}", merged.file.display()));
-            say(format!("The file as it was is in {}", backup.display()));
+            info(format!("Wrote these contexts to {}: {contexts}", merged.file.display()));
+            info(format!("The file as it was is in {}", backup.display()));
         }
-        None => say(format!("{} has these contexts already: {contexts}", merged.file.display())),
+        None => info(format!("{} has these contexts already: {contexts}", merged.file.display())),
     }
-    say("Try: kubectl --context fleet get pods -A");
+    info("Try: kubectl --context fleet get pods -A");
     Ok(ExitCode::SUCCESS)
 }
 
-async fn names(hub: &Api, resource: &str) -> anyhow::Result<Vec<String>> {
+async fn names(hub: &ApiClient, resource: &str) -> anyhow::Result<Vec<String>> {
     match hub.get(&format!("{PROXY_PATH}/{resource}")).await {
         Ok(list) => {
             let names = elements(&list, "/items").iter().map(|item| text(item, "/metadata/name"));

@@ -1,24 +1,24 @@
-//! The command line.
+//! The command line: one module for each command, and the modules that commands share.
+//!
+//! The shared ones are `flags`, `output`, `api` (a client for one cluster), `installation` (kubefan's objects on the
+//! hub), `membership` (a member's account and record), `local_fleet` and `logging`.
 
 mod api;
 mod capacity;
-mod changes;
 mod completions;
 mod doctor;
-mod duration_flag;
-mod fleet_flags;
-mod hub;
-mod import_flag;
+mod flags;
 mod install;
+mod installation;
 mod join;
 mod kubeconfig;
 mod local;
+mod local_fleet;
 mod logging;
 mod membership;
 mod oidc_flags;
+mod output;
 mod serve;
-mod table;
-mod terminal;
 mod ui;
 mod uninstall;
 mod unjoin;
@@ -27,9 +27,10 @@ mod where_;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::logging::{LogFormat, LogLevel};
+use self::output::terminal;
 
 /// Read a fleet of Kubernetes clusters as one cluster
 #[derive(Parser)]
@@ -81,7 +82,7 @@ impl CommandLine {
         }
         match self.command {
             Command::Local(args) => local::run(args).await,
-            Command::Install(args) => install::run(args).await,
+            Command::Install(args) => install::run(args, Self::command()).await,
             Command::Serve(args) => serve::run(*args, self.log_level).await,
             Command::Join(args) => join::run(args).await,
             Command::Unjoin(args) => unjoin::run(args).await,
@@ -91,7 +92,7 @@ impl CommandLine {
             Command::Ui(args) => ui::run(args).await,
             Command::Doctor(args) => doctor::run(args).await,
             Command::Uninstall(args) => uninstall::run(args).await,
-            Command::Completions(args) => completions::run(args),
+            Command::Completions(args) => completions::run(args, Self::command()),
         }
     }
 }
@@ -100,15 +101,15 @@ impl CommandLine {
 pub fn run() -> ExitCode {
     match CommandLine::try_parse() {
         Ok(command) => execute(command).unwrap_or_else(|error| {
-            terminal::report(&error);
+            terminal::print_error(&error);
             ExitCode::FAILURE
         }),
-        Err(usage) => terminal::explain_usage(&usage),
+        Err(usage) => terminal::print_usage(&usage),
     }
 }
 
 fn execute(command: CommandLine) -> anyhow::Result<ExitCode> {
-    // This fails only when a provider is installed already, and that one serves as well.
+    // This fails only if a provider is already installed, which is fine.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let runtime = tokio::runtime::Runtime::new().context("cannot start worker threads")?;
     let outcome = runtime.block_on(command.run());

@@ -11,9 +11,9 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
-use super::duration_flag::{MemberTimeoutFlag, duration};
-use super::hub::{HubFlags, NamespaceFlag};
-use super::import_flag::ImportFlags;
+use super::flags::duration::{MemberTimeoutFlag, duration};
+use super::flags::hub::{HubFlags, NamespaceFlag};
+use super::flags::import::ImportFlags;
 use super::logging::{self, LogFormat, LogLevel};
 use super::oidc_flags::OidcFlags;
 use crate::client::Transport;

@@ -5,8 +5,8 @@ use std::process::{ExitCode, Stdio};
 use anyhow::Context;
 use tokio::process::Command;
 
-use super::fleet_flags::FleetFlags;
-use super::terminal;
+use super::flags::fleet::FleetFlags;
+use super::output::terminal;
 use crate::dashboard::questions;
 use crate::dashboard::web::Dashboard;
 
@@ -31,8 +31,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let dashboard = Dashboard::bind(args.port.unwrap_or(0)).await?;
     let client = args.fleet.connect().await?;
     questions::check_access(&client).await?;
-    terminal::say(format_args!("Dashboard: {}", dashboard.address()));
-    terminal::say("Whoever has this address and can reach this port reads the fleet as you. Ctrl-C ends it.");
+    terminal::info(format_args!("Dashboard: {}", dashboard.address()));
+    terminal::info("Whoever has this address and can reach this port reads the fleet as you. Ctrl-C ends it.");
     if !args.no_open {
         tokio::spawn(open(dashboard.single_use_address()));
     }

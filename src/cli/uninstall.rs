@@ -5,11 +5,12 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use serde_json::{Value, json};
 
-use super::api::{Api, path_of, text};
-use super::hub::{HubFlags, NamespaceFlag};
-use super::install::manifests::{self, Manifests};
-use super::install::{Registration, import_roles, remove};
-use super::terminal::{say, warn};
+use super::api::{ApiClient, path_of, text};
+use super::flags::hub::{HubFlags, NamespaceFlag};
+use super::installation::manifests::{self, Manifests};
+use super::installation::registration::Registration;
+use super::installation::{delete_objects, import_roles};
+use super::output::terminal::{info, warn};
 use crate::api::names;
 
 /// Remove kubefan from the hub, keeping the member records
@@ -21,7 +22,7 @@ pub struct Args {
     purge: bool,
 
     #[command(flatten)]
-    own: NamespaceFlag,
+    install_namespace: NamespaceFlag,
 
     #[command(flatten)]
     hub: HubFlags,
@@ -33,28 +34,28 @@ Examples:
   kubefan uninstall --purge";
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let namespace = &args.own.namespace;
+    let namespace = &args.install_namespace.namespace;
     let hub = args.hub.api()?;
     let registration = Registration::find(&hub).await?;
     if let Some(Registration { namespace: used, .. }) = &registration {
         ensure!(used == namespace, "kubefan is installed in the namespace {used}: pass --namespace {used}");
     }
     let mut manifests = Manifests::for_namespace(namespace)?;
-    manifests.foundation.retain(|object| object["kind"] != "Namespace");
-    manifests.foundation.reverse();
+    manifests.base.retain(|object| object["kind"] != "Namespace");
+    manifests.base.reverse();
 
-    // While an APIService outlives its server, the hub cannot delete namespaces, this one included.
-    remove(&hub, &manifests.api_services).await?;
-    remove(&hub, &manifests.workload).await?;
-    remove(&hub, &import_roles::present(&hub).await?).await?;
-    remove(&hub, &manifests.foundation).await?;
+    // APIServices go first: while one has no server, the hub cannot finish deleting any namespace.
+    delete_objects(&hub, &manifests.api_services).await?;
+    delete_objects(&hub, &manifests.workload).await?;
+    delete_objects(&hub, &import_roles::list_existing(&hub).await?).await?;
+    delete_objects(&hub, &manifests.base).await?;
 
     let records = hub.list(&format!("/api/v1/namespaces/{namespace}/secrets"), names::MEMBER_LABEL).await?;
-    let home = hub.find(&format!("/api/v1/namespaces/{namespace}")).await?;
-    match home {
-        None => say(format!("kubefan is not installed, and there is no namespace {namespace}.")),
-        Some(home) if args.purge => purge(&hub, &home, &records).await?,
-        Some(_) => say(format!(
+    let namespace_object = hub.find(&format!("/api/v1/namespaces/{namespace}")).await?;
+    match namespace_object {
+        None => info(format!("kubefan is not installed, and there is no namespace {namespace}.")),
+        Some(namespace_object) if args.purge => purge(&hub, &namespace_object, &records).await?,
+        Some(_) => info(format!(
             "kubefan is uninstalled. The namespace {namespace} was kept, with its member records ({}) and named \
              fleets; --purge deletes them.",
             records.len()
@@ -66,19 +67,21 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn purge(hub: &Api, home: &Value, records: &[Value]) -> anyhow::Result<()> {
-    let namespace = text(home, "/metadata/name");
-    let inside =
+async fn purge(hub: &ApiClient, namespace_object: &Value, records: &[Value]) -> anyhow::Result<()> {
+    let namespace = text(namespace_object, "/metadata/name");
+    let namespaced =
         |kind, name| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}});
-    let mut objects: Vec<Value> = records.iter().map(|it| inside("Secret", text(it, "/metadata/name"))).collect();
-    objects.push(inside("ConfigMap", names::FLEETS_CONFIG_MAP));
-    remove(hub, &objects).await?;
-    if !manifests::is_ours(home) {
-        say(format!("The namespace {namespace} was kept, since kubefan did not make it."));
-    } else if home["metadata"]["deletionTimestamp"].is_null() && hub.delete(&path_of(home)).await? {
-        say(format!("Namespace {namespace} deleted"));
+    let mut objects: Vec<Value> = records.iter().map(|it| namespaced("Secret", text(it, "/metadata/name"))).collect();
+    objects.push(namespaced("ConfigMap", names::FLEETS_CONFIG_MAP));
+    delete_objects(hub, &objects).await?;
+    if !manifests::is_managed(namespace_object) {
+        info(format!("The namespace {namespace} was kept, since kubefan did not make it."));
+    } else if namespace_object["metadata"]["deletionTimestamp"].is_null()
+        && hub.delete(&path_of(namespace_object)).await?
+    {
+        info(format!("Namespace {namespace} deleted"));
     }
-    say("kubefan is uninstalled.");
+    info("kubefan is uninstalled.");
     if !records.is_empty() {
         warn("accounts on the members remain: remove each with `kubefan unjoin NAME --member-kubeconfig FILE`");
     }

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
-use super::api::{Api, ApiError};
-use super::hub::{HubFlags, NamespaceFlag, dns_label};
+use super::api::{ApiClient, ApiError};
+use super::flags::hub::{HubFlags, NamespaceFlag, dns_label};
 use super::membership::account::{self, Account};
-use super::membership::member_endpoint;
+use super::membership::kubeconfig::member_endpoint;
 use super::membership::record::Record;
-use super::terminal::{say, sentence, warn};
+use super::output::terminal::{error_chain, info, warn};
 
 /// Remove a member's record from the hub, and optionally its account from the member
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub struct Args {
     member_context: Option<String>,
 
     #[command(flatten)]
-    own: NamespaceFlag,
+    install_namespace: NamespaceFlag,
 
     #[command(flatten)]
     hub: HubFlags,
@@ -41,9 +41,9 @@ Examples:
   kubefan unjoin east    # the cluster is gone";
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (name, namespace) = (&args.name, &args.own.namespace);
+    let (name, namespace) = (&args.name, &args.install_namespace.namespace);
     let member = match &args.member_kubeconfig {
-        Some(file) => Some(Api::new("the member", &member_endpoint(file, args.member_context.as_deref())?)?),
+        Some(file) => Some(ApiClient::new("the member", &member_endpoint(file, args.member_context.as_deref())?)?),
         None => None,
     };
     let hub = args.hub.api()?;
@@ -53,8 +53,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let account = match &member {
         Some(member) => match locate_account(&args, &hub, member, &records).await {
             Ok(account) => Some((member, account)),
-            Err(error) if !records.is_empty() && is_outage(&error) => {
-                warn(sentence(&error));
+            Err(error) if !records.is_empty() && is_unavailable(&error) => {
+                warn(error_chain(&error));
                 None
             }
             Err(error) => return Err(error.context(format!("cannot unjoin {name}"))),
@@ -65,15 +65,15 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The record goes first, so that the server never holds a revoked token.
     for record in &records {
         hub.delete(&record.path()).await.with_context(|| format!("cannot remove the record of {name}"))?;
-        say(format!("Removed the record of {name}, Secret {namespace}/{}", record.secret_name()));
+        info(format!("Removed the record of {name}, Secret {namespace}/{}", record.secret_name()));
     }
     if records.is_empty() {
-        say(format!("The namespace {namespace} has no record of {name}"));
+        info(format!("The namespace {namespace} has no record of {name}"));
     }
     if let Some((member, account)) = account {
         let removed = account.remove(member).await.context("the account remains on the member, so run unjoin again")?;
         let outcome = if removed { "Removed the" } else { "The member has no" };
-        say(format!("{outcome} account {}/{}", account.namespace, account.name));
+        info(format!("{outcome} account {}/{}", account.namespace, account.name));
     } else if records.iter().any(|record| record.account_id().is_some()) {
         warn(format!(
             "the account stays on the member, and its token stays valid: if the cluster still exists, run `kubefan \
@@ -83,7 +83,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn locate_account(args: &Args, hub: &Api, member: &Api, records: &[Record]) -> anyhow::Result<Account> {
+async fn locate_account(
+    args: &Args,
+    hub: &ApiClient,
+    member: &ApiClient,
+    records: &[Record],
+) -> anyhow::Result<Account> {
     let uid = member.cluster_uid().await?;
     ensure!(
         records.iter().filter_map(Record::cluster_uid).all(|recorded| recorded == uid),
@@ -91,13 +96,13 @@ async fn locate_account(args: &Args, hub: &Api, member: &Api, records: &[Record]
     );
     let id = match records.iter().find_map(Record::account_id) {
         Some(id) => id.to_owned(),
-        None => account::derive_id(&hub.cluster_uid().await?, &args.own.namespace, &args.name),
+        None => account::derive_id(&hub.cluster_uid().await?, &args.install_namespace.namespace, &args.name),
     };
     Account::locate(member, &args.name, id, None).await
 }
 
-/// A cluster that is gone is silent, or has a load balancer that answers for it.
-fn is_outage(error: &anyhow::Error) -> bool {
-    let refusals = [http::StatusCode::UNAUTHORIZED, http::StatusCode::FORBIDDEN];
-    error.downcast_ref::<ApiError>().is_some_and(|error| !refusals.into_iter().any(|code| error.is(code)))
+/// A deleted cluster gives no response, or its load balancer returns an error. 401 and 403 show that it still exists.
+fn is_unavailable(error: &anyhow::Error) -> bool {
+    let auth_errors = [http::StatusCode::UNAUTHORIZED, http::StatusCode::FORBIDDEN];
+    error.downcast_ref::<ApiError>().is_some_and(|error| !auth_errors.into_iter().any(|code| error.is(code)))
 }

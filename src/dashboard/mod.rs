@@ -1,4 +1,4 @@
-//! A client of kubefan's public API: the questions that it asks, and the web page that shows the answers.
+//! A client of kubefan's public API, and the web page that shows what it reads.
 
 pub mod questions;
 pub mod web;

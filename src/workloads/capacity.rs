@@ -1,11 +1,11 @@
-//! How much of a cluster is spoken for.
+//! A cluster's allocatable, requested and free resources.
 
 use std::collections::HashMap;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::fields::{Fields, Malformed};
+use super::fields::{FieldError, Fields};
 use super::requests::Resource;
 
 #[derive(Debug, Default, PartialEq, Serialize)]
@@ -13,25 +13,25 @@ use super::requests::Resource;
 pub struct Capacity {
     pub nodes: u64,
     pub schedulable_nodes: u64,
-    pub cpu_millis: Gauge,
-    pub memory_bytes: Gauge,
-    pub pods: Gauge,
+    pub cpu_millis: Allocation,
+    pub memory_bytes: Allocation,
+    pub pods: Allocation,
     /// Nodes and pods that are left out of the figures, each with its cause.
     #[serde(skip)]
     pub malformed: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Gauge {
+pub struct Allocation {
     pub allocatable: u64,
     pub requested: u64,
-    /// What schedulable nodes have left. An overfull node takes nothing from the others.
+    /// The sum of what is left on each schedulable node. An overcommitted node counts as zero.
     pub free: u64,
 }
 
-/// One cluster's nodes and then its pods, added one at a time so that no list of pods is kept.
+/// Sums up one cluster. Add all nodes first, then the pods, one at a time so that no list of pods is kept.
 #[derive(Default)]
-pub struct Ledger {
+pub struct CapacityCounter {
     nodes: HashMap<String, Node>,
     malformed: Vec<String>,
 }
@@ -45,7 +45,7 @@ struct Node {
     requested: Amounts,
 }
 
-impl Ledger {
+impl CapacityCounter {
     pub fn add_node(&mut self, node: &Value) {
         match Node::read(node) {
             Ok(read) => _ = self.nodes.insert(node.text("/metadata/name").to_owned(), read),
@@ -53,7 +53,7 @@ impl Ledger {
         }
     }
 
-    /// A pod counts only while it holds a place on a node.
+    /// Ignores a pod that is finished, or is not scheduled to a known node.
     pub fn add_pod(&mut self, pod: &Value) {
         let finished = matches!(pod.text("/status/phase"), "Succeeded" | "Failed");
         let Some(node) = self.nodes.get_mut(pod.text("/spec/nodeName")).filter(|_| !finished) else { return };
@@ -65,13 +65,13 @@ impl Ledger {
         }
     }
 
-    pub fn close(self) -> Capacity {
+    pub fn finish(self) -> Capacity {
         let mut capacity = Capacity { malformed: self.malformed, ..Capacity::default() };
         for node in self.nodes.values() {
             let [cpu_millis, memory_bytes, pods] = std::array::from_fn(|index| {
                 let (allocatable, requested) = (node.allocatable[index], node.requested[index]);
                 let free = if node.schedulable { allocatable.saturating_sub(requested) } else { 0 };
-                Gauge { allocatable, requested, free }
+                Allocation { allocatable, requested, free }
             });
             let schedulable_nodes = node.schedulable.into();
             capacity.add(&Capacity { nodes: 1, schedulable_nodes, cpu_millis, memory_bytes, pods, malformed: vec![] });
@@ -81,25 +81,24 @@ impl Ledger {
 }
 
 impl Node {
-    fn read(node: &Value) -> Result<Self, Malformed> {
+    fn read(node: &Value) -> Result<Self, FieldError> {
         let down = matches!(node.condition("Ready")?.text("/status"), "False" | "Unknown");
-        let allocatable = amounts(|resource| Ok(resource.within(node, "/status/allocatable")?.unwrap_or(0)))?;
-        Ok(Self { schedulable: !down && !node.flag("/spec/unschedulable")?, allocatable, requested: [0; 3] })
+        let allocatable = amounts(|resource| Ok(resource.quantity_at(node, "/status/allocatable")?.unwrap_or(0)))?;
+        Ok(Self { schedulable: !down && !node.boolean("/spec/unschedulable")?, allocatable, requested: [0; 3] })
     }
 }
 
-fn amounts(read: impl Fn(Resource) -> Result<u64, Malformed>) -> Result<Amounts, Malformed> {
+fn amounts(read: impl Fn(Resource) -> Result<u64, FieldError>) -> Result<Amounts, FieldError> {
     let [cpu, memory, pods] = Resource::ALL.map(read);
     Ok([cpu?, memory?, pods?])
 }
 
 impl Capacity {
-    /// Adds the other's figures.
     pub fn add(&mut self, other: &Self) {
         self.nodes += other.nodes;
         self.schedulable_nodes += other.schedulable_nodes;
-        let gauges = [&mut self.cpu_millis, &mut self.memory_bytes, &mut self.pods];
-        for (sum, more) in gauges.into_iter().zip([other.cpu_millis, other.memory_bytes, other.pods]) {
+        let allocations = [&mut self.cpu_millis, &mut self.memory_bytes, &mut self.pods];
+        for (sum, more) in allocations.into_iter().zip([other.cpu_millis, other.memory_bytes, other.pods]) {
             sum.allocatable = sum.allocatable.saturating_add(more.allocatable);
             sum.requested = sum.requested.saturating_add(more.requested);
             sum.free = sum.free.saturating_add(more.free);
@@ -124,10 +123,10 @@ mod tests {
     }
 
     fn capacity(nodes: &[Value], pods: &[Value]) -> Capacity {
-        let mut ledger = Ledger::default();
-        nodes.iter().for_each(|node| ledger.add_node(node));
-        pods.iter().for_each(|pod| ledger.add_pod(pod));
-        ledger.close()
+        let mut counter = CapacityCounter::default();
+        nodes.iter().for_each(|node| counter.add_node(node));
+        pods.iter().for_each(|pod| counter.add_pod(pod));
+        counter.finish()
     }
 
     #[test]
@@ -136,15 +135,15 @@ mod tests {
         let mut pods = idle.map(|(node, phase)| pod(node, phase, "500")).to_vec();
         pods.extend([pod("a", "Running", "1"), pod("a", "Pending", "500m")]);
         let counted = capacity(&[node("a")], &pods);
-        assert_eq!(counted.cpu_millis, Gauge { allocatable: 4000, requested: 1500, free: 2500 });
-        assert_eq!(counted.memory_bytes, Gauge { allocatable: 8 << 30, requested: 2 << 30, free: 6 << 30 });
-        assert_eq!(counted.pods, Gauge { allocatable: 10, requested: 2, free: 8 });
+        assert_eq!(counted.cpu_millis, Allocation { allocatable: 4000, requested: 1500, free: 2500 });
+        assert_eq!(counted.memory_bytes, Allocation { allocatable: 8 << 30, requested: 2 << 30, free: 6 << 30 });
+        assert_eq!(counted.pods, Allocation { allocatable: 10, requested: 2, free: 8 });
     }
 
     #[test]
-    fn an_overfull_node_has_nothing_free_and_takes_nothing_from_its_neighbour() {
+    fn an_overcommitted_node_has_nothing_free_and_does_not_reduce_the_others() {
         let counted = capacity(&[node("a"), node("b")], &[pod("a", "Running", "9")]);
-        assert_eq!(counted.cpu_millis, Gauge { allocatable: 8000, requested: 9000, free: 4000 });
+        assert_eq!(counted.cpu_millis, Allocation { allocatable: 8000, requested: 9000, free: 4000 });
     }
 
     #[test]

@@ -1,36 +1,36 @@
-//! Reading objects that nobody has validated. A missing field is nothing; one of the wrong type is an error.
+//! Typed access to the fields of unvalidated objects. A missing field reads as empty; a wrong type is an error.
 
 use serde_json::Value;
 
 use crate::api::names;
 
-/// The key under which the stand-in for an object that could not be parsed holds the cause.
+/// An object that cannot be parsed is replaced by its metadata, with the parse error under this key.
 pub const UNREADABLE: &str = "kubefan.io/unreadable";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{field} is not {expected}")]
-pub struct Malformed {
+pub struct FieldError {
     field: String,
     expected: &'static str,
 }
 
-impl Malformed {
+impl FieldError {
     pub fn new(pointer: &str, expected: &'static str) -> Self {
         Self { field: pointer.trim_start_matches('/').replace('/', "."), expected }
     }
 }
 
 pub trait Fields {
-    fn count(&self, pointer: &str) -> Result<Option<u64>, Malformed>;
-    fn flag(&self, pointer: &str) -> Result<bool, Malformed>;
-    fn word(&self, pointer: &str) -> Result<&str, Malformed>;
-    fn list(&self, pointer: &str) -> Result<&[Value], Malformed>;
-    /// For text that decides nothing, where a wrong type may pass for a missing field.
+    fn count(&self, pointer: &str) -> Result<Option<u64>, FieldError>;
+    fn boolean(&self, pointer: &str) -> Result<bool, FieldError>;
+    fn string(&self, pointer: &str) -> Result<&str, FieldError>;
+    fn list(&self, pointer: &str) -> Result<&[Value], FieldError>;
+    /// Like `string`, but a wrong type also reads as empty.
     fn text(&self, pointer: &str) -> &str {
-        self.word(pointer).unwrap_or_default()
+        self.string(pointer).unwrap_or_default()
     }
     /// The entry of `status.conditions` with this type, or null.
-    fn condition(&self, name: &str) -> Result<&Value, Malformed> {
+    fn condition(&self, name: &str) -> Result<&Value, FieldError> {
         let conditions = self.list("/status/conditions")?;
         Ok(conditions.iter().find(|condition| condition["type"] == name).unwrap_or(&Value::Null))
     }
@@ -41,19 +41,19 @@ pub trait Fields {
 }
 
 impl Fields for Value {
-    fn count(&self, pointer: &str) -> Result<Option<u64>, Malformed> {
+    fn count(&self, pointer: &str) -> Result<Option<u64>, FieldError> {
         read(self, pointer, "a count", Value::as_u64)
     }
 
-    fn flag(&self, pointer: &str) -> Result<bool, Malformed> {
+    fn boolean(&self, pointer: &str) -> Result<bool, FieldError> {
         read(self, pointer, "true or false", Value::as_bool).map(Option::unwrap_or_default)
     }
 
-    fn word(&self, pointer: &str) -> Result<&str, Malformed> {
+    fn string(&self, pointer: &str) -> Result<&str, FieldError> {
         read(self, pointer, "a string", Value::as_str).map(Option::unwrap_or_default)
     }
 
-    fn list(&self, pointer: &str) -> Result<&[Value], Malformed> {
+    fn list(&self, pointer: &str) -> Result<&[Value], FieldError> {
         Ok(read(self, pointer, "a list", Value::as_array)?.map_or(&[], Vec::as_slice))
     }
 
@@ -71,17 +71,17 @@ fn read<'a, T>(
     pointer: &str,
     expected: &'static str,
     convert: fn(&'a Value) -> Option<T>,
-) -> Result<Option<T>, Malformed> {
+) -> Result<Option<T>, FieldError> {
     let (mut value, mut walked) = (object, 0);
     for key in pointer.split('/').skip(1) {
         match value {
             Value::Object(_) | Value::Null => value = &value[key],
-            _ => return Err(Malformed::new(&pointer[..walked], "an object")),
+            _ => return Err(FieldError::new(&pointer[..walked], "an object")),
         }
         walked += 1 + key.len();
     }
     match value {
         Value::Null => Ok(None),
-        value => convert(value).map(Some).ok_or_else(|| Malformed::new(pointer, expected)),
+        value => convert(value).map(Some).ok_or_else(|| FieldError::new(pointer, expected)),
     }
 }

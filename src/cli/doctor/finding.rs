@@ -1,13 +1,13 @@
-//! What `doctor` has to say, and how it is printed.
+//! The findings of `doctor`, and how they are printed.
 
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use crate::cli::terminal::say;
+use crate::cli::output::terminal::info;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Severity {
-    Fine,
+    Ok,
     /// Something that will break, or that could not be checked.
     Warning,
     Fault,
@@ -20,12 +20,12 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn fine(subject: &str, state: impl Display) -> Self {
-        Self { severity: Severity::Fine, text: format!("{subject}: {state}"), remedy: None }
+    pub fn ok(subject: &str, state: impl Display) -> Self {
+        Self { severity: Severity::Ok, text: format!("{subject}: {state}"), remedy: None }
     }
 
     pub fn warning(subject: &str, state: impl Display, remedy: impl Display) -> Self {
-        Self { severity: Severity::Warning, remedy: Some(remedy.to_string()), ..Self::fine(subject, state) }
+        Self { severity: Severity::Warning, remedy: Some(remedy.to_string()), ..Self::ok(subject, state) }
     }
 
     pub fn fault(subject: &str, state: impl Display, remedy: impl Display) -> Self {
@@ -40,18 +40,18 @@ pub struct Report {
 }
 
 impl Report {
-    /// Prints at once, since a later check may wait on a silent cluster.
+    /// Prints immediately, since a later check may wait for an unresponsive cluster.
     pub fn add(&mut self, finding: Finding) {
         self.faults += usize::from(finding.severity == Severity::Fault);
         self.warnings += usize::from(finding.severity == Severity::Warning);
         let mark = match finding.severity {
-            Severity::Fine => "ok",
+            Severity::Ok => "ok",
             Severity::Warning => "warn",
             Severity::Fault => "FAULT",
         };
-        say(format!("{mark:<6}{}", finding.text));
+        info(format!("{mark:<6}{}", finding.text));
         if let Some(remedy) = finding.remedy {
-            say(format!("      to mend: {remedy}"));
+            info(format!("      to mend: {remedy}"));
         }
     }
 
@@ -59,9 +59,9 @@ impl Report {
         self.faults > 0
     }
 
-    pub fn conclude(self) -> ExitCode {
+    pub fn finish(self) -> ExitCode {
         let count = |number: usize, noun| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
-        say(format!("{}, {}", count(self.faults, "fault"), count(self.warnings, "warning")));
+        info(format!("{}, {}", count(self.faults, "fault"), count(self.warnings, "warning")));
         if self.has_faults() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
     }
 }

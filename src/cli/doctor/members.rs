@@ -1,4 +1,4 @@
-//! Each member as the server sees it: reach, token, rights and orphaned groups.
+//! Checks each member: its readiness, credential expiry, permissions and orphaned API groups.
 
 use http::StatusCode;
 use jiff::Timestamp;
@@ -6,18 +6,18 @@ use serde_json::{Value, json};
 
 use super::finding::Finding;
 use crate::api::names;
-use crate::cli::api::{Api, ApiError, condition, elements, text};
+use crate::cli::api::{ApiClient, ApiError, condition, elements, text};
 use crate::cli::membership::account;
+use crate::cli::membership::rbac::ViewerRules;
 use crate::cli::membership::record::Record;
-use crate::cli::membership::rights::ViewerRights;
 
-const NOTICE_SECONDS: i64 = 30 * 24 * 60 * 60;
+const EXPIRY_WARNING_SECONDS: i64 = 30 * 24 * 60 * 60;
 const MAX_TYPES_NAMED: usize = 5;
 
 pub struct MemberChecks<'a> {
-    hub: &'a Api,
+    hub: &'a ApiClient,
     records: Vec<Record>,
-    /// With this, a viewer's 403 can only be the member's refusal of kubefan's account.
+    /// If true, a 403 from a viewer member means that kubefan's account lacks permission, not the caller.
     caller_reads_everything: bool,
 }
 
@@ -29,12 +29,12 @@ struct Member<'a> {
 }
 
 impl<'a> MemberChecks<'a> {
-    pub async fn prepare(hub: &'a Api, namespace: &str) -> anyhow::Result<Self> {
+    pub async fn prepare(hub: &'a ApiClient, namespace: &str) -> anyhow::Result<Self> {
         Ok(Self {
             hub,
             records: Record::list(hub, namespace).await.unwrap_or_default(),
-            caller_reads_everything: hub.allows(json!({"verb": "list", "group": "*", "resource": "*"})).await?
-                && hub.allows(json!({"verb": "get", "group": "*", "resource": "*"})).await?,
+            caller_reads_everything: hub.can_i(json!({"verb": "list", "group": "*", "resource": "*"})).await?
+                && hub.can_i(json!({"verb": "get", "group": "*", "resource": "*"})).await?,
         })
     }
 
@@ -42,30 +42,30 @@ impl<'a> MemberChecks<'a> {
         let name = text(cluster, "/metadata/name");
         let joined = self.records.iter().find(|record| record.member() == name && record.account_id().is_some());
         let member = Member { cluster, subject: format!("member {name}"), joined };
-        let mut findings = Vec::from_iter(member.judge_token());
-        if let Some(fault) = member.judge_reach() {
+        let mut findings = Vec::from_iter(member.check_credential());
+        if let Some(fault) = member.check_ready() {
             findings.push(fault);
             return findings;
         }
-        findings.extend(member.judge_orphans());
+        findings.extend(member.check_orphaned_groups());
         let api =
-            self.hub.behind(format!("{}/clusters/{name}/proxy", names::PROXY_PATH), format!("the proxy to {name}"));
-        match self.judge_rights(&member, &api).await {
+            self.hub.proxied(format!("{}/clusters/{name}/proxy", names::PROXY_PATH), format!("the proxy to {name}"));
+        match self.check_permissions(&member, &api).await {
             Ok(finding) => findings.extend(finding),
-            Err(error) => findings.push(self.judge_refusal(&member, &error)),
+            Err(error) => findings.push(self.diagnose_error(&member, &error)),
         }
         if findings.is_empty() {
             let (version, access) = (text(cluster, "/status/version"), text(cluster, "/spec/access"));
-            findings.push(Finding::fine(&member.subject, format!("ready, {version}, {access}")));
+            findings.push(Finding::ok(&member.subject, format!("ready, {version}, {access}")));
         }
         findings
     }
 
-    async fn judge_rights(&self, member: &Member<'_>, api: &Api) -> Result<Option<Finding>, ApiError> {
+    async fn check_permissions(&self, member: &Member<'_>, api: &ApiClient) -> Result<Option<Finding>, ApiError> {
         api.get("/api/v1/namespaces?limit=1").await?;
         let Some(record) = member.joined.filter(|_| member.is_viewer()) else { return Ok(None) };
         let role = api.find(&account::role_path(record.member(), record.account_id().unwrap_or_default())).await?;
-        let (wanted, _) = ViewerRights::discover(api, record.with_secrets()).await?;
+        let (wanted, _) = ViewerRules::discover(api, record.with_secrets()).await?;
         let mut missing = wanted.missing_from(&role.unwrap_or_default());
         if missing.is_empty() {
             return Ok(None);
@@ -74,14 +74,14 @@ impl<'a> MemberChecks<'a> {
         missing.truncate(MAX_TYPES_NAMED);
         missing.extend((more > 0).then(|| format!("and {more} more")));
         let state = format!("kubefan's account may not read {}", missing.join(", "));
-        Ok(Some(Finding::fault(&member.subject, state, member.renewal())))
+        Ok(Some(Finding::fault(&member.subject, state, member.rejoin_advice())))
     }
 
-    fn judge_refusal(&self, member: &Member<'_>, error: &ApiError) -> Finding {
+    fn diagnose_error(&self, member: &Member<'_>, error: &ApiError) -> Finding {
         if !error.is(StatusCode::FORBIDDEN) {
             Finding::fault(&member.subject, error, "read the log of `kubefan serve`")
         } else if member.is_viewer() && self.caller_reads_everything {
-            Finding::fault(&member.subject, format!("kubefan's account lacks rights ({error})"), member.renewal())
+            Finding::fault(&member.subject, format!("kubefan's account lacks rights ({error})"), member.rejoin_advice())
         } else {
             let place = if member.is_viewer() { "the hub" } else { "the member" };
             let state = format!("ready, but its rights were not checked ({error})");
@@ -99,7 +99,7 @@ impl Member<'_> {
         self.cluster["spec"]["access"] == "viewer"
     }
 
-    fn renewal(&self) -> String {
+    fn rejoin_advice(&self) -> String {
         let command = format!("run `kubefan join {} --member-kubeconfig FILE`", text(self.cluster, "/metadata/name"));
         match self.joined {
             Some(_) => command,
@@ -110,7 +110,7 @@ impl Member<'_> {
         }
     }
 
-    fn judge_reach(&self) -> Option<Finding> {
+    fn check_ready(&self) -> Option<Finding> {
         let ready = condition(self.cluster, "Ready");
         let reason = text(ready, "/reason");
         let remedy = match reason {
@@ -118,24 +118,28 @@ impl Member<'_> {
                 "check that it runs and that kubefan can reach {}; if it is gone for good, unjoin it",
                 text(self.cluster, "/spec/server")
             ),
-            _ => self.renewal(),
+            _ => self.rejoin_advice(),
         };
         let state = format!("not ready ({reason}: {})", text(ready, "/message"));
         (ready["status"] != "True").then(|| Finding::fault(&self.subject, state, remedy))
     }
 
-    fn judge_token(&self) -> Option<Finding> {
+    fn check_credential(&self) -> Option<Finding> {
         let expiry: Timestamp = text(self.cluster, "/status/credentialExpiry").parse().ok()?;
         match expiry.as_second() - Timestamp::now().as_second() {
-            ..=0 => Some(Finding::fault(&self.subject, format!("its credential expired at {expiry}"), self.renewal())),
-            1..NOTICE_SECONDS => {
-                Some(Finding::warning(&self.subject, format!("its credential expires at {expiry}"), self.renewal()))
+            ..=0 => {
+                Some(Finding::fault(&self.subject, format!("its credential expired at {expiry}"), self.rejoin_advice()))
             }
+            1..EXPIRY_WARNING_SECONDS => Some(Finding::warning(
+                &self.subject,
+                format!("its credential expires at {expiry}"),
+                self.rejoin_advice(),
+            )),
             _ => None,
         }
     }
 
-    fn judge_orphans(&self) -> impl Iterator<Item = Finding> {
+    fn check_orphaned_groups(&self) -> impl Iterator<Item = Finding> {
         elements(self.cluster, "/status/orphanedGroups").iter().filter_map(Value::as_str).map(|group| {
             Finding::fault(
                 &self.subject,

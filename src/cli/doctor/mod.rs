@@ -1,4 +1,4 @@
-//! `kubefan doctor`: follows a request's path from the hub to each member.
+//! `kubefan doctor`: checks each step of a request's path, from the hub to each member.
 
 mod caller;
 mod certificate;
@@ -12,11 +12,11 @@ use futures::StreamExt;
 
 use self::finding::{Finding, Report};
 use self::members::MemberChecks;
-use super::api::{Api, elements};
-use super::hub::{HubFlags, NamespaceFlag};
+use super::api::{ApiClient, elements};
+use super::flags::hub::{HubFlags, NamespaceFlag};
 use crate::api::names;
 
-const MEMBERS_AT_ONCE: usize = 8;
+const MAX_CONCURRENT_MEMBERS: usize = 8;
 
 /// Check the APIServices, the certificate, your rights and each member, and say how to mend each fault
 ///
@@ -25,7 +25,7 @@ const MEMBERS_AT_ONCE: usize = 8;
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    own: NamespaceFlag,
+    install_namespace: NamespaceFlag,
 
     #[command(flatten)]
     hub: HubFlags,
@@ -39,12 +39,12 @@ Examples:
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let hub = args.hub.api()?;
     let mut report = Report::default();
-    walk(&hub, args.own.namespace, &mut report).await?;
-    Ok(report.conclude())
+    run_checks(&hub, args.install_namespace.namespace, &mut report).await?;
+    Ok(report.finish())
 }
 
-/// Stops at the first link without which the later ones cannot be judged.
-async fn walk(hub: &Api, mut namespace: String, report: &mut Report) -> anyhow::Result<()> {
+/// Stops at the first failed check that the later ones depend on.
+async fn run_checks(hub: &ApiClient, mut namespace: String, report: &mut Report) -> anyhow::Result<()> {
     if let Err(error) = hub.get("/api").await {
         report.add(Finding::fault("hub", error, "check --kubeconfig and --context, as you would for kubectl"));
         return Ok(());
@@ -75,7 +75,7 @@ async fn walk(hub: &Api, mut namespace: String, report: &mut Report) -> anyhow::
         report.add(Finding::warning("members", "you see none", "kubefan join NAME --member-kubeconfig FILE"));
     }
     let checks = MemberChecks::prepare(hub, &namespace).await?;
-    let mut findings = futures::stream::iter(clusters).map(|it| checks.check(it)).buffered(MEMBERS_AT_ONCE);
+    let mut findings = futures::stream::iter(clusters).map(|it| checks.check(it)).buffered(MAX_CONCURRENT_MEMBERS);
     while let Some(of_member) = findings.next().await {
         of_member.into_iter().for_each(|finding| report.add(finding));
     }

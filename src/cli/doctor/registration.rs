@@ -1,20 +1,20 @@
-//! Whether the hub knows kubefan and reaches it.
+//! Checks that kubefan's APIServices are registered and available.
 
 use http::StatusCode;
 use serde_json::Value;
 
 use super::finding::{Finding, Report};
 use crate::api::names;
-use crate::cli::api::{Api, condition, text};
+use crate::cli::api::{ApiClient, condition, text};
 
 /// Returns the APIServices that could be read.
-pub async fn check(hub: &Api, report: &mut Report) -> Vec<Value> {
+pub async fn check(hub: &ApiClient, report: &mut Report) -> Vec<Value> {
     let mut found = Vec::new();
     for name in names::API_SERVICES {
         let subject = format!("APIService {name}");
         match hub.find(&format!("/apis/apiregistration.k8s.io/v1/apiservices/{name}")).await {
             Ok(Some(api_service)) => {
-                report.add(judge(&subject, &api_service));
+                report.add(check_availability(&subject, &api_service));
                 found.push(api_service);
             }
             Ok(None) => report.add(Finding::fault(&subject, "not registered", "run `kubefan install`")),
@@ -29,10 +29,10 @@ pub async fn check(hub: &Api, report: &mut Report) -> Vec<Value> {
     found
 }
 
-fn judge(subject: &str, api_service: &Value) -> Finding {
+fn check_availability(subject: &str, api_service: &Value) -> Finding {
     let available = condition(api_service, "Available");
     if available["status"] == "True" {
-        return Finding::fine(subject, "available");
+        return Finding::ok(subject, "available");
     }
     let namespace = text(api_service, "/spec/service/namespace");
     let reason = available["reason"].as_str().unwrap_or("NotProbedYet");

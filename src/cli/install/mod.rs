@@ -1,27 +1,23 @@
 //! `kubefan install`.
 
-pub mod import_roles;
-pub mod manifests;
-mod registration;
+mod plan;
 mod rollout;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use clap::Parser;
-use http::StatusCode;
 use serde_json::Value;
 
-use self::manifests::{ExternalServer, Manifests};
-pub use self::registration::Registration;
-use self::rollout::{await_api, await_pods};
-use super::api::{Api, elements, path_of, title_of};
-use super::changes::Changes;
-use super::hub::{HubFlags, NamespaceFlag};
-use super::import_flag::ImportFlags;
-use super::terminal::{say, warn};
-use super::{CommandLine, duration_flag};
+use self::plan::Plan;
+use self::rollout::{wait_for_api_services, wait_for_pods};
+use super::api::{Changes, display_name, elements};
+use super::flags;
+use super::flags::hub::{HubFlags, NamespaceFlag};
+use super::flags::import::ImportFlags;
+use super::installation::manifests::{ExternalServer, Manifests};
+use super::installation::{delete_objects, import_roles};
+use super::output::terminal::{info, warn};
 
 /// Install kubefan on the hub, or upgrade it
 ///
@@ -45,7 +41,7 @@ pub struct Args {
     timeout: Duration,
 
     #[command(flatten)]
-    own: NamespaceFlag,
+    install_namespace: NamespaceFlag,
 
     #[command(flatten)]
     hub: HubFlags,
@@ -71,40 +67,34 @@ fn image_reference(text: &str) -> anyhow::Result<String> {
 }
 
 fn duration(text: &str) -> anyhow::Result<Duration> {
-    duration_flag::parse(text).context("a duration is written as in 90s or 5m")
+    flags::duration::parse(text).context("a duration is written as in 90s or 5m")
 }
 
-struct Plan {
-    server: Vec<Value>,
-    api_services: Vec<Value>,
-    /// What an earlier installation made and this one does without.
-    obsolete: Vec<Value>,
-}
-
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let namespace = &args.own.namespace;
-    let mut plan = plan(&args)?;
+/// `command_line` is kubefan's own parser, which validates the flags that the pods will get.
+pub async fn run(args: Args, command_line: clap::Command) -> anyhow::Result<ExitCode> {
+    let namespace = &args.install_namespace.namespace;
+    let mut plan = plan(&args, command_line)?;
     let hub = args.hub.api()?;
-    fit_to_hub(&hub, namespace, &mut plan).await?;
-    rehearse(&hub, &plan).await.map_err(|error| anyhow!("{error:#}; nothing was changed"))?;
+    plan.adapt_to(&hub, namespace).await?;
+    plan.dry_run(&hub).await.map_err(|error| anyhow!("{error:#}; nothing was changed"))?;
 
     let mut changes = Changes::new(&hub);
     if let Err(error) = apply(&mut changes, &plan.server).await {
-        return Err(changes.undo(error).await);
+        return Err(changes.roll_back(error).await);
     }
     // An APIService with no server behind it stops the hub from deleting namespaces, so the pods come first.
     let waits = args.external.is_none() && !args.timeout.is_zero();
     if waits {
-        await_pods(&hub, namespace, args.timeout).await?;
+        wait_for_pods(&hub, namespace, args.timeout).await?;
     }
     if let Err(error) = apply(&mut changes, &plan.api_services).await {
-        return Err(changes.undo(error).await);
+        return Err(changes.roll_back(error).await);
     }
-    remove(&hub, &plan.obsolete).await?;
+    delete_objects(&hub, &plan.obsolete).await?;
 
     if waits {
-        await_api(&hub, &plan.api_services, args.timeout).await?;
-        say("kubefan is running. Add a member with: kubefan join NAME --member-kubeconfig FILE");
+        wait_for_api_services(&hub, &plan.api_services, args.timeout).await?;
+        info("kubefan is running. Add a member with: kubefan join NAME --member-kubeconfig FILE");
     } else if let Some(ExternalServer { host, port }) = &args.external {
         warn(format!("the hub cannot finish deleting namespaces until `kubefan serve` answers at {host}:{port}"));
     } else {
@@ -113,19 +103,19 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn plan(args: &Args) -> anyhow::Result<Plan> {
-    let namespace = &args.own.namespace;
+fn plan(args: &Args, command_line: clap::Command) -> anyhow::Result<Plan> {
+    let namespace = &args.install_namespace.namespace;
     let imports = args.imports.resolve(namespace)?;
     let mut manifests = Manifests::for_namespace(namespace)?;
     let mut obsolete = Vec::new();
     match (&args.image, &args.external) {
         (Some(image), _) => {
             let import_flags = imports.iter().map(|import| format!("--import={import}"));
-            manifests.run_image(image, &import_flags.chain(args.serve_flags.iter().cloned()).collect::<Vec<_>>());
-            check_pod_arguments(&manifests.workload, namespace)?;
+            manifests.use_image(image, &import_flags.chain(args.serve_flags.iter().cloned()).collect::<Vec<_>>());
+            check_pod_arguments(command_line, &manifests.workload, namespace)?;
         }
         (None, Some(server)) => {
-            manifests.point_at(server);
+            manifests.use_external_server(server);
             obsolete = std::mem::take(&mut manifests.workload);
         }
         (None, None) => bail!(
@@ -133,86 +123,32 @@ fn plan(args: &Args) -> anyhow::Result<Plan> {
              server yourself and pass --external HOST:PORT"
         ),
     }
-    let mut server = manifests.foundation;
-    server.extend(imports.iter().flat_map(|import| import_roles::needed(import, namespace)));
+    let mut server = manifests.base;
+    server.extend(imports.iter().flat_map(|import| import_roles::required_for(import, namespace)));
     server.extend(manifests.workload);
     Ok(Plan { server, api_services: manifests.api_services, obsolete })
 }
 
-/// A wrong flag is better met here than in the log of a pod that will not start.
-fn check_pod_arguments(workload: &[Value], namespace: &str) -> anyhow::Result<()> {
+/// Reports a wrong flag before anything is installed, rather than in the log of a crashing pod.
+fn check_pod_arguments(command_line: clap::Command, workload: &[Value], namespace: &str) -> anyhow::Result<()> {
     let arguments = workload
         .iter()
         .flat_map(|object| elements(object, "/spec/template/spec/containers/0/args"))
         .filter_map(Value::as_str)
         .map(|argument| argument.replace("$(POD_NAMESPACE)", namespace).replace("$$", "$"));
-    CommandLine::try_parse_from(std::iter::once("kubefan".to_owned()).chain(arguments)).map(drop).map_err(|usage| {
-        let usage = usage.to_string();
-        let cause = usage.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        anyhow!("`kubefan serve` would not start with the flags after --: {cause}")
-    })
-}
-
-async fn fit_to_hub(hub: &Api, namespace: &str, plan: &mut Plan) -> anyhow::Result<()> {
-    if let Some(Registration { namespace: used, helm_release }) = Registration::find(hub).await? {
-        if let Some(release) = helm_release {
-            bail!("kubefan is installed by the Helm release {release} in {used}: change it with `helm upgrade`");
-        }
-        ensure!(
-            used == namespace,
-            "kubefan is already installed in the namespace {used}: pass --namespace {used}, or uninstall it first"
-        );
-    }
-    if let Some(existing) = hub.find(&format!("/api/v1/namespaces/{namespace}")).await? {
-        ensure!(
-            existing["metadata"]["deletionTimestamp"].is_null(),
-            "the namespace {namespace} is being deleted: try again once it is gone"
-        );
-        // Our Pod Security labels could stop the pods of whoever else lives there.
-        if !manifests::is_ours(&existing) {
-            plan.server.retain(|object| object["kind"] != "Namespace");
-        }
-    }
-    for object in plan.server.iter().filter(|object| import_roles::is_grant(object)) {
-        if let Some(source_namespace) = object["metadata"]["namespace"].as_str() {
-            ensure!(
-                hub.find(&format!("/api/v1/namespaces/{source_namespace}")).await?.is_some(),
-                "the hub has no namespace {source_namespace} to import from: create it, or name another with \
-                 --import SOURCE=NAMESPACES"
-            );
-        }
-    }
-    let mut granted = import_roles::present(hub).await?;
-    granted.retain(|old| !plan.server.iter().any(|new| path_of(new) == path_of(old)));
-    plan.obsolete.extend(granted);
-    Ok(())
-}
-
-async fn rehearse(hub: &Api, plan: &Plan) -> anyhow::Result<()> {
-    for object in plan.server.iter().chain(&plan.api_services) {
-        match hub.rehearse_apply(object).await {
-            // Its namespace or its role was only rehearsed.
-            Err(error) if error.is(StatusCode::NOT_FOUND) => {}
-            outcome => drop(outcome.with_context(|| format!("cannot apply {}", title_of(object)))?),
-        }
-    }
-    Ok(())
+    command_line.try_get_matches_from(std::iter::once("kubefan".to_owned()).chain(arguments)).map(drop).map_err(
+        |usage| {
+            let usage = usage.to_string();
+            let cause = usage.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            anyhow!("`kubefan serve` would not start with the flags after --: {cause}")
+        },
+    )
 }
 
 async fn apply(changes: &mut Changes<'_>, objects: &[Value]) -> anyhow::Result<()> {
     for object in objects {
-        let (_, effect) = changes.apply(object).await?;
-        say(format!("{} {effect}", title_of(object)));
-    }
-    Ok(())
-}
-
-pub async fn remove(hub: &Api, objects: &[Value]) -> anyhow::Result<()> {
-    for object in objects {
-        let title = title_of(object);
-        if hub.delete(&path_of(object)).await.with_context(|| format!("cannot delete {title}"))? {
-            say(format!("{title} deleted"));
-        }
+        let (_, result) = changes.apply(object).await?;
+        info(format!("{} {result}", display_name(object)));
     }
     Ok(())
 }

@@ -1,21 +1,21 @@
-//! Waiting until an installation runs.
+//! Waits for an installation's pods and APIServices to become available.
 
 use std::time::Duration;
 
 use anyhow::Context;
 use serde_json::Value;
 
-use crate::cli::api::{Api, condition, path_of, text, title_of};
-use crate::cli::terminal::say;
+use crate::cli::api::{ApiClient, condition, display_name, path_of, text};
+use crate::cli::output::terminal::info;
 
-pub async fn await_pods(hub: &Api, namespace: &str, patience: Duration) -> anyhow::Result<()> {
-    say("Waiting for kubefan's pods");
+pub async fn wait_for_pods(hub: &ApiClient, namespace: &str, timeout: Duration) -> anyhow::Result<()> {
+    info("Waiting for kubefan's pods");
     let path = format!("/apis/apps/v1/namespaces/{namespace}/deployments/kubefan");
-    hub.await_object(&path, patience, is_rolled_out).await?.map(drop).with_context(|| {
+    hub.poll_until(&path, timeout, is_rolled_out).await?.map(drop).with_context(|| {
         format!(
             "kubefan's pods were not ready within {} s, so the APIServices were left as they were: see why with \
              `kubectl describe pods -n {namespace}`, then run install again",
-            patience.as_secs()
+            timeout.as_secs()
         )
     })
 }
@@ -27,12 +27,12 @@ fn is_rolled_out(deployment: &Value) -> bool {
         && ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| status[count] == *wanted)
 }
 
-pub async fn await_api(hub: &Api, api_services: &[Value], patience: Duration) -> anyhow::Result<()> {
-    let answers =
+pub async fn wait_for_api_services(hub: &ApiClient, api_services: &[Value], timeout: Duration) -> anyhow::Result<()> {
+    let is_available =
         |found: &Value| condition(found, "Available")["status"] == "True" && !text(found, "/spec/caBundle").is_empty();
     for api_service in api_services {
-        hub.await_object(&path_of(api_service), patience, answers).await?.with_context(|| {
-            let (title, seconds) = (title_of(api_service), patience.as_secs());
+        hub.poll_until(&path_of(api_service), timeout, is_available).await?.with_context(|| {
+            let (title, seconds) = (display_name(api_service), timeout.as_secs());
             format!("{title} was not available within {seconds} s: `kubefan doctor` says why")
         })?;
     }

@@ -1,4 +1,4 @@
-//! Runs the user's command as if they had typed it.
+//! Runs the user's command as a child process, and forwards signals to it.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, IsTerminal};
@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::Command;
 use tokio::signal::unix::{self, SignalKind, signal};
 
-use crate::cli::terminal;
+use crate::cli::output::terminal;
 
 /// The signals that would end this process before it has removed its kubeconfig.
 pub struct Signals {
@@ -37,7 +37,7 @@ impl Signals {
     }
 }
 
-/// Returns the status that a shell would.
+/// Returns the exit status that a shell would report.
 pub async fn run(
     program: &OsStr,
     arguments: &[OsString],
@@ -48,7 +48,7 @@ pub async fn run(
         Ok(child) => child,
         Err(error) => {
             let code = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
-            terminal::report(&anyhow::Error::from(error).context(format!("cannot run {}", program.display())));
+            terminal::print_error(&anyhow::Error::from(error).context(format!("cannot run {}", program.display())));
             return Ok(code.into());
         }
     };

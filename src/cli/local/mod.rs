@@ -1,7 +1,6 @@
 //! `kubefan local`.
 
 mod child;
-mod session;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -10,14 +9,14 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 
 use self::child::Signals;
-pub use self::session::Session;
-use self::session::trouble;
-use super::duration_flag::MemberTimeoutFlag;
-use super::table::{self, cell};
-use super::terminal::{self, say, warn};
+use super::flags::duration::MemberTimeoutFlag;
+use super::local_fleet::LocalFleet;
+use super::output::table::{self, cell};
+use super::output::terminal::{self, info, warn};
 use crate::api::names::FLEET_OF_ALL;
 use crate::client::kubeconfig::{HubEntries, Kubeconfig, View, replace_file};
-use crate::client::release_terminal;
+use crate::client::{Credential, release_terminal};
+use crate::members::Member;
 use crate::members::sources::contexts::Contexts;
 
 /// Serve the contexts of your kubeconfig as one cluster, with no hub
@@ -57,7 +56,7 @@ Examples:
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.write_kubeconfig.as_deref().map(check_replaceable).transpose()?;
     let contexts = Contexts { file: args.kubeconfig, globs: args.contexts };
-    let session = Session::start(contexts, args.secure_port.unwrap_or(0), args.member_timeout.member_timeout).await?;
+    let fleet = LocalFleet::start(contexts, args.secure_port.unwrap_or(0), args.member_timeout.member_timeout).await?;
 
     let mut signals = Signals::catch()?;
     let (path, _removed_on_exit) = match args.write_kubeconfig {
@@ -70,59 +69,70 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let rewrite = {
         let path = path.clone();
-        move |session: &Session| write_kubeconfig(session, &path)
+        move |fleet: &LocalFleet| write_kubeconfig(fleet, &path)
     };
-    rewrite(&session)?;
+    rewrite(&fleet)?;
 
     let Some((program, arguments)) = args.command.split_first() else {
-        show_members(&session)?;
-        say(format_args!("Serving until Ctrl-C. Try: kubectl --kubeconfig {} get pods -A", shell_word(&path)));
+        show_members(&fleet)?;
+        info(format_args!("Serving until Ctrl-C. Try: kubectl --kubeconfig {} get pods -A", shell_quote(&path)));
         tokio::select! {
-            () = session.follow(rewrite, warn) => {}
+            () = fleet.watch_kubeconfig(rewrite, warn) => {}
             _ = signals.next() => {}
         }
         return Ok(ExitCode::SUCCESS);
     };
-    for member in &session.registry.snapshot().members {
-        trouble(member).inspect(|cause| warn(format_args!("cluster {} is not ready: {cause}", member.name())));
+    for member in &fleet.registry.snapshot().members {
+        not_ready_reason(member).inspect(|cause| warn(format_args!("cluster {} is not ready: {cause}", member.name())));
     }
-    // From here on the terminal is the command's.
+    // From here on only the child process may use the terminal.
     release_terminal().await;
-    tokio::spawn(session.follow(rewrite, drop));
+    tokio::spawn(fleet.watch_kubeconfig(rewrite, drop));
     child::run(program, arguments, &path, signals).await
 }
 
 fn check_replaceable(path: &Path) -> anyhow::Result<()> {
     let is_empty = path.metadata().map_or(true, |file| file.is_file() && file.len() == 0);
-    let is_ours = || Kubeconfig::load(Some(path)).is_ok_and(|config| config.has_only_views());
-    ensure!(is_empty || is_ours(), "--write-kubeconfig names {}, which kubefan did not write", path.display());
+    let is_managed = || Kubeconfig::load(Some(path)).is_ok_and(|config| config.has_only_views());
+    ensure!(is_empty || is_managed(), "--write-kubeconfig names {}, which kubefan did not write", path.display());
     Ok(())
 }
 
-fn write_kubeconfig(session: &Session, path: &Path) -> anyhow::Result<()> {
-    let fleet = View::fleet(FLEET_OF_ALL).in_namespace(session.reading.namespace.as_deref());
-    let members = session
-        .reading
-        .namespaces
-        .iter()
-        .map(|(name, namespace)| View::member(name).in_namespace(namespace.as_deref()));
-    let views: Vec<View> = [fleet].into_iter().chain(members).collect();
-    replace_file(path, HubEntries::of_endpoint(&session.endpoint).kubeconfig(&views)?.as_bytes(), None)
+fn write_kubeconfig(fleet: &LocalFleet, path: &Path) -> anyhow::Result<()> {
+    let all = View::fleet(FLEET_OF_ALL).in_namespace(fleet.loaded.namespace.as_deref());
+    let members =
+        fleet.loaded.namespaces.iter().map(|(name, namespace)| View::member(name).in_namespace(namespace.as_deref()));
+    let views: Vec<View> = [all].into_iter().chain(members).collect();
+    replace_file(path, HubEntries::of_endpoint(&fleet.endpoint).kubeconfig(&views)?.as_bytes(), None)
 }
 
-fn show_members(session: &Session) -> anyhow::Result<()> {
+fn show_members(fleet: &LocalFleet) -> anyhow::Result<()> {
     let mut rows = vec![["CLUSTER", "READY", "VERSION"].map(cell).to_vec()];
-    for member in &session.registry.snapshot().members {
-        rows.push(match trouble(member) {
+    for member in &fleet.registry.snapshot().members {
+        rows.push(match not_ready_reason(member) {
             None => vec![cell(member.name()), cell("yes"), cell(member.health().git_version())],
             Some(cause) => vec![cell(member.name()), cell("no"), cell(cause)],
         });
     }
-    terminal::emit(table::lay_out(&rows, false).as_bytes())
+    terminal::print_document(table::render(&rows, false).as_bytes())
 }
 
-fn shell_word(path: &Path) -> String {
+fn shell_quote(path: &Path) -> String {
     let text = path.display().to_string();
     let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
     if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// Why the member is not ready, if it is not.
+fn not_ready_reason(member: &Member) -> Option<String> {
+    let health = member.health();
+    let runs_plugin =
+        member.record.endpoint.as_ref().is_ok_and(|endpoint| matches!(endpoint.credential, Credential::Plugin(_)));
+    match health.ready {
+        true => None,
+        false if runs_plugin && !health.is_probed() => {
+            Some("it or its credential plugin has not answered yet".to_owned())
+        }
+        false => Some(health.message.clone()),
+    }
 }

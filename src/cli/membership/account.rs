@@ -4,18 +4,17 @@ use anyhow::ensure;
 use serde_json::{Value, json};
 
 use crate::api::digest::sha256_hex;
-use crate::cli::api::{Api, ApiError, text};
-use crate::cli::changes::Changes;
+use crate::cli::api::{ApiClient, ApiError, Changes, text};
 
 const ACCOUNT_LABEL: &str = "kubefan.io/account";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const ID_BYTES: usize = 5;
 
-/// It exists on every cluster and only administrators write there, so `join` has no namespace to make or clean up.
+/// It exists on every cluster and only administrators can write to it, so `join` need not create a namespace.
 const DEFAULT_NAMESPACE: &str = "kube-system";
 
-/// Tells apart the accounts that several hubs, or several names on one hub, have on the same member. It is derived
-/// rather than drawn, so that a run that was killed before it stored anything is found by the next.
+/// Distinguishes the accounts that several hubs, or several names on one hub, have on the same member. It is derived
+/// rather than random, so that a later run finds the account of one that was killed before storing its record.
 pub fn derive_id(hub_uid: &str, hub_namespace: &str, member: &str) -> String {
     sha256_hex(format!("{hub_uid}/{hub_namespace}/{member}"), ID_BYTES)
 }
@@ -39,15 +38,21 @@ pub struct Account {
 }
 
 impl Account {
-    /// The binding is made before anything in a namespace and deleted after it, so it always knows the namespace.
-    pub async fn locate(api: &Api, member: &str, id: String, asked_namespace: Option<&str>) -> anyhow::Result<Self> {
+    /// Reads the account's namespace from its binding, which is created before the namespaced objects and deleted after
+    /// them.
+    pub async fn locate(
+        api: &ApiClient,
+        member: &str,
+        id: String,
+        requested_namespace: Option<&str>,
+    ) -> anyhow::Result<Self> {
         let name = name(member, &id);
         let binding = api.find(&format!("/apis/{RBAC}/clusterrolebindings/{name}")).await?;
         let bound = binding.as_ref().and_then(|binding| binding["subjects"][0]["namespace"].as_str());
-        if let (Some(bound), Some(asked)) = (bound, asked_namespace) {
-            ensure!(bound == asked, "the account of {member} is in the namespace {bound}: unjoin it to move it");
+        if let (Some(bound), Some(requested)) = (bound, requested_namespace) {
+            ensure!(bound == requested, "the account of {member} is in the namespace {bound}: unjoin it to move it");
         }
-        Ok(Self { id, name, namespace: bound.or(asked_namespace).unwrap_or(DEFAULT_NAMESPACE).to_owned() })
+        Ok(Self { id, name, namespace: bound.or(requested_namespace).unwrap_or(DEFAULT_NAMESPACE).to_owned() })
     }
 
     pub fn labels(&self) -> Value {
@@ -63,7 +68,7 @@ impl Account {
     }
 
     /// Returns the ServiceAccount's uid.
-    pub async fn establish(&self, changes: &mut Changes<'_>, rules: &[Value]) -> anyhow::Result<String> {
+    pub async fn apply(&self, changes: &mut Changes<'_>, rules: &[Value]) -> anyhow::Result<String> {
         let Self { name, namespace, .. } = self;
         let metadata = json!({"name": name, "labels": self.labels()});
         let role = json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": metadata, "rules": rules});
@@ -86,13 +91,13 @@ impl Account {
         Ok(text(&stored, "/metadata/uid").to_owned())
     }
 
-    pub async fn token_secrets(&self, api: &Api) -> Result<Vec<Value>, ApiError> {
+    pub async fn token_secrets(&self, api: &ApiClient) -> Result<Vec<Value>, ApiError> {
         let collection = format!("/api/v1/namespaces/{}/secrets", self.namespace);
         api.list(&collection, &format!("{ACCOUNT_LABEL}={}", self.id)).await
     }
 
     /// Returns whether there was anything to remove.
-    pub async fn remove(&self, api: &Api) -> Result<bool, ApiError> {
+    pub async fn remove(&self, api: &ApiClient) -> Result<bool, ApiError> {
         let secrets = self.token_secrets(api).await?;
         let mut paths: Vec<String> = secrets.iter().map(|it| self.secret_path(text(it, "/metadata/name"))).collect();
         paths.push(self.path());

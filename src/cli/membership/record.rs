@@ -9,22 +9,23 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::account;
-use super::rights::Access;
+use super::kubeconfig::token_kubeconfig;
+use super::rbac::Access;
 use super::token::Token;
 use crate::api::names;
-use crate::cli::api::{Api, ApiError, text};
+use crate::cli::api::{ApiClient, ApiError, text};
 use crate::client::{Endpoint, Sensitive};
 
-// Notes from one `join` to the next. The server reads none of them.
+// Only the commands read these annotations; the server does not.
 const CLUSTER_UID_ANNOTATION: &str = "kubefan.io/cluster-uid";
 const ACCOUNT_ANNOTATION: &str = "kubefan.io/account";
 const TOKEN_SECRET_ANNOTATION: &str = "kubefan.io/token-secret";
 
-/// As it is stored, whoever wrote it.
+/// A stored record, which may not have been written by `join`.
 pub struct Record(Value);
 
 impl Record {
-    pub async fn list(hub: &Api, namespace: &str) -> anyhow::Result<Vec<Self>> {
+    pub async fn list(hub: &ApiClient, namespace: &str) -> anyhow::Result<Vec<Self>> {
         let secrets = hub.list(&collection(namespace), names::MEMBER_LABEL).await;
         Ok(secrets.context("cannot read the member records")?.into_iter().map(Self).collect())
     }
@@ -92,8 +93,8 @@ fn collection(namespace: &str) -> String {
     format!("/api/v1/namespaces/{namespace}/secrets")
 }
 
-/// What `join` wants a record to say, bar the credential.
-pub struct Terms {
+/// The desired content of a record, apart from the credential.
+pub struct RecordSpec {
     pub member: String,
     pub labels: BTreeMap<String, String>,
     pub access: Access,
@@ -102,19 +103,20 @@ pub struct Terms {
     pub account_id: String,
 }
 
-impl Terms {
-    /// Fails with a conflict if the record is no longer `earlier`. What others added to it is kept.
+impl RecordSpec {
+    /// Fails with a conflict if the record has changed since `existing` was read. Keeps annotations and data that
+    /// others added.
     pub async fn store(
         &self,
-        hub: &Api,
+        hub: &ApiClient,
         namespace: &str,
-        earlier: Option<&Record>,
+        existing: Option<&Record>,
         endpoint: &Endpoint,
         token: &Token,
     ) -> Result<(), ApiError> {
         let mut labels = self.labels.clone();
         labels.insert(names::MEMBER_LABEL.to_owned(), self.member.clone());
-        let mut annotations = earlier.map(|record| record.strings("/metadata/annotations")).unwrap_or_default();
+        let mut annotations = existing.map(|record| record.strings("/metadata/annotations")).unwrap_or_default();
         annotations.extend(
             [
                 (names::FORMAT_ANNOTATION, names::MEMBER_FORMAT),
@@ -126,45 +128,19 @@ impl Terms {
             ]
             .map(|(key, value)| (key.to_owned(), value.to_owned())),
         );
-        let mut data = earlier.map(|record| record.strings("/data")).unwrap_or_default();
-        let kubeconfig = kubeconfig(endpoint, &token.value);
+        let mut data = existing.map(|record| record.strings("/data")).unwrap_or_default();
+        let kubeconfig = token_kubeconfig(endpoint, &token.value);
         data.insert(names::MEMBER_KUBECONFIG_KEY.to_owned(), BASE64.encode(kubeconfig.expose()));
 
         let fresh = || json!({"metadata": {"name": format!("kubefan-member-{}", self.member)}});
         let mut secret =
-            earlier.map(|record| record.0.clone()).filter(|it| it["metadata"].is_object()).unwrap_or_else(fresh);
+            existing.map(|record| record.0.clone()).filter(|it| it["metadata"].is_object()).unwrap_or_else(fresh);
         secret["metadata"]["labels"] = json!(labels);
         secret["metadata"]["annotations"] = json!(annotations);
         secret["data"] = json!(data);
-        match earlier {
+        match existing {
             Some(record) => hub.replace(&record.path(), &secret).await.map(drop),
             None => hub.create(&collection(namespace), &secret).await.map(drop),
         }
     }
-}
-
-/// The way to `endpoint`, inline, with none of its credentials.
-pub fn kubeconfig(endpoint: &Endpoint, token: &Sensitive) -> Sensitive {
-    let mut cluster = json!({"server": endpoint.server.to_string().trim_end_matches('/')});
-    if let Some(authority) = &endpoint.authority_pem {
-        cluster["certificate-authority-data"] = BASE64.encode(authority).into();
-    }
-    if endpoint.insecure {
-        cluster["insecure-skip-tls-verify"] = true.into();
-    }
-    if let Some(name) = &endpoint.tls_server_name {
-        cluster["tls-server-name"] = name.as_str().into();
-    }
-    if let Some(proxy) = &endpoint.proxy_url {
-        cluster["proxy-url"] = proxy.expose().into();
-    }
-    let kubeconfig = json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "clusters": [{"name": "member", "cluster": cluster}],
-        "users": [{"name": "kubefan", "user": {"token": token.expose()}}],
-        "contexts": [{"name": "member", "context": {"cluster": "member", "user": "kubefan"}}],
-        "current-context": "member",
-    });
-    Sensitive::new(format!("{kubeconfig:#}\n"))
 }

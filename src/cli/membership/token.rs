@@ -1,4 +1,4 @@
-//! An account's tokens. Each lives only as long as a Secret on the member, so that deleting the Secret revokes it.
+//! An account's tokens. Each is bound to a Secret on the member, so deleting the Secret revokes it.
 
 use std::time::Duration;
 
@@ -11,18 +11,17 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::account::Account;
-use super::record;
-use super::rights::Access;
-use crate::cli::api::{Api, text};
-use crate::cli::changes::Changes;
-use crate::cli::terminal::warn;
+use super::kubeconfig::token_kubeconfig;
+use super::rbac::Access;
+use crate::cli::api::{ApiClient, Changes, text};
+use crate::cli::output::terminal::warn;
 use crate::client::kubeconfig;
 use crate::client::{Endpoint, Sensitive};
 
 const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
-const CONTROLLER_PATIENCE: Duration = Duration::from_secs(10);
-/// An authorizer learns of a new binding through a watch, on each of the member's API servers.
-const RBAC_PATIENCE: Duration = Duration::from_secs(10);
+const TOKEN_CONTROLLER_TIMEOUT: Duration = Duration::from_secs(10);
+/// A new binding takes time to reach the authorizer of each of the member's API servers.
+const RBAC_PROPAGATION_TIMEOUT: Duration = Duration::from_secs(10);
 const OWNER_UID_ANNOTATION: &str = "kubernetes.io/service-account.uid";
 
 pub struct Token {
@@ -32,12 +31,17 @@ pub struct Token {
 }
 
 impl Token {
-    pub async fn issue(member: &Api, changes: &mut Changes<'_>, account: &Account, uid: &str) -> anyhow::Result<Self> {
+    pub async fn issue(
+        member: &ApiClient,
+        changes: &mut Changes<'_>,
+        account: &Account,
+        uid: &str,
+    ) -> anyhow::Result<Self> {
         let mut random = [0; 4];
         aws_lc_rs::rand::fill(&mut random).map_err(|_| anyhow!("the system gives no random numbers"))?;
         let secret = format!("{}-{:08x}", account.name, u32::from_be_bytes(random));
         let annotations = json!({"kubernetes.io/service-account.name": account.name, OWNER_UID_ANNOTATION: uid});
-        let anchor = json!({
+        let bound_secret = json!({
             "apiVersion": "v1",
             "kind": "Secret",
             "type": "kubernetes.io/service-account-token",
@@ -48,68 +52,72 @@ impl Token {
                 "annotations": annotations,
             },
         });
-        let (anchor, _) = changes.apply(&anchor).await?;
+        let (bound_secret, _) = changes.apply(&bound_secret).await?;
         let request = json!({
             "apiVersion": "authentication.k8s.io/v1",
             "kind": "TokenRequest",
             "spec": {
                 "expirationSeconds": 10 * YEAR_SECONDS,
-                "boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": secret, "uid": anchor["metadata"]["uid"]},
+                "boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": secret, "uid": bound_secret["metadata"]["uid"]},
             },
         });
-        let grant =
+        let response =
             member.create(&format!("{}/token", account.path()), &request).await.context("cannot get a token")?;
-        let granted = Self { value: Sensitive::new(text(&grant, "/status/token")), secret };
+        let issued = Self { value: Sensitive::new(text(&response, "/status/token")), secret };
         let expiry: Timestamp =
-            text(&grant, "/status/expirationTimestamp").parse().context("the member's token has no expiry")?;
-        if is_distant(expiry) {
-            return Ok(granted);
+            text(&response, "/status/expirationTimestamp").parse().context("the member's token has no expiry")?;
+        if is_long_lived(expiry) {
+            return Ok(issued);
         }
 
         let is_filled = |secret: &Value| !text(secret, "/data/token").is_empty();
-        let path = account.secret_path(&granted.secret);
-        let Some(filled) = member.await_object(&path, CONTROLLER_PATIENCE, is_filled).await? else {
+        let path = account.secret_path(&issued.secret);
+        let Some(filled) = member.poll_until(&path, TOKEN_CONTROLLER_TIMEOUT, is_filled).await? else {
             warn(format!(
                 "the member caps the lifetime of tokens and no controller issued a lasting one, so this token expires \
                  at {expiry}: run join again before then"
             ));
-            return Ok(granted);
+            return Ok(issued);
         };
-        let lasting = BASE64.decode(text(&filled, "/data/token")).ok().and_then(|it| String::from_utf8(it).ok());
-        let lasting = lasting.context("the member's controller wrote an unreadable token")?;
-        Ok(Self { value: Sensitive::new(lasting), ..granted })
+        let long_lived = BASE64.decode(text(&filled, "/data/token")).ok().and_then(|it| String::from_utf8(it).ok());
+        let long_lived = long_lived.context("the member's controller wrote an unreadable token")?;
+        Ok(Self { value: Sensitive::new(long_lived), ..issued })
     }
 
-    /// Whether a stored token can stay. The member remembers good tokens for some seconds after their revocation, so
-    /// its Secret is looked at too.
-    pub async fn is_sound(&self, endpoint: &Endpoint, secrets: &[Value], uid: &str) -> anyhow::Result<bool> {
-        let anchors = |secret: &Value| {
+    /// Whether a stored token can be kept. Its Secret is checked too, since the member caches a successful
+    /// authentication for some seconds after the token is revoked.
+    pub async fn is_reusable(&self, endpoint: &Endpoint, secrets: &[Value], uid: &str) -> anyhow::Result<bool> {
+        let is_bound_secret = |secret: &Value| {
             secret["metadata"]["name"] == self.secret && secret["metadata"]["annotations"][OWNER_UID_ANNOTATION] == uid
         };
-        let Ok(own) = self.endpoint(endpoint) else { return Ok(false) };
-        if !secrets.iter().any(anchors) || !own.credential_expiry().is_none_or(is_distant) {
+        let Ok(with_token) = self.endpoint(endpoint) else { return Ok(false) };
+        if !secrets.iter().any(is_bound_secret) || !with_token.credential_expiry().is_none_or(is_long_lived) {
             return Ok(false);
         }
-        let answer = Api::new("the member", &own)?.get("/api").await;
-        Ok(!answer.is_err_and(|error| error.is(StatusCode::UNAUTHORIZED)))
+        let response = ApiClient::new("the member", &with_token)?.get("/api").await;
+        Ok(!response.is_err_and(|error| error.is(StatusCode::UNAUTHORIZED)))
     }
 
-    /// Uses the very kubeconfig that the server will read.
-    pub async fn prove(&self, endpoint: &Endpoint, access: Access) -> anyhow::Result<()> {
-        let member = Api::new("the member", &self.endpoint(endpoint)?)?;
+    /// Checks that the token works, with the same kubeconfig that the server will read.
+    pub async fn verify(&self, endpoint: &Endpoint, access: Access) -> anyhow::Result<()> {
+        let member = ApiClient::new("the member", &self.endpoint(endpoint)?)?;
         let (verb, resource) = match access {
             Access::Viewer => ("list", "namespaces"),
             Access::Impersonate => ("impersonate", "users"),
         };
         let start = Instant::now();
         loop {
-            match member.allows(json!({"verb": verb, "resource": resource})).await {
+            match member.can_i(json!({"verb": verb, "resource": resource})).await {
                 Ok(true) => return Ok(()),
-                Ok(false) => ensure!(start.elapsed() < RBAC_PATIENCE, "the member does not let it {verb} {resource}"),
-                Err(error) if error.is(StatusCode::UNAUTHORIZED) && start.elapsed() >= RBAC_PATIENCE => bail!(
-                    "{error}; if {} is a proxy with logins of its own, use the API server's own address",
-                    endpoint.server
-                ),
+                Ok(false) => {
+                    ensure!(start.elapsed() < RBAC_PROPAGATION_TIMEOUT, "the member does not let it {verb} {resource}")
+                }
+                Err(error) if error.is(StatusCode::UNAUTHORIZED) && start.elapsed() >= RBAC_PROPAGATION_TIMEOUT => {
+                    bail!(
+                        "{error}; if {} is a proxy with logins of its own, use the API server's own address",
+                        endpoint.server
+                    )
+                }
                 Err(error) if error.is(StatusCode::UNAUTHORIZED) => {}
                 Err(error) => bail!(error),
             }
@@ -118,10 +126,10 @@ impl Token {
     }
 
     fn endpoint(&self, member: &Endpoint) -> anyhow::Result<Endpoint> {
-        Ok(kubeconfig::inline_endpoint(record::kubeconfig(member, &self.value).expose().as_bytes())?)
+        Ok(kubeconfig::inline_endpoint(token_kubeconfig(member, &self.value).expose().as_bytes())?)
     }
 }
 
-fn is_distant(expiry: Timestamp) -> bool {
+fn is_long_lived(expiry: Timestamp) -> bool {
     expiry.as_second() - Timestamp::now().as_second() >= YEAR_SECONDS
 }

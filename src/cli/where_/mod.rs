@@ -7,10 +7,11 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
-use super::fleet_flags::FleetFlags;
-use super::table::{self, Format};
-use super::terminal;
-use crate::dashboard::questions::spread::{self, Answer, Question};
+use super::flags::fleet::FleetFlags;
+use super::flags::output::Format;
+use super::output::table;
+use super::output::{json, terminal};
+use crate::dashboard::questions::distribution::{self, Located, Selection};
 use crate::workloads::health::Health;
 
 const EXAMPLES: &str = "\
@@ -69,45 +70,46 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None if !args.all_namespaces => args.fleet.default_namespace(),
         given => given.unwrap_or_default(),
     };
-    let question = Question { resource, name, namespace: &namespace, selector: &args.selector.unwrap_or_default() };
-    let answer = spread::ask(&args.fleet.connect().await?, &question).await?;
+    let selection = Selection { resource, name, namespace: &namespace, selector: &args.selector.unwrap_or_default() };
+    let located = distribution::locate(&args.fleet.connect().await?, &selection).await?;
 
     match args.output {
-        Some(Format::Json) => table::print_json(&answer)?,
-        None => terminal::emit(report::render(&answer, args.diff, table::wants_colour()).as_bytes())?,
+        Some(Format::Json) => json::print(&located)?,
+        None => terminal::print_document(report::render(&located, args.diff, table::wants_colour()).as_bytes())?,
     }
-    answer.gaps.warnings.iter().for_each(terminal::warn);
-    if answer.objects.iter().all(|spread| spread.present().next().is_none()) {
-        let nothing = nothing_found(&answer, &question);
+    located.omissions.warnings.iter().for_each(terminal::warn);
+    if located.objects.iter().all(|distribution| distribution.present().next().is_none()) {
+        let nothing = nothing_found(&located, &selection);
         ensure!(name.is_empty() && !args.check, nothing);
         terminal::warn(nothing);
     }
     if args.check {
-        check(&answer)?;
+        check(&located)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn nothing_found(answer: &Answer, question: &Question) -> String {
-    let what = if question.name.is_empty() { answer.resource.name() } else { answer.resource.title_of(question.name) };
-    let mut sentence = format!("found no {what}");
-    if answer.resource.namespaced && !question.namespace.is_empty() {
-        sentence += &format!(" in namespace {}", question.namespace);
+fn nothing_found(located: &Located, selection: &Selection) -> String {
+    let what =
+        if selection.name.is_empty() { located.resource.name() } else { located.resource.object_name(selection.name) };
+    let mut message = format!("found no {what}");
+    if located.resource.namespaced && !selection.namespace.is_empty() {
+        message += &format!(" in namespace {}", selection.namespace);
     }
-    for (cluster, cause) in &answer.gaps.missing {
-        sentence += &format!("; {cluster} could not be asked: {cause}");
+    for (cluster, cause) in &located.omissions.missing {
+        message += &format!("; {cluster} could not be asked: {cause}");
     }
-    sentence
+    message
 }
 
-fn check(answer: &Answer) -> anyhow::Result<()> {
-    let copies = answer.objects.iter().flat_map(|spread| spread.present());
+fn check(located: &Located) -> anyhow::Result<()> {
+    let copies = located.objects.iter().flat_map(|distribution| distribution.present());
     let unhealthy: BTreeSet<_> =
-        copies.filter(|copy| copy.verdict.health != Health::Healthy).map(|copy| copy.cluster.as_str()).collect();
-    let silent = answer.gaps.missing.keys().map(String::as_str).collect();
-    let faults = [("not healthy in", Vec::from_iter(unhealthy)), ("no answer from", silent)];
-    let faults = faults.iter().filter(|(_, clusters)| !clusters.is_empty());
-    let faults: Vec<_> = faults.map(|(fault, clusters)| format!("{fault} {}", clusters.join(", "))).collect();
-    ensure!(faults.is_empty(), "the check failed: {}", faults.join("; "));
+        copies.filter(|copy| copy.status.health != Health::Healthy).map(|copy| copy.cluster.as_str()).collect();
+    let missing = located.omissions.missing.keys().map(String::as_str).collect();
+    let problems = [("not healthy in", Vec::from_iter(unhealthy)), ("no answer from", missing)];
+    let problems = problems.iter().filter(|(_, clusters)| !clusters.is_empty());
+    let problems: Vec<_> = problems.map(|(problem, clusters)| format!("{problem} {}", clusters.join(", "))).collect();
+    ensure!(problems.is_empty(), "the check failed: {}", problems.join("; "));
     Ok(())
 }

@@ -1,55 +1,57 @@
-//! The answer of `kubefan where`, for people.
+//! The human-readable output of `kubefan where`.
 
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::Value;
 
-use crate::cli::table::{Cell, cell, lay_out, styled};
-use crate::dashboard::questions::spread::Answer;
+use crate::cli::output::table::{self, Cell, cell, styled};
+use crate::dashboard::questions::distribution::Located;
+use crate::workloads::distribution::{Distribution, ObjectCopy};
 use crate::workloads::drift::Difference;
 use crate::workloads::health::{Health, Readiness};
-use crate::workloads::spread::{Replica, Spread};
 
 const BOLD: Style = Style::new().bold();
 const DRIFT: Style = AnsiColor::Yellow.on_default().bold();
 
-pub fn render(answer: &Answer, diff: bool, colour: bool) -> String {
-    let block = |spread: &Spread| {
-        let mut title = answer.resource.title_of(&spread.name);
-        if !spread.namespace.is_empty() {
-            title += &format!(" in namespace {}", spread.namespace);
+pub fn render(located: &Located, diff: bool, colour: bool) -> String {
+    let to_text = |rows: &[Vec<Cell>]| table::render(rows, colour);
+    let block = |distribution: &Distribution| {
+        let mut title = located.resource.object_name(&distribution.name);
+        if !distribution.namespace.is_empty() {
+            title += &format!(" in namespace {}", distribution.namespace);
         }
-        let mut block = lay_out(&[vec![styled(title, BOLD)]], colour) + &lay_out(&rows(spread), colour);
+        let mut block = to_text(&[vec![styled(title, BOLD)]]) + &to_text(&rows(distribution));
         if diff {
-            block.extend(spread.differences.iter().map(|it| format!("\n{}", lay_out(&difference(it), colour))));
+            block.extend(distribution.differences.iter().map(|it| format!("\n{}", to_text(&difference(it)))));
         }
-        block + &lay_out(&Vec::from_iter(footnote(spread, diff).map(|note| vec![cell(note)])), colour)
+        block + &to_text(&Vec::from_iter(footnote(distribution, diff).map(|note| vec![cell(note)])))
     };
-    answer.objects.iter().map(block).collect::<Vec<_>>().join("\n")
+    located.objects.iter().map(block).collect::<Vec<_>>().join("\n")
 }
 
-fn rows(spread: &Spread) -> Vec<Vec<Cell>> {
+fn rows(distribution: &Distribution) -> Vec<Vec<Cell>> {
     let headings = ["CLUSTER", "NAME", "READY", "IMAGES", "HEALTH", "REASON"].map(cell).to_vec();
     let mut rows = vec![headings];
-    rows.extend(spread.copies.iter().map(|copy| row(spread, copy)));
-    let tally = spread.total.health.iter().map(|(health, count)| format!("{count} {health:?}").to_lowercase());
-    let (ready, tally) = (ready(spread.total.readiness), tally.collect::<Vec<_>>().join(", "));
-    rows.push(vec![styled("TOTAL", BOLD), cell(""), styled(ready, BOLD), cell(""), styled(tally, BOLD)]);
+    rows.extend(distribution.copies.iter().map(|copy| row(distribution, copy)));
+    let counts = distribution.total.health.iter().map(|(health, count)| format!("{count} {health:?}").to_lowercase());
+    let (ready, counts) = (ready(distribution.total.readiness), counts.collect::<Vec<_>>().join(", "));
+    rows.push(vec![styled("TOTAL", BOLD), cell(""), styled(ready, BOLD), cell(""), styled(counts, BOLD)]);
     rows
 }
 
-fn row(spread: &Spread, copy: &Replica) -> Vec<Cell> {
-    let sharing = |images: &[String]| spread.present().filter(|other| other.images == images).count();
-    let outnumbered = |other: &Replica| other.images != copy.images && sharing(&other.images) >= sharing(&copy.images);
-    let odd_images = copy.drifted && spread.present().any(outnumbered);
+fn row(distribution: &Distribution, copy: &ObjectCopy) -> Vec<Cell> {
+    let sharing = |images: &[String]| distribution.present().filter(|other| other.images == images).count();
+    let outnumbered =
+        |other: &ObjectCopy| other.images != copy.images && sharing(&other.images) >= sharing(&copy.images);
+    let images_drifted = copy.drifted && distribution.present().any(outnumbered);
     let images = if copy.images.is_empty() { "-".to_owned() } else { copy.images.join(",") };
     let name = copy.name.as_deref().unwrap_or("-");
     vec![
         cell(&copy.cluster),
         if copy.drifted { styled(format!("{name} *"), DRIFT) } else { cell(name) },
-        cell(ready(copy.verdict.readiness)),
-        if odd_images { styled(format!("{images} *"), DRIFT) } else { cell(images) },
-        styled(format!("{:?}", copy.verdict.health), style_of(copy.verdict.health)),
-        cell(&copy.verdict.reason),
+        cell(ready(copy.status.readiness)),
+        if images_drifted { styled(format!("{images} *"), DRIFT) } else { cell(images) },
+        styled(format!("{:?}", copy.status.health), style_of(copy.status.health)),
+        cell(&copy.status.reason),
     ]
 }
 
@@ -68,11 +70,11 @@ fn style_of(health: Health) -> Style {
     }
 }
 
-fn footnote(spread: &Spread, diff: bool) -> Option<String> {
-    match (spread.differences.len(), diff) {
-        (0, true) if spread.present().count() > 1 => Some("No field differs.".to_owned()),
+fn footnote(distribution: &Distribution, diff: bool) -> Option<String> {
+    match (distribution.differences.len(), diff) {
+        (0, true) if distribution.present().count() > 1 => Some("No field differs.".to_owned()),
         (0, _) | (_, true) => None,
-        (1, false) => Some(format!("* differs in {}", spread.differences[0].path)),
+        (1, false) => Some(format!("* differs in {}", distribution.differences[0].path)),
         (fields, false) => Some(format!("* {fields} fields differ; --diff shows them")),
     }
 }

@@ -5,27 +5,29 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::listing::Listing;
-use super::spread::{self, Question};
-use super::types::ResourceType;
-use super::{Client, FLEET, Failure, Gaps};
+use super::client::{Client, FLEET};
+use super::distribution::{self, Selection};
+use super::error::ReadError;
+use super::list_watch::ListWatch;
+use super::omissions::Omissions;
+use super::resource_type::ResourceType;
+use crate::workloads::distribution::{Distribution, ObjectCopy};
 use crate::workloads::fields::Fields;
-use crate::workloads::spread::{Replica, Spread};
 
-const MOST_EVENTS: usize = 200;
+const MAX_EVENTS: usize = 200;
 
 /// `pods` and `events` are `None` if they cannot be read, and a warning then says why.
 #[derive(Serialize)]
 pub struct Application {
-    spread: Option<Spread>,
-    pods: Option<Vec<Replica>>,
-    events: Option<Vec<Event>>,
+    distribution: Option<Distribution>,
+    pods: Option<Vec<ObjectCopy>>,
+    events: Option<Vec<EventSummary>>,
     #[serde(flatten)]
-    gaps: Gaps,
+    omissions: Omissions,
 }
 
 #[derive(Serialize)]
-struct Event {
+struct EventSummary {
     cluster: String,
     warning: bool,
     reason: String,
@@ -35,22 +37,22 @@ struct Event {
     last: String,
 }
 
-/// The workload and what it owns, each as its kind and its qualified name, which keeps clusters apart.
-type Family = BTreeSet<(String, String)>;
+/// The workload and its dependents, each as a kind and a `NAME@CLUSTER`.
+type Owners = BTreeSet<(String, String)>;
 
-struct Reader<'a> {
+struct DependentsReader<'a> {
     client: &'a Client,
     namespace: &'a str,
-    family: Family,
-    gaps: Gaps,
+    owners: Owners,
+    omissions: Omissions,
 }
 
-pub async fn describe(client: &Client, resource: &str, namespace: &str, name: &str) -> Result<Application, Failure> {
-    let mut answer = spread::ask(client, &Question { resource, namespace, name, selector: "" }).await?;
-    let kind = answer.resource.kind;
-    let family = answer.found.iter().map(|(_, it)| (kind.clone(), it.text("/metadata/name").to_owned())).collect();
-    let mut reader = Reader { client, namespace, family, gaps: answer.gaps };
-    let selector = shared_labels(answer.found.iter().map(|(_, object)| object));
+pub async fn describe(client: &Client, resource: &str, namespace: &str, name: &str) -> Result<Application, ReadError> {
+    let mut located = distribution::locate(client, &Selection { resource, namespace, name, selector: "" }).await?;
+    let kind = located.resource.kind;
+    let owners = located.items.iter().map(|(_, it)| (kind.clone(), it.text("/metadata/name").to_owned())).collect();
+    let mut reader = DependentsReader { client, namespace, owners, omissions: located.omissions };
+    let selector = shared_labels(located.items.iter().map(|(_, object)| object));
     match kind.as_str() {
         "Deployment" => _ = reader.owned(&ResourceType::built_in("apps", "replicasets", "ReplicaSet"), &selector).await,
         "CronJob" => _ = reader.owned(&ResourceType::built_in("batch", "jobs", "Job"), "").await,
@@ -58,12 +60,13 @@ pub async fn describe(client: &Client, resource: &str, namespace: &str, name: &s
     }
     let pod_type = ResourceType::built_in("", "pods", "Pod");
     let pods = reader.owned(&pod_type, &selector).await;
-    let pods = pods.map(|it| it.iter().map(|pod| Replica::of(pod_type.as_kind(), pod.cluster(), pod, false)).collect());
+    let pods =
+        pods.map(|it| it.iter().map(|pod| ObjectCopy::of(pod_type.group_kind(), pod.cluster(), pod, false)).collect());
     let events = reader.events().await;
-    Ok(Application { spread: answer.objects.pop(), pods, events, gaps: reader.gaps })
+    Ok(Application { distribution: located.objects.pop(), pods, events, omissions: reader.omissions })
 }
 
-/// The terms that every copy's selector has. They only shorten the lists: ownership decides.
+/// The `matchLabels` that all copies share. They only make the lists shorter; owner references select the objects.
 fn shared_labels<'a>(copies: impl Iterator<Item = &'a Value>) -> String {
     let terms = |copy: &Value| -> BTreeSet<String> {
         let labels = copy["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten();
@@ -72,43 +75,45 @@ fn shared_labels<'a>(copies: impl Iterator<Item = &'a Value>) -> String {
     Vec::from_iter(copies.map(terms).reduce(|left, right| &left & &right).unwrap_or_default()).join(",")
 }
 
-impl Reader<'_> {
-    /// The objects of this type that the family owns, which thereby join it.
+impl DependentsReader<'_> {
+    /// Lists the dependents of this type, and adds them to `owners`.
     async fn owned(&mut self, resource: &ResourceType, selector: &str) -> Option<Vec<Value>> {
         let owned =
             self.list(resource, selector, |it| it.list("/metadata/ownerReferences").unwrap_or_default()).await?;
-        self.family.extend(owned.iter().map(|it| (resource.kind.clone(), it.text("/metadata/name").to_owned())));
+        self.owners.extend(owned.iter().map(|it| (resource.kind.clone(), it.text("/metadata/name").to_owned())));
         Some(owned)
     }
 
     /// The newest first.
-    async fn events(&mut self) -> Option<Vec<Event>> {
+    async fn events(&mut self) -> Option<Vec<EventSummary>> {
         let resource = ResourceType::built_in("", "events", "Event");
         let events = self.list(&resource, "", |event| std::slice::from_ref(&event["involvedObject"])).await?;
-        let mut events: Vec<_> = events.iter().map(Event::of).collect();
+        let mut events: Vec<_> = events.iter().map(EventSummary::of).collect();
         events.sort_by(|left, right| right.last.cmp(&left.last));
-        if events.len() > MOST_EVENTS {
-            self.gaps.warnings.insert(format!("only the newest {MOST_EVENTS} of {} events are shown", events.len()));
-            events.truncate(MOST_EVENTS);
+        if events.len() > MAX_EVENTS {
+            self.omissions
+                .warnings
+                .insert(format!("only the newest {MAX_EVENTS} of {} events are shown", events.len()));
+            events.truncate(MAX_EVENTS);
         }
         Some(events)
     }
 
-    /// The objects that refer to one of the family.
+    /// Lists the objects that have a reference to one of `owners`.
     async fn list(
         &mut self,
         resource: &ResourceType,
         selector: &str,
         references: fn(&Value) -> &[Value],
     ) -> Option<Vec<Value>> {
-        let is_ours = |it: &Value| self.family.contains(&(it.text("/kind").to_owned(), it.text("/name").to_owned()));
+        let is_owner = |it: &Value| self.owners.contains(&(it.text("/kind").to_owned(), it.text("/name").to_owned()));
         let mut kept = Vec::new();
-        let keep = |object: Value| kept.extend(references(&object).iter().any(is_ours).then_some(object));
-        let listing = Listing::new(resource.path(FLEET, self.namespace, "").ok()?).with("labelSelector", selector);
-        match listing.each(self.client, keep).await {
-            Ok(listed) => self.gaps.add(listed.gaps),
-            Err(failure) => {
-                self.gaps.warnings.insert(format!("{}s are left out: {failure}", resource.kind));
+        let keep = |object: Value| kept.extend(references(&object).iter().any(is_owner).then_some(object));
+        let list_watch = ListWatch::new(resource.path(FLEET, self.namespace, "").ok()?).with("labelSelector", selector);
+        match list_watch.for_each(self.client, keep).await {
+            Ok(list_meta) => self.omissions.add(list_meta.omissions),
+            Err(error) => {
+                self.omissions.warnings.insert(format!("{}s are left out: {error}", resource.kind));
                 return None;
             }
         }
@@ -116,7 +121,7 @@ impl Reader<'_> {
     }
 }
 
-impl Event {
+impl EventSummary {
     fn of(event: &Value) -> Self {
         let times = ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];
         let (cluster, name) = (event.cluster(), event.text("/involvedObject/name"));

@@ -7,54 +7,21 @@ use futures::{Stream, StreamExt};
 use http::header::ACCEPT;
 use http::{HeaderMap, Request, Response, StatusCode};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::timeout;
 
+use super::error::ReadError;
 use crate::api::accept::JSON;
 use crate::client::{RequestClass, Transport};
 use crate::workloads::fields::Fields;
 
 pub const FLEET: &str = "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy";
 
-/// A hub never cuts a request to `/proxy/`, so the deadline is ours.
-const DEADLINE: Duration = Duration::from_secs(60);
+/// A hub applies no timeout to `/proxy/` requests, so the client must.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_PAGE_BYTES: usize = 1 << 30;
 const MAX_ERROR_BYTES: usize = 1 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 200;
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct Failure {
-    pub code: StatusCode,
-    pub message: String,
-}
-
-impl Failure {
-    pub fn new(code: StatusCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
-    }
-
-    pub fn unanswered(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::BAD_GATEWAY, message)
-    }
-
-    pub fn to_status(&self) -> Value {
-        let (code, message) = (self.code.as_u16(), &self.message);
-        json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "message": message})
-    }
-
-    async fn of(response: Response<Body>) -> Self {
-        let code = response.status();
-        let body = read(response.into_body(), MAX_ERROR_BYTES).await.unwrap_or_default();
-        let status: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let message = match status.text("/message") {
-            _ if code == StatusCode::UNAUTHORIZED => "the kubeconfig's credentials are not accepted".to_owned(),
-            "" => format!("{code}: {:.MAX_QUOTED_CHARACTERS$}", String::from_utf8_lossy(&body).trim()),
-            message => message.to_owned(),
-        };
-        Self { code, message }
-    }
-}
 
 #[derive(Clone)]
 pub struct Client(Transport);
@@ -64,25 +31,26 @@ impl Client {
         Self(transport)
     }
 
-    /// Returns once the headers of a successful answer are in.
-    pub async fn open(&self, path: &str, accept: &str, lane: RequestClass) -> Result<Response<Body>, Failure> {
+    /// Returns when the headers of a successful response have arrived.
+    pub async fn open(&self, path: &str, accept: &str, class: RequestClass) -> Result<Response<Body>, ReadError> {
         let request = Request::get(path).header(ACCEPT, accept).body(Body::empty());
-        let request =
-            request.map_err(|error| Failure::new(StatusCode::BAD_REQUEST, format!("cannot ask that: {error}")))?;
-        let response = timeout(DEADLINE, self.0.send(request, lane)).await.map_err(|_| late())?;
-        let response = response.map_err(|error| Failure::unanswered(format!("cannot reach kubefan: {error}")))?;
-        if response.status().is_success() { Ok(response) } else { Err(Failure::of(response).await) }
+        let request = request.map_err(|error| ReadError::InvalidRequest(error.to_string()))?;
+        let response = timeout(REQUEST_TIMEOUT, self.0.send(request, class))
+            .await
+            .map_err(|_| ReadError::Timeout(REQUEST_TIMEOUT))?;
+        let response = response.map_err(|error| ReadError::Unreachable(error.to_string()))?;
+        if response.status().is_success() { Ok(response) } else { Err(error_of(response).await) }
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, path: &str, accept: &str) -> Result<(T, HeaderMap), Failure> {
+    pub async fn get<T: DeserializeOwned>(&self, path: &str, accept: &str) -> Result<(T, HeaderMap), ReadError> {
         let (head, body) = self.open(path, accept, RequestClass::Regular).await?.into_parts();
         let parsed = serde_json::from_slice(&read(body, MAX_PAGE_BYTES).await?);
-        let foreign = |_| Failure::unanswered(format!("{path} is not answered as Kubernetes would"));
-        Ok((parsed.map_err(foreign)?, head.headers))
+        let unexpected = |_| ReadError::UnexpectedBody { path: path.to_owned() };
+        Ok((parsed.map_err(unexpected)?, head.headers))
     }
 
     /// The lines of a watch, until it ends or breaks.
-    pub async fn lines(&self, path: &str) -> Result<impl Stream<Item = Vec<u8>> + use<>, Failure> {
+    pub async fn lines(&self, path: &str) -> Result<impl Stream<Item = Vec<u8>> + use<>, ReadError> {
         let chunks = self.open(path, JSON, RequestClass::LongRunning).await?.into_body().into_data_stream();
         let lines = chunks.scan(Vec::new(), |unfinished, chunk| {
             let lines = chunk.ok().map(|chunk| {
@@ -99,11 +67,21 @@ impl Client {
     }
 }
 
-async fn read(body: Body, limit: usize) -> Result<Bytes, Failure> {
-    let read = timeout(DEADLINE, axum::body::to_bytes(body, limit)).await.map_err(|_| late())?;
-    read.map_err(|error| Failure::unanswered(format!("kubefan's answer broke off: {error}")))
+async fn read(body: Body, limit: usize) -> Result<Bytes, ReadError> {
+    let read = timeout(REQUEST_TIMEOUT, axum::body::to_bytes(body, limit))
+        .await
+        .map_err(|_| ReadError::Timeout(REQUEST_TIMEOUT))?;
+    read.map_err(|error| ReadError::TruncatedBody(error.to_string()))
 }
 
-fn late() -> Failure {
-    Failure::new(StatusCode::GATEWAY_TIMEOUT, format!("kubefan did not answer within {} s", DEADLINE.as_secs()))
+async fn error_of(response: Response<Body>) -> ReadError {
+    let code = response.status();
+    let body = read(response.into_body(), MAX_ERROR_BYTES).await.unwrap_or_default();
+    let status: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let message = match status.text("/message") {
+        _ if code == StatusCode::UNAUTHORIZED => "the kubeconfig's credentials are not accepted".to_owned(),
+        "" => format!("{code}: {:.MAX_QUOTED_CHARACTERS$}", String::from_utf8_lossy(&body).trim()),
+        message => message.to_owned(),
+    };
+    ReadError::Api { code, message }
 }

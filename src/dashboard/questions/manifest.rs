@@ -1,28 +1,29 @@
-//! One object as its member holds it.
+//! One object's YAML, as its member stores it.
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::types::Catalog;
-use super::{Client, FLEET, Failure};
+use super::client::{Client, FLEET};
+use super::discovery::Discovery;
+use super::error::ReadError;
 use crate::api::accept::JSON;
 use crate::api::names;
 use crate::workloads::fields::Fields;
-use crate::workloads::health::{self, Verdict};
+use crate::workloads::health::{self, HealthStatus};
 
 #[derive(Serialize)]
 pub struct Manifest {
     yaml: String,
-    /// Those that have logs.
+    /// The names of a pod's containers. Empty for other types.
     containers: Vec<String>,
     #[serde(flatten)]
-    verdict: Verdict,
+    status: HealthStatus,
 }
 
-/// `name` is one from the fleet view.
-pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) -> Result<Manifest, Failure> {
-    let catalog = Catalog::read(client).await?;
-    let resource = catalog.resolve(resource)?;
+/// `name` is the object's name in the fleet view.
+pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) -> Result<Manifest, ReadError> {
+    let discovery = Discovery::read(client).await?;
+    let resource = discovery.resolve(resource)?;
     // The fleet view rewrites names and selectors, so YAML that may be copied comes from the member itself.
     let path = match name.rsplit_once('@').filter(|(_, cluster)| names::is_dns_label(cluster)) {
         Some((name, cluster)) => {
@@ -38,9 +39,8 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
     let containers =
         lists.iter().filter(|_| resource.name() == "pods").flat_map(|it| object.list(it).unwrap_or_default());
     Ok(Manifest {
-        yaml: serde_saphyr::to_string(&object)
-            .map_err(|error| Failure::unanswered(format!("it has no YAML form: {error}")))?,
+        yaml: serde_saphyr::to_string(&object).map_err(|error| ReadError::Yaml(error.to_string()))?,
         containers: containers.map(|container| container.text("/name").to_owned()).collect(),
-        verdict: health::judge(resource.as_kind(), &object),
+        status: health::assess(resource.group_kind(), &object),
     })
 }

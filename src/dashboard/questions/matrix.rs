@@ -1,4 +1,7 @@
-//! Every workload by every cluster, kept current.
+//! The matrix of workloads by clusters, kept up to date by watches.
+//!
+//! A `MatrixWatcher` lists each workload type into a store, and applies the watch events that follow. It never lists
+//! twice: it expires when a watch ends, a `Cluster` changes or its time is up, and the caller starts a new one.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,12 +12,14 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::listing::{Change, Listing};
-use super::roster::Roster;
-use super::types::ResourceType;
-use super::{Client, FLEET, Failure, Gaps};
+use super::client::{Client, FLEET};
+use super::cluster_list::ClusterList;
+use super::error::ReadError;
+use super::list_watch::{ListWatch, WatchEvent};
+use super::omissions::Omissions;
+use super::resource_type::ResourceType;
+use crate::workloads::distribution::{self, Distribution};
 use crate::workloads::fields::Fields;
-use crate::workloads::spread::{self, Spread};
 
 const WORKLOADS: [(&str, &str, &str); 5] = [
     ("apps", "deployments", "Deployment"),
@@ -24,19 +29,19 @@ const WORKLOADS: [(&str, &str, &str); 5] = [
     ("batch", "jobs", "Job"),
 ];
 
-/// The events of a rollout come in bursts, and one picture of each burst is enough.
-const SETTLING: Duration = Duration::from_millis(200);
-const SETTLING_PER_OBJECT: Duration = Duration::from_micros(500);
-/// Nothing announces that a gap has closed, so a picture with one is read again after this long.
-const LIFE_WITH_GAPS: Duration = Duration::from_secs(15);
-const LIFE: Duration = Duration::from_secs(600);
+/// A rollout's events come in bursts, and one update for each burst is enough.
+const DEBOUNCE: Duration = Duration::from_millis(200);
+const DEBOUNCE_PER_OBJECT: Duration = Duration::from_micros(500);
+/// No event says that a partial list would be complete again, so it is repeated this soon.
+const PARTIAL_RELIST_INTERVAL: Duration = Duration::from_secs(15);
+const RELIST_INTERVAL: Duration = Duration::from_secs(600);
 
 #[derive(Serialize)]
 pub struct Matrix {
     clusters: Vec<String>,
     workloads: Vec<Workload>,
     #[serde(flatten)]
-    gaps: Gaps,
+    omissions: Omissions,
 }
 
 #[derive(Serialize)]
@@ -45,123 +50,126 @@ struct Workload {
     resource: String,
     kind: String,
     #[serde(flatten)]
-    spread: Spread,
+    distribution: Distribution,
 }
 
 /// The objects of one type.
-struct Shelf {
+struct Store {
     resource: ResourceType,
     objects: BTreeMap<(String, String), Value>,
-    gaps: Gaps,
+    omissions: Omissions,
 }
 
-pub struct Follower {
-    roster: Roster,
-    shelves: Vec<Shelf>,
-    /// Those that concern every type.
-    gaps: Gaps,
-    /// Each with the index of its shelf.
-    changes: SelectAll<BoxStream<'static, (usize, Change)>>,
+pub struct MatrixWatcher {
+    cluster_list: ClusterList,
+    stores: Vec<Store>,
+    /// The omissions that apply to every type.
+    omissions: Omissions,
+    /// Each event comes with the index of its store.
+    events: SelectAll<BoxStream<'static, (usize, WatchEvent)>>,
     expiry: Instant,
 }
 
-impl Follower {
-    /// A type that cannot be read costs only itself, unless none can.
-    pub async fn start(client: &Client, namespace: &str) -> Result<Self, Failure> {
-        let mut roster = Roster::read(client).await?;
-        roster.narrow_by_suffix(namespace);
+impl MatrixWatcher {
+    /// A type that cannot be listed becomes a warning. Fails only if no type can be listed.
+    pub async fn start(client: &Client, namespace: &str) -> Result<Self, ReadError> {
+        let mut cluster_list = ClusterList::read(client).await?;
+        cluster_list.narrow_by_suffix(namespace);
         let types = WORKLOADS.map(|(group, plural, kind)| ResourceType::built_in(group, plural, kind));
-        let outcomes = future::join_all(types.iter().map(|it| Shelf::read(client, it, namespace))).await;
-        if let [Err(failure), ..] = &outcomes[..]
-            && outcomes.iter().all(Result::is_err)
+        let results = future::join_all(types.iter().map(|it| Store::read(client, it, namespace))).await;
+        if let [Err(error), ..] = &results[..]
+            && results.iter().all(Result::is_err)
         {
-            return Err(failure.clone());
+            return Err(error.clone());
         }
-        let (mut shelves, mut gaps, mut changes) = (Vec::new(), Gaps::default(), SelectAll::new());
-        for (resource, outcome) in types.iter().zip(outcomes) {
-            match outcome {
-                Ok((shelf, watch)) => {
-                    let index = shelves.len();
-                    changes.push(watch.map(move |change| (index, change)).boxed());
-                    shelves.push(shelf);
+        let (mut stores, mut omissions, mut events) = (Vec::new(), Omissions::default(), SelectAll::new());
+        for (resource, result) in types.iter().zip(results) {
+            match result {
+                Ok((store, watch)) => {
+                    let index = stores.len();
+                    events.push(watch.map(move |event| (index, event)).boxed());
+                    stores.push(store);
                 }
-                Err(failure) => _ = gaps.warnings.insert(format!("{}s are left out: {failure}", resource.kind)),
+                Err(error) => _ = omissions.warnings.insert(format!("{}s are left out: {error}", resource.kind)),
             }
         }
-        let heard = shelves.iter().flat_map(|shelf| shelf.objects.values().map(Value::cluster));
-        let named = shelves.iter().flat_map(|shelf| shelf.gaps.missing.keys().map(String::as_str));
-        roster.explain_silence(client, &heard.chain(named).collect(), &mut gaps).await;
-        // A watch outlives a member's failure in silence, so any change to a member calls for a new list.
-        let watched = Roster::listing().watch(client, &roster.version).await;
+        let answered = stores.iter().flat_map(|store| store.objects.values().map(Value::cluster));
+        let missing = stores.iter().flat_map(|store| store.omissions.missing.keys().map(String::as_str));
+        cluster_list.find_skipped(client, &answered.chain(missing).collect(), &mut omissions).await;
+        // A fleet watch does not report a member's failure, so any change to a `Cluster` needs a new list.
+        let watched = ClusterList::list_watch().watch(client, &cluster_list.resource_version).await;
         let members_are_watched = watched.is_ok();
-        changes.extend(watched.map(|watch| watch.map(|_| (0, Change::Ended)).boxed()));
-        let whole = shelves.iter().map(|shelf| &shelf.gaps).chain([&gaps]).all(Gaps::is_empty);
-        let expiry = Instant::now() + if whole && members_are_watched { LIFE } else { LIFE_WITH_GAPS };
-        Ok(Self { roster, shelves, gaps, changes, expiry })
+        events.extend(watched.map(|watch| watch.map(|_| (0, WatchEvent::Ended)).boxed()));
+        let is_complete = stores.iter().map(|store| &store.omissions).chain([&omissions]).all(Omissions::is_empty);
+        let expiry =
+            Instant::now() + if is_complete && members_are_watched { RELIST_INTERVAL } else { PARTIAL_RELIST_INTERVAL };
+        Ok(Self { cluster_list, stores, omissions, events, expiry })
     }
 
-    /// Waits for a burst of changes. False means that only a new follower can tell what holds now.
+    /// Applies the next burst of events. Returns false once this watcher has expired.
     pub async fn advance(&mut self) -> bool {
-        let objects: usize = self.shelves.iter().map(|shelf| shelf.objects.len()).sum();
-        let settling = SETTLING + SETTLING_PER_OBJECT.saturating_mul(objects.try_into().unwrap_or(u32::MAX));
-        let mut settled = None;
-        while settled.is_none_or(|settled| Instant::now() < settled) {
-            match timeout_at(settled.unwrap_or(self.expiry), self.changes.next()).await {
-                Ok(Some((index, Change::Put(object)))) => self.shelves[index].put(object),
-                Ok(Some((index, Change::Deleted(object)))) => _ = self.shelves[index].objects.remove(&key(&object)),
-                Ok(Some((_, Change::Ended)) | None) => return false,
+        let objects: usize = self.stores.iter().map(|store| store.objects.len()).sum();
+        let debounce = DEBOUNCE + DEBOUNCE_PER_OBJECT.saturating_mul(objects.try_into().unwrap_or(u32::MAX));
+        let mut debounce_end = None;
+        while debounce_end.is_none_or(|debounce_end| Instant::now() < debounce_end) {
+            match timeout_at(debounce_end.unwrap_or(self.expiry), self.events.next()).await {
+                Ok(Some((index, WatchEvent::Applied(object)))) => self.stores[index].insert(object),
+                Ok(Some((index, WatchEvent::Deleted(object)))) => _ = self.stores[index].objects.remove(&key(&object)),
+                Ok(Some((_, WatchEvent::Ended)) | None) => return false,
                 Err(_) => break,
             }
-            settled.get_or_insert_with(|| Instant::now() + settling);
+            debounce_end.get_or_insert_with(|| Instant::now() + debounce);
         }
         Instant::now() < self.expiry
     }
 
     pub fn matrix(&self) -> Matrix {
-        let mut gaps = self.gaps.clone();
-        self.shelves.iter().for_each(|shelf| gaps.add(shelf.gaps.clone()));
-        let clusters: Vec<_> = self.roster.attendance(&gaps).into_keys().collect();
+        let mut omissions = self.omissions.clone();
+        self.stores.iter().for_each(|store| omissions.add(store.omissions.clone()));
+        let clusters: Vec<_> = self.cluster_list.queried(&omissions).into_keys().collect();
         let mut workloads = Vec::new();
-        for Shelf { resource, objects, gaps: own } in &self.shelves {
-            let cause = |name| own.missing.get(name).or(self.gaps.missing.get(name)).cloned();
-            let attendance = clusters.iter().map(|name| (name.clone(), cause(name))).collect();
-            // A cluster that joined a moment ago has no column until the next follower.
+        for Store { resource, objects, omissions: own } in &self.stores {
+            let cause = |name| own.missing.get(name).or(self.omissions.missing.get(name)).cloned();
+            let queried = clusters.iter().map(|name| (name.clone(), cause(name))).collect();
+            // A cluster that joined after the `Cluster` list has no column until the next watcher starts.
             let copies = objects.values().map(|object| (object.cluster(), object));
             let copies =
                 copies.filter(|(cluster, _)| clusters.binary_search_by(|name| name.as_str().cmp(cluster)).is_ok());
-            workloads.extend(spread::by_name(resource.as_kind(), &attendance, copies).into_iter().map(|spread| {
-                let spread = Spread { differences: Vec::new(), ..spread };
-                Workload { resource: resource.name(), kind: resource.kind.clone(), spread }
-            }));
+            for distribution in distribution::by_name(resource.group_kind(), &queried, copies) {
+                let distribution = Distribution { differences: Vec::new(), ..distribution };
+                workloads.push(Workload { resource: resource.name(), kind: resource.kind.clone(), distribution });
+            }
         }
-        workloads.sort_by_cached_key(|it| (it.spread.namespace.clone(), it.spread.name.clone()));
-        Matrix { clusters, workloads, gaps }
+        workloads.sort_by_cached_key(|it| (it.distribution.namespace.clone(), it.distribution.name.clone()));
+        Matrix { clusters, workloads, omissions }
     }
 }
 
-impl Shelf {
+impl Store {
     async fn read(
         client: &Client,
         resource: &ResourceType,
         namespace: &str,
-    ) -> Result<(Self, BoxStream<'static, Change>), Failure> {
-        let listing = Listing::new(resource.path(FLEET, namespace, "")?);
-        let mut shelf = Self { resource: resource.clone(), objects: BTreeMap::new(), gaps: Gaps::default() };
-        let listed = listing.each(client, |object| shelf.put(object)).await?;
-        shelf.gaps = listed.gaps;
-        let watch = listing.watch(client, &listed.version).await.map(StreamExt::boxed).unwrap_or_else(|failure| {
-            shelf.gaps.warnings.insert(format!("{}s are not live: {failure}", resource.kind));
-            futures::stream::empty().boxed()
-        });
-        Ok((shelf, watch))
+    ) -> Result<(Self, BoxStream<'static, WatchEvent>), ReadError> {
+        let list_watch = ListWatch::new(resource.path(FLEET, namespace, "")?);
+        let mut store = Self { resource: resource.clone(), objects: BTreeMap::new(), omissions: Omissions::default() };
+        let list_meta = list_watch.for_each(client, |object| store.insert(object)).await?;
+        store.omissions = list_meta.omissions;
+        let watch =
+            list_watch.watch(client, &list_meta.resource_version).await.map(StreamExt::boxed).unwrap_or_else(|error| {
+                store.omissions.warnings.insert(format!("{}s are not live: {error}", resource.kind));
+                futures::stream::empty().boxed()
+            });
+        Ok((store, watch))
     }
 
-    fn put(&mut self, mut object: Value) {
-        let is_a_run = self.resource.kind == "Job" && !object["metadata"]["ownerReferences"].is_null();
-        let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut).filter(|_| !is_a_run) else {
+    fn insert(&mut self, mut object: Value) {
+        let is_owned_job = self.resource.kind == "Job" && !object["metadata"]["ownerReferences"].is_null();
+        let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut).filter(|_| !is_owned_job) else {
             return;
         };
-        // Much of an object's size; and a row has one cell for each cluster, so it cannot stand for a family.
+        // `managedFields` is large. `generateName` would group several objects into a row, which has only one cell for
+        // each cluster.
         metadata.retain(|key, _| key != "managedFields" && key != "generateName");
         self.objects.insert(key(&object), object);
     }

@@ -1,20 +1,23 @@
-//! Asks kubefan's public API, as any client may, for what `insight` needs. `docs/dashboards.md` describes the calls.
+//! Reads what `where`, `capacity` and the page show, through kubefan's public API. `docs/dashboards.md` describes the
+//! requests.
 
 pub mod application;
 pub mod capacity;
 mod client;
-mod gaps;
-mod listing;
+mod cluster_list;
+pub mod discovery;
+pub mod distribution;
+mod error;
+mod list_watch;
 pub mod manifest;
 pub mod matrix;
-mod roster;
-pub mod spread;
-pub mod types;
+mod omissions;
+mod resource_type;
 
-pub use self::client::{Client, FLEET, Failure};
-pub use self::gaps::Gaps;
+pub use self::client::{Client, FLEET};
+pub use self::error::ReadError;
 
-/// Fails, with advice, unless kubefan is there and lets the caller in.
-pub async fn check_access(client: &Client) -> Result<(), Failure> {
-    roster::Roster::read(client).await.map(drop)
+/// Fails, with advice, unless kubefan is installed and the user may list its clusters.
+pub async fn check_access(client: &Client) -> Result<(), ReadError> {
+    cluster_list::ClusterList::read(client).await.map(drop)
 }

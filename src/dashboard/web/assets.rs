@@ -1,10 +1,10 @@
-//! The page's files, embedded as they are written.
+//! The page's static files, embedded in the binary with no build step.
 
 use axum::response::{IntoResponse, Response};
+use http::Uri;
 use http::header::CONTENT_TYPE;
-use http::{StatusCode, Uri};
 
-use crate::dashboard::questions::Failure;
+use super::error::WebError;
 
 macro_rules! embed {
     ($($path:literal),* $(,)?) => {
@@ -41,11 +41,11 @@ const FILES: &[(&str, &str)] = embed![
 
 const VIEWS: [&str; 4] = ["", "applications", "clusters", "resources"];
 
-pub async fn serve(uri: Uri) -> Result<Response, Failure> {
-    let asked = uri.path().strip_prefix('/').unwrap_or_default();
-    let wanted = if VIEWS.contains(&asked) { "index.html" } else { asked };
+pub async fn serve(uri: Uri) -> Result<Response, WebError> {
+    let requested = uri.path().strip_prefix('/').unwrap_or_default();
+    let wanted = if VIEWS.contains(&requested) { "index.html" } else { requested };
     let file = FILES.iter().find(|(path, _)| *path == wanted);
-    let (path, text) = file.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "there is no such page"))?;
+    let (path, text) = file.ok_or(WebError::NoSuchPage)?;
     let format = match path.rsplit('.').next() {
         Some("css") => "text/css; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
@@ -68,9 +68,9 @@ mod tests {
 
     #[test]
     fn every_file_of_the_page_is_embedded() {
-        let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/ui/page");
+        let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/dashboard/web/page");
         let mut left_out = files_under(page.clone());
         left_out.retain(|file| !super::FILES.iter().any(|(path, _)| page.join(path) == *file));
-        assert_eq!(left_out, [page.join("shapes.d.ts")]);
+        assert_eq!(left_out, [page.join("types.d.ts")]);
     }
 }

@@ -1,14 +1,15 @@
 //! The fields in which the clusters' copies of one object differ.
 
-mod intent;
+mod normalize;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Kind;
+use self::normalize::normalize;
 use super::fields::UNREADABLE;
+use super::group_kind::GroupKind;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Difference {
@@ -28,19 +29,19 @@ pub struct Variant {
 }
 
 /// `copies` pairs each cluster's name with its copy.
-pub fn differences(kind: Kind, copies: &[(&str, &Value)]) -> Vec<Difference> {
+pub fn differences(group_kind: GroupKind, copies: &[(&str, &Value)]) -> Vec<Difference> {
     let copies: Vec<_> = copies.iter().filter(|(_, object)| object[UNREADABLE].is_null()).collect();
-    let intents: Vec<_> = copies.iter().map(|(_, object)| intent::of(kind, object)).collect();
+    let normalized: Vec<_> = copies.iter().map(|(_, object)| normalize(group_kind, object)).collect();
     let clusters: Vec<_> = copies.iter().map(|(cluster, _)| *cluster).collect();
     let mut found = Vec::new();
-    compare("", &intents.iter().collect::<Vec<_>>(), &mut |path, values| {
+    compare("", &normalized.iter().collect::<Vec<_>>(), &mut |path, values| {
         found.push(Difference {
             path: path.to_owned(),
             variants: variants(clusters.iter().copied().zip(values.iter().copied())),
         });
     });
-    if (kind.group, kind.name) == ("", "Secret") {
-        found.iter_mut().filter(|difference| !difference.path.starts_with("metadata.labels")).for_each(conceal);
+    if (group_kind.group, group_kind.kind) == ("", "Secret") {
+        found.iter_mut().filter(|difference| !difference.path.starts_with("metadata.labels")).for_each(redact);
     }
     found
 }
@@ -61,7 +62,7 @@ pub fn variants<'a>(values: impl IntoIterator<Item = (&'a str, &'a Value)>) -> V
     variants
 }
 
-fn conceal(difference: &mut Difference) {
+fn redact(difference: &mut Difference) {
     for (index, variant) in difference.variants.iter_mut().filter(|variant| !variant.value.is_null()).enumerate() {
         variant.value = format!("(secret value {})", index + 1).into();
     }
@@ -71,31 +72,32 @@ fn compare(path: &str, values: &[&Value], report: &mut impl FnMut(&str, &[&Value
     if values.windows(2).all(|pair| pair[0] == pair[1]) {
         return;
     }
-    // An element that some copies lack is one difference, however many fields it has.
-    let lacking = path.ends_with(']') && values.iter().any(|value| value.is_null());
+    // A list element that some copies lack is reported once, not field by field.
+    let is_missing_element = path.ends_with(']') && values.iter().any(|value| value.is_null());
     let set = || values.iter().filter(|value| !value.is_null());
-    let alike = set().all(|value| value.is_object()) || set().all(|value| value.is_array());
-    let parts = values.iter().map(|value| parts(value)).collect::<Option<Vec<_>>>();
-    let Some(parts) = parts.filter(|_| alike && !lacking) else { return report(path, values) };
-    let steps: BTreeSet<_> = parts.iter().flat_map(BTreeMap::keys).collect();
-    // An empty object can be a choice, as `emptyDir: {}` is.
-    if steps.is_empty() && !path.contains("metadata") {
+    let same_type = set().all(|value| value.is_object()) || set().all(|value| value.is_array());
+    let children = values.iter().map(|value| children(value)).collect::<Option<Vec<_>>>();
+    let Some(children) = children.filter(|_| same_type && !is_missing_element) else { return report(path, values) };
+    let segments: BTreeSet<_> = children.iter().flat_map(BTreeMap::keys).collect();
+    // An empty object can differ in meaning from an absent one, as with `emptyDir: {}`.
+    if segments.is_empty() && !path.contains("metadata") {
         return report(path, values);
     }
-    for step in steps {
-        let inner: Vec<_> = parts.iter().map(|parts| parts.get(step).copied().unwrap_or(&Value::Null)).collect();
-        compare(format!("{path}{step}").trim_start_matches('.'), &inner, report);
+    for segment in segments {
+        let inner: Vec<_> =
+            children.iter().map(|children| children.get(segment).copied().unwrap_or(&Value::Null)).collect();
+        compare(format!("{path}{segment}").trim_start_matches('.'), &inner, report);
     }
     if is_ordered(path) {
         compare_order(path, values, report);
     }
 }
 
-/// What a value holds, by the step that leads there. `None` for one that is compared whole.
-fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
+/// The fields or elements of a value, by path segment. `None` for a value that is compared as a whole.
+fn children(value: &Value) -> Option<BTreeMap<String, &Value>> {
     match value {
         Value::Null => Some(BTreeMap::new()),
-        Value::Object(fields) => Some(fields.iter().map(|(key, value)| (field_step(key), value)).collect()),
+        Value::Object(fields) => Some(fields.iter().map(|(key, value)| (field_segment(key), value)).collect()),
         Value::Array(elements) if elements.iter().all(Value::is_object) => {
             let by_name = elements.iter().filter_map(|it| Some((format!("[{}]", it["name"].as_str()?), it)));
             let by_index = elements.iter().enumerate().map(|(index, it)| (format!("[{index}]"), it));
@@ -106,12 +108,12 @@ fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
     }
 }
 
-fn field_step(key: &str) -> String {
+fn field_segment(key: &str) -> String {
     let plain = key.chars().all(|character| character.is_alphanumeric() || "-_".contains(character));
     if plain && !key.is_empty() { format!(".{key}") } else { format!(".{key:?}") }
 }
 
-/// Named elements are matched by name. Where their order changes what happens, it is compared too.
+/// Whether the order of this list's elements matters. They are matched by name, which ignores order.
 fn is_ordered(path: &str) -> bool {
     path.ends_with(".initContainers")
 }

@@ -11,9 +11,10 @@ fn diff(kind: &str, copy: impl Fn(&str) -> Value) -> Vec<String> {
         (cluster, object)
     });
     let copies: Vec<_> = objects.iter().map(|(cluster, object)| (*cluster, object)).collect();
-    let told = |it: &Variant| format!(" {}={}{}", it.clusters.join("+"), it.value, if it.drifted { "*" } else { "" });
-    let line = |found: Difference| found.path + &found.variants.iter().map(told).collect::<String>();
-    differences(Kind::parse(kind), &copies).into_iter().map(line).collect()
+    let describe =
+        |it: &Variant| format!(" {}={}{}", it.clusters.join("+"), it.value, if it.drifted { "*" } else { "" });
+    let line = |found: Difference| found.path + &found.variants.iter().map(describe).collect::<String>();
+    differences(GroupKind::parse(kind), &copies).into_iter().map(line).collect()
 }
 
 #[test]

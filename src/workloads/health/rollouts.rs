@@ -1,94 +1,101 @@
-//! Workloads that keep a number of pods running. A rollout is over when `kubectl rollout status` would say so.
+//! The health of replicated workloads. A rollout is complete when `kubectl rollout status` would say so.
 
 use serde_json::Value;
 
-use super::Health::{Degraded, Healthy, Progressing, Suspended};
-use super::{Judged, UNOBSERVED, Verdict, explain, is_stale};
-use crate::workloads::fields::{Fields, Malformed};
+use super::status::Health::{Degraded, Healthy, Progressing, Suspended};
+use super::status::{HealthResult, HealthStatus, STALE_STATUS_REASON, reason_and_message};
+use crate::workloads::fields::{FieldError, Fields};
 
-pub fn deployment(object: &Value) -> Judged {
+pub fn deployment(object: &Value) -> HealthResult {
     let desired = object.count("/spec/replicas")?.unwrap_or(1);
     let [all, updated, ready, available] =
         counts(object, ["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"])?;
     let (progress, failure) = (object.condition("Progressing")?, object.condition("ReplicaFailure")?);
     let availability = object.condition("Available")?;
-    let verdict = if is_stale(object)? {
-        Progressing.because(UNOBSERVED)
+    let status = if is_stale(object)? {
+        Progressing.with_reason(STALE_STATUS_REASON)
     } else if progress["status"] == "False" {
-        Degraded.because(explain(progress, "the rollout has failed"))
+        Degraded.with_reason(reason_and_message(progress, "the rollout has failed"))
     } else if failure["status"] == "True" {
-        Degraded.because(explain(failure, "it cannot create pods"))
-    } else if object.flag("/spec/paused")? {
-        Suspended.because("the rollout is paused")
+        Degraded.with_reason(reason_and_message(failure, "it cannot create pods"))
+    } else if object.boolean("/spec/paused")? {
+        Suspended.with_reason("the rollout is paused")
     } else if updated < desired {
-        Progressing.because(format!("{updated} of {desired} pods are updated"))
+        Progressing.with_reason(format!("{updated} of {desired} pods are updated"))
     } else if all > updated {
-        Progressing.because(format!("old pods still running: {}", all - updated))
+        Progressing.with_reason(format!("old pods still running: {}", all - updated))
     } else if progress["reason"] == "NewReplicaSetAvailable" && availability["status"] == "False" {
-        // No deadline runs once a rollout is over, so nothing else would ever call this a failure.
-        Degraded.because(explain(availability, "too few pods are available"))
+        // The progress deadline does not apply after a rollout, so no other condition reports this failure.
+        Degraded.with_reason(reason_and_message(availability, "too few pods are available"))
     } else {
-        settled(available, desired)
+        by_availability(available, desired)
     };
-    Ok(verdict.counting(ready, desired))
+    Ok(status.with_readiness(ready, desired))
 }
 
-pub fn stateful_set(object: &Value) -> Judged {
+pub fn stateful_set(object: &Value) -> HealthResult {
     let desired = object.count("/spec/replicas")?.unwrap_or(1);
     let [updated, ready] = counts(object, ["updatedReplicas", "readyReplicas"])?;
-    let held_back = object.count("/spec/updateStrategy/rollingUpdate/partition")?.unwrap_or(0);
-    let due = if rolls(object)? { desired.saturating_sub(held_back) } else { 0 };
-    Ok(rollout(object, updated, due, settled(ready, desired))?.counting(ready, desired))
+    let partition = object.count("/spec/updateStrategy/rollingUpdate/partition")?.unwrap_or(0);
+    let to_update = if is_rolling_update(object)? { desired.saturating_sub(partition) } else { 0 };
+    Ok(rollout(object, updated, to_update, by_availability(ready, desired))?.with_readiness(ready, desired))
 }
 
-pub fn daemon_set(object: &Value) -> Judged {
+pub fn daemon_set(object: &Value) -> HealthResult {
     let [desired, updated, ready, available] =
         counts(object, ["desiredNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable"])?;
-    let due = if rolls(object)? { desired } else { 0 };
-    let rest = if desired == 0 { Healthy.because("no node matches it") } else { settled(available, desired) };
-    Ok(rollout(object, updated, due, rest)?.counting(ready, desired))
+    let to_update = if is_rolling_update(object)? { desired } else { 0 };
+    let when_updated =
+        if desired == 0 { Healthy.with_reason("no node matches it") } else { by_availability(available, desired) };
+    Ok(rollout(object, updated, to_update, when_updated)?.with_readiness(ready, desired))
 }
 
-pub fn replica_set(object: &Value) -> Judged {
+pub fn replica_set(object: &Value) -> HealthResult {
     let desired = object.count("/spec/replicas")?.unwrap_or(1);
     let [ready, available] = counts(object, ["readyReplicas", "availableReplicas"])?;
     let failure = object.condition("ReplicaFailure")?;
-    let verdict = if is_stale(object)? {
-        Progressing.because(UNOBSERVED)
+    let status = if is_stale(object)? {
+        Progressing.with_reason(STALE_STATUS_REASON)
     } else if failure["status"] == "True" {
-        Degraded.because(explain(failure, "it cannot create pods"))
+        Degraded.with_reason(reason_and_message(failure, "it cannot create pods"))
     } else {
-        settled(available, desired)
+        by_availability(available, desired)
     };
-    Ok(verdict.counting(ready, desired))
+    Ok(status.with_readiness(ready, desired))
 }
 
-fn rolls(object: &Value) -> Result<bool, Malformed> {
-    Ok(object.word("/spec/updateStrategy/type")? != "OnDelete")
+fn is_rolling_update(object: &Value) -> Result<bool, FieldError> {
+    Ok(object.string("/spec/updateStrategy/type")? != "OnDelete")
 }
 
-fn rollout(object: &Value, updated: u64, due: u64, afterwards: Verdict) -> Judged {
+fn rollout(object: &Value, updated: u64, to_update: u64, when_updated: HealthStatus) -> HealthResult {
     Ok(if is_stale(object)? {
-        Progressing.because(UNOBSERVED)
-    } else if updated < due {
-        Progressing.because(format!("{updated} of {due} pods are updated"))
+        Progressing.with_reason(STALE_STATUS_REASON)
+    } else if updated < to_update {
+        Progressing.with_reason(format!("{updated} of {to_update} pods are updated"))
     } else {
-        afterwards
+        when_updated
     })
 }
 
-fn settled(available: u64, desired: u64) -> Verdict {
+fn by_availability(available: u64, desired: u64) -> HealthStatus {
     match desired {
-        0 => Healthy.because("scaled to zero"),
-        _ if available < desired => Progressing.because(format!("{available} of {desired} pods are available")),
-        _ => Healthy.because("all pods are available"),
+        0 => Healthy.with_reason("scaled to zero"),
+        _ if available < desired => Progressing.with_reason(format!("{available} of {desired} pods are available")),
+        _ => Healthy.with_reason("all pods are available"),
     }
 }
 
-fn counts<const N: usize>(object: &Value, fields: [&str; N]) -> Result<[u64; N], Malformed> {
+fn counts<const N: usize>(object: &Value, fields: [&str; N]) -> Result<[u64; N], FieldError> {
     let mut counts = [0; N];
     for (count, field) in counts.iter_mut().zip(fields) {
         *count = object.count(&format!("/status/{field}"))?.unwrap_or(0);
     }
     Ok(counts)
+}
+
+/// Whether the status describes an older spec.
+fn is_stale(object: &Value) -> Result<bool, FieldError> {
+    let observed = object.count("/status/observedGeneration")?.unwrap_or(0);
+    Ok(observed < object.count("/metadata/generation")?.unwrap_or(0))
 }

@@ -1,28 +1,28 @@
-//! Volumes and the claims on them.
+//! The health of PersistentVolumes and PersistentVolumeClaims.
 
 use serde_json::Value;
 
-use super::Health::{Degraded, Healthy, Progressing, Suspended, Unknown};
-use super::{Judged, explain};
+use super::status::Health::{Degraded, Healthy, Progressing, Suspended, Unknown};
+use super::status::{HealthResult, reason_and_message};
 use crate::workloads::fields::Fields;
 
-pub fn volume(object: &Value) -> Judged {
+pub fn volume(object: &Value) -> HealthResult {
     let claim = format!("{}/{}", object.text("/spec/claimRef/namespace"), object.text("/spec/claimRef/name"));
-    Ok(match object.word("/status/phase")? {
-        "Bound" => Healthy.because(format!("bound to {claim}")),
-        "Available" => Healthy.because("free to be claimed"),
-        "Released" => Suspended.because(format!("released by {claim}, and not reclaimed")),
-        "Failed" => Degraded.because(explain(&object["status"], "it could not be reclaimed")),
-        "Pending" | "" => Progressing.because("pending"),
-        other => Unknown.because(format!("in phase {other}")),
+    Ok(match object.string("/status/phase")? {
+        "Bound" => Healthy.with_reason(format!("bound to {claim}")),
+        "Available" => Healthy.with_reason("free to be claimed"),
+        "Released" => Suspended.with_reason(format!("released by {claim}, and not reclaimed")),
+        "Failed" => Degraded.with_reason(reason_and_message(&object["status"], "it could not be reclaimed")),
+        "Pending" | "" => Progressing.with_reason("pending"),
+        other => Unknown.with_reason(format!("in phase {other}")),
     })
 }
 
-pub fn claim(object: &Value) -> Judged {
-    Ok(match object.word("/status/phase")? {
-        "Bound" => Healthy.because(format!("bound to {}", object.text("/spec/volumeName"))),
-        "Lost" => Degraded.because("its volume is gone"),
-        "Pending" | "" => Progressing.because("waiting for a volume"),
-        other => Unknown.because(format!("in phase {other}")),
+pub fn claim(object: &Value) -> HealthResult {
+    Ok(match object.string("/status/phase")? {
+        "Bound" => Healthy.with_reason(format!("bound to {}", object.text("/spec/volumeName"))),
+        "Lost" => Degraded.with_reason("its volume is gone"),
+        "Pending" | "" => Progressing.with_reason("waiting for a volume"),
+        other => Unknown.with_reason(format!("in phase {other}")),
     })
 }

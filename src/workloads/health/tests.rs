@@ -5,10 +5,9 @@ use super::*;
 fn check(kind: &str, cases: &str) {
     for case in cases.trim().lines() {
         let (yaml, wanted) = case.trim().split_once(" => ").unwrap();
-        let verdict = judge(Kind::parse(kind), &serde_saphyr::from_str(&format!("{{{yaml}}}")).unwrap());
-        let counts =
-            verdict.readiness.map(|counts| format!("{}/{} ", counts.ready, counts.desired)).unwrap_or_default();
-        assert_eq!(format!("{counts}{:?}, {}", verdict.health, verdict.reason), wanted, "{yaml}");
+        let status = assess(GroupKind::parse(kind), &serde_saphyr::from_str(&format!("{{{yaml}}}")).unwrap());
+        let counts = status.readiness.map(|counts| format!("{}/{} ", counts.ready, counts.desired)).unwrap_or_default();
+        assert_eq!(format!("{counts}{:?}, {}", status.health, status.reason), wanted, "{yaml}");
     }
 }
 
@@ -162,11 +161,4 @@ fn a_malformed_object_is_unknown_and_the_field_is_named() {
         status: {conditions: fine} => Unknown, malformed: status.conditions is not a list
         status: {conditions: [{type: Ready, status: 1}]} => Unknown, malformed: status is not a string",
     );
-}
-
-#[test]
-fn images_are_listed_once_with_init_containers_last() {
-    let pod = "{initContainers: [{image: setup}, {image: web}], containers: [{image: web}, {image: 7}]}";
-    let cron_job = format!("spec: {{jobTemplate: {{spec: {{template: {{spec: {pod}}}}}}}}}");
-    assert_eq!(images(&serde_saphyr::from_str(&cron_job).unwrap()), ["web", "setup"]);
 }

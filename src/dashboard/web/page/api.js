@@ -1,6 +1,6 @@
-// Requests to the page's server, which passes them on to kubefan with the user's own credentials.
+// Requests to the page's server, which proxies them to kubefan with the user's own credentials.
 
-/** @import { Gaps, ResourceType } from "./shapes.js" */
+/** @import { Omissions, ResourceType } from "./types.js" */
 
 export const KUBEFAN = "/apis/proxy.kubefan.io/v1alpha1";
 const FLEET = `${KUBEFAN}/fleets/all/proxy`;
@@ -14,8 +14,8 @@ export class ApiError extends Error {
 }
 
 /**
- * Takes the token out of the address. It is kept in local storage rather than a cookie, which the browser would send
- * to every other port of this machine.
+ * Moves the token from the address to local storage. A cookie would not do, since the browser would send it to every
+ * other port of this machine.
  */
 export async function signIn() {
   const given = new URLSearchParams(location.hash.slice(1));
@@ -77,17 +77,17 @@ export function collection({ group, version, plural, namespaced }, namespace) {
   return `${FLEET}/${segments.map(encodeURIComponent).join("/")}`;
 }
 
-/** @param {Response} response @returns {Gaps} */
-export function gapsOf({ headers }) {
+/** @param {Response} response @returns {Omissions} */
+export function omissionsOf({ headers }) {
   const quoted = (headers.get("Warning") ?? "").matchAll(/"((?:[^"\\]|\\.)*)"/g);
   const warnings = new Set([...quoted].map(([, text = ""]) => text.replace(/\\(.)/g, "$1")));
-  /** @type {Gaps["missing"]} */
+  /** @type {Omissions["missing"]} */
   const missing = {};
   for (const name of headers.get("Kubefan-Missing-Clusters")?.match(/[^\s,]+/g) ?? []) {
-    const opening = `cluster ${name} is left out: `;
-    const warning = [...warnings].find((text) => text.startsWith(opening)) ?? "";
+    const prefix = `cluster ${name} is left out: `;
+    const warning = [...warnings].find((text) => text.startsWith(prefix)) ?? "";
     warnings.delete(warning);
-    missing[name] = warning.slice(opening.length) || "it gave no answer";
+    missing[name] = warning.slice(prefix.length) || "it gave no answer";
   }
   return { missing, warnings: [...warnings] };
 }

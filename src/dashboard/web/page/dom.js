@@ -23,8 +23,8 @@ function append(parent, children) {
 }
 
 /**
- * Replaces an element's content, unless it is the same already. The keyboard's focus moves to the successor with the
- * same `data-key`.
+ * Replaces an element's content, unless it is the same already. The keyboard's focus moves to the new element with
+ * the same `data-key`.
  * @param {Element} parent
  * @param {...(Child | Child[])} children
  */

@@ -1,6 +1,6 @@
-// The members, which every view needs. kubefan answers this from memory, so polling it spares a connection.
+// The list of clusters, which every view needs. It is polled: that is cheap, and a watch would hold a connection.
 
-/** @import { Cluster } from "./shapes.js" */
+/** @import { Cluster } from "./types.js" */
 import { KUBEFAN, get } from "./api.js";
 import { repeat } from "./tasks.js";
 
@@ -15,7 +15,7 @@ function publish(next) {
   changes.dispatchEvent(new Event("change"));
 }
 
-export function followFleet() {
+export function pollFleet() {
   /** @param {AbortSignal} signal */
   const poll = async (signal) => {
     /** @type {{ items: Cluster[] }} */
@@ -36,7 +36,7 @@ export function readiness(cluster) {
   return { ready: condition?.status === "True", cause: condition?.message || condition?.reason || "" };
 }
 
-/** Changes whenever a member joins, leaves, fails or returns: the moments at which a list must be read again. */
-export function attendance() {
+/** Changes whenever a member joins, leaves, fails or recovers, which is when a list must be read again. */
+export function membershipKey() {
   return fleet.clusters?.map((cluster) => `${cluster.metadata.name}=${readiness(cluster).ready}`).join();
 }

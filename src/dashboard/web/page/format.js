@@ -1,4 +1,4 @@
-// Numbers, times and images as people write them.
+// Formats numbers, times and images for display.
 
 const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
@@ -29,7 +29,7 @@ export function tag(image) {
   return /:([^:/]+)$/.exec(named)?.[1] ?? digest?.slice(0, 14) ?? "latest";
 }
 
-/** @param {{ ready?: number, desired?: number }} verdict */
+/** @param {{ ready?: number, desired?: number }} status */
 export const readyOfDesired = ({ ready, desired }) => (desired === undefined ? "" : `${ready}/${desired}`);
 
 /** As kubectl names a type. @param {{ plural: string, group: string }} type */

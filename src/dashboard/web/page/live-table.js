@@ -1,12 +1,12 @@
 // One type's rows, kept current: list, then watch from the list's version.
 
-/** @import { Column, Gaps, Metadata, Status, Table } from "./shapes.js" */
-import { ApiError, gapsOf, lines, request } from "./api.js";
+/** @import { Column, Omissions, Metadata, Status, Table } from "./types.js" */
+import { ApiError, omissionsOf, lines, request } from "./api.js";
 
 const AS_TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io";
 const PAGE_SIZE = "5000";
 
-/** A member that was left out although it is ready gives no sign when it recovers, so a partial list is read again. */
+/** No event says that a slow but ready member has recovered, so a partial list is read again after this long. */
 const PARTIAL_SECONDS = "15";
 
 /** @typedef {{ key: string, metadata: Metadata, cells: Map<string, string>, text: string }} Row */
@@ -16,19 +16,19 @@ export class LiveTable {
   rows = new Map();
   /** By name, with the length of the longest cell. @type {Map<string, Column & { characters: number }>} */
   columns = new Map();
-  /** @type {Gaps} */
-  gaps = { missing: {}, warnings: [] };
+  /** @type {Omissions} */
+  omissions = { missing: {}, warnings: [] };
   /** Only the first Table of a watch names its columns. @type {Column[]} */
   #layout = [];
 
   /**
-   * Calls `changed` once the list is whole, and after each change. Returns when the list must be read again.
+   * Calls `changed` once the list is complete, and after each change. Returns when the list must be read again.
    * @param {string} path @param {string} labelSelector @param {AbortSignal} signal @param {() => void} changed
    */
   async follow(path, labelSelector, signal, changed) {
     const resourceVersion = await this.#list(path, labelSelector, signal);
     changed();
-    const timeoutSeconds = Object.keys(this.gaps.missing).length > 0 ? PARTIAL_SECONDS : "";
+    const timeoutSeconds = Object.keys(this.omissions.missing).length > 0 ? PARTIAL_SECONDS : "";
     const query = { labelSelector, resourceVersion, timeoutSeconds, watch: "true" };
     try {
       for await (const batch of lines(await request(path, query, signal, AS_TABLE))) {
@@ -36,9 +36,9 @@ export class LiveTable {
         changed();
       }
     } catch (error) {
-      // Some types, such as metrics, cannot be watched; and after any broken watch the next list tells what is wrong.
+      // Some types, such as metrics, cannot be watched. Any other failure is reported by the next list.
       if (!(error instanceof ApiError && error.code === 403)) return;
-      this.gaps.warnings.push(`The table is not live, and is read again every few seconds: ${error.message}`);
+      this.omissions.warnings.push(`The table is not live, and is read again every few seconds: ${error.message}`);
       changed();
     }
   }
@@ -50,7 +50,7 @@ export class LiveTable {
       const response = await request(path, { labelSelector, limit: PAGE_SIZE, continue: next }, signal, AS_TABLE);
       /** @type {Table} */
       const page = await response.json();
-      if (!next) [this.gaps, version] = [gapsOf(response), page.metadata.resourceVersion ?? ""];
+      if (!next) [this.omissions, version] = [omissionsOf(response), page.metadata.resourceVersion ?? ""];
       for (const row of this.#read(page)) this.rows.set(row.key, row);
       next = page.metadata.continue ?? "";
     } while (next);

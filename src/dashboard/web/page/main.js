@@ -1,9 +1,9 @@
-// The shell: navigation, the state of the connection, and the view that the address names.
+// The entry point: navigation, the connection status, and the view that the address selects.
 
 import { go } from "./address.js";
 import { signIn } from "./api.js";
 import { fill, h, icon } from "./dom.js";
-import { fleet, followFleet, onFleetChange, readiness } from "./fleet.js";
+import { fleet, pollFleet, onFleetChange, readiness } from "./fleet.js";
 import { applicationsView } from "./views/applications.js";
 import { clustersView } from "./views/clusters.js";
 import { resourcesView } from "./views/resources.js";
@@ -38,13 +38,13 @@ function show() {
   shown.update();
 }
 
-function showPulse() {
+function showConnection() {
   const clusters = fleet.clusters ?? [];
   const ready = clusters.filter((cluster) => readiness(cluster).ready).length;
   const health = fleet.error ? "Degraded" : !ready || ready < clusters.length ? "Unknown" : "Healthy";
   const count = clusters.length ? `${ready} of ${clusters.length} clusters ready` : "No clusters";
   const words = fleet.error ? "Not connected" : count;
-  fill(part(".pulse"), h("span", { class: health }, icon(health === "Unknown" ? "warning" : health)), words);
+  fill(part(".connection"), h("span", { class: health }, icon(health === "Unknown" ? "warning" : health)), words);
 }
 
 addEventListener("click", (event) => {
@@ -64,9 +64,9 @@ addEventListener("keydown", (event) => {
 // Pasting the address of a new run into an open tab changes only the fragment, which loads nothing by itself.
 addEventListener("hashchange", () => location.reload());
 addEventListener("popstate", show);
-onFleetChange(showPulse);
+onFleetChange(showConnection);
 onFleetChange(show);
 
 await signIn();
-followFleet();
+pollFleet();
 show();

@@ -1,4 +1,4 @@
-// Work that goes on for as long as a signal allows.
+// Background tasks that run until an AbortSignal stops them.
 
 /** Resolves after the time, or as soon as the signal aborts. @param {number} milliseconds @param {AbortSignal} signal */
 export function pause(milliseconds, signal) {
@@ -14,7 +14,7 @@ export function pause(milliseconds, signal) {
 }
 
 /**
- * Runs `work` again and again, with a pause between runs. It rests while the tab is hidden: a browser has only six
+ * Runs `work` again and again, with a pause between runs. It stops while the tab is hidden: a browser has only six
  * connections to one server, and the watches of a few forgotten tabs would take them all.
  * @param {AbortSignal} signal
  * @param {number} milliseconds
@@ -33,10 +33,11 @@ export async function repeat(signal, milliseconds, work, failed) {
 }
 
 /**
- * A place for one task. Given a new key it stops the old task and starts the new one; given the same key it does nothing.
+ * Returns a function that runs one task at a time. A new key aborts the old task and starts the new one; the same key
+ * does nothing.
  * @param {AbortSignal} signal
  */
-export function slot(signal) {
+export function keyedTask(signal) {
   let running = new AbortController();
   /** @type {string | undefined} */
   let current;

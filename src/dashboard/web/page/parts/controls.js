@@ -4,7 +4,7 @@ import { changed, go, parameter } from "../address.js";
 import { fill, h } from "../dom.js";
 
 /**
- * Applies as one types if it is a search, and otherwise on Enter or on leaving it.
+ * A search field applies on each keystroke; any other field on Enter, or when it loses the focus.
  * @param {string} name @param {string} label
  * @param {{ placeholder: string, search?: boolean }} options
  */

@@ -4,7 +4,7 @@ import { changed, go } from "../address.js";
 import { focusOn, h, icon } from "../dom.js";
 
 /**
- * Returns its body. It stays until the signal aborts.
+ * Opens a drawer until the signal aborts, and returns the drawer's body.
  * @param {{ title: string, subtitle: string, parameters: string[] }} about Closing it clears `parameters`.
  * @param {AbortSignal} signal
  */

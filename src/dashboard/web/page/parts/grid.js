@@ -1,10 +1,10 @@
-// A table of any length. Only the rows in sight exist as elements.
+// A table of any length. Only the visible rows exist as elements.
 
 import { fill, h } from "../dom.js";
 
 /** In pixels, as `.grid [role=row]` in the style sheet has it. */
 const ROW_HEIGHT = 36;
-const SPARE_ROWS = 8;
+const OVERSCAN_ROWS = 8;
 
 /**
  * @template {{ key: string }} Row
@@ -13,8 +13,8 @@ const SPARE_ROWS = 8;
  */
 export function grid({ label, cell, open, sort }) {
   const head = h("div", { role: "row", class: "grid-head", "aria-rowindex": 1 });
-  const inSight = h("div", { role: "rowgroup" });
-  const body = h("div", { class: "grid-body" }, inSight);
+  const visibleRows = h("div", { role: "rowgroup" });
+  const body = h("div", { class: "grid-body" }, visibleRows);
   const element = h("div", { class: "grid card", role: "grid", tabindex: 0, "aria-label": label, "data-key": "grid" }, head, body);
   /** @type {Row[]} */
   let rows = [];
@@ -23,9 +23,9 @@ export function grid({ label, cell, open, sort }) {
   let active = 0;
 
   function draw() {
-    const first = Math.max(0, Math.floor(element.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
-    const count = Math.ceil(innerHeight / ROW_HEIGHT) + 2 * SPARE_ROWS;
-    inSight.style.transform = `translateY(${first * ROW_HEIGHT}px)`;
+    const first = Math.max(0, Math.floor(element.scrollTop / ROW_HEIGHT) - OVERSCAN_ROWS);
+    const count = Math.ceil(innerHeight / ROW_HEIGHT) + 2 * OVERSCAN_ROWS;
+    visibleRows.style.transform = `translateY(${first * ROW_HEIGHT}px)`;
     const drawn = rows.slice(first, first + count).map((row, offset) => {
       const index = first + offset;
       const cells = columns.map((column) => {
@@ -37,11 +37,11 @@ export function grid({ label, cell, open, sort }) {
     });
     // Rows that stay the same stay in place, so that a click or a selection of text survives an update.
     drawn.forEach((row, offset) => {
-      const old = inSight.children[offset];
-      if (!old) inSight.append(row);
+      const old = visibleRows.children[offset];
+      if (!old) visibleRows.append(row);
       else if (!old.isEqualNode(row)) old.replaceWith(row);
     });
-    while (inSight.children.length > drawn.length) inSight.lastChild?.remove();
+    while (visibleRows.children.length > drawn.length) visibleRows.lastChild?.remove();
     element.setAttribute("aria-activedescendant", `row-${active}`);
   }
 
@@ -67,7 +67,7 @@ export function grid({ label, cell, open, sort }) {
     if (step === undefined) openActive();
     else activate(active + step);
   });
-  inSight.addEventListener("click", ({ target }) => {
+  visibleRows.addEventListener("click", ({ target }) => {
     const row = target instanceof Element && target.closest("[role=row]");
     if (!row || getSelection()?.isCollapsed === false) return;
     activate(Number(row.ariaRowIndex) - 2);

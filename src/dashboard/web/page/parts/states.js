@@ -1,12 +1,12 @@
-// What every view says about health, gaps, waiting and failure.
+// The health badges, the partial-response banner, and the loading, empty and error states that views share.
 
-/** @import { Gaps, Health } from "../shapes.js" */
+/** @import { Omissions, Health } from "../types.js" */
 /** @import { Child } from "../dom.js" */
 import { ApiError } from "../api.js";
 import { fill, h, icon } from "../dom.js";
 import { plural } from "../format.js";
 
-/** A shape and a word as well as a colour. @param {Health} health @param {string} [word] */
+/** Has an icon and a word, so that it does not depend on colour alone. @param {Health} health @param {string} [word] */
 export function badge(health, word = health) {
   return h("span", { class: `badge ${health}` }, icon(health), word);
 }
@@ -37,7 +37,7 @@ export function messageOf(error) {
 const TITLES = { 0: "Not connected", 400: "That cannot be asked", 401: "Not signed in", 403: "Forbidden", 404: "Not found" };
 
 /** @param {unknown} error */
-export function failure(error) {
+export function errorState(error) {
   const code = error instanceof ApiError ? error.code : 500;
   const denied = code === 401 || code === 403;
   const attributes = { class: `state ${denied ? "forbidden" : "error"}`, role: "alert" };
@@ -45,10 +45,10 @@ export function failure(error) {
   return h("div", attributes, icon(denied ? "lock" : "warning"), title, h("p", {}, messageOf(error)));
 }
 
-/** Names what an answer lacks. It takes no room while nothing is missing. */
+/** Lists the missing clusters and the warnings. It is hidden while there are none. */
 export function banner() {
   const element = h("div", { class: "banner", role: "status" });
-  /** @param {Partial<Gaps>} [gaps] */
+  /** @param {Partial<Omissions>} [omissions] */
   const show = ({ missing = {}, warnings = [] } = {}) => {
     const causes = Object.entries(missing).map(([name, cause]) => h("li", {}, h("b", {}, name), `: ${cause}`));
     const title = causes.length > 0 && h("strong", {}, `Partial answer: ${plural(causes.length, "cluster")} missing`);

@@ -1,6 +1,6 @@
 // One workload: its copies, how they differ, and their pods and events.
 
-/** @import { Application, Difference, Happening, Replica } from "../shapes.js" */
+/** @import { Application, Difference, EventSummary, ObjectCopy } from "../types.js" */
 /** @import { Child } from "../dom.js" */
 import { address, parameter } from "../address.js";
 import { get } from "../api.js";
@@ -8,12 +8,12 @@ import { fill, h, icon } from "../dom.js";
 import { age, readyOfDesired } from "../format.js";
 import { tabs } from "../parts/controls.js";
 import { drawer } from "../parts/drawer.js";
-import { badge, banner, failure, loading } from "../parts/states.js";
-import { repeat, slot } from "../tasks.js";
+import { badge, banner, errorState, loading } from "../parts/states.js";
+import { repeat, keyedTask } from "../tasks.js";
 
 /** Returns what to call when the address changes. @param {AbortSignal} signal */
 export function applicationDrawer(signal) {
-  const opened = slot(signal);
+  const opened = keyedTask(signal);
   let draw = () => {};
 
   /** @param {AbortSignal} signal */
@@ -21,21 +21,21 @@ export function applicationDrawer(signal) {
     draw = () => {};
     const [type = "", namespace = "", name = ""] = parameter("open").split("/");
     if (!name) return;
-    const [gaps, content] = [banner(), h("div", { class: "sections" }, loading())];
+    const [omissions, content] = [banner(), h("div", { class: "sections" }, loading())];
     const about = { title: name, subtitle: `${type} in ${namespace}`, parameters: ["open", "cluster"] };
-    drawer(about, signal).append(gaps.element, content);
+    drawer(about, signal).append(omissions.element, content);
     /** @param {AbortSignal} signal */
     const load = async (signal) => {
       /** @type {Application} */
-      const application = await get("/insight/application", { type, namespace, name }, signal);
-      gaps.show(application);
+      const application = await get("/data/application", { type, namespace, name }, signal);
+      omissions.show(application);
       draw = () => fill(content, sections(type, application));
       draw();
     };
     repeat(signal, 4000, load, (error) => {
       draw = () => {};
-      gaps.show();
-      fill(content, failure(error));
+      omissions.show();
+      fill(content, errorState(error));
     });
   }
 
@@ -46,26 +46,26 @@ export function applicationDrawer(signal) {
 }
 
 /** @param {string} type @param {Application} application */
-function sections(type, { spread: { namespace, copies, differences }, pods, events }) {
-  const holders = copies.filter(({ name }) => name).map(({ cluster }) => ({ value: cluster, text: cluster }));
+function sections(type, { distribution: { namespace, copies, differences }, pods, events }) {
+  const withCopy = copies.filter(({ name }) => name).map(({ cluster }) => ({ value: cluster, text: cluster }));
   /** @param {{ cluster: string }} entry */
   const chosen = ({ cluster }) => [cluster, ""].includes(parameter("cluster"));
-  /** @param {string} type @param {Replica} copy @param {string} text */
+  /** @param {string} type @param {ObjectCopy} copy @param {string} text */
   const link = (type, { name, cluster }, text) => {
     const open = `${namespace}/${name}@${cluster}`;
     return name ? h("a", { href: address("/resources", { type, namespace, open }), "data-key": open }, text) : text;
   };
-  /** @param {Replica} copy */
+  /** @param {ObjectCopy} copy */
   const state = (copy) => [readyOfDesired(copy), [badge(copy.health), h("p", { class: "quiet" }, copy.reason)]];
-  /** @param {Replica} copy */
+  /** @param {ObjectCopy} copy */
   const images = (copy) => copy.images.map((image) => h("p", {}, h("code", {}, image)));
   const copyRows = copies.map((copy) => [link(type, copy, copy.cluster), images(copy), ...state(copy)]);
   const podRows = pods?.filter(chosen).map((pod) => [link("pods", pod, pod.name ?? ""), pod.cluster, ...state(pod)]);
-  const agreement = holders.length > 1 ? "The copies are the same." : "There is no second copy to compare with.";
+  const agreement = withCopy.length > 1 ? "The copies are the same." : "There is no second copy to compare with.";
   return [
     section("Clusters", table(["Cluster", "Images", "Ready", "Health"], copyRows, "")),
     section("Differences", differences.length > 0 ? differences.map(difference) : h("p", { class: "quiet" }, agreement)),
-    tabs("cluster", [{ value: "", text: "All clusters" }, ...holders]),
+    tabs("cluster", [{ value: "", text: "All clusters" }, ...withCopy]),
     section("Pods", table(["Pod", "Cluster", "Ready", "Health"], podRows, "No pods.")),
     section("Events", table(["Reason", "Cluster", "Age", "Message"], events?.filter(chosen).map(eventRow), "No events.")),
   ];
@@ -94,7 +94,7 @@ function difference({ path, variants }) {
   return h("div", { class: "difference" }, h("h4", {}, h("code", {}, path)), rows);
 }
 
-/** @param {Happening} event */
+/** @param {EventSummary} event */
 function eventRow({ warning, reason, cluster, last, message, object, count }) {
   const title = warning ? h("span", { class: "badge drift" }, icon("warning"), reason) : reason;
   return [title, cluster, age(last), [message, h("p", { class: "quiet" }, count > 1 ? `${object}, ${count} times` : object)]];

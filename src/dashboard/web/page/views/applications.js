@@ -1,19 +1,19 @@
-// Workloads by clusters.
+// The matrix of workloads by clusters.
 
-/** @import { Matrix, Replica, Workload } from "../shapes.js" */
+/** @import { Matrix, ObjectCopy, Workload } from "../types.js" */
 import { changed, parameter } from "../address.js";
 import { lines, request } from "../api.js";
 import { fill, h, icon } from "../dom.js";
 import { number, readyOfDesired, tag } from "../format.js";
 import { textField } from "../parts/controls.js";
-import { banner, driftMark, empty, failure, loading, noMembers } from "../parts/states.js";
-import { repeat, slot } from "../tasks.js";
+import { banner, driftMark, empty, errorState, loading, noMembers } from "../parts/states.js";
+import { repeat, keyedTask } from "../tasks.js";
 import { applicationDrawer } from "./application.js";
 
 /** More cells than this make every update slow. */
 const CELLS_AT_A_TIME = 2000;
 
-/** @type {{ value: string, text: string, matches: (copy: Replica) => boolean }[]} */
+/** @type {{ value: string, text: string, matches: (copy: ObjectCopy) => boolean }[]} */
 const FILTERS = [
   { value: "", text: "Workloads", matches: () => true },
   { value: "degraded", text: "Degraded", matches: (copy) => copy.health === "Degraded" },
@@ -26,40 +26,40 @@ const FILTERS = [
 export function applicationsView(root, signal) {
   const namespace = textField("namespace", "Namespace", { placeholder: "All namespaces" });
   const search = textField("q", "Search", { placeholder: "Name, kind or image", search: true });
-  const [gaps, tiles, content] = [banner(), h("div", { class: "tiles" }), h("div", { class: "content card matrix" })];
-  root.append(gaps.element, tiles, h("div", { class: "toolbar" }, namespace.element, search.element), content);
+  const [omissions, tiles, content] = [banner(), h("div", { class: "tiles" }), h("div", { class: "content card matrix" })];
+  root.append(omissions.element, tiles, h("div", { class: "toolbar" }, namespace.element, search.element), content);
   content.addEventListener("keydown", moveBetweenCells);
-  const [following, showDrawer] = [slot(signal), applicationDrawer(signal)];
+  const [following, showDrawer] = [keyedTask(signal), applicationDrawer(signal)];
   /** @type {{ matrix?: Matrix, error?: unknown }} */
   let state = {};
 
   function draw() {
     const { matrix, error } = state;
-    gaps.show(matrix);
+    omissions.show(matrix);
     fill(tiles, FILTERS.map((filter) => tile(filter, matrix)));
-    fill(content, matrix ? table(matrix) : error ? failure(error) : loading());
+    fill(content, matrix ? table(matrix) : error ? errorState(error) : loading());
     if (matrix && !parameter("namespace")) namespace.suggest([...new Set(matrix.workloads.map((it) => it.namespace))]);
   }
 
   /** @param {typeof state} next */
-  function settle(next) {
+  function setState(next) {
     state = next;
     draw();
   }
 
   /** @param {AbortSignal} signal */
   async function follow(signal) {
-    const response = await request("/insight/applications", { namespace: parameter("namespace") }, signal);
+    const response = await request("/data/applications", { namespace: parameter("namespace") }, signal);
     for await (const batch of lines(response)) {
       const latest = batch.at(-1);
-      if (latest) settle({ matrix: JSON.parse(latest) });
+      if (latest) setState({ matrix: JSON.parse(latest) });
     }
   }
 
   return () => {
     following([parameter("namespace")], (signal) => {
       state = {};
-      repeat(signal, 2000, follow, (error) => settle({ error }));
+      repeat(signal, 2000, follow, (error) => setState({ error }));
     });
     namespace.sync();
     search.sync();

@@ -1,28 +1,28 @@
-// Each member: its health, what it is, and how full.
+// Each member's health, details and capacity.
 
-/** @import { Capacity, Cluster, FleetCapacity, Gauge } from "../shapes.js" */
+/** @import { Capacity, Cluster, FleetCapacity, Allocation } from "../types.js" */
 import { address } from "../address.js";
 import { get } from "../api.js";
 import { fill, h, icon } from "../dom.js";
-import { attendance, fleet, readiness } from "../fleet.js";
+import { membershipKey, fleet, readiness } from "../fleet.js";
 import { cores, gibibytes, number, plural } from "../format.js";
-import { badge, banner, failure, loading, messageOf, noMembers } from "../parts/states.js";
-import { repeat, slot } from "../tasks.js";
+import { badge, banner, errorState, loading, messageOf, noMembers } from "../parts/states.js";
+import { repeat, keyedTask } from "../tasks.js";
 
 const REFRESH_MILLISECONDS = 20_000;
 const NEARLY_FULL_PERCENT = 85;
 
 /** @param {HTMLElement} root @param {AbortSignal} signal */
 export function clustersView(root, signal) {
-  const [gaps, content, counting] = [banner(), h("div", { class: "content" }), slot(signal)];
-  root.append(gaps.element, content);
+  const [omissions, content, counting] = [banner(), h("div", { class: "content" }), keyedTask(signal)];
+  root.append(omissions.element, content);
   /** @type {{ figures?: FleetCapacity, error?: unknown }} */
   let capacity = {};
 
   function draw() {
     const { figures, error } = capacity;
-    gaps.show(error && fleet.clusters ? { warnings: [`Capacity is unknown: ${messageOf(error)}`] } : figures);
-    if (!fleet.clusters) return fill(content, fleet.error ? failure(fleet.error) : loading());
+    omissions.show(error && fleet.clusters ? { warnings: [`Capacity is unknown: ${messageOf(error)}`] } : figures);
+    if (!fleet.clusters) return fill(content, fleet.error ? errorState(fleet.error) : loading());
     if (fleet.clusters.length === 0) return fill(content, noMembers());
     const pending = figures || error ? "Capacity is unknown." : "Counting…";
     const cards = fleet.clusters.map((cluster) => card(cluster, figures?.clusters[cluster.metadata.name], pending));
@@ -30,16 +30,16 @@ export function clustersView(root, signal) {
   }
 
   /** @param {typeof capacity} next */
-  function settle(next) {
+  function setState(next) {
     capacity = next;
     draw();
   }
 
   /** @param {AbortSignal} signal */
-  const count = async (signal) => settle({ figures: await get("/insight/capacity", {}, signal) });
+  const count = async (signal) => setState({ figures: await get("/data/capacity", {}, signal) });
 
   return () => {
-    counting([attendance()], (signal) => fleet.clusters && repeat(signal, REFRESH_MILLISECONDS, count, (error) => settle({ error })));
+    counting([membershipKey()], (signal) => fleet.clusters && repeat(signal, REFRESH_MILLISECONDS, count, (error) => setState({ error })));
     draw();
   };
 }
@@ -76,7 +76,7 @@ function bars({ cpuMillis, memoryBytes, pods }) {
   return [bar("CPU", cpuMillis, cores, " cores"), bar("Memory", memoryBytes, gibibytes, " GiB"), bar("Pods", pods, number, "")];
 }
 
-/** @param {string} label @param {Gauge} gauge @param {(amount: number) => string} format @param {string} unit */
+/** @param {string} label @param {Allocation} allocation @param {(amount: number) => string} format @param {string} unit */
 function bar(label, { allocatable, requested, free }, format, unit) {
   const percent = allocatable > 0 ? Math.round((100 * requested) / allocatable) : 0;
   const full = percent >= NEARLY_FULL_PERCENT;

@@ -2,12 +2,12 @@
 
 import { collection, lines, request } from "../api.js";
 import { fill, h } from "../dom.js";
-import { failure, loading } from "../parts/states.js";
+import { errorState, loading } from "../parts/states.js";
 import { repeat } from "../tasks.js";
 
 const PODS = { group: "", version: "v1", plural: "pods", namespaced: true };
-const FIRST_LINES = "500";
-const MOST_LINES = 5000;
+const TAIL_LINES = "500";
+const MAX_LINES = 5000;
 
 /** @param {string} namespace @param {string} pod @param {string} container @param {AbortSignal} signal */
 export function logs(namespace, pod, container, signal) {
@@ -17,20 +17,20 @@ export function logs(namespace, pod, container, signal) {
   /** @param {AbortSignal} signal */
   async function follow(signal) {
     const path = `${collection(PODS, namespace)}/${encodeURIComponent(pod)}/log`;
-    const response = await request(path, { container, follow: "true", tailLines: FIRST_LINES }, signal, "*/*");
+    const response = await request(path, { container, follow: "true", tailLines: TAIL_LINES }, signal, "*/*");
     if (!output.isConnected) element.replaceChildren(output);
-    // A finished container's log is read again and again, which must not move what the reader is looking at.
+    // A finished container's log is read again and again, so the scroll position is kept.
     let replacing = true;
     for await (const batch of lines(response)) {
       const { scrollTop, scrollHeight, clientHeight } = output;
       if (replacing) output.replaceChildren();
       replacing = false;
-      for (const line of batch.slice(-MOST_LINES)) output.append(`${line}\n`);
-      while (output.childNodes.length > MOST_LINES) output.firstChild?.remove();
+      for (const line of batch.slice(-MAX_LINES)) output.append(`${line}\n`);
+      while (output.childNodes.length > MAX_LINES) output.firstChild?.remove();
       output.scrollTop = scrollHeight - scrollTop - clientHeight < 8 ? output.scrollHeight : scrollTop;
     }
   }
 
-  repeat(signal, 10_000, follow, (error) => fill(element, failure(error)));
+  repeat(signal, 10_000, follow, (error) => fill(element, errorState(error)));
   return element;
 }

@@ -1,17 +1,17 @@
 // Any type, as a live table with the members' own columns.
 
-/** @import { ResourceType } from "../shapes.js" */
+/** @import { ResourceType } from "../types.js" */
 /** @import { Row } from "../live-table.js" */
 import { changed, go, parameter } from "../address.js";
 import { collection, get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { attendance, fleet } from "../fleet.js";
+import { membershipKey, fleet } from "../fleet.js";
 import { age, number, plural, typeName } from "../format.js";
 import { LiveTable } from "../live-table.js";
 import { choiceField, textField, toggleField } from "../parts/controls.js";
 import { grid } from "../parts/grid.js";
-import { banner, empty, failure, loading } from "../parts/states.js";
-import { repeat, slot } from "../tasks.js";
+import { banner, empty, errorState, loading } from "../parts/states.js";
+import { repeat, keyedTask } from "../tasks.js";
 import { objectDrawer } from "./object.js";
 
 /** A burst of events is drawn once. */
@@ -26,10 +26,10 @@ export function resourcesView(root, signal) {
   const labels = textField("labels", "Labels", { placeholder: "app=web,tier!=db" });
   const search = textField("q", "Search", { placeholder: "Any text in a row", search: true });
   const toolbar = h("div", { class: "toolbar" }, [kind, cluster, namespace, labels, search].map(({ element }) => element));
-  const [gaps, message, tally] = [banner(), h("div", { class: "content card" }), h("span", { class: "quiet tally" })];
+  const [omissions, message, tally] = [banner(), h("div", { class: "content card" }), h("span", { class: "quiet tally" })];
   const table = grid({ label: "Resources", cell, open: openRow, sort: sortBy });
-  root.append(gaps.element, toolbar, message, table.element, h("div", { class: "table-foot" }, tally, wide.element));
-  const [asking, following, showDrawer] = [slot(signal), slot(signal), objectDrawer(signal)];
+  root.append(omissions.element, toolbar, message, table.element, h("div", { class: "table-foot" }, tally, wide.element));
+  const [resetting, following, showDrawer] = [keyedTask(signal), keyedTask(signal), objectDrawer(signal)];
   /** @type {ResourceType[]} */
   let types = [];
   /** @type {{ type?: ResourceType, live?: LiveTable, error?: unknown }} */
@@ -42,13 +42,13 @@ export function resourcesView(root, signal) {
     const choices = types.map((it) => ({ value: typeName(it), text: it.kind, group: it.group || "core" }));
     kind.sync(choices, type ? typeName(type) : chosenType());
     namespace.input.disabled = type?.namespaced === false;
-    gaps.show(live?.gaps);
+    omissions.show(live?.omissions);
     const all = [...(live?.rows.values() ?? [])];
     const rows = arrange(all);
     const spaces = new Set(all.map(({ metadata }) => metadata.namespace ?? ""));
     if (live && !parameter("namespace")) namespace.suggest([...spaces].sort());
     [table.element.hidden, message.hidden] = [rows.length === 0, rows.length > 0];
-    fill(message, live ? rows.length === 0 && nothing(all.length) : error ? failure(error) : loading());
+    fill(message, live ? rows.length === 0 && nothing(all.length) : error ? errorState(error) : loading());
     fill(tally, live && `${rows.length < all.length ? `${number(rows.length)} of ` : ""}${plural(all.length, "row")}`);
     const own = [...(live?.columns.values() ?? [])].filter(({ priority }) => !priority || parameter("wide"));
     const characters = [...spaces].reduce((longest, name) => Math.max(longest, name.length), 0);
@@ -57,30 +57,30 @@ export function resourcesView(root, signal) {
   }
 
   /** @param {typeof state} next */
-  function settle(next) {
+  function setState(next) {
     state = next;
     timer ||= setTimeout(draw, DRAW_MILLISECONDS);
   }
 
   /** @param {AbortSignal} signal */
   async function follow(signal) {
-    types = await get("/insight/types", {}, signal);
+    types = await get("/data/types", {}, signal);
     /** @type {ResourceType} */
-    const type = types.find((it) => typeName(it) === chosenType()) ?? (await get("/insight/type", { type: chosenType() }, signal));
+    const type = types.find((it) => typeName(it) === chosenType()) ?? (await get("/data/type", { type: chosenType() }, signal));
     const terms = [parameter("cluster") && `kubefan.io/cluster=${parameter("cluster")}`, parameter("labels")];
     const live = new LiveTable();
-    await live.follow(collection(type, parameter("namespace")), terms.filter(Boolean).join(), signal, () => settle({ type, live }));
+    await live.follow(collection(type, parameter("namespace")), terms.filter(Boolean).join(), signal, () => setState({ type, live }));
   }
 
-  const ageing = setInterval(() => settle(state), 5000);
-  signal.addEventListener("abort", () => clearInterval(ageing));
+  const ageTimer = setInterval(() => setState(state), 5000);
+  signal.addEventListener("abort", () => clearInterval(ageTimer));
 
   return () => {
-    const question = [chosenType(), ...["cluster", "namespace", "labels"].map(parameter)];
-    asking(question, () => (state = {}));
-    // A watch outlives a member's failure in silence, and only a new list says who is missing.
+    const selection = [chosenType(), ...["cluster", "namespace", "labels"].map(parameter)];
+    resetting(selection, () => (state = {}));
+    // A watch does not report a member's failure; only a new list names the missing clusters.
     if (fleet.clusters || fleet.error) {
-      following([question, attendance()], (signal) => repeat(signal, 3000, follow, (error) => settle({ error })));
+      following([selection, membershipKey()], (signal) => repeat(signal, 3000, follow, (error) => setState({ error })));
     }
     const members = (fleet.clusters ?? []).map(({ metadata: { name } }) => ({ value: name, text: name }));
     cluster.sync([{ value: "", text: "All clusters" }, ...members]);
@@ -94,7 +94,7 @@ const chosenType = () => parameter("type") || "pods";
 
 /** @param {Row} row @param {string} column */
 function cell({ metadata, cells }, column) {
-  // A member's own Age stands still from the moment that the row was sent.
+  // The member's Age cell was computed when the row was sent, and would go stale.
   if (column === "Age") return age(metadata.creationTimestamp) || (cells.get(column) ?? "");
   return cells.get(column) ?? (column === "Namespace" ? (metadata.namespace ?? "") : "");
 }

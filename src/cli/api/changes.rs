@@ -1,0 +1,90 @@
+//! Applies objects to one cluster, and records the changes so that they can be rolled back.
+
+use std::fmt;
+
+use anyhow::{Context, anyhow};
+use serde_json::Value;
+
+use super::client::{ApiClient, ApiError};
+use super::object::{display_name, path_of};
+use crate::cli::output::terminal;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ApplyResult {
+    Created,
+    Configured,
+    Unchanged,
+}
+
+impl fmt::Display for ApplyResult {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Created => "created",
+            Self::Configured => "configured",
+            Self::Unchanged => "unchanged",
+        })
+    }
+}
+
+struct Change {
+    name: String,
+    path: String,
+    before: Option<Value>,
+}
+
+pub struct Changes<'a> {
+    api: &'a ApiClient,
+    made: Vec<Change>,
+}
+
+impl<'a> Changes<'a> {
+    pub fn new(api: &'a ApiClient) -> Self {
+        Self { api, made: Vec::new() }
+    }
+
+    /// Returns the object as it is stored.
+    pub async fn apply(&mut self, object: &Value) -> anyhow::Result<(Value, ApplyResult)> {
+        let (name, path) = (display_name(object), path_of(object));
+        let before = self.api.find(&path).await.with_context(|| format!("cannot read {name}"))?;
+        let applied = self.api.apply(object).await.map(|after| match &before {
+            None => (after, ApplyResult::Created),
+            Some(before) if before["metadata"]["resourceVersion"] == after["metadata"]["resourceVersion"] => {
+                (after, ApplyResult::Unchanged)
+            }
+            Some(_) => (after, ApplyResult::Configured),
+        });
+        let may_have_changed = match &applied {
+            Ok((_, result)) => *result != ApplyResult::Unchanged,
+            Err(error) => !error.code.is_some_and(|code| code.is_client_error()),
+        };
+        let context = format!("cannot apply {name}");
+        if may_have_changed {
+            self.made.push(Change { name, path, before });
+        }
+        applied.context(context)
+    }
+
+    /// Rolls back every change, newest first. Returns `cause` with the result of the rollback appended.
+    pub async fn roll_back(self, cause: anyhow::Error) -> anyhow::Error {
+        let cause = terminal::error_chain(&cause);
+        for change in self.made.iter().rev() {
+            if let Err(error) = self.revert(change).await {
+                let name = &change.name;
+                return anyhow!("{cause}; undoing stopped at {name} ({error}), so run the command again to finish");
+            }
+        }
+        let state = if self.made.is_empty() { "nothing was changed" } else { "its changes were undone" };
+        anyhow!("{cause}; {state}")
+    }
+
+    async fn revert(&self, change: &Change) -> Result<(), ApiError> {
+        let Some(mut before) = change.before.clone() else {
+            return self.api.delete(&change.path).await.map(drop);
+        };
+        let now = self.api.get(&change.path).await?;
+        if let Some(version) = before.pointer_mut("/metadata/resourceVersion") {
+            *version = now["metadata"]["resourceVersion"].clone();
+        }
+        self.api.replace(&change.path, &before).await.map(drop)
+    }
+}

@@ -1,0 +1,9 @@
+//! The commands' access to one cluster's Kubernetes API.
+
+mod changes;
+mod client;
+mod object;
+
+pub use self::changes::Changes;
+pub use self::client::{ApiClient, ApiError};
+pub use self::object::{condition, display_name, elements, path_of, text};

@@ -1,0 +1,31 @@
+//! Reads the fields of objects that the commands fetch or apply.
+
+use serde_json::Value;
+
+/// The string at a JSON pointer, or an empty one.
+pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
+    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}
+
+/// The array at a JSON pointer, or an empty one.
+pub fn elements<'a>(object: &'a Value, pointer: &str) -> &'a [Value] {
+    object.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
+    elements(object, "/status/conditions").iter().find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
+}
+
+/// The object's URL path. Every kind that the commands write forms its plural with an s.
+pub fn path_of(object: &Value) -> String {
+    let version = text(object, "/apiVersion");
+    let root = if version.contains('/') { "apis" } else { "api" };
+    let scope = object["metadata"]["namespace"].as_str().map(|name| format!("namespaces/{name}/")).unwrap_or_default();
+    format!("/{root}/{version}/{scope}{}s/{}", text(object, "/kind").to_lowercase(), text(object, "/metadata/name"))
+}
+
+/// As in "Role kubefan-system/kubefan".
+pub fn display_name(object: &Value) -> String {
+    let scope = object["metadata"]["namespace"].as_str().map(|name| format!("{name}/")).unwrap_or_default();
+    format!("{} {scope}{}", text(object, "/kind"), text(object, "/metadata/name"))
+}

@@ -1,0 +1,48 @@
+//! The flags that select a fleet for the read-only commands: a hub, or local contexts.
+
+use anyhow::Context;
+
+use super::duration::DEFAULT_MEMBER_TIMEOUT;
+use super::hub::HubFlags;
+use crate::cli::local_fleet::LocalFleet;
+use crate::cli::output::terminal::warn;
+use crate::client::Transport;
+use crate::client::kubeconfig::Kubeconfig;
+use crate::dashboard::questions::Client;
+use crate::members::sources::contexts::Contexts;
+
+#[derive(clap::Args)]
+pub struct FleetFlags {
+    #[command(flatten)]
+    hub: HubFlags,
+
+    /// Use no hub: the contexts of the kubeconfig are the members, as in `kubefan local`
+    #[arg(long, conflicts_with = "context")]
+    local: bool,
+
+    /// With --local, only the contexts that match; may be repeated
+    #[arg(long, value_name = "GLOB", value_delimiter = ',', requires = "local")]
+    contexts: Vec<String>,
+}
+
+impl FleetFlags {
+    pub async fn connect(&self) -> anyhow::Result<Client> {
+        if self.local {
+            let contexts = Contexts { file: self.hub.kubeconfig.clone(), globs: self.contexts.clone() };
+            let fleet = LocalFleet::start(contexts, 0, DEFAULT_MEMBER_TIMEOUT).await?;
+            let transport = Transport::new(&fleet.endpoint)?;
+            tokio::spawn(fleet.watch_kubeconfig(|_| Ok(()), warn));
+            return Ok(Client::new(transport));
+        }
+        let endpoint = self.hub.endpoint()?;
+        let transport = Transport::new(&endpoint).context("cannot use the hub's kubeconfig")?;
+        transport.log_in().await.context("cannot log in to the hub")?;
+        Ok(Client::new(transport))
+    }
+
+    /// The context's namespace, as in kubectl.
+    pub fn default_namespace(&self) -> String {
+        let kubeconfig = Kubeconfig::load(self.hub.kubeconfig.as_deref()).unwrap_or_default();
+        kubeconfig.namespace(self.hub.context.as_deref()).unwrap_or("default").to_owned()
+    }
+}

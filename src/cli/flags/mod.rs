@@ -1,0 +1,8 @@
+//! Flags and value parsers that commands share.
+
+pub mod duration;
+pub mod fleet;
+pub mod hub;
+pub mod import;
+pub mod label;
+pub mod output;

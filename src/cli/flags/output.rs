@@ -1,0 +1,6 @@
+//! The values of `--output`.
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Json,
+}

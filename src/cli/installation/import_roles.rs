@@ -1,0 +1,63 @@
+//! The roles and bindings on the hub that `--import` needs.
+
+use serde_json::{Value, json};
+
+use crate::cli::api::{ApiClient, ApiError, text};
+use crate::members::sources::import::{Import, ImportSource};
+
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const SELECTOR: &str = "app.kubernetes.io/name=kubefan,app.kubernetes.io/component=import";
+
+pub fn required_for(import: &Import, own_namespace: &str) -> Vec<Value> {
+    let read =
+        |group, resource| json!({"apiGroups": [group], "resources": [resource], "verbs": ["get", "list", "watch"]});
+    let mut in_namespaces = vec![read("", "secrets")];
+    let mut objects = Vec::new();
+    let mut cluster_wide = |rule| objects.extend(role_and_binding(import.source, None, &[rule], own_namespace));
+    match import.source {
+        ImportSource::KubeAdmiral => cluster_wide(read("core.kubeadmiral.io", "federatedclusters")),
+        ImportSource::Karmada => cluster_wide(read("cluster.karmada.io", "clusters")),
+        ImportSource::ClusterProfile => in_namespaces.push(read("multicluster.x-k8s.io", "clusterprofiles")),
+        ImportSource::ClusterApi => in_namespaces.push(read("cluster.x-k8s.io", "clusters")),
+        ImportSource::ArgoCd => {}
+    }
+    for namespace in &import.namespaces {
+        objects.extend(role_and_binding(import.source, Some(namespace), &in_namespaces, own_namespace));
+    }
+    objects
+}
+
+fn role_and_binding(source: ImportSource, namespace: Option<&str>, rules: &[Value], own_namespace: &str) -> [Value; 2] {
+    let name = format!("kubefan-import-{}", source.name());
+    let labels = json!({"app.kubernetes.io/name": "kubefan", "app.kubernetes.io/component": "import"});
+    let (kind, metadata) = match namespace {
+        Some(namespace) => ("Role", json!({"name": name, "namespace": namespace, "labels": labels})),
+        None => ("ClusterRole", json!({"name": name, "labels": labels})),
+    };
+    [
+        json!({"apiVersion": RBAC, "kind": kind, "metadata": metadata, "rules": rules}),
+        json!({
+            "apiVersion": RBAC,
+            "kind": format!("{kind}Binding"),
+            "metadata": metadata,
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": "kubefan", "namespace": own_namespace}],
+        }),
+    ]
+}
+
+/// The roles and bindings that earlier installations created, bindings first.
+pub async fn list_existing(hub: &ApiClient) -> Result<Vec<Value>, ApiError> {
+    let mut objects = Vec::new();
+    for kind in ["RoleBinding", "ClusterRoleBinding", "Role", "ClusterRole"] {
+        for item in hub.list(&format!("/apis/{RBAC}/{}s", kind.to_lowercase()), SELECTOR).await? {
+            let metadata = json!({"name": text(&item, "/metadata/name"), "namespace": item["metadata"]["namespace"]});
+            objects.push(json!({"apiVersion": RBAC, "kind": kind, "metadata": metadata}));
+        }
+    }
+    Ok(objects)
+}
+
+pub fn is_import_object(object: &Value) -> bool {
+    object["metadata"]["labels"]["app.kubernetes.io/component"] == "import"
+}

@@ -1,0 +1,5 @@
+//! What the commands print.
+
+pub mod json;
+pub mod table;
+pub mod terminal;

@@ -1,0 +1,35 @@
+//! Why a read from kubefan failed.
+
+use std::time::Duration;
+
+use http::StatusCode;
+
+/// Causes are kept as text so that the error can be cloned.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("cannot ask that: {0}")]
+    InvalidRequest(String),
+    #[error("{0:?} cannot be a name")]
+    InvalidName(String),
+    #[error("{0}")]
+    InvalidSelector(String),
+    #[error("the fleet has no resource type {name:?}{}", suggestions(.nearest))]
+    UnknownType { name: String, nearest: Vec<String> },
+    #[error("cannot reach kubefan: {0}")]
+    Unreachable(String),
+    #[error("kubefan did not answer within {} s", .0.as_secs())]
+    Timeout(Duration),
+    /// kubefan, or the hub in front of it, responded with an error.
+    #[error("{message}")]
+    Api { code: StatusCode, message: String },
+    #[error("kubefan's answer broke off: {0}")]
+    TruncatedBody(String),
+    #[error("{path} is not answered as Kubernetes would")]
+    UnexpectedBody { path: String },
+    #[error("it has no YAML form: {0}")]
+    Yaml(String),
+}
+
+fn suggestions(nearest: &[String]) -> String {
+    if nearest.is_empty() { String::new() } else { format!("; the nearest: {}", nearest.join(", ")) }
+}

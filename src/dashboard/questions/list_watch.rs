@@ -1,0 +1,151 @@
+//! Lists a collection page by page, and watches it from the list's resource version.
+
+use futures::{Stream, StreamExt};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::error::ReadError;
+use super::omissions::Omissions;
+use crate::api::accept::JSON;
+use crate::workloads::fields::{Fields, UNREADABLE};
+
+const PAGE_SIZE: &str = "1000";
+const AS_TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
+
+pub(super) struct ListWatch {
+    path: String,
+    query: Vec<(&'static str, String)>,
+    accept: &'static str,
+}
+
+pub(super) struct ListMeta {
+    pub omissions: Omissions,
+    pub resource_version: String,
+}
+
+pub(super) enum WatchEvent {
+    Applied(Value),
+    Deleted(Value),
+    /// The watch ended or failed, so the caller must list again.
+    Ended,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    metadata: Value,
+    items: Option<Vec<Box<RawValue>>>,
+    rows: Option<Vec<RowOrEvent>>,
+}
+
+/// A Table's row, or a watch's event.
+#[derive(Deserialize)]
+struct RowOrEvent {
+    #[serde(default, rename = "type")]
+    event: String,
+    object: Box<RawValue>,
+}
+
+impl ListWatch {
+    pub fn new(path: String) -> Self {
+        Self { path, query: Vec::new(), accept: JSON }
+    }
+
+    pub fn with(mut self, parameter: &'static str, value: &str) -> Self {
+        self.query.push((parameter, value.to_owned()));
+        self
+    }
+
+    /// Selects every copy of one name. It asks for a Table, the only form that kubefan serves while a member is down.
+    pub fn named(self, name: &str) -> Self {
+        let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+        let named = self.with("fieldSelector", &format!("metadata.name={escaped}")).with("includeObject", "Object");
+        Self { accept: AS_TABLE, ..named }
+    }
+
+    pub async fn for_each(&self, client: &Client, mut visit: impl FnMut(Value)) -> Result<ListMeta, ReadError> {
+        let (mut first, mut next) = (None, String::new());
+        loop {
+            let url = self.url(&[("limit", PAGE_SIZE), ("continue", &next)]);
+            let (page, headers) = client.get::<Page>(&url, self.accept).await?;
+            let rows = page.rows.into_iter().flatten().map(|row| row.object);
+            page.items.into_iter().flatten().chain(rows).for_each(|item| visit(parse(&item)));
+            let resource_version = page.metadata.text("/resourceVersion").to_owned();
+            let list_meta =
+                first.take().unwrap_or_else(|| ListMeta { omissions: Omissions::of(&headers), resource_version });
+            next = page.metadata.text("/continue").to_owned();
+            if next.is_empty() {
+                return Ok(list_meta);
+            }
+            first = Some(list_meta);
+        }
+    }
+
+    pub async fn list(&self, client: &Client) -> Result<(Vec<Value>, ListMeta), ReadError> {
+        let mut objects = Vec::new();
+        let list_meta = self.for_each(client, |object| objects.push(object)).await?;
+        Ok((objects, list_meta))
+    }
+
+    pub async fn watch(
+        &self,
+        client: &Client,
+        resource_version: &str,
+    ) -> Result<impl Stream<Item = WatchEvent> + use<>, ReadError> {
+        let lines = client.lines(&self.url(&[("watch", "true"), ("resourceVersion", resource_version)])).await?;
+        let events = lines.map(|line| match serde_json::from_slice(&line) {
+            Ok(RowOrEvent { event, object }) if event == "DELETED" => WatchEvent::Deleted(parse(&object)),
+            Ok(RowOrEvent { event, object }) if event == "ADDED" || event == "MODIFIED" => {
+                WatchEvent::Applied(parse(&object))
+            }
+            _ => WatchEvent::Ended,
+        });
+        Ok(events.chain(futures::stream::iter([WatchEvent::Ended])))
+    }
+
+    fn url(&self, more: &[(&str, &str)]) -> String {
+        let pairs = self.query.iter().map(|(name, value)| (*name, value.as_str())).chain(more.iter().copied());
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        format!("{}?{}", self.path, query.extend_pairs(pairs.filter(|(_, value)| !value.is_empty())).finish())
+    }
+}
+
+/// An object that cannot be parsed, such as one nested too deeply, keeps its metadata and does not fail the list.
+fn parse(object: &RawValue) -> Value {
+    #[derive(Default, Deserialize)]
+    struct PartialObject {
+        metadata: Metadata,
+    }
+    #[derive(Default, Deserialize, serde::Serialize)]
+    #[serde(default)]
+    struct Metadata {
+        name: Value,
+        namespace: Value,
+        labels: Value,
+        annotations: Value,
+    }
+    serde_json::from_str(object.get()).unwrap_or_else(|cause| {
+        let named: PartialObject = serde_json::from_str(object.get()).unwrap_or_default();
+        json!({"metadata": named.metadata, UNREADABLE: cause.to_string()})
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workloads::group_kind::GroupKind;
+    use crate::workloads::health::{Health, assess};
+
+    #[test]
+    fn an_object_too_deep_to_parse_is_unknown_under_its_own_name() {
+        let deep = format!(
+            r#"{{"items":[{{"spec":{}{},"metadata":{{"name":"a"}}}}],"metadata":{{}}}}"#,
+            "[".repeat(500),
+            "]".repeat(500)
+        );
+        let object = parse(&serde_json::from_str::<Page>(&deep).unwrap().items.unwrap()[0]);
+        let status = assess(GroupKind { group: "example.com", kind: "Widget" }, &object);
+        assert_eq!((object.real_name(), status.health), ("a", Health::Unknown));
+    }
+}

@@ -1,0 +1,17 @@
+//! Identifies an object's type.
+
+/// A type's API group and kind. It is passed beside an object because the items of a list do not carry their own.
+#[derive(Clone, Copy)]
+pub struct GroupKind<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+}
+
+#[cfg(test)]
+impl<'a> GroupKind<'a> {
+    /// From `GroupKind` or `Kind.group`.
+    pub fn parse(text: &'a str) -> Self {
+        let (kind, group) = text.split_once('.').unwrap_or((text, ""));
+        Self { group, kind }
+    }
+}
