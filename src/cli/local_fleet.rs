@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 use super::output::terminal::{error_chain, warn};
 use crate::client::{Endpoint, await_prompts};
 use crate::members::Registry;
-use crate::members::sources::contexts::{Contexts, Reading, SOURCE};
+use crate::members::sources::contexts::{Contexts, LoadedContexts, SOURCE};
 use crate::server::LocalServer;
 
 const FIRST_PROBES_TIMEOUT: Duration = Duration::from_secs(10);
@@ -17,7 +17,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 pub struct LocalFleet {
     pub registry: Arc<Registry>,
     pub endpoint: Endpoint,
-    pub loaded: Reading,
+    pub loaded: LoadedContexts,
     contexts: Contexts,
 }
 

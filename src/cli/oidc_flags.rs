@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jsonwebtoken::Algorithm;
 
-use crate::server::oidc::{ClaimRules, KeySet, Oidc, https_url};
+use crate::server::oidc::{ClaimRules, KeySet, OidcAuthenticator, https_url};
 
 /// Asymmetric only: with an HMAC, anyone could sign a token with the issuer's public key.
 const ALGORITHMS: [&str; 8] = ["RS256", "RS384", "RS512", "ES256", "ES384", "PS256", "PS384", "PS512"];
@@ -64,14 +64,14 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 
 impl OidcFlags {
     /// `None` without an issuer. The issuer is first contacted for a token, so an outage does not prevent startup.
-    pub fn authenticator(&self) -> anyhow::Result<Option<Oidc>> {
+    pub fn authenticator(&self) -> anyhow::Result<Option<OidcAuthenticator>> {
         let (Some(issuer), Some(client_id)) = (&self.oidc_issuer_url, &self.oidc_client_id) else { return Ok(None) };
         ensure!(
             https_url(issuer).is_some() && !issuer.contains(['?', '#']),
             "--oidc-issuer-url must be an https URL with no password, query or fragment"
         );
         ensure!(!client_id.is_empty(), "--oidc-client-id must not be empty");
-        let authority_pem = self
+        let ca_pem = self
             .oidc_ca_file
             .as_ref()
             .map(|path| std::fs::read(path).with_context(|| format!("cannot read --oidc-ca-file {}", path.display())));
@@ -80,11 +80,11 @@ impl OidcFlags {
             "-" => String::new(),
             prefix => prefix.to_owned(),
         };
-        Ok(Some(Oidc {
+        Ok(Some(OidcAuthenticator {
             issuer: issuer.clone(),
             client_id: client_id.clone(),
             algorithms: self.oidc_signing_algs.clone(),
-            keys: KeySet::new(issuer, authority_pem.transpose()?).context("cannot use the OIDC issuer")?,
+            keys: KeySet::new(issuer, ca_pem.transpose()?).context("cannot use the OIDC issuer")?,
             rules: ClaimRules {
                 username_claim: self.oidc_username_claim.clone(),
                 username_prefix,

@@ -18,13 +18,13 @@ use super::logging::{self, LogFormat, LogLevel};
 use super::oidc_flags::OidcFlags;
 use crate::client::Transport;
 use crate::fleet::FleetContext;
+use crate::members::Registry;
 use crate::members::sources::import::Import;
-use crate::members::sources::{import, joined};
-use crate::members::{Registry, fleets};
+use crate::members::sources::{fleets, import, joined};
 use crate::server::authentication::{Authenticator, ClientCa};
 use crate::server::authorization::Authorizer;
 use crate::server::certificate::ServingCertificate;
-use crate::server::oidc::Oidc;
+use crate::server::oidc::OidcAuthenticator;
 use crate::server::{self, HubReviews, Lifecycle, Limits, Metrics, Origin, Server, announce_changes};
 
 const HUB_TIMEOUT: Duration = Duration::from_secs(30);
@@ -146,7 +146,7 @@ async fn build_server(
     args: &Args,
     hub: Transport,
     imports: &[Import],
-    oidc: Option<Oidc>,
+    oidc: Option<OidcAuthenticator>,
     certificate: Option<Arc<ServingCertificate>>,
 ) -> anyhow::Result<Server> {
     let (client, namespace, registry) = (hub.kube_client(), &args.namespace.namespace, Registry::new());
@@ -155,7 +155,7 @@ async fn build_server(
         None => ServingCertificate::from_secret(client.clone(), namespace).await?,
     };
     let hub_health = Registry::probe_hub(hub.clone());
-    let (client_ca, client_ca_loaded) = ClientCa::follow(client.clone());
+    let (client_ca, client_ca_loaded) = ClientCa::watch(client.clone());
     let members_loaded = joined::start(client.clone(), namespace, registry.clone());
     let fleets_loaded = fleets::start(client.clone(), namespace, registry.clone());
     for (loaded, what) in [

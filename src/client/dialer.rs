@@ -38,7 +38,7 @@ impl Dialer {
             Some("http") => None,
             _ => return Err(TransportError::new(Reason::BadEndpoint, "the server is not an http or https URL")),
         };
-        let verifier = match &endpoint.authority_pem {
+        let verifier = match &endpoint.ca_pem {
             _ if endpoint.insecure => ServerVerifier::Insecure,
             Some(pem) => ServerVerifier::from_ca_bundle(pem)?,
             None => ServerVerifier::SystemRoots,

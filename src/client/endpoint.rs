@@ -18,7 +18,7 @@ pub struct Endpoint {
     /// Has a scheme and a host, may have a path, and never has a password.
     pub server: Uri,
     /// `None` trusts the system's roots.
-    pub authority_pem: Option<Vec<u8>>,
+    pub ca_pem: Option<Vec<u8>>,
     pub tls_server_name: Option<String>,
     pub insecure: bool,
     /// May hold a password. With `None`, the proxy environment variables apply.
@@ -108,7 +108,7 @@ impl Endpoint {
     pub fn new(server: Uri) -> Self {
         Self {
             server,
-            authority_pem: None,
+            ca_pem: None,
             tls_server_name: None,
             insecure: false,
             proxy_url: None,

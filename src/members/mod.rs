@@ -3,7 +3,6 @@
 mod client;
 mod discovery;
 mod error;
-pub mod fleets;
 mod health;
 mod impersonation;
 mod member;

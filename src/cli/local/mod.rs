@@ -127,7 +127,7 @@ fn shell_quote(path: &Path) -> String {
 fn not_ready_reason(member: &Member) -> Option<String> {
     let health = member.health();
     let runs_plugin =
-        member.record.endpoint.as_ref().is_ok_and(|endpoint| matches!(endpoint.credential, Credential::Plugin(_)));
+        member.record.endpoint.as_ref().is_ok_and(|endpoint| matches!(endpoint.credential, Credential::Exec(_)));
     match health.ready {
         true => None,
         false if runs_plugin && !health.is_probed() => {

@@ -17,7 +17,7 @@ pub fn member_endpoint(kubeconfig: &Path, context: Option<&str>) -> anyhow::Resu
 /// A self-contained kubeconfig for `endpoint`, with `token` in place of the endpoint's own credentials.
 pub fn token_kubeconfig(endpoint: &Endpoint, token: &Sensitive) -> Sensitive {
     let mut cluster = json!({"server": endpoint.server.to_string().trim_end_matches('/')});
-    if let Some(authority) = &endpoint.authority_pem {
+    if let Some(authority) = &endpoint.ca_pem {
         cluster["certificate-authority-data"] = BASE64.encode(authority).into();
     }
     if endpoint.insecure {

@@ -24,7 +24,7 @@ pub fn source_for(endpoint: &Endpoint) -> Result<Box<dyn CredentialSource>, Tran
         Credential::Token(token) => Some(bearer_header(token.expose())?),
         Credential::Basic { username, password } => Some(basic_header(username, password)?),
         Credential::TokenFile(path) => return Ok(Box::new(TokenFile::new(path.clone(), client_certificate))),
-        Credential::Plugin(plugin) => return Ok(Box::new(ExecAuthenticator::shared(plugin))),
+        Credential::Exec(plugin) => return Ok(Box::new(ExecAuthenticator::shared(plugin))),
     };
     Ok(Box::new(StaticCredential(Arc::new(ResolvedCredential { authorization, client_certificate }))))
 }

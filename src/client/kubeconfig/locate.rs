@@ -69,7 +69,7 @@ pub(super) fn in_cluster_endpoint(host: &str, port: &str, account: &Path) -> Opt
         let mut endpoint = server_endpoint(&address, "https")
             .map_err(|cause| KubeconfigError::Invalid(format!("KUBERNETES_SERVICE_HOST and _PORT: {cause}")))?;
         let pem = std::fs::read(&authority).map_err(|error| KubeconfigError::unreadable(&authority, &error))?;
-        endpoint.authority_pem = Some(pem);
+        endpoint.ca_pem = Some(pem);
         endpoint.credential = Credential::TokenFile(token);
         Ok(endpoint)
     })

@@ -6,7 +6,6 @@ mod inline;
 mod locate;
 mod merge;
 mod model;
-mod replacement;
 mod resolve;
 mod syntax;
 #[cfg(test)]

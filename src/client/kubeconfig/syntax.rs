@@ -5,34 +5,24 @@ use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Error, Options, SerializerOptions};
 
 use super::error::KubeconfigError;
-use super::replacement::FirstReplacement;
 
 const UNDECODABLE: &str = "the text is not valid UTF-8 or UTF-16; save the file as UTF-8";
 
 /// Reads the first YAML or JSON document, if there is one. `origin` names the file in errors.
 pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8], origin: &str) -> Result<Option<T>, KubeconfigError> {
-    // serde-saphyr's reader turns undecodable bytes into U+FFFD, which would silently alter a name or a credential.
-    if str::from_utf8(bytes).is_err()
-        && let Some(FirstReplacement(Some(line))) = first_document(bytes, origin)?
-    {
-        return Err(KubeconfigError::at(origin, line, UNDECODABLE));
+    // serde-saphyr's reader decodes with this library too, but replaces bad bytes silently, which could alter a token.
+    let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
+    if has_bad_bytes {
+        let line = text.split('\n').take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+        return Err(KubeconfigError::at(origin, line as u64, UNDECODABLE));
     }
-    first_document(bytes, origin)
-}
-
-fn first_document<T: DeserializeOwned>(bytes: &[u8], origin: &str) -> Result<Option<T>, KubeconfigError> {
     let mut options = Options::default();
     options.with_snippet = false;
     options.duplicate_keys = DuplicateKeyPolicy::LastWins;
     options.bom_inside_document_as_content = true;
-    let mut reader = bytes;
+    let mut reader = text.as_bytes();
     let first = serde_saphyr::read_with_options::<_, T>(&mut reader, options).next();
     first.transpose().map_err(|error| {
-        // The reader's error for invalid UTF-8 has no location.
-        if let (Error::IOError { .. }, Err(invalid)) = (error.without_snippet(), str::from_utf8(bytes)) {
-            let line = memchr::memchr_iter(b'\n', &bytes[..invalid.valid_up_to()]).count() + 1;
-            return KubeconfigError::at(origin, line as u64, UNDECODABLE);
-        }
         let cause = describe(error.without_snippet());
         KubeconfigError::Invalid(match error.location() {
             Some(at) => format!("{origin}, line {}, column {}: {cause}", at.line(), at.column()),

@@ -1,6 +1,7 @@
 //! Where member records come from.
 
 pub mod contexts;
+pub mod fleets;
 pub mod import;
 pub mod informer;
 pub mod joined;
