@@ -26,7 +26,7 @@ enum Task {
     Bench(tasks::bench::Args),
     /// The benchmark's simulated members
     #[command(hide = true)]
-    Simulate { model: PathBuf },
+    Simulate { recording: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -36,7 +36,7 @@ fn main() -> ExitCode {
         Task::TestExtra => tasks::test::extra_suite(),
         Task::Browser => tasks::browser::run(),
         Task::Bench(args) => tasks::bench::run(args),
-        Task::Simulate { model } => tasks::bench::simulator::run(&model),
+        Task::Simulate { recording } => tasks::bench::simulator::run(&recording),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");

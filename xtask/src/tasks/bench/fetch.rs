@@ -1,4 +1,4 @@
-//! The one client behind every figure, kubefan's and its baseline's alike. A time counts only if the answer is right.
+//! The client that measures both kubefan and the baselines. A time counts only if the answer is correct.
 
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -14,13 +14,13 @@ use xtask::{Connection, block_on};
 
 use super::objects::{PREFIX, name};
 
-/// Longer than anything that is looked for, and than a list's envelope with no token in it.
+/// Bytes left unsearched until more arrive. More than any name, so that no name is split between two searches.
 const OVERLAP: usize = 256;
 const TAIL_BYTES: usize = 64 << 10;
 
 /// A list, and what it must hold.
 #[derive(Clone)]
-pub struct Listing {
+pub struct ListRequest {
     pub connection: Connection,
     pub path: String,
     pub limit: Option<usize>,
@@ -36,9 +36,9 @@ pub struct Outcome {
     pub longest_token: usize,
 }
 
-impl Listing {
-    pub fn paged(self, limit: usize) -> Listing {
-        Listing { limit: Some(limit), ..self }
+impl ListRequest {
+    pub fn paged(self, limit: usize) -> ListRequest {
+        ListRequest { limit: Some(limit), ..self }
     }
 
     pub async fn run(self) -> Result<Outcome> {
@@ -51,7 +51,7 @@ impl Listing {
             .expected
             .iter()
             .flat_map(|(suffix, count)| (0..*count).map(move |index| format!("{}{suffix}\"", name(index))));
-        let (mut tally, mut outcome, mut token) = (Tally::new(names), Outcome::default(), String::new());
+        let (mut checker, mut outcome, mut token) = (NameChecker::new(names), Outcome::default(), String::new());
         loop {
             let began = Instant::now();
             let query = self.limit.map(|limit| format!("?limit={limit}&continue={token}")).unwrap_or_default();
@@ -59,28 +59,28 @@ impl Listing {
             if !pause.is_zero() {
                 tokio::time::sleep(pause).await;
             }
-            let before = tally.count;
-            read(response, &mut tally).await?;
-            ensure!(self.limit.is_none_or(|limit| tally.count - before <= limit), "a page is above its limit");
+            let before = checker.count;
+            read(response, &mut checker).await?;
+            ensure!(self.limit.is_none_or(|limit| checker.count - before <= limit), "a page is above its limit");
             outcome.pages.push(began.elapsed());
-            let (version, next) = tally.close_page()?;
+            let (version, next) = checker.close_page()?;
             if outcome.version.is_empty() {
                 outcome.version = version;
             }
             (outcome.longest_token, token) = (outcome.longest_token.max(next.len()), next);
             if token.is_empty() {
-                ensure!(tally.expected.next().is_none(), "the list ends after {} objects", tally.count);
-                return Ok(Outcome { bytes: tally.bytes, ..outcome });
+                ensure!(checker.expected.next().is_none(), "the list ends after {} objects", checker.count);
+                return Ok(Outcome { bytes: checker.bytes, ..outcome });
             }
         }
     }
 }
 
-/// How long these take side by side.
-pub fn time(listings: &[Listing]) -> Result<Duration> {
+/// How long these take in parallel.
+pub fn time(requests: &[ListRequest]) -> Result<Duration> {
     block_on(async {
         let began = Instant::now();
-        for outcome in try_join_all(listings.iter().cloned().map(|listing| tokio::spawn(listing.run()))).await? {
+        for outcome in try_join_all(requests.iter().cloned().map(|request| tokio::spawn(request.run()))).await? {
             outcome?;
         }
         Ok(began.elapsed())
@@ -105,7 +105,7 @@ pub async fn read(response: Response<Incoming>, sink: &mut (impl Write + Send)) 
 }
 
 /// Checks every name, in order, as the bytes pass. Parsing them would take longer than what is measured.
-struct Tally<Names> {
+struct NameChecker<Names> {
     expected: Names,
     marker: memmem::Finder<'static>,
     head: Vec<u8>,
@@ -115,10 +115,10 @@ struct Tally<Names> {
     bytes: usize,
 }
 
-impl<Names: Iterator<Item = String>> Tally<Names> {
+impl<Names: Iterator<Item = String>> NameChecker<Names> {
     fn new(expected: Names) -> Self {
         let marker = memmem::Finder::new(&format!("\"name\":\"{PREFIX}")).into_owned();
-        Tally { expected, marker, head: Vec::new(), window: Vec::new(), searched: 0, count: 0, bytes: 0 }
+        NameChecker { expected, marker, head: Vec::new(), window: Vec::new(), searched: 0, count: 0, bytes: 0 }
     }
 
     fn search(&mut self, end: usize) -> Result<()> {
@@ -139,7 +139,7 @@ impl<Names: Iterator<Item = String>> Tally<Names> {
         Ok(())
     }
 
-    /// Returns the page's version and continue token, which stand before its items or after them.
+    /// Returns the page's version and continue token, which may come before or after its items.
     fn close_page(&mut self) -> Result<(String, String)> {
         self.search(self.window.len())?;
         let (head, tail) = (std::mem::take(&mut self.head), std::mem::take(&mut self.window));
@@ -157,7 +157,7 @@ impl<Names: Iterator<Item = String>> Tally<Names> {
     }
 }
 
-impl<Names: Iterator<Item = String>> Write for Tally<Names> {
+impl<Names: Iterator<Item = String>> Write for NameChecker<Names> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.head.extend(&bytes[..bytes.len().min(1024usize.saturating_sub(self.head.len()))]);
         self.window.extend_from_slice(bytes);
@@ -181,10 +181,10 @@ mod tests {
     fn check(names: &[&str]) -> Result<usize> {
         let items: Vec<_> = names.iter().map(|name| format!(r#"{{"metadata":{{"name":"{name}"}}}}"#)).collect();
         let list = format!(r#"{{"items":[{}],"metadata":{{"resourceVersion":"7"}}}}"#, items.join(","));
-        let mut tally = Tally::new(["bench-0@a\"", "bench-1@a\""].into_iter().map(str::to_owned));
-        list.as_bytes().chunks(5).try_for_each(|chunk| tally.write_all(chunk))?;
-        assert_eq!(tally.close_page()?.0, "7");
-        Ok(tally.count)
+        let mut checker = NameChecker::new(["bench-0@a\"", "bench-1@a\""].into_iter().map(str::to_owned));
+        list.as_bytes().chunks(5).try_for_each(|chunk| checker.write_all(chunk))?;
+        assert_eq!(checker.close_page()?.0, "7");
+        Ok(checker.count)
     }
 
     #[test]

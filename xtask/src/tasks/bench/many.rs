@@ -1,4 +1,4 @@
-//! Cases F, G and H: hundreds of members.
+//! Hundreds of simulated members.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -11,55 +11,57 @@ use kube::runtime::watcher::{self, Event};
 use kube::{Api, ResourceExt};
 use xtask::{Client, Connection, block_on};
 
-use super::gauge::{cpu_seconds, peak_mebibytes};
+use super::case::Case;
 use super::objects::{PODS, name};
 use super::real::time_document;
 use super::report::{Report, Samples};
-use super::stage::{CLUSTERS, Simulated, Stage};
+use super::setup::{CLUSTERS, Setup, Simulated};
+use super::usage::{cpu_seconds, peak_mebibytes};
 
-pub fn thousand(stage: &Stage, report: &mut Report, idle: bool, listed: bool) -> Result<()> {
-    let many = Simulated { members: stage.size(1000, 20), objects: stage.size(2000, 100), delay_ms: 0 };
-    let first = stage.enrolled(many)?;
+pub fn thousand(setup: &Setup, report: &mut Report, idle: bool, listed: bool) -> Result<()> {
+    let many = Simulated { members: setup.size(1000, 20), objects: setup.size(2000, 100), delay_ms: 0 };
+    let first = setup.registered(many)?;
     first.process().kill();
     let began = Instant::now();
-    let server = first.sibling(&stage.hub);
+    let server = first.sibling(&setup.hub);
     many.wait_until_ready(&server);
-    let (process, reader) = (server.process().id(), stage.reader(&server));
+    let (process, reader) = (server.process().id(), setup.reader(&server));
     if idle {
+        report.case(Case::IdleFleet);
         report.at_most(
-            'F',
             &format!("{} members: from start to all ready", many.members),
             began.elapsed().as_secs_f64(),
             30.0,
             "s",
         );
-        // Long enough to hold the thorough probe that each member gets once a minute.
-        let (span, before) = (stage.size(70, 1) as f64, cpu_seconds(process)?);
+        // Long enough to include the full probe that each member gets once a minute.
+        let (span, before) = (setup.size(70, 1) as f64, cpu_seconds(process)?);
         std::thread::sleep(Duration::from_secs_f64(span));
-        report.at_most('F', "Idle: CPU", (cpu_seconds(process)? - before) / span * 100.0, 5.0, "% of a core");
-        report.at_most('F', "Idle: peak memory", peak_mebibytes(process)?, 150.0, "MiB");
+        report.at_most("Idle: CPU", (cpu_seconds(process)? - before) / span * 100.0, 5.0, "% of a core");
+        report.at_most("Idle: peak memory", peak_mebibytes(process)?, 150.0, "MiB");
         ensure!(reader.get(CLUSTERS).names().len() == many.members, "some clusters are not listed");
 
-        let few = stage.server(Simulated { members: 3, ..many })?;
-        let connections = [reader.connect()?, stage.reader(&few).connect()?];
+        let few = setup.server(Simulated { members: 3, ..many })?;
+        let connections = [reader.connect()?, setup.reader(&few).connect()?];
         for (what, path) in [
-            ("Own discovery", "/apis/fleet.kubefan.io/v1alpha1"),
+            ("kubefan's own discovery", "/apis/fleet.kubefan.io/v1alpha1"),
             ("The fleet view's discovery", "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy/api/v1"),
         ] {
             let [many, few] = Samples::interleaved(
-                stage.size(500, 2),
+                setup.size(500, 2),
                 [&mut || discover(&connections[0], path), &mut || discover(&connections[1], path)],
             )?;
-            report.ratio('F', &format!("{what}, against three members"), [&many, &few], None);
+            report.ratio(&format!("{what}, against three members"), [&many, &few], None);
         }
     }
     if listed {
+        report.case(Case::FleetList);
         let began = Instant::now();
         let bytes = block_on(many.merged(&reader, PODS)?.run())?.bytes;
         let (objects, seconds) = (many.members * many.objects, began.elapsed().as_secs_f64());
         let figure = format!("{seconds:.1} s: {:.0} objects a second", objects as f64 / seconds);
-        report.fact('G', &format!("{objects} pods ({:.1} GB) in one list", bytes as f64 / 1e9), figure);
-        report.at_most('G', "Peak memory", peak_mebibytes(process)?, 512.0, "MiB");
+        report.figure(&format!("{objects} pods ({:.1} GB) in one list", bytes as f64 / 1e9), figure);
+        report.at_most("Peak memory", peak_mebibytes(process)?, 512.0, "MiB");
     }
     Ok(())
 }
@@ -73,12 +75,12 @@ fn discover(connection: &Connection, path: &str) -> Result<Duration> {
     Ok(elapsed)
 }
 
-pub fn through_the_hub(stage: &Stage, report: &mut Report) -> Result<()> {
-    let fleet = Simulated { members: stage.size(200, 30), objects: 20, delay_ms: 0 };
-    stage.enrol("kubefan-system", fleet)?;
-    let server = stage.hub.serve("");
+pub fn through_the_hub(setup: &Setup, report: &mut Report) -> Result<()> {
+    let fleet = Simulated { members: setup.size(200, 30), objects: 20, delay_ms: 0 };
+    setup.register("kubefan-system", fleet)?;
+    let server = setup.hub.serve("");
     fleet.wait_until_ready(&server);
-    let reader = stage.reader(&stage.hub);
+    let reader = setup.reader(&setup.hub);
     let outcome = block_on(fleet.merged(&reader, PODS)?.paged(500).run())?;
 
     let all: Vec<String> = fleet
@@ -100,8 +102,7 @@ pub fn through_the_hub(stage: &Stage, report: &mut Report) -> Result<()> {
     block_on(async { tokio::time::timeout(Duration::from_secs(60), inform(&reader.fleet(), &all, changed)).await? })?;
 
     let what = format!("{} members: list, pages and watch through the hub, by kubectl and an informer", fleet.members);
-    report.fact(
-        'H',
+    report.figure(
         &what,
         format!("Right. A version has {} characters, a token up to {}", outcome.version.len(), outcome.longest_token),
     );

@@ -1,64 +1,70 @@
 //! `cargo xtask bench`.
 
+mod case;
 mod fetch;
-mod gauge;
 mod large;
 mod many;
 mod objects;
 mod paging;
 mod real;
 mod report;
+mod setup;
 pub mod simulator;
-mod stage;
+mod usage;
 mod watches;
 
 use std::env;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use xtask::kubefan_binary;
 use xtask::programs::{self, Version};
 
+use self::case::Case;
 use self::report::Report;
-use self::stage::Stage;
+use self::setup::Setup;
 use super::cargo;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Check the answers at small sizes in a debug build, and judge no figure
+    /// Check the answers at small sizes in a debug build, and compare no figure with its target
     #[arg(long)]
     short: bool,
 
-    /// The cases to run
-    #[arg(long, value_name = "LETTERS", default_value = "ABCDEFGH")]
-    cases: String,
+    /// The cases to run, separated by commas [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    cases: Vec<Case>,
 }
 
 pub fn run(args: Args) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "the benchmark reads /proc, and so needs Linux");
+    let is_binary_given = env::var_os("KUBEFAN_BINARY").is_some();
     if cfg!(debug_assertions) && !args.short {
-        // The load and the simulated members must be fast too.
-        cargo("build --locked --release")?;
+        // The client and the simulated members are in this program, and must be optimized too.
+        cargo(if is_binary_given { "build --locked --release --bin xtask" } else { "build --locked --release" })?;
         let optimized = env::current_exe()?.ancestors().nth(2).context("no target folder")?.join("release/xtask");
         ensure!(Command::new(optimized).args(env::args_os().skip(1)).status()?.success(), "the benchmark failed");
         return Ok(());
     }
-    if args.short {
+    if args.short && !is_binary_given {
         cargo("build --locked --bin kubefan")?;
     }
     programs::kubernetes(Version::Current)?;
-    let wanted = |letters: &str| letters.chars().any(|letter| args.cases.to_uppercase().contains(letter));
-    let (stage, mut report) = (Stage::new(args.short), Report::new(!args.short));
-    if wanted("ABC") {
-        let members = real::Members::start(&stage)?;
-        wanted("A").then(|| real::lists(&stage, &members, &mut report)).transpose()?;
-        wanted("B").then(|| real::gets(&stage, &members, &mut report)).transpose()?;
-        wanted("C").then(|| watches::run(&stage, &members, &mut report)).transpose()?;
-        members.leave(&stage);
+    eprintln!("Measuring {}", kubefan_binary().display());
+    let wanted = |case: Case| args.cases.is_empty() || args.cases.contains(&case);
+    let (setup, mut report) = (Setup::new(args.short), Report::new(!args.short));
+    if [Case::List, Case::Get, Case::Watch].into_iter().any(wanted) {
+        let members = real::Members::start(&setup)?;
+        wanted(Case::List).then(|| real::lists(&setup, &members, report.case(Case::List))).transpose()?;
+        wanted(Case::Get).then(|| real::gets(&setup, &members, report.case(Case::Get))).transpose()?;
+        wanted(Case::Watch).then(|| watches::run(&setup, &members, report.case(Case::Watch))).transpose()?;
+        members.unjoin(&setup);
     }
-    wanted("D").then(|| large::run(&stage, &mut report)).transpose()?;
-    wanted("E").then(|| paging::run(&stage, &mut report)).transpose()?;
-    wanted("FG").then(|| many::thousand(&stage, &mut report, wanted("F"), wanted("G"))).transpose()?;
-    wanted("H").then(|| many::through_the_hub(&stage, &mut report)).transpose()?;
+    wanted(Case::LargeList).then(|| large::run(&setup, report.case(Case::LargeList))).transpose()?;
+    wanted(Case::Paging).then(|| paging::run(&setup, report.case(Case::Paging))).transpose()?;
+    let (idle, listed) = (wanted(Case::IdleFleet), wanted(Case::FleetList));
+    (idle || listed).then(|| many::thousand(&setup, &mut report, idle, listed)).transpose()?;
+    wanted(Case::ThroughHub).then(|| many::through_the_hub(&setup, report.case(Case::ThroughHub))).transpose()?;
     report.finish();
     Ok(())
 }

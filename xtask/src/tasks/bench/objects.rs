@@ -20,9 +20,9 @@ pub fn pod(index: usize) -> Value {
     json!({
         "metadata": {
             "name": name(index),
-            "labels": {"app": "web", "pod-template-hash": &noise(index / 10)[..10], "team": "shop", "tier": "front"},
-            "annotations": {"checksum/config": noise(index), "prometheus.io/scrape": "true"},
-            "ownerReferences": [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": noise(index / 10), "controller": true}],
+            "labels": {"app": "web", "pod-template-hash": &hex_digits(index / 10)[..10], "team": "shop", "tier": "front"},
+            "annotations": {"checksum/config": hex_digits(index), "prometheus.io/scrape": "true"},
+            "ownerReferences": [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": hex_digits(index / 10), "controller": true}],
         },
         "spec": {
             "nodeName": format!("node-{}", index % 100),
@@ -50,6 +50,6 @@ pub fn large_config_map(index: usize) -> String {
 }
 
 /// 32 hexadecimal digits, so that objects differ as real ones do.
-pub fn noise(seed: usize) -> String {
+pub fn hex_digits(seed: usize) -> String {
     digest(&SHA256, &seed.to_le_bytes()).as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,4 +1,4 @@
-//! Cases A and B: lists and gets from real control planes.
+//! Lists and gets from real control planes.
 
 use std::time::{Duration, Instant};
 
@@ -8,55 +8,61 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 use xtask::{Client, Cluster, Connection, Plan, Server, block_on, scratch_file};
 
-use super::fetch::{Listing, read, time};
-use super::gauge::{cpu_seconds, peak_mebibytes};
+use super::fetch::{ListRequest, read, time};
 use super::objects::{self, PODS};
 use super::report::{Report, Samples};
-use super::stage::{Stage, create_all, direct, gzip};
+use super::setup::{Setup, create_all, direct, gzip};
+use super::usage::{cpu_seconds, peak_mebibytes};
 
 const KUBECTL_PAGE: usize = 500;
 
 pub struct Members {
     pub clusters: [Cluster; 3],
-    /// With the token that kubefan has. A client certificate would make a direct request dearer than kubefan's.
+    /// These use kubefan's token. With a client certificate, a direct request would cost the member more.
     pub readers: Vec<Client>,
     pods: usize,
 }
 
 impl Members {
-    pub fn start(stage: &Stage) -> Result<Members> {
-        let pods = stage.size(3000, 200);
+    pub fn start(setup: &Setup) -> Result<Members> {
+        let pods = setup.size(3000, 200);
         eprintln!("Starting three members with {pods} pods each");
         let clusters = Cluster::start_all(["east", "north", "west"].map(|name| Plan::new(name).untuned()));
-        let server = stage.hub.serve("");
+        let server = setup.hub.serve("");
         for cluster in &clusters {
             create_all(cluster, PODS, (0..pods).map(objects::pod))?;
             server.join(cluster, "");
         }
         let readers = clusters
             .iter()
-            .map(|cluster| Ok(cluster.with_token(&joined_token(stage, cluster.name())?)))
+            .map(|cluster| Ok(cluster.with_token(&joined_token(setup, cluster.name())?)))
             .collect::<Result<_>>()?;
         Ok(Members { clusters, readers, pods })
     }
 
-    pub fn leave(self, stage: &Stage) {
-        self.clusters.iter().for_each(|cluster| _ = stage.hub.kubefan(&format!("unjoin {}", cluster.name())).ok());
+    pub fn unjoin(self, setup: &Setup) {
+        self.clusters.iter().for_each(|cluster| _ = setup.hub.kubefan(&format!("unjoin {}", cluster.name())).ok());
     }
 
-    pub fn server(&self, stage: &Stage) -> Server {
-        let server = stage.hub.serve("");
+    pub fn server(&self, setup: &Setup) -> Server {
+        let server = setup.hub.serve("");
         self.clusters.iter().for_each(|cluster| _ = server.wait_until_ready(cluster.name()));
         server
     }
 
-    pub fn merged(&self, reader: &Client) -> Result<Listing> {
+    pub fn merged(&self, reader: &Client) -> Result<ListRequest> {
         let expected = self.clusters.iter().map(|cluster| (format!("@{}", cluster.name()), self.pods)).collect();
-        Ok(Listing { connection: reader.fleet().connect()?, path: PODS.to_owned(), limit: None, expected })
+        Ok(ListRequest { connection: reader.fleet().connect()?, path: PODS.to_owned(), limit: None, expected })
     }
 
-    pub fn direct(&self, asking: impl Fn(&Client) -> Client) -> Result<Vec<Listing>> {
+    pub fn direct(&self, asking: impl Fn(&Client) -> Client) -> Result<Vec<ListRequest>> {
         self.readers.iter().map(|reader| direct(&asking(reader), PODS, self.pods)).collect()
+    }
+
+    /// The fastest direct list. The member answers from its watch cache, in one piece, and may be out of date.
+    fn cached(&self, asking: impl Fn(&Client) -> Client) -> Result<Vec<ListRequest>> {
+        let path = format!("{PODS}?resourceVersion=0");
+        self.readers.iter().map(|reader| direct(&asking(reader), &path, self.pods)).collect()
     }
 
     fn cpu_seconds(&self) -> Result<f64> {
@@ -64,27 +70,30 @@ impl Members {
     }
 }
 
-fn joined_token(stage: &Stage, member: &str) -> Result<String> {
-    let record = stage.hub.get(&format!("/api/v1/namespaces/kubefan-system/secrets/kubefan-member-{member}")).ok();
+fn joined_token(setup: &Setup, member: &str) -> Result<String> {
+    let record = setup.hub.get(&format!("/api/v1/namespaces/kubefan-system/secrets/kubefan-member-{member}")).ok();
     let kubeconfig = STANDARD.decode(record["data"]["kubeconfig"].as_str().unwrap_or_default())?;
-    let viewer = stage.hub.kubectl_command("config view --raw -o jsonpath={.users[0].user.token}");
+    let viewer = setup.hub.kubectl_command("config view --raw -o jsonpath={.users[0].user.token}");
     Ok(viewer.env("KUBECONFIG", scratch_file("kubeconfig", kubeconfig)).run().ok())
 }
 
-pub fn lists(stage: &Stage, members: &Members, report: &mut Report) -> Result<()> {
-    let server = members.server(stage);
-    let (reader, rounds) = (stage.reader(&server), stage.size(11, 1));
+pub fn lists(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> {
+    let server = members.server(setup);
+    let (reader, rounds) = (setup.reader(&server), setup.size(11, 1));
     let as_table = |client: &Client| gzip(&client.tables());
-    let page = |listing: Listing| listing.paged(KUBECTL_PAGE);
-    let in_pages: Vec<Listing> = members.direct(gzip)?.into_iter().map(page).collect();
+    let page = |request: ListRequest| request.paged(KUBECTL_PAGE);
+    let in_pages: Vec<ListRequest> = members.direct(gzip)?.into_iter().map(page).collect();
     let megabytes = block_on(members.merged(&reader)?.run())?.bytes / 1_000_000;
+    let (json, pages) = (members.merged(&gzip(&reader))?, page(members.merged(&gzip(&reader))?));
+    let (consistent, cached) = (members.direct(gzip)?, members.cached(gzip)?);
+    let (plain, table) = (members.merged(&reader)?, members.merged(&as_table(&reader))?);
     let forms = [
-        (format!("JSON ({megabytes} MB)"), members.merged(&gzip(&reader))?, members.direct(gzip)?),
-        ("JSON, no gzip to the client".to_owned(), members.merged(&reader)?, members.direct(Client::clone)?),
-        ("Table".to_owned(), members.merged(&as_table(&reader))?, members.direct(as_table)?),
-        ("Pages of 500".to_owned(), page(members.merged(&gzip(&reader))?), in_pages.clone()),
+        (format!("JSON ({megabytes} MB)"), json, consistent.clone(), cached.clone()),
+        ("JSON without gzip".to_owned(), plain, members.direct(Client::clone)?, members.cached(Client::clone)?),
+        ("Table".to_owned(), table, members.direct(as_table)?, members.cached(as_table)?),
+        ("Pages of 500".to_owned(), pages.clone(), in_pages.clone(), cached.clone()),
     ];
-    for (form, merged, direct) in &forms {
+    for (form, merged, consistent, cached) in &forms {
         let (mut ours, mut theirs) = (0.0, 0.0);
         let mut through_kubefan = || {
             let before = (cpu_seconds(server.process().id())?, members.cpu_seconds()?);
@@ -93,32 +102,36 @@ pub fn lists(stage: &Stage, members: &Members, report: &mut Report) -> Result<()
             theirs += members.cpu_seconds()? - before.1;
             Ok(elapsed)
         };
-        let [merged, direct] = Samples::interleaved(rounds, [&mut through_kubefan, &mut || time(direct)])?;
-        report.ratio('A', &format!("{form}: time"), [&merged, &direct], Some(1.25));
-        report.at_most('A', &format!("{form}: CPU against the members'"), ours / theirs, 0.15, "×");
+        let [merged, consistent, cached] =
+            Samples::interleaved(rounds, [&mut through_kubefan, &mut || time(consistent), &mut || time(cached)])?;
+        report.ratio(&format!("{form}: time against `resourceVersion=0`"), [&merged, &cached], None);
+        report.ratio(&format!("{form}: time against consistent lists"), [&merged, &consistent], Some(1.25));
+        report.at_most(&format!("{form}: CPU against the members'"), ours / theirs, 0.15, "×");
     }
     let one_by_one = &mut || in_pages.chunks(1).map(time).sum();
-    let [merged, direct] = Samples::interleaved(rounds, [&mut || time(std::slice::from_ref(&forms[3].1)), one_by_one])?;
-    report.ratio('A', "Pages of 500: against one member after another", [&merged, &direct], None);
-    let by_hub = [members.merged(&gzip(&stage.reader(&stage.hub)))?];
-    let [merged, direct] = Samples::interleaved(rounds, [&mut || time(&by_hub), &mut || time(&forms[0].2)])?;
-    report.ratio('A', "JSON through the hub: time", [&merged, &direct], None);
-    report.at_most('A', "Peak memory", peak_mebibytes(server.process().id())?, 48.0, "MiB");
+    let [merged, direct] = Samples::interleaved(rounds, [&mut || time(std::slice::from_ref(&pages)), one_by_one])?;
+    report.ratio("Pages of 500: time against one member after another", [&merged, &direct], None);
+    let by_hub = [members.merged(&gzip(&setup.reader(&setup.hub)))?];
+    let [merged, consistent, cached] =
+        Samples::interleaved(rounds, [&mut || time(&by_hub), &mut || time(&consistent), &mut || time(&cached)])?;
+    report.ratio("JSON through the hub: time against `resourceVersion=0`", [&merged, &cached], None);
+    report.ratio("JSON through the hub: time against consistent lists", [&merged, &consistent], None);
+    report.at_most("Peak memory", peak_mebibytes(server.process().id())?, 48.0, "MiB");
     Ok(())
 }
 
-pub fn gets(stage: &Stage, members: &Members, report: &mut Report) -> Result<()> {
-    let server = members.server(stage);
-    let (reader, plain) = (stage.reader(&server), objects::name(1));
+pub fn gets(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> {
+    let server = members.server(setup);
+    let (reader, plain) = (setup.reader(&server), objects::name(1));
     let qualified = format!("{plain}@east");
     let (fleet, proxy, east) =
         (reader.fleet().connect()?, reader.member("east").connect()?, members.readers[0].connect()?);
     let [fleet, proxy, east] = Samples::interleaved(
-        stage.size(2000, 5),
+        setup.size(2000, 5),
         [&mut || get(&fleet, &qualified), &mut || get(&proxy, &plain), &mut || get(&east, &plain)],
     )?;
-    report.ratio('B', "GET on the fleet view", [&fleet, &east], Some(1.6));
-    report.ratio('B', "GET on the per-cluster URL", [&proxy, &east], Some(1.6));
+    report.ratio("GET on the fleet view", [&fleet, &east], Some(1.6));
+    report.ratio("GET on the per-cluster URL", [&proxy, &east], Some(1.6));
     Ok(())
 }
 
@@ -130,7 +143,7 @@ fn get(connection: &Connection, name: &str) -> Result<Duration> {
 
 pub fn time_document(connection: &Connection, path: &str) -> Result<(Duration, Value)> {
     let (connection, path) = (connection.clone(), path.to_owned());
-    // On the runtime's own threads, or waking this one would pad both sides of the ratio.
+    // Timed on the runtime's threads. Waking this thread would add the same delay to both sides of the ratio.
     let timed = async move {
         let (began, mut body) = (Instant::now(), Vec::new());
         read(connection.get(&path).await?, &mut body).await?;

@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-/// Times, in seconds and in order.
+use super::case::Case;
+
+/// Times in seconds, sorted.
 pub struct Samples(Vec<f64>);
 
 pub struct Report {
-    judges: bool,
+    checks_targets: bool,
+    case: String,
     rows: Vec<String>,
     missed: usize,
 }
@@ -21,15 +24,15 @@ impl Samples {
         Samples(seconds)
     }
 
-    /// Runs the contestants in turn, so that a busy moment costs each the same. The first round only warms up.
+    /// Runs the measurements in turn, so that other load affects each equally. The first round only warms up.
     pub fn interleaved<const N: usize>(
         rounds: usize,
-        contestants: [&mut dyn FnMut() -> Result<Duration>; N],
+        measurements: [&mut dyn FnMut() -> Result<Duration>; N],
     ) -> Result<[Samples; N]> {
         let mut times: [Vec<Duration>; N] = std::array::from_fn(|_| Vec::new());
         for round in 0..=rounds {
             for index in (0..N).map(|offset| (round + offset) % N) {
-                times[index].extend(Some(contestants[index]()?).filter(|_| round > 0));
+                times[index].extend(Some(measurements[index]()?).filter(|_| round > 0));
             }
         }
         Ok(times.map(Samples::new))
@@ -54,31 +57,36 @@ impl fmt::Display for Samples {
 }
 
 impl Report {
-    pub fn new(judges: bool) -> Report {
-        Report { judges, rows: Vec::new(), missed: 0 }
+    pub fn new(checks_targets: bool) -> Report {
+        Report { checks_targets, case: String::new(), rows: Vec::new(), missed: 0 }
     }
 
-    pub fn ratio(&mut self, case: char, what: &str, [ours, baseline]: [&Samples; 2], limit: Option<f64>) {
+    /// Sets the case of the rows that follow.
+    pub fn case(&mut self, case: Case) -> &mut Report {
+        self.case = case.to_string();
+        self
+    }
+
+    pub fn ratio(&mut self, what: &str, [ours, baseline]: [&Samples; 2], limit: Option<f64>) {
         let ratio = ours.median() / baseline.median();
         self.row(
-            case,
             what,
             format!("{ratio:.2} ×: {ours} against {baseline}"),
             limit.map(|limit| (ratio <= limit, format!("{limit} ×"))),
         );
     }
 
-    pub fn at_most(&mut self, case: char, what: &str, value: f64, limit: f64, unit: &str) {
+    pub fn at_most(&mut self, what: &str, value: f64, limit: f64, unit: &str) {
         let digits = if value < 10.0 { 2 } else { 0 };
-        self.row(case, what, format!("{value:.digits$} {unit}"), Some((value <= limit, format!("{limit} {unit}"))));
+        self.row(what, format!("{value:.digits$} {unit}"), Some((value <= limit, format!("{limit} {unit}"))));
     }
 
-    pub fn fact(&mut self, case: char, what: &str, figure: String) {
-        self.row(case, what, figure, None);
+    pub fn figure(&mut self, what: &str, figure: String) {
+        self.row(what, figure, None);
     }
 
-    fn row(&mut self, case: char, what: &str, figure: String, verdict: Option<(bool, String)>) {
-        let target = match verdict.filter(|_| self.judges) {
+    fn row(&mut self, what: &str, figure: String, verdict: Option<(bool, String)>) {
+        let target = match verdict.filter(|_| self.checks_targets) {
             None => String::new(),
             Some((true, limit)) => format!("≤ {limit}"),
             Some((false, limit)) => {
@@ -86,13 +94,14 @@ impl Report {
                 format!("≤ {limit}, **missed**")
             }
         };
+        let case = &self.case;
         eprintln!("{case}  {what}: {figure}  {target}");
         self.rows.push(format!("| {case} | {what} | {figure} | {target} |"));
     }
 
     pub fn finish(self) {
-        println!("\n| | Measure | Result | Target |\n| --- | --- | --- | --- |\n{}\n", self.rows.join("\n"));
-        match self.judges {
+        println!("\n| Case | Measure | Result | Target |\n| --- | --- | --- | --- |\n{}\n", self.rows.join("\n"));
+        match self.checks_targets {
             true => println!("Every answer was right. Targets missed: {}.", self.missed),
             false => println!("Every answer was right. The figures of a short run mean nothing."),
         }

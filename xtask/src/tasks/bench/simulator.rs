@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use xtask::{Answer, Authority, Call, HttpsServer, Protocol};
 
-use super::objects::{self, CONFIG_MAPS, PODS, name, noise};
+use super::objects::{self, CONFIG_MAPS, PODS, hex_digits, name};
 
 const VERSION: &str = "48151623";
 const CHANGED_VERSION: &str = "48151642";
@@ -27,9 +27,9 @@ const GZIP_ABOVE: usize = 128 << 10;
 const CHUNK_BYTES: usize = 32 << 10;
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
-/// Taken from a real kube-apiserver.
+/// Discovery documents and a pod, recorded from a real kube-apiserver.
 #[derive(Deserialize, Serialize)]
-pub struct Model {
+pub struct Recording {
     pub documents: HashMap<String, String>,
     pub pod: Value,
 }
@@ -50,16 +50,16 @@ struct Page {
 }
 
 struct Simulator {
-    model: Model,
+    recording: Recording,
     /// Members of one size have the same objects, so that the simulator's own work stays out of the figures.
     pages: Mutex<HashMap<Slice, Page>>,
     listed_bytes: AtomicUsize,
 }
 
 /// Prints its port and its CA as a line of JSON, and serves until it is killed.
-pub fn run(model: &Path) -> Result<()> {
-    let model = serde_json::from_slice(&std::fs::read(model)?)?;
-    let simulator = Arc::new(Simulator { model, pages: Mutex::default(), listed_bytes: AtomicUsize::new(0) });
+pub fn run(recording: &Path) -> Result<()> {
+    let recording = serde_json::from_slice(&std::fs::read(recording)?)?;
+    let simulator = Arc::new(Simulator { recording, pages: Mutex::default(), listed_bytes: AtomicUsize::new(0) });
     let authority = Authority::new("simulator");
     let server = HttpsServer::start(&authority.server(&[]), Protocol::Http2, move |call| {
         simulator.answer(call).unwrap_or_else(Answer::not_found)
@@ -82,7 +82,7 @@ impl Simulator {
             "/readyz" => Answer::bytes(200, "text/plain", "ok"),
             "/api" | "/apis" if !call.header("if-none-match").is_empty() => Answer::bytes(304, AGGREGATED, ""),
             "/api" | "/apis" | "/version" => {
-                Answer::bytes(200, AGGREGATED, self.model.documents.get(&path)?.clone()).header("etag", "\"1\"")
+                Answer::bytes(200, AGGREGATED, self.recording.documents.get(&path)?.clone()).header("etag", "\"1\"")
             }
             PODS if call.is_watch() => self.watch(call),
             PODS | CONFIG_MAPS => self.list(call, path == PODS, total),
@@ -147,11 +147,11 @@ impl Simulator {
     }
 
     fn pod(&self, index: usize) -> Value {
-        let (mut pod, own) = (self.model.pod.clone(), objects::pod(index));
+        let (mut pod, own) = (self.recording.pod.clone(), objects::pod(index));
         for key in ["labels", "annotations", "ownerReferences"] {
             pod["metadata"][key] = own["metadata"][key].clone();
         }
-        (pod["metadata"]["name"], pod["metadata"]["uid"]) = (json!(name(index)), json!(noise(!index)));
+        (pod["metadata"]["name"], pod["metadata"]["uid"]) = (json!(name(index)), json!(hex_digits(!index)));
         pod["spec"]["nodeName"] = own["spec"]["nodeName"].clone();
         pod
     }

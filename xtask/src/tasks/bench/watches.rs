@@ -1,4 +1,4 @@
-//! Case C: many watches of real control planes.
+//! Many watches of real control planes.
 
 use std::time::{Duration, Instant};
 
@@ -11,32 +11,27 @@ use serde_json::{Value, json};
 use xtask::{Connection, block_on};
 
 use super::fetch::time;
-use super::gauge::peak_mebibytes;
 use super::objects::{PODS, name};
 use super::real::Members;
 use super::report::{Report, Samples};
-use super::stage::{Stage, gzip};
+use super::setup::{Setup, gzip};
+use super::usage::peak_mebibytes;
 
 const WATCHES_PER_CONNECTION: usize = 50;
 
-pub fn run(stage: &Stage, members: &Members, report: &mut Report) -> Result<()> {
-    let (server, count, rounds) = (members.server(stage), stage.size(1000, 20), stage.size(7, 1));
-    let (reader, east) = (stage.reader(&server), &members.readers[0]);
-    let listing = [members.merged(&gzip(&reader))?];
-    let [usual] = Samples::interleaved(rounds, [&mut || time(&listing)])?;
+pub fn run(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> {
+    let (server, count, rounds) = (members.server(setup), setup.size(1000, 20), setup.size(7, 1));
+    let (reader, east) = (setup.reader(&server), &members.readers[0]);
+    let request = [members.merged(&gzip(&reader))?];
+    let [usual] = Samples::interleaved(rounds, [&mut || time(&request)])?;
 
-    let version = block_on(listing[0].clone().run())?.version;
+    let version = block_on(request[0].clone().run())?.version;
     let connections =
         (0..count.div_ceil(WATCHES_PER_CONNECTION)).map(|_| reader.fleet().connect()).collect::<Result<Vec<_>>>()?;
     let opening = stream::iter(0..count).map(|index| open(&connections[index / WATCHES_PER_CONNECTION], &version));
     let mut watches: Vec<Incoming> = block_on(opening.buffered(20).try_collect())?;
-    let [meanwhile] = Samples::interleaved(rounds, [&mut || time(&listing)])?;
-    report.ratio(
-        'C',
-        &format!("A list beside {count} watches, against its usual time"),
-        [&meanwhile, &usual],
-        Some(1.5),
-    );
+    let [meanwhile] = Samples::interleaved(rounds, [&mut || time(&request)])?;
+    report.ratio(&format!("A list beside {count} watches, against its usual time"), [&meanwhile, &usual], Some(1.5));
 
     let writer = members.clusters[0].with_header("content-type", "application/merge-patch+json").connect()?;
     let mut round = 0;
@@ -49,7 +44,7 @@ pub fn run(stage: &Stage, members: &Members, report: &mut Report) -> Result<()> 
         anyhow::Ok(Samples::new(delays))
     };
     let crowded = delays(&mut watches, rounds)?;
-    report.at_most('C', "Peak memory", peak_mebibytes(server.process().id())?, 150.0, "MiB");
+    report.at_most("Peak memory", peak_mebibytes(server.process().id())?, 150.0, "MiB");
     drop(watches);
 
     let own_version = |client: &xtask::Client| {
@@ -64,10 +59,10 @@ pub fn run(stage: &Stage, members: &Members, report: &mut Report) -> Result<()> 
     let opening =
         stream::iter(0..count).map(|index| open(&connections[index / WATCHES_PER_CONNECTION], &direct_version));
     let direct = delays(&mut block_on(opening.buffered(20).try_collect())?, rounds)?;
-    report.ratio('C', &format!("From a write to its event, with {count} watches"), [&crowded, &direct], None);
-    let alone = delays(&mut vec![block_on(open(&listing[0].connection, &own_version(&reader.fleet())?))?], rounds * 5)?;
+    report.ratio(&format!("From a write to its event, with {count} watches"), [&crowded, &direct], None);
+    let alone = delays(&mut vec![block_on(open(&request[0].connection, &own_version(&reader.fleet())?))?], rounds * 5)?;
     let direct = delays(&mut vec![block_on(open(&connections[0], &own_version(east)?))?], rounds * 5)?;
-    report.ratio('C', "From a write to its event, with one watch", [&alone, &direct], None);
+    report.ratio("From a write to its event, with one watch", [&alone, &direct], None);
     Ok(())
 }
 

@@ -1,10 +1,10 @@
-//! What a process has used, by the kernel's account.
+//! A process's CPU time and memory, from /proc.
 
 use std::fs;
 
 use anyhow::{Context, Result};
 
-/// Linux reports CPU time in these, whatever its own tick.
+/// Linux reports CPU time in this unit, whatever the kernel's timer frequency.
 const TICKS_PER_SECOND: f64 = 100.0;
 
 pub fn cpu_seconds(process: u32) -> Result<f64> {
@@ -14,7 +14,7 @@ pub fn cpu_seconds(process: u32) -> Result<f64> {
     Ok(user_and_system? / TICKS_PER_SECOND)
 }
 
-/// The most resident memory that it ever had.
+/// The process's peak resident memory.
 pub fn peak_mebibytes(process: u32) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{process}/status"))?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM in /proc/PID/status")?;

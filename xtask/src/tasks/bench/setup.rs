@@ -8,14 +8,14 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use xtask::{Client, Cluster, Hub, Process, Record, Server, block_on, eventually_eq, scratch_file};
 
-use super::fetch::{Listing, read};
+use super::fetch::{ListRequest, read};
 use super::objects::{self, PODS};
-use super::simulator::Model;
+use super::simulator::Recording;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 pub const CLUSTERS: &str = "/apis/proxy.kubefan.io/v1alpha1/clusters";
 
-pub struct Stage {
+pub struct Setup {
     is_short: bool,
     pub hub: Hub,
     pub simulator: Client,
@@ -30,13 +30,13 @@ pub struct Simulated {
     pub delay_ms: usize,
 }
 
-impl Stage {
-    pub fn new(is_short: bool) -> Stage {
+impl Setup {
+    pub fn new(is_short: bool) -> Setup {
         let cluster = Cluster::start("hub");
-        let model = scratch_file("model", serde_json::to_string(&model_of(&cluster)).expect("JSON"));
+        let recording = scratch_file("recording", serde_json::to_string(&record(&cluster)).expect("JSON"));
         let process = xtask::Command::new(env::current_exe().expect("the path of this program"))
             .arg("simulate")
-            .arg(model)
+            .arg(recording)
             .spawn();
         process.wait_for_output("\n");
         let address: Value = serde_json::from_str(&process.stdout()).expect("the simulator's address");
@@ -47,32 +47,32 @@ impl Stage {
         for role in ["bench", "kubefan-reader"] {
             hub.kubectl(&format!("create clusterrolebinding bench-{role} --clusterrole {role} --user alice")).ok();
         }
-        Stage { is_short, hub, simulator, _simulator_process: process }
+        Setup { is_short, hub, simulator, _simulator_process: process }
     }
 
     pub fn size(&self, full: usize, short: usize) -> usize {
         if self.is_short { short } else { full }
     }
 
-    /// The caller in every case. Each of her requests is authenticated and authorized by the hub.
+    /// The caller in every case. The hub authenticates and authorizes each request.
     pub fn reader(&self, of: &Client) -> Client {
         of.with_token("alice")
     }
 
     /// A server that has just started, so that its peak memory is that of one case.
     pub fn server(&self, simulated: Simulated) -> Result<Server> {
-        let server = self.enrolled(simulated)?.sibling(&self.hub);
+        let server = self.registered(simulated)?.sibling(&self.hub);
         simulated.wait_until_ready(&server);
         Ok(server)
     }
 
     /// A server whose namespace has these members' records.
-    pub fn enrolled(&self, simulated: Simulated) -> Result<Server> {
+    pub fn registered(&self, simulated: Simulated) -> Result<Server> {
         let server = self.hub.sandbox("");
-        self.enrol(server.namespace(), simulated).map(|()| server)
+        self.register(server.namespace(), simulated).map(|()| server)
     }
 
-    pub fn enrol(&self, namespace: &str, simulated: Simulated) -> Result<()> {
+    pub fn register(&self, namespace: &str, simulated: Simulated) -> Result<()> {
         let secret = |name: String| Record::new(&name, &simulated.member(self, &name)).into_secret();
         create_all(&self.hub, &format!("/api/v1/namespaces/{namespace}/secrets"), simulated.names().map(secret))
     }
@@ -83,8 +83,8 @@ impl Simulated {
         (0..self.members).map(|index| format!("member-{index:04}"))
     }
 
-    fn member(self, stage: &Stage, name: &str) -> Client {
-        stage.simulator.at(&format!("/{name}/{}/{}", self.objects, self.delay_ms))
+    fn member(self, setup: &Setup, name: &str) -> Client {
+        setup.simulator.at(&format!("/{name}/{}/{}", self.objects, self.delay_ms))
     }
 
     pub fn wait_until_ready(self, server: &Client) {
@@ -92,18 +92,18 @@ impl Simulated {
         eventually_eq(ready, Some(self.members as u64));
     }
 
-    pub fn merged(self, reader: &Client, path: &str) -> Result<Listing> {
+    pub fn merged(self, reader: &Client, path: &str) -> Result<ListRequest> {
         let expected = self.names().map(|name| (format!("@{name}"), self.objects)).collect();
-        Ok(Listing { connection: reader.fleet().connect()?, path: path.to_owned(), limit: None, expected })
+        Ok(ListRequest { connection: reader.fleet().connect()?, path: path.to_owned(), limit: None, expected })
     }
 
-    pub fn direct(self, stage: &Stage, path: &str) -> Result<Vec<Listing>> {
-        self.names().map(|name| direct(&gzip(&self.member(stage, &name)), path, self.objects)).collect()
+    pub fn direct(self, setup: &Setup, path: &str) -> Result<Vec<ListRequest>> {
+        self.names().map(|name| direct(&gzip(&self.member(setup, &name)), path, self.objects)).collect()
     }
 }
 
-pub fn direct(member: &Client, path: &str, objects: usize) -> Result<Listing> {
-    Ok(Listing {
+pub fn direct(member: &Client, path: &str, objects: usize) -> Result<ListRequest> {
+    Ok(ListRequest {
         connection: member.connect()?,
         path: path.to_owned(),
         limit: None,
@@ -111,7 +111,7 @@ pub fn direct(member: &Client, path: &str, objects: usize) -> Result<Listing> {
     })
 }
 
-/// As client-go asks.
+/// client-go sends this header.
 pub fn gzip(client: &Client) -> Client {
     client.with_header("accept-encoding", "gzip")
 }
@@ -124,11 +124,11 @@ pub fn create_all(cluster: &Client, path: &str, objects: impl Iterator<Item = Va
     block_on(stream::iter(objects).map(create).buffer_unordered(16).try_collect())
 }
 
-fn model_of(cluster: &Cluster) -> Model {
+fn record(cluster: &Cluster) -> Recording {
     let asking = cluster.with_header("accept", &format!("{AGGREGATED},application/json"));
     let documents: HashMap<String, String> =
         ["/api", "/apis", "/version"].map(|path| (path.to_owned(), asking.get(path).text())).into();
     let mut pod = cluster.create(PODS, &objects::pod(0));
     pod.as_object_mut().expect("a pod").retain(|key, _| key != "kind" && key != "apiVersion");
-    Model { documents, pod }
+    Recording { documents, pod }
 }

@@ -1,0 +1,31 @@
+//! The benchmark's cases, by the names that `--cases` and the table use.
+
+use std::fmt;
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Case {
+    /// Lists from three real members
+    List,
+    /// Gets from a real member
+    Get,
+    /// Many watches of three real members
+    Watch,
+    /// Long lists, large objects and a stalled reader, from simulated members
+    LargeList,
+    /// Pages from simulated members with a high latency
+    Paging,
+    /// Start-up and idle cost with 1,000 simulated members
+    IdleFleet,
+    /// One list of 1,000 simulated members
+    FleetList,
+    /// kubectl and an informer on 200 simulated members, through the hub
+    ThroughHub,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}
