@@ -1,4 +1,4 @@
-//! The lab's own promises, on which the other suites rest.
+//! Tests of the lab itself, which the other suites rely on.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
@@ -22,9 +22,9 @@ fn a_control_plane_keeps_its_data_across_a_restart_and_forgets_its_history_on_co
 }
 
 #[test]
-fn kubectl_takes_the_stand_ins_for_real() {
+fn kubectl_works_with_the_fake_kubelet_and_metrics_server() {
     for (protocol, discovery) in [(Protocol::Http1, Discovery::Legacy), (Protocol::Http2, Discovery::Aggregated)] {
-        let member = Scripted::speaking(protocol, discovery);
+        let member = Scripted::start_with(protocol, discovery);
         member.put_pod("b");
         member.put_pod("a");
         assert_eq!(member.kubectl("get pods -A --chunk-size 1 -o name").clean(), "pod/a\npod/b\n");

@@ -2,11 +2,11 @@
 
 mod access;
 mod commands;
+mod configuration;
 mod dashboard;
-mod guarded;
+mod exclusive;
+mod fleet_view;
 mod lab;
 mod operations;
-mod reading;
 mod shared;
-mod spare;
-mod trust;
+mod writable;

@@ -206,7 +206,7 @@ impl Cluster {
         self.apiserver().signal(Signal::CONT);
     }
 
-    /// Has etcd forget its history. Old versions expire at once only with `--watch-cache=false`.
+    /// Compacts etcd's history. Old versions expire at once only with `--watch-cache=false`.
     pub fn compact(&self) {
         self.etcd.compact();
     }
@@ -257,7 +257,7 @@ fn run_apiserver(plan: &Plan, folder: &Path, port: u16, etcd: &Etcd) -> Process 
         .words(&format!("--secure-port={port} --service-account-issuer=https://localhost:{port}"))
         .words(&format!("--etcd-servers={} {}", etcd.url(), plan.flags))
         .folder(folder)
-        // Collecting garbage is much of the work of starting.
+        // Go's garbage collector takes much of the start-up time.
         .env("GOGC", if plan.is_tuned { "400" } else { "100" })
         .env("GOMEMLIMIT", if plan.is_tuned { "700MiB" } else { "off" })
         .spawn()

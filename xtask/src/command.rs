@@ -1,4 +1,4 @@
-//! Running programs as a user would, apart from the developer's own clusters and settings.
+//! Running programs as a user would, isolated from the developer's own clusters and settings.
 
 use std::env;
 use std::ffi::OsStr;
@@ -8,7 +8,7 @@ use std::process::{ExitStatus, Stdio};
 
 use serde_json::Value;
 
-use crate::janitor::{scratch_file, scratch_folder};
+use crate::cleanup::{scratch_file, scratch_folder};
 use crate::process::Process;
 
 /// A program with an empty home folder, and no environment but `PATH`.
@@ -19,7 +19,7 @@ pub fn kubefan(words: &str) -> Command {
     Command::new(kubefan_binary()).words(words)
 }
 
-/// That of this build, or the one that `KUBEFAN_BINARY` names.
+/// The binary of this build, or the one that `KUBEFAN_BINARY` names.
 pub fn kubefan_binary() -> PathBuf {
     let named = ["KUBEFAN_BINARY", "CARGO_BIN_EXE_kubefan"].into_iter().find_map(env::var_os);
     named.map_or_else(built_beside_us, PathBuf::from)

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::janitor::database_folder;
+use crate::cleanup::database_folder;
 use crate::{Command, Process, free_port};
 
 pub struct Etcd {
@@ -39,7 +39,7 @@ impl Etcd {
     }
 
     pub fn compact(&self) {
-        // Any write makes sure that the revision which callers last saw is among the forgotten.
+        // Write first, so that the revision that clients last saw is compacted too.
         let put = || self.call("put", &json!({"key": "bGFi", "value": "bGFi"}));
         put();
         self.call("compaction", &json!({"revision": put()["header"]["revision"], "physical": true}));

@@ -60,7 +60,7 @@ impl Hub {
             "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": "kubefan"}],
         });
         self.create(&format!("{RBAC}/namespaces/{namespace}/rolebindings"), &binding);
-        // With a certificate of its own making it would take over the APIServices' caBundle.
+        // If it issued its own certificate, it would overwrite the APIServices' caBundle.
         let (certificate, key) = self.authority().server(&[]).files();
         let tls = format!("--tls-cert-file '{}' --tls-private-key-file '{}'", certificate.display(), key.display());
         Server::start(self, &namespace, free_port(), &format!("{tls} {flags}"))

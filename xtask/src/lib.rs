@@ -4,13 +4,13 @@
 //! What the lab starts ends when its handle is dropped, and at the latest when this process does.
 
 mod browser;
+mod cleanup;
 mod client;
 mod cluster;
 mod command;
 mod etcd;
 mod https;
 mod hub;
-mod janitor;
 mod kubelet;
 mod metrics;
 mod pki;
@@ -26,12 +26,12 @@ mod terminal;
 mod wait;
 
 pub use browser::{Browser, Key, plain_request};
+pub use cleanup::{scratch_file, scratch_folder};
 pub use client::{Client, Connection, Reply, Stream};
 pub use cluster::{Cluster, Plan};
 pub use command::{Command, Output, kubefan, kubefan_binary};
 pub use https::{Answer, Call, HttpsServer, Protocol, Tunnel};
 pub use hub::Hub;
-pub use janitor::{scratch_file, scratch_folder};
 pub use kubelet::Kubelet;
 pub use metrics::MetricsApi;
 pub use pki::{Authority, Identity};

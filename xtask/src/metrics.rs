@@ -1,4 +1,4 @@
-//! A stand-in for metrics-server, registered on a real cluster.
+//! A fake metrics-server, registered on a real cluster.
 
 use std::sync::{Arc, Mutex, PoisonError};
 

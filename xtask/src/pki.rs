@@ -10,7 +10,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use time::{Duration, OffsetDateTime};
 
-use crate::janitor::scratch_file;
+use crate::cleanup::scratch_file;
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::cleanup;
 use crate::command::Output;
-use crate::janitor;
 use crate::wait::wait_up_to;
 
-const PATIENCE: Duration = Duration::from_secs(180);
+const TIMEOUT: Duration = Duration::from_secs(180);
 
 /// Killed when dropped.
 pub struct Process {
@@ -25,10 +25,10 @@ impl Process {
     #[track_caller]
     pub(crate) fn spawn(command: &mut std::process::Command) -> Process {
         let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let folder = janitor::scratch_folder(&name);
+        let folder = cleanup::scratch_folder(&name);
         let title = command.get_args().fold(name, |title, argument| format!("{title} {}", argument.display()));
         let file = |name| File::create(folder.join(name)).expect("a file for the output");
-        janitor::adopt(command);
+        cleanup::join_process_group(command);
         match command.stdout(file("stdout")).stderr(file("stderr")).spawn() {
             Ok(child) => Process { child: Mutex::new(child), title, folder },
             Err(error) => panic!("cannot run {}: {error}", command.get_program().display()),
@@ -74,7 +74,7 @@ impl Process {
     /// Waits for a condition, but fails at once if the process ends without meeting it.
     #[track_caller]
     pub fn wait_until(&self, what: &str, mut holds: impl FnMut() -> bool) {
-        let met = wait_up_to(PATIENCE, &format!("`{}` to {what}", self.title), || {
+        let met = wait_up_to(TIMEOUT, &format!("`{}` to {what}", self.title), || {
             let running = self.is_running();
             match holds() {
                 false if running => Err(Tail(self)),
@@ -87,7 +87,7 @@ impl Process {
     /// Waits until it ends.
     #[track_caller]
     pub fn wait(&self) -> Output {
-        let status = wait_up_to(PATIENCE, &format!("`{}` to end", self.title), || self.status().ok_or(Tail(self)));
+        let status = wait_up_to(TIMEOUT, &format!("`{}` to end", self.title), || self.status().ok_or(Tail(self)));
         Output { title: self.title.clone(), status, stdout: self.stdout(), stderr: self.stderr() }
     }
 

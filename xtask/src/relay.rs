@@ -23,7 +23,7 @@ impl Relay {
         let listener = block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port))).expect("a free port");
         let acceptor = RUNTIME.spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
-                tokio::spawn(carry(socket, targets.clone()));
+                tokio::spawn(forward(socket, targets.clone()));
             }
         });
         Relay { port, target, acceptor }
@@ -37,8 +37,8 @@ impl Relay {
         self.target.send_replace(Some(port));
     }
 
-    /// Hangs up on everyone until the next [`Relay::point_at`].
-    pub fn sever(&self) {
+    /// Closes every connection, open or new, until the next [`Relay::point_at`].
+    pub fn disconnect(&self) {
         self.target.send_replace(None);
     }
 }
@@ -49,7 +49,7 @@ impl Drop for Relay {
     }
 }
 
-async fn carry(mut near: TcpStream, mut targets: watch::Receiver<Option<u16>>) -> Option<()> {
+async fn forward(mut near: TcpStream, mut targets: watch::Receiver<Option<u16>>) -> Option<()> {
     let port = (*targets.borrow_and_update())?;
     let mut far = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.ok()?;
     near.set_nodelay(true).and(far.set_nodelay(true)).ok()?;

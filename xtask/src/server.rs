@@ -34,7 +34,7 @@ impl Server {
 
     /// Another replica with the same namespace and flags, which only direct calls reach.
     #[track_caller]
-    pub fn sibling(&self, hub: &Cluster) -> Server {
+    pub fn start_replica(&self, hub: &Cluster) -> Server {
         Server::start(hub, &self.namespace, free_port(), &self.flags)
     }
 

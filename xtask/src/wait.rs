@@ -4,13 +4,13 @@ use std::fmt::Debug;
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Only a failing test waits this long, so it is generous towards a loaded machine.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+/// Only a failing test waits this long, so it can allow for a loaded machine.
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Tries until `attempt` succeeds. After a minute, panics with `what` and the last error.
 #[track_caller]
 pub fn wait_for<T, E: Debug>(what: &str, attempt: impl FnMut() -> Result<T, E>) -> T {
-    wait_up_to(PATIENCE, what, attempt)
+    wait_up_to(TIMEOUT, what, attempt)
 }
 
 #[track_caller]
@@ -27,12 +27,12 @@ pub fn eventually_eq<T: PartialEq<W> + Debug, W: Debug>(mut observe: impl FnMut(
 }
 
 #[track_caller]
-pub(crate) fn wait_up_to<T, E: Debug>(patience: Duration, what: &str, mut attempt: impl FnMut() -> Result<T, E>) -> T {
+pub(crate) fn wait_up_to<T, E: Debug>(timeout: Duration, what: &str, mut attempt: impl FnMut() -> Result<T, E>) -> T {
     let start = Instant::now();
     loop {
         match attempt() {
             Ok(value) => return value,
-            Err(last) if start.elapsed() > patience => panic!("waited {patience:?} for {what}; last saw {last:?}"),
+            Err(last) if start.elapsed() > timeout => panic!("waited {timeout:?} for {what}; last saw {last:?}"),
             Err(_) => thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(5), Duration::from_millis(300))),
         }
     }

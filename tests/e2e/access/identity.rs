@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use xtask::{Client, Record, Scripted};
 
-use super::stage::{origins, routes, stage};
-use crate::guarded::{admit, grant, rule};
+use super::setup::{origins, prepared_clusters, routes};
+use crate::writable::{grant, grant_reader, rule};
 
 const SHOP: &str = "/api/v1/namespaces/shop/configmaps";
 
@@ -15,21 +15,21 @@ fn whoami(client: &Client) -> Value {
 #[test]
 fn a_caller_with_rights_on_one_member_is_warned_and_one_with_none_is_forbidden() {
     for command in ["get configmaps.fleet -n shop -o name", "get configmaps.fleet/note@west -n shop"] {
-        let complaint = stage().hub.user("reader").kubectl(command).failed();
+        let complaint = prepared_clusters().hub.user("reader").kubectl(command).failed();
         assert!(complaint.contains("(Forbidden)"), "{complaint}");
     }
-    let complaint = stage().hub.user("reader").fleet().kubectl("get configmaps -n shop").failed();
+    let complaint = prepared_clusters().hub.user("reader").fleet().kubectl("get configmaps -n shop").failed();
     assert!(complaint.contains("(Forbidden)"), "{complaint}");
-    let listed = stage().hub.user("westerner").fleet().kubectl("get configmaps -n shop -l staged -o name");
+    let listed = prepared_clusters().hub.user("westerner").fleet().kubectl("get configmaps -n shop -l staged -o name");
     assert_eq!(listed.lines(), ["configmap/note@west"]);
     assert!(listed.stderr.contains("Warning: cluster east is left out"), "{listed:?}");
 }
 
 #[test]
-fn a_hub_service_account_gains_nothing_from_its_namesake_on_a_member() {
-    let (hub, west, name) = (&stage().hub, &stage().west, "system:serviceaccount:shop:robot");
+fn a_hub_service_account_gains_nothing_from_the_same_name_on_a_member() {
+    let (hub, west, name) = (&prepared_clusters().hub, &prepared_clusters().west, "system:serviceaccount:shop:robot");
     hub.create("/api/v1/namespaces/shop/serviceaccounts", &json!({"metadata": {"name": "robot"}}));
-    admit(hub, name);
+    grant_reader(hub, name);
     grant(hub, name, Some("shop"), &[rule("list", "configmaps", "")]);
     grant(west, name, None, &[rule("*", "*.*", "")]);
     let robot = hub.service_account("shop", "robot");
@@ -45,7 +45,7 @@ fn a_hub_service_account_gains_nothing_from_its_namesake_on_a_member() {
 
 #[test]
 fn a_member_sees_the_callers_groups_and_extras_under_its_prefix() {
-    let (hub, west) = (&stage().hub, &stage().west);
+    let (hub, west) = (&prepared_clusters().hub, &prepared_clusters().west);
     let seen_as = whoami(&hub.member("west"));
     assert_eq!((&seen_as["username"], &seen_as["extra"]), (&json!("admin"), &whoami(hub)["extra"]));
 
@@ -61,7 +61,7 @@ fn a_member_sees_the_callers_groups_and_extras_under_its_prefix() {
 
 #[test]
 fn a_member_that_ignores_impersonation_is_never_used() {
-    let (server, member) = (stage().hub.sandbox(""), Scripted::with_pods(&["private"]));
+    let (server, member) = (prepared_clusters().hub.sandbox(""), Scripted::with_pods(&["private"]));
     server.write(&Record::new("deaf", &member).annotation("kubefan.io/access", "impersonate"));
     xtask::eventually("the cause", || server.wait_until_down("deaf").to_string().contains("mpersonat"));
     server.member("deaf").get("/api/v1/pods").refused(503);
@@ -70,7 +70,7 @@ fn a_member_that_ignores_impersonation_is_never_used() {
 
 #[test]
 fn self_reviews_answer_as_kubefan_would_decide() {
-    for (user, door, question, answer) in [
+    for (user, endpoint, question, answer) in [
         ("shopper", "east", "list configmaps -n shop", "yes"),
         ("shopper", "east", "list configmaps -n vault", "no"),
         ("shopper", "east", "list secrets -n shop", "no"),
@@ -84,8 +84,8 @@ fn self_reviews_answer_as_kubefan_would_decide() {
         ("reader", "", "list configmaps -n shop", "no"),
     ] {
         let [client, _] = routes(user);
-        let client = if door.is_empty() { client.fleet() } else { client.member(door) };
+        let client = if endpoint.is_empty() { client.fleet() } else { client.member(endpoint) };
         let said = client.kubectl(&format!("auth can-i {question}"));
-        assert_eq!(said.stdout.split_whitespace().next(), Some(answer), "{user} at {door:?}: {said:?}");
+        assert_eq!(said.stdout.split_whitespace().next(), Some(answer), "{user} at {endpoint:?}: {said:?}");
     }
 }

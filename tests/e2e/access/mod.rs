@@ -1,9 +1,9 @@
 //! Nobody sees or changes more than they were given.
 
-mod detours;
+mod escalation;
 mod identity;
-mod stage;
-mod table;
+mod matrix;
+mod setup;
 mod tunnels;
 
-pub use self::tunnels::converse;
+pub use self::tunnels::exchange_bytes;

@@ -10,22 +10,22 @@ use rustls::pki_types::{CertificateDer, ServerName};
 use serde_json::json;
 use xtask::{Answer, Client, Command, Kubelet, Scripted, free_port, scratch_file};
 
-use super::stage::{origins, stage};
-use crate::guarded::{admit, grant, rule, server};
+use super::setup::{origins, prepared_clusters};
+use crate::writable::{grant, grant_reader, rule, server};
 
 /// West's kubelet. Both members run the pods `open` and `shut`; `operator` and `bystander` may do anything to them,
 /// but only `operator` has the hub's grant to connect.
 fn kubelet() -> &'static Kubelet {
     static KUBELETS: LazyLock<[Kubelet; 2]> = LazyLock::new(|| {
-        let hub = &stage().hub;
+        let hub = &prepared_clusters().hub;
         for user in ["operator", "bystander"] {
-            admit(hub, user);
+            grant_reader(hub, user);
             grant(hub, user, Some("default"), &[rule("*", "*", "")]);
-            grant(&stage().west, user, Some("default"), &[rule("*", "*", "")]);
+            grant(&prepared_clusters().west, user, Some("default"), &[rule("*", "*", "")]);
         }
         grant(hub, "operator", None, &[rule("create", "clusters/connect.proxy.kubefan.io", "")]);
         grant(hub, "bystander", None, &[rule("create", "clusters/write.proxy.kubefan.io", "")]);
-        [&stage().east, &stage().west].map(|member| {
+        [&prepared_clusters().east, &prepared_clusters().west].map(|member| {
             for name in ["open", "shut"] {
                 let pod =
                     json!({"metadata": {"name": name}, "spec": {"containers": [{"name": "app", "image": "app"}]}});
@@ -46,7 +46,7 @@ fn kubectl(client: &Client, websockets: &str, words: &str) -> Command {
 
 #[test]
 fn kubectl_reaches_a_pod_through_the_hub_by_websocket_and_by_spdy() {
-    let (kubelet, west) = (kubelet(), stage().hub.user("operator").member("west"));
+    let (kubelet, west) = (kubelet(), prepared_clusters().hub.user("operator").member("west"));
     for websockets in ["true", "false"] {
         let input = "0123456789abcdef".repeat(1 << 16);
         let said = kubectl(&west, websockets, "exec -i open -- sh -c 'a&b=c d' -c").stdin(&input).run().clean();
@@ -68,8 +68,8 @@ fn kubectl_reaches_a_pod_through_the_hub_by_websocket_and_by_spdy() {
 }
 
 #[test]
-fn a_tunnel_needs_the_flag_the_grant_the_members_own_door_and_impersonation() {
-    let (kubelet, hub) = (kubelet(), &stage().hub);
+fn a_tunnel_needs_the_flag_the_grant_the_per_cluster_url_and_impersonation() {
+    let (kubelet, hub) = (kubelet(), &prepared_clusters().hub);
     let (operator, read_only) = (hub.user("operator"), hub.replica(""));
     for (client, pod, cause) in [
         (read_only.member("west"), "shut", "--allow-writes"),
@@ -105,7 +105,7 @@ fn connect(port: u16) -> TcpStream {
 }
 
 /// Sends bytes as they are, and reads until the server hangs up.
-pub fn converse(server: &Client, bytes: &str) -> String {
+pub fn exchange_bytes(server: &Client, bytes: &str) -> String {
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(server.authority_pem().as_bytes()).flatten());
     let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
@@ -122,8 +122,8 @@ pub fn converse(server: &Client, bytes: &str) -> String {
 
 #[test]
 fn an_upgrade_that_the_member_does_not_accept_opens_no_tunnel() {
-    let (hub, west) = (&stage().hub, &stage().west);
-    admit(hub, "alice");
+    let (hub, west) = (&prepared_clusters().hub, &prepared_clusters().west);
+    grant_reader(hub, "alice");
     grant(hub, "alice", None, &[rule("create", "clusters/connect.proxy.kubefan.io", "west")]);
     grant(west, "alice", Some("default"), &[rule("list", "configmaps", "")]);
     grant(west, "bob", Some("vault"), &[rule("list", "configmaps", "")]);
@@ -131,18 +131,18 @@ fn an_upgrade_that_the_member_does_not_accept_opens_no_tunnel() {
         format!("GET {path} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\n{connection}\r\n\r\n")
     };
     let second = request("/api/v1/namespaces/vault/configmaps", "bob", "connection: close");
-    assert_eq!(origins(&converse(west, &second)), ["west/vault/configmaps"]);
+    assert_eq!(origins(&exchange_bytes(west, &second)), ["west/vault/configmaps"]);
     for (inner, code) in [("pods/open/exec?command=id&stdout=true", 403), ("configmaps", 200)] {
         let path = format!("/apis/proxy.kubefan.io/v1alpha1/clusters/west/proxy/api/v1/namespaces/default/{inner}");
         let heard =
-            converse(server(), &(request(&path, "alice", "connection: Upgrade\r\nupgrade: SPDY/3.1") + &second));
+            exchange_bytes(server(), &(request(&path, "alice", "connection: Upgrade\r\nupgrade: SPDY/3.1") + &second));
         assert!(heard.starts_with(&format!("HTTP/1.1 {code}")) && origins(&heard).is_empty(), "{heard}");
     }
 }
 
 #[test]
 fn a_members_redirect_is_neither_followed_nor_relayed() {
-    let (server, member) = (stage().hub.sandbox(""), Scripted::start());
+    let (server, member) = (prepared_clusters().hub.sandbox(""), Scripted::start());
     let elsewhere = TcpListener::bind((Ipv4Addr::LOCALHOST, free_port())).unwrap();
     elsewhere.set_nonblocking(true).unwrap();
     let location = format!("https://{}/api/v1/pods", elsewhere.local_addr().unwrap());
@@ -150,8 +150,8 @@ fn a_members_redirect_is_neither_followed_nor_relayed() {
     for code in [301, 302, 307] {
         let location = location.clone();
         member.on_pods(move |_| Answer::bytes(code, "text/plain", "").header("location", &location));
-        for door in [server.member("moved"), server.fleet()] {
-            let reply = door.get("/api/v1/pods");
+        for endpoint in [server.member("moved"), server.fleet()] {
+            let reply = endpoint.get("/api/v1/pods");
             assert!(reply.refused(502).contains("moved") && reply.header("location").is_empty(), "{reply:?}");
         }
     }
@@ -159,13 +159,13 @@ fn a_members_redirect_is_neither_followed_nor_relayed() {
 }
 
 #[test]
-fn an_upgrade_header_does_not_pass_a_write_off_as_a_tunnel() {
-    let (_, west) = (kubelet(), stage().hub.user("operator").member("west"));
+fn an_upgrade_header_does_not_turn_a_write_into_a_tunnel() {
+    let (_, west) = (kubelet(), prepared_clusters().hub.user("operator").member("west"));
     let pod = "/api/v1/namespaces/default/pods/shut";
-    grant(&stage().hub, "operator", None, &[rule("delete", "clusters/proxy.proxy.kubefan.io", "")]);
+    grant(&prepared_clusters().hub, "operator", None, &[rule("delete", "clusters/proxy.proxy.kubefan.io", "")]);
     let direct = server().with_user_of(&west).member("west");
     xtask::eventually("the grant", || {
         upgrading(&direct).send("DELETE", pod, "").refused(403).contains("clusters/write")
     });
-    assert!(stage().west.get(pod).ok()["metadata"]["deletionTimestamp"].is_null());
+    assert!(prepared_clusters().west.get(pod).ok()["metadata"]["deletionTimestamp"].is_null());
 }

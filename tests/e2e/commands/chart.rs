@@ -1,4 +1,4 @@
-//! The Helm chart says what the plain manifests say.
+//! The Helm chart renders the same objects as the plain manifests.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 use xtask::programs::{self, Tool, Version};
 use xtask::{Command, Output, eventually_eq};
 
-use crate::spare::spare;
+use crate::exclusive::exclusive_hub;
 
 const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -66,7 +66,7 @@ fn the_chart_refuses_wrong_values() {
 
 #[test]
 fn helm_installs_under_the_restricted_level_and_an_upgrade_keeps_the_certificate() {
-    let hub = spare();
+    let hub = exclusive_hub();
     hub.create_namespace("helmed");
     hub.kubectl("label namespace helmed pod-security.kubernetes.io/enforce=restricted").ok();
     let helm = |words: &str| helm(&format!("{words} -n helmed")).env("KUBECONFIG", hub.kubeconfig()).run().ok();

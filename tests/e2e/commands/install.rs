@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use xtask::{Client, eventually, eventually_eq, free_port};
 
 use super::chart::{kustomized, templated};
-use crate::guarded::{grant, rule};
-use crate::spare::spare;
+use crate::exclusive::exclusive_hub;
+use crate::writable::{grant, rule};
 
 const API_SERVICE: &str = "/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.proxy.kubefan.io";
 const KINDS: &str = "apiservices,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,secrets,services,\
@@ -43,7 +43,7 @@ fn assert_installed(hub: &Client, wanted: impl Iterator<Item = Value>) {
 
 #[test]
 fn install_applies_the_manifests_with_the_api_services_last_and_may_be_repeated() {
-    let hub = spare();
+    let hub = exclusive_hub();
     let first = hub.kubefan(&format!("install {}", external()));
     assert!(first.stderr.contains("cannot finish deleting namespaces"), "{first:?}");
     assert!(first.lines().iter().rev().take(2).all(|line| line.starts_with("APIService")), "{first:?}");
@@ -66,7 +66,7 @@ fn install_applies_the_manifests_with_the_api_services_last_and_may_be_repeated(
 
 #[test]
 fn the_api_is_not_registered_while_no_pod_is_ready() {
-    let hub = spare();
+    let hub = exclusive_hub();
     assert!(hub.kubefan("install --image kubefan --timeout 1s").failed().contains("pods were not ready within 1 s"));
     assert_eq!(hub.get(API_SERVICE).status, 404);
     hub.kubefan("uninstall").ok();
@@ -75,7 +75,7 @@ fn the_api_is_not_registered_while_no_pod_is_ready() {
 
 #[test]
 fn imports_get_the_rights_that_the_chart_gives_and_lose_them_when_dropped() {
-    let hub = spare();
+    let hub = exclusive_hub();
     let absent = hub.kubefan("install --image kubefan --timeout 0 --import cluster-api=absent").failed();
     assert!(absent.contains("no namespace absent"), "{absent}");
     for namespace in ["argocd", "karmada-cluster", "kube-admiral-system", "a", "b"] {
@@ -99,7 +99,7 @@ fn imports_get_the_rights_that_the_chart_gives_and_lose_them_when_dropped() {
 
 #[test]
 fn a_failed_install_leaves_nothing_behind() {
-    let hub = spare();
+    let hub = exclusive_hub();
     hub.create_namespace("refusing");
     grant(&hub, "auditor", None, &[rule("get,list", "*.*", "")]);
     let install = format!("install -n refusing {}", external());
@@ -108,7 +108,7 @@ fn a_failed_install_leaves_nothing_behind() {
 
     assert_installed(&hub, std::iter::empty());
 
-    // In a namespace that does not exist yet, the rehearsal cannot meet the refusal.
+    // In a namespace that does not exist yet, the dry run cannot detect the refusal.
     hub.apply(NO_SERVICES_IN_LATE);
     hub.create_namespace("late-trial");
     let service = json!({"metadata": {"name": "trial"}, "spec": {"type": "ExternalName", "externalName": "localhost"}});
@@ -135,7 +135,7 @@ spec: {policyName: late, validationActions: [Deny]}
 
 #[test]
 fn uninstall_keeps_the_members_unless_it_purges_and_never_takes_a_namespace_that_it_did_not_make() {
-    let hub = spare();
+    let hub = exclusive_hub();
     hub.create_namespace("borrowed");
     for (namespace, is_made) in [("made", true), ("borrowed", false)] {
         hub.kubefan(&format!("install -n {namespace} {}", external())).ok();

@@ -10,7 +10,7 @@ use xtask::{Client, eventually_eq, free_port};
 
 use super::membership::{ACCOUNT_PARTS, Membership, kubeconfig_of};
 use super::relay::relayed;
-use crate::guarded::{clusters, grant, rule};
+use crate::writable::{clusters, grant, rule};
 
 const FIXTURE: &str = include_str!("../../fixtures/member-secret.yaml");
 
@@ -131,7 +131,7 @@ fn a_failed_join_undoes_its_own_changes_and_no_others() {
 }
 
 #[test]
-fn a_join_killed_after_any_of_its_writes_is_mended_by_the_next() {
+fn a_join_killed_after_any_of_its_writes_is_completed_by_the_next() {
     let west = Membership::new(&clusters().hub, &clusters().west, "killed");
     for writes in 1..=ACCOUNT_PARTS.len() + 1 {
         let caught = Arc::new(AtomicBool::new(false));

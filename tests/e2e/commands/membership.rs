@@ -1,4 +1,4 @@
-//! One member's traces, on the hub and on itself.
+//! The objects that `join` creates for one member, on the hub and on the member.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;

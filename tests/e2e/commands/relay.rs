@@ -7,7 +7,7 @@ use std::thread;
 
 use xtask::{Client, free_port};
 
-/// A client of `server` whose connections fall silent for good once an answer finds `holds` true.
+/// A client of `server` whose connections deliver nothing more once `holds` is true when an answer arrives.
 pub fn relayed(server: &Client, holds: impl Fn() -> bool + Send + Sync + 'static) -> Client {
     let (port, target, holds) = (free_port(), server.port(), Arc::new(holds));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).unwrap();

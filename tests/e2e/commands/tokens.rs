@@ -1,4 +1,4 @@
-//! The life of a member's token.
+//! Expiry, rotation and revocation of a member's token.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -6,8 +6,8 @@ use serde_json::Value;
 use xtask::eventually_eq;
 
 use super::membership::Membership;
-use crate::guarded::clusters;
-use crate::spare::spare;
+use crate::exclusive::exclusive_hub;
+use crate::writable::clusters;
 
 /// `None` if it never expires.
 fn hours_of(token: &str) -> Option<i64> {
@@ -59,7 +59,7 @@ fn a_member_that_caps_tokens_gives_the_one_that_its_controller_fills_in() {
 #[test]
 fn with_a_cap_and_no_controller_join_says_when_the_token_expires() {
     let hub = &clusters().hub;
-    let capped = Membership::new(hub, &spare(), "short");
+    let capped = Membership::new(hub, &exclusive_hub(), "short");
     let said = capped.join("");
     assert!(said.status.success() && said.stderr.contains("run join again before then"), "{said:?}");
     assert_eq!(hours_of(&capped.token()), Some(2));

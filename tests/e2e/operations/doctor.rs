@@ -1,10 +1,10 @@
-//! `doctor` names each fault in the chain, and its advice mends it.
+//! `doctor` names each fault between the hub and a member, and its advice fixes it.
 
 use serde_json::json;
 use xtask::{Client, Record, free_port, wait_for};
 
-use crate::guarded::admit;
-use crate::spare::spare;
+use crate::exclusive::exclusive_hub;
+use crate::writable::grant_reader;
 
 /// Waits until doctor fails with a fault that holds `cause`, and returns its advice.
 #[track_caller]
@@ -18,7 +18,7 @@ fn advice_for(client: &Client, cause: &str) -> String {
 }
 
 #[track_caller]
-fn await_health(client: &Client) -> String {
+fn wait_until_healthy(client: &Client) -> String {
     wait_for("a clean bill", || match client.kubefan("doctor") {
         said if said.status.success() => Ok(said.stdout),
         said => Err(said),
@@ -27,7 +27,7 @@ fn await_health(client: &Client) -> String {
 
 #[test]
 fn doctor_follows_the_chain_from_the_hub_to_the_server() {
-    let hub = spare();
+    let hub = exclusive_hub();
     assert!(advice_for(&hub.with_token("unknown"), "credentials").contains("--kubeconfig"));
     assert!(advice_for(&hub, "not registered").contains("kubefan install"));
     hub.install();
@@ -40,19 +40,19 @@ fn doctor_follows_the_chain_from_the_hub_to_the_server() {
     drop(untrusted);
 
     let _server = hub.serve("");
-    assert!(await_health(&hub).contains("certificate: verified by the hub; valid until"));
+    assert!(wait_until_healthy(&hub).contains("certificate: verified by the hub; valid until"));
     let visitor = hub.user("visitor");
     assert!(advice_for(&visitor, "you may not list clusters").contains("--clusterrole=kubefan-reader"));
-    admit(&hub, "visitor");
-    assert!(await_health(&visitor).contains("you may use the fleet view and the mirror"));
+    grant_reader(&hub, "visitor");
+    assert!(wait_until_healthy(&visitor).contains("you may use the fleet view and the mirror"));
 }
 
 #[test]
 fn doctor_names_each_fault_of_a_member() {
-    let hub = spare();
+    let hub = exclusive_hub();
     let (server, real) = (hub.install_and_serve(""), hub.real());
     server.join(real, "");
-    assert!(await_health(&hub).ends_with("viewer\n0 faults, 0 warnings\n"));
+    assert!(wait_until_healthy(&hub).ends_with("viewer\n0 faults, 0 warnings\n"));
 
     server.write(&Record::new("gone", &Client::new(free_port(), real.authority_pem()).with_token("very-private")));
     server.write(&Record::new("expelled", &real.with_token("very-private")));
@@ -84,7 +84,7 @@ fn doctor_names_each_fault_of_a_member() {
     }
     server.join(real, "");
     real.delete(&format!("{api_services}/v1.orphan.example"));
-    await_health(&hub);
+    wait_until_healthy(&hub);
 }
 
 const LATE_TYPE: &str = "

@@ -9,7 +9,7 @@ use serde_json::json;
 use xtask::{Answer, Call, Cluster, Scripted, Server, Signal, eventually_eq, wait_for};
 
 use super::load::{CONFIG_MAPS, Load, MEMBERS, PODS, Seen};
-use crate::spare::spare;
+use crate::exclusive::exclusive_hub;
 
 struct Members<'a> {
     flaky: Scripted,
@@ -36,8 +36,8 @@ impl Members<'_> {
                 member.remove("configmaps", "shop", &format!("round-{old}"));
             }
         }
-        let truth = BTreeMap::from(MEMBERS.map(|member| (format!("round-{new}@{member}"), new.to_string())));
-        eventually_eq(|| load.seen().store, truth);
+        let actual = BTreeMap::from(MEMBERS.map(|member| (format!("round-{new}@{member}"), new.to_string())));
+        eventually_eq(|| load.seen().store, actual);
         await_more(load, "whole lists", |seen| seen.whole);
     }
 }
@@ -70,7 +70,7 @@ fn drip(_: &Call) -> Answer {
     Answer::bytes(200, "application/json", "").then(drops)
 }
 
-fn disturb_a_scripted_member(members: &Members, load: &Load) {
+fn inject_scripted_faults(members: &Members, load: &Load) {
     type Fault = fn(&Call) -> Answer;
     let faults: [(&str, Fault); 4] = [
         ("a reset", cut_in_mid_body),
@@ -81,17 +81,17 @@ fn disturb_a_scripted_member(members: &Members, load: &Load) {
     for (name, fault) in faults {
         members.flaky.on_pods(fault);
         await_more(load, name, |seen| seen.failed + without("flaky")(seen));
-        members.flaky.mend();
+        members.flaky.clear_fault();
         members.settle(load);
     }
     members.flaky.on_pods(drip);
     await_more(load, "dripped lists", |seen| seen.whole);
-    members.flaky.mend();
+    members.flaky.clear_fault();
 }
 
 /// Open files, and resident memory in KiB.
 #[cfg(target_os = "linux")]
-fn footprint(server: &Server) -> (usize, usize) {
+fn resource_usage(server: &Server) -> (usize, usize) {
     let folder = format!("/proc/{}", server.process().id());
     let status = std::fs::read_to_string(format!("{folder}/status")).unwrap();
     let resident = status.split("RssAnon:").nth(1).unwrap().split_whitespace().next().unwrap();
@@ -99,14 +99,14 @@ fn footprint(server: &Server) -> (usize, usize) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn footprint(server: &Server) -> (usize, usize) {
+fn resource_usage(server: &Server) -> (usize, usize) {
     let ask = |program, words| xtask::Command::new(program).words(words).arg(server.process().id().to_string()).run();
     (ask("lsof", "-p").lines().len(), ask("ps", "-o rss= -p").ok().trim().parse().unwrap())
 }
 
 #[test]
 fn no_fault_under_load_makes_an_answer_wrong_or_leaves_a_leak() {
-    let hub = spare();
+    let hub = exclusive_hub();
     let flags = "--member-timeout 2s";
     let (server, replica, real) = (hub.install_and_serve(flags), hub.replica(flags), hub.real());
     let [flaky, steady] = [(); 2].map(|()| Scripted::with_pods(&PODS));
@@ -123,8 +123,8 @@ fn no_fault_under_load_makes_an_answer_wrong_or_leaves_a_leak() {
 
     Load::during(vec![hub.fleet(), server.fleet()], |load| {
         members.settle(load);
-        level = footprint(&server);
-        disturb_a_scripted_member(&members, load);
+        level = resource_usage(&server);
+        inject_scripted_faults(&members, load);
 
         real.freeze();
         await_more(load, "lists without the frozen member", without("real"));
@@ -158,7 +158,7 @@ fn no_fault_under_load_makes_an_answer_wrong_or_leaves_a_leak() {
     });
 
     assert!(server.process().is_running() && !server.log().contains("panicked"));
-    wait_for(&format!("open files and memory to return to {level:?}"), || match footprint(&server) {
+    wait_for(&format!("open files and memory to return to {level:?}"), || match resource_usage(&server) {
         (files, resident) if files <= level.0 + 2 && resident <= level.1 + (24 << 10) => Ok(()),
         grown => Err(grown),
     });

@@ -2,7 +2,7 @@
 
 use xtask::{Answer, Client, Record, Scripted, eventually_eq};
 
-use crate::spare::spare;
+use crate::exclusive::exclusive_hub;
 
 fn discovery(hub: &Client) -> (String, Vec<String>) {
     let index = hub.get("/openapi/v3").ok();
@@ -12,10 +12,10 @@ fn discovery(hub: &Client) -> (String, Vec<String>) {
 
 #[test]
 fn a_namespace_is_deleted_while_all_members_hang_and_uninstall_restores_discovery() {
-    let hub = spare();
+    let hub = exclusive_hub();
     eventually_eq(|| format!("{:?}", discovery(&hub)).contains("kubefan"), false);
     let before = discovery(&hub);
-    // A request that waited for a member would outlast the test's patience.
+    // A request that waited for a member would make this test time out.
     let server = hub.install_and_serve("--member-timeout 5m");
     let (known, unknown) = (Scripted::with_pods(&["web"]), Scripted::start());
     server.add("known", &known);

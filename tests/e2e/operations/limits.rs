@@ -1,12 +1,12 @@
-//! Each limit refuses quickly and clearly, and spares the hub's probes.
+//! Each limit refuses quickly and clearly, and does not apply to the hub's probes.
 
 use std::io::Write;
 
 use serde_json::json;
 use xtask::{Answer, Scripted, eventually, eventually_eq, kubefan, scratch_file};
 
-use crate::access::converse;
-use crate::guarded::{admit, clusters, grant, rule};
+use crate::access::exchange_bytes;
+use crate::writable::{clusters, grant, grant_reader, rule};
 
 const PODS: &str = "/api/v1/namespaces/shop/pods";
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
@@ -19,7 +19,7 @@ fn one_user_takes_half_of_the_watches_and_requests_and_discovery_is_never_refuse
     server.add("east", &member);
     hub.create_namespace("shop");
     let [first, second, third] = ["greedy", "modest", "late"].map(|name| {
-        admit(hub, name);
+        grant_reader(hub, name);
         grant(hub, name, Some("shop"), &[rule("list,watch", "pods", "")]);
         server.with_user_of(&hub.user(name)).fleet()
     });
@@ -102,8 +102,8 @@ fn a_first_object_that_is_too_large_or_too_deep_costs_only_its_member() {
 }
 
 #[test]
-fn a_sender_that_never_finishes_its_first_request_is_hung_up_on() {
-    assert_eq!(converse(&clusters().hub.sandbox(""), "GET /livez HTTP/1.1\r\nhost: localhost\r\n"), "");
+fn a_sender_that_never_finishes_its_first_request_is_disconnected() {
+    assert_eq!(exchange_bytes(&clusters().hub.sandbox(""), "GET /livez HTTP/1.1\r\nhost: localhost\r\n"), "");
 }
 
 #[test]
@@ -112,12 +112,12 @@ fn a_watcher_that_reads_nothing_is_cut_off() {
     let (server, member) = (clusters().hub.sandbox(""), Scripted::start());
     server.add("east", &member);
     let event = json!({"type": "ADDED", "object": {"metadata": {"name": "a", "resourceVersion": "2"}, "data": "x".repeat(100_000)}});
-    let usual = member.usual();
+    let default_answer = member.default_answer();
     member.on_pods(move |call| match call.is_watch() {
         true => Answer::bytes(200, "application/json", "")
             .then(futures::stream::iter(vec![format!("{event}\n"); 1000]))
             .then_hang(),
-        false => usual(call),
+        false => default_answer(call),
     });
     let unread = server.fleet().stream(&format!("{PODS}?watch=true"));
     let watches = |count| server.get("/metrics").text().contains(&format!("kubefan_open_watches {count}\n"));

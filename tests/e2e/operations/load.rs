@@ -32,21 +32,21 @@ pub struct Seen {
 
 pub struct Load {
     /// Fleet views. A client that cannot connect moves on to the next.
-    doors: Vec<Client>,
+    endpoints: Vec<Client>,
     seen: Mutex<Seen>,
     stopped: AtomicBool,
     start: Instant,
 }
 
 impl Load {
-    pub fn during(doors: Vec<Client>, script: impl FnOnce(&Load)) {
+    pub fn during(endpoints: Vec<Client>, script: impl FnOnce(&Load)) {
         struct Stop<'a>(&'a AtomicBool);
         impl Drop for Stop<'_> {
             fn drop(&mut self) {
                 self.0.store(true, Ordering::Relaxed);
             }
         }
-        let load = Load { doors, seen: Mutex::default(), stopped: AtomicBool::new(false), start: Instant::now() };
+        let load = Load { endpoints, seen: Mutex::default(), stopped: AtomicBool::new(false), start: Instant::now() };
         thread::scope(|scope| {
             let _stop = Stop(&load.stopped);
             scope.spawn(|| load.list());
@@ -73,7 +73,7 @@ impl Load {
 
     fn open(&self, path: &str) -> Option<xtask::Stream> {
         thread::sleep(PACE);
-        self.doors.iter().find_map(|door| door.try_open("GET", path, "").ok())
+        self.endpoints.iter().find_map(|endpoint| endpoint.try_open("GET", path, "").ok())
     }
 
     fn fetch(&self, path: &str) -> Option<Reply> {

@@ -7,19 +7,19 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use xtask::{Scripted, Signal, eventually, eventually_eq};
 
-use crate::guarded::{clusters, server};
+use crate::writable::{clusters, server};
 
 #[test]
 fn on_sigterm_a_replica_turns_unready_serves_on_and_finishes_what_it_began() {
     let (replica, member) =
         (clusters().hub.sandbox("--shutdown-delay-duration 3s --member-timeout 1m"), Scripted::with_pods(&["web"]));
     replica.add("slow", &member);
-    let (gate, usual) = (Arc::new(Semaphore::new(0)), member.usual());
+    let (semaphore, default_answer) = (Arc::new(Semaphore::new(0)), member.default_answer());
     member.on_pods({
-        let gate = gate.clone();
+        let semaphore = semaphore.clone();
         move |call| {
-            let gate = gate.clone();
-            usual(call).after(async move { drop(gate.acquire().await) })
+            let semaphore = semaphore.clone();
+            default_answer(call).after(async move { drop(semaphore.acquire().await) })
         }
     });
     let mut proxied_watch = replica.member("slow").stream("/api/v1/configmaps?watch=true");
@@ -32,7 +32,7 @@ fn on_sigterm_a_replica_turns_unready_serves_on_and_finishes_what_it_began() {
 
         assert_eq!(proxied_watch.line(), None);
         eventually("it to stop listening", || replica.try_get("/livez").is_err());
-        gate.close();
+        semaphore.close();
         assert_eq!(list.join().unwrap().names(), ["web@slow"]);
     });
     replica.process().wait().ok();

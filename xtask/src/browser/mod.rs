@@ -54,21 +54,21 @@ impl Browser {
 
     #[track_caller]
     pub fn open(&self, url: &str) {
-        self.must("url", json!({"url": url}));
+        self.call_or_panic("url", json!({"url": url}));
     }
 
     #[track_caller]
     pub fn back(&self) {
-        self.must("back", json!({}));
+        self.call_or_panic("back", json!({}));
     }
 
     /// The value of a JavaScript expression in the page.
     #[track_caller]
     pub fn evaluate(&self, expression: &str) -> Value {
-        self.must("execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+        self.call_or_panic("execute/sync", json!({"script": format!("return {expression}"), "args": []}))
     }
 
-    /// What each visible match reads, with single spaces.
+    /// The text of each visible match, with white space collapsed.
     #[track_caller]
     pub fn texts(&self, selector: &str) -> Vec<String> {
         let visible =
@@ -102,7 +102,7 @@ impl Browser {
     pub fn press(&self, keys: &str) {
         let strokes = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|act| json!({"type": act, "value": key})));
         let keyboard = json!({"type": "key", "id": "keyboard", "actions": strokes.collect::<Vec<_>>()});
-        self.must("actions", json!({"actions": [keyboard]}));
+        self.call_or_panic("actions", json!({"actions": [keyboard]}));
     }
 
     /// `scheme` is `light` or `dark`.
@@ -111,15 +111,15 @@ impl Browser {
         let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         let features = [("prefers-color-scheme", scheme), ("prefers-reduced-motion", "reduce")];
         let media = json!({"features": features.map(|(name, value)| json!({"name": name, "value": value}))});
-        self.must("goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen}));
-        self.must("goog/cdp/execute", json!({"cmd": "Emulation.setEmulatedMedia", "params": media}));
+        self.call_or_panic("goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen}));
+        self.call_or_panic("goog/cdp/execute", json!({"cmd": "Emulation.setEmulatedMedia", "params": media}));
     }
 
-    /// Keeps a picture in the folder that `KUBEFAN_SCREENSHOTS` names, if it names one.
+    /// Saves a screenshot in the folder that `KUBEFAN_SCREENSHOTS` names, if it names one.
     #[track_caller]
     pub fn photograph(&self, name: &str) {
         let Some(folder) = env::var_os("KUBEFAN_SCREENSHOTS") else { return };
-        let shot = self.must("goog/cdp/execute", json!({"cmd": "Page.captureScreenshot", "params": {}}));
+        let shot = self.call_or_panic("goog/cdp/execute", json!({"cmd": "Page.captureScreenshot", "params": {}}));
         let picture = STANDARD.decode(shot["data"].as_str().unwrap_or_default()).expect("a picture");
         let file = Path::new(&folder).join(format!("{name}.png"));
         fs::create_dir_all(&folder).and_then(|()| fs::write(file, picture)).expect("a folder for screenshots");
@@ -128,7 +128,7 @@ impl Browser {
     /// The uncaught errors and breaches of the Content-Security-Policy since the last call.
     #[track_caller]
     pub fn faults(&self) -> Vec<Value> {
-        let mut log = self.must("se/log", json!({"type": "browser"})).as_array().cloned().unwrap_or_default();
+        let mut log = self.call_or_panic("se/log", json!({"type": "browser"})).as_array().cloned().unwrap_or_default();
         log.retain(|entry| entry["source"] != "network");
         log
     }
@@ -138,7 +138,7 @@ impl Browser {
     }
 
     #[track_caller]
-    fn must(&self, command: &str, body: Value) -> Value {
+    fn call_or_panic(&self, command: &str, body: Value) -> Value {
         match self.post(command, body) {
             Ok(value) => value,
             Err(error) => panic!("the browser failed at {command}: {error:#}"),

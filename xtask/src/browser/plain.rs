@@ -10,7 +10,7 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
 use crate::block_on;
-use crate::wait::PATIENCE;
+use crate::wait::TIMEOUT;
 
 /// Sends the request to a loopback port. It gets the usual Host unless it has one.
 pub fn plain_request(port: u16, mut request: Request<String>) -> Result<Response<String>> {
@@ -22,5 +22,5 @@ pub fn plain_request(port: u16, mut request: Request<String>) -> Result<Response
         let (head, body) = sender.send_request(request).await?.into_parts();
         Ok(Response::from_parts(head, String::from_utf8(body.collect().await?.to_bytes().into())?))
     };
-    block_on(async { tokio::time::timeout(2 * PATIENCE, exchange).await }).context("no answer")?
+    block_on(async { tokio::time::timeout(2 * TIMEOUT, exchange).await }).context("no answer")?
 }

@@ -19,7 +19,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::{Client, Credential};
-use crate::wait::PATIENCE;
+use crate::wait::TIMEOUT;
 
 /// For many requests, at once or one after another.
 #[derive(Clone)]
@@ -30,13 +30,13 @@ pub struct Connection {
 
 impl Connection {
     pub(super) async fn open(client: Client) -> Result<Connection> {
-        // Go's windows, as kubectl has them.
+        // Go's HTTP/2 window sizes, which kubectl uses.
         let mut builder = http2::Builder::new(TokioExecutor::new());
         builder.initial_stream_window_size(4 << 20).initial_connection_window_size(1 << 30).max_frame_size(1 << 20);
         let (sender, connection) = builder.handshake(secure(&client).await?).await?;
         tokio::spawn(connection);
         let connection = Connection { client: Arc::new(client), sender };
-        // kubefan hangs up on a connection that never asks anything.
+        // kubefan closes a connection that sends no request.
         connection.get("/version").await?;
         Ok(connection)
     }
@@ -47,13 +47,13 @@ impl Connection {
 
     pub async fn send(&self, method: &str, path: &str, body: String) -> Result<Response<Incoming>> {
         let answer = self.sender.clone().send_request(request(&self.client, method, path, body.into())?);
-        Ok(tokio::time::timeout(PATIENCE, answer).await.context("no answer")??)
+        Ok(tokio::time::timeout(TIMEOUT, answer).await.context("no answer")??)
     }
 }
 
 pub async fn send(client: &Client, method: &str, path: &str, body: Vec<u8>) -> Result<Response<Incoming>> {
     let request = request(client, method, path, body)?;
-    tokio::time::timeout(PATIENCE, exchange(client, request)).await.context("no answer")?
+    tokio::time::timeout(TIMEOUT, exchange(client, request)).await.context("no answer")?
 }
 
 fn request(client: &Client, method: &str, path: &str, body: Vec<u8>) -> Result<Request<Full<Bytes>>> {

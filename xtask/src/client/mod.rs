@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 pub use self::connection::Connection;
 pub use self::reply::{Reply, Stream};
+use crate::cleanup::scratch_file;
 use crate::command::{Command, Output, kubefan};
-use crate::janitor::scratch_file;
 use crate::pki::Identity;
 use crate::programs::{self, Version};
 

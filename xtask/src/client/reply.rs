@@ -10,7 +10,7 @@ use hyper::body::Incoming;
 use serde_json::Value;
 
 use crate::block_on;
-use crate::wait::PATIENCE;
+use crate::wait::TIMEOUT;
 
 pub struct Reply {
     request: String,
@@ -96,11 +96,11 @@ impl Stream {
     }
 
     /// `None` at a clean end; an error if the stream is cut off, or silent for this long.
-    pub fn line_within(&mut self, patience: Duration) -> Result<Option<String>> {
+    pub fn line_within(&mut self, timeout: Duration) -> Result<Option<String>> {
         loop {
             let end = match self.unread.iter().position(|byte| *byte == b'\n') {
                 Some(newline) => newline + 1,
-                None if self.read_more(patience)? => continue,
+                None if self.read_more(timeout)? => continue,
                 None if self.unread.is_empty() => return Ok(None),
                 None => self.unread.len(),
             };
@@ -112,7 +112,7 @@ impl Stream {
     /// `None` at a clean end.
     #[track_caller]
     pub fn line(&mut self) -> Option<String> {
-        match self.line_within(PATIENCE) {
+        match self.line_within(TIMEOUT) {
             Ok(line) => line,
             Err(error) => panic!("{}: {error:#}", self.request),
         }
@@ -154,12 +154,12 @@ impl Stream {
 
     /// Reads the rest; an error if it is cut off.
     pub fn finish(mut self) -> Result<Reply> {
-        while self.read_more(PATIENCE)? {}
+        while self.read_more(TIMEOUT)? {}
         Ok(Reply { request: self.request, status: self.status, headers: self.headers, body: self.unread })
     }
 
-    fn read_more(&mut self, patience: Duration) -> Result<bool> {
-        let frame = block_on(async { tokio::time::timeout(patience, self.body.frame()).await });
+    fn read_more(&mut self, timeout: Duration) -> Result<bool> {
+        let frame = block_on(async { tokio::time::timeout(timeout, self.body.frame()).await });
         let Some(frame) = frame.context("the stream fell silent")? else { return Ok(false) };
         if let Some(data) = frame.context("the stream was cut off")?.data_ref() {
             self.unread.extend_from_slice(data);

@@ -1,4 +1,4 @@
-//! What a stand-in sends, and how it goes wrong.
+//! A fake server's response, with the faults that a test can add.
 
 use std::future::{pending, ready};
 use std::io;
@@ -17,30 +17,30 @@ use serde_json::{Value, json};
 /// A connection after a 101.
 pub type Tunnel = TokioIo<Upgraded>;
 
-type Talk = Box<dyn FnOnce(Tunnel) -> BoxFuture<'static, io::Result<()>> + Send>;
+type TunnelHandler = Box<dyn FnOnce(Tunnel) -> BoxFuture<'static, io::Result<()>> + Send>;
 
 #[must_use]
 pub struct Answer {
     start: BoxFuture<'static, ()>,
     head: http::response::Builder,
     body: BoxStream<'static, io::Result<Bytes>>,
-    talk: Option<Talk>,
+    handler: Option<TunnelHandler>,
 }
 
 impl Answer {
     pub fn bytes(code: u16, content_type: &str, body: impl Into<Bytes>) -> Answer {
         let head = Response::builder().status(code).header("content-type", content_type);
-        Answer { start: ready(()).boxed(), head, body: stream::iter([Ok(body.into())]).boxed(), talk: None }
+        Answer { start: ready(()).boxed(), head, body: stream::iter([Ok(body.into())]).boxed(), handler: None }
     }
 
-    /// A 101, after which `talk` has the connection.
-    pub fn upgrade<F>(protocol: &str, talk: impl FnOnce(Tunnel) -> F + Send + 'static) -> Answer
+    /// A 101, after which `handler` has the connection.
+    pub fn upgrade<F>(protocol: &str, handler: impl FnOnce(Tunnel) -> F + Send + 'static) -> Answer
     where
         F: Future<Output = io::Result<()>> + Send + 'static,
     {
         let head = Response::builder().status(101).header("connection", "Upgrade").header("upgrade", protocol);
-        let talk: Talk = Box::new(|tunnel| talk(tunnel).boxed());
-        Answer { start: ready(()).boxed(), head, body: stream::empty().boxed(), talk: Some(talk) }
+        let handler: TunnelHandler = Box::new(|tunnel| handler(tunnel).boxed());
+        Answer { start: ready(()).boxed(), head, body: stream::empty().boxed(), handler: Some(handler) }
     }
 
     pub fn json(body: &Value) -> Answer {
@@ -56,7 +56,7 @@ impl Answer {
         Answer::failure(404, "NotFound", "the server could not find the requested resource")
     }
 
-    /// Not even headers.
+    /// Sends nothing, not even headers.
     pub fn never() -> Answer {
         Answer::not_found().after(pending())
     }
@@ -65,12 +65,12 @@ impl Answer {
         Answer { head: self.head.header(name, value), ..self }
     }
 
-    /// Holds back the headers until then.
+    /// Holds back the headers until the future completes.
     pub fn after(self, start: impl Future<Output = ()> + Send + 'static) -> Answer {
         Answer { start: start.boxed(), ..self }
     }
 
-    /// Goes on with these chunks.
+    /// Appends these chunks to the body.
     pub fn then(self, chunks: impl Stream<Item = String> + Send + 'static) -> Answer {
         self.then_bytes(chunks.map(|chunk| Ok(chunk.into())))
     }
@@ -97,8 +97,8 @@ impl Answer {
 
     pub(super) async fn into_response(self, upgrade: OnUpgrade) -> Response<Body> {
         self.start.await;
-        if let Some(talk) = self.talk {
-            tokio::spawn(async move { talk(TokioIo::new(upgrade.await.map_err(io::Error::other)?)).await });
+        if let Some(handler) = self.handler {
+            tokio::spawn(async move { handler(TokioIo::new(upgrade.await.map_err(io::Error::other)?)).await });
         }
         self.head.body(Body::from_stream(self.body)).expect("valid headers")
     }

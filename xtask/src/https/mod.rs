@@ -1,4 +1,4 @@
-//! An HTTPS server on loopback that answers by a plain function. The lab's stand-ins are built on it.
+//! An HTTPS server on loopback that answers by a plain function. The lab's fake servers are built on it.
 
 mod answer;
 
@@ -22,7 +22,7 @@ pub use self::answer::{Answer, Tunnel};
 use crate::runtime::RUNTIME;
 use crate::{Identity, block_on, free_port};
 
-/// A request as a stand-in received it.
+/// A request as a fake server received it.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub method: String,

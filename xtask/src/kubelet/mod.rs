@@ -1,4 +1,4 @@
-//! A stand-in kubelet, so that pods have a node, a running state, logs and tunnels.
+//! A fake kubelet, so that pods have a node, a running state, logs and tunnels.
 
 mod spdy;
 mod tunnels;
@@ -47,7 +47,7 @@ impl Kubelet {
     }
 
     pub fn run_pod(&self, pod: &Value) {
-        self.admit(pod, &running(pod));
+        self.bind_pod(pod, &running(pod));
     }
 
     /// Binds the pod, and reports that its first container's image cannot be pulled.
@@ -61,7 +61,7 @@ impl Kubelet {
             "state": {"waiting": {"reason": "ImagePullBackOff", "message": message}},
         });
         let unready = json!({"type": "Ready", "status": "False", "reason": "ContainersNotReady"});
-        self.admit(pod, &json!({"phase": "Pending", "conditions": [unready], "containerStatuses": [waiting]}));
+        self.bind_pod(pod, &json!({"phase": "Pending", "conditions": [unready], "containerStatuses": [waiting]}));
         let (namespace, name) = identity(pod);
         let event = json!({
             "metadata": {"generateName": format!("{name}.")},
@@ -77,7 +77,7 @@ impl Kubelet {
         self.cluster.create(&format!("/api/v1/namespaces/{namespace}/events"), &event);
     }
 
-    fn admit(&self, pod: &Value, status: &Value) {
+    fn bind_pod(&self, pod: &Value, status: &Value) {
         let (namespace, name) = identity(pod);
         let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
         let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": self.node}});

@@ -63,11 +63,11 @@ pub fn port_forward(cluster: &str) -> Answer {
     })
 }
 
-fn upgrade<F>(protocol: &str, talk: impl FnOnce(Spdy) -> F + Send + 'static) -> Answer
+fn upgrade<F>(protocol: &str, handler: impl FnOnce(Spdy) -> F + Send + 'static) -> Answer
 where
     F: Future<Output = io::Result<()>> + Send + 'static,
 {
-    Answer::upgrade("SPDY/3.1", |tunnel| talk(Spdy::new(tunnel))).header("x-stream-protocol-version", protocol)
+    Answer::upgrade("SPDY/3.1", |tunnel| handler(Spdy::new(tunnel))).header("x-stream-protocol-version", protocol)
 }
 
 async fn opened(spdy: &mut Spdy) -> io::Result<u32> {

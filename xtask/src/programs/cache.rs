@@ -23,7 +23,7 @@ pub fn installed(name: &str) -> Result<Option<PathBuf>> {
     Ok(folder.join(MARK).exists().then(|| folder.join("bin")))
 }
 
-/// Has `fill` make the folder, unless this or another process already did, and returns its `bin`.
+/// Calls `fill` to make the folder, unless this or another process already did, and returns its `bin`.
 pub fn install(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let root = root()?;
     fs::create_dir_all(&root).with_context(|| format!("cannot make {}", root.display()))?;

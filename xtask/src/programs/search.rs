@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use super::{Kubernetes, Version};
 
-/// A whole set that fits together, or nothing: many machines have a lone kubectl of some other age.
+/// All three programs in compatible versions, or none: many machines have only a kubectl, of another version.
 pub fn kubernetes(version: Version) -> Option<Kubernetes> {
     let (apiserver, server_minor) = candidates("kube-apiserver").find_map(|path| {
         let minor = minor_version(&output(&path, &["--version"])?, "v1.")?;

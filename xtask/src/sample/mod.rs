@@ -20,15 +20,15 @@ impl Sample {
         let orders = Workload::new(Kind::StatefulSet, "shop", "orders-db", "16.4").sized(1, "1", "8Gi");
         let stuck = Workload { replicas: 1, stuck_on: Some("2.2.0-rc1"), ..checkout };
         let nodes = [
-            furnish(east, 3, &[web, checkout, search, orders]),
-            furnish(north, 1, &[Workload { replicas: 2, ..web }, stuck, orders]),
-            furnish(west, 2, &[Workload { tag: "1.3.9", ..web }, checkout, search, orders]),
+            populate(east, 3, &[web, checkout, search, orders]),
+            populate(north, 1, &[Workload { replicas: 2, ..web }, stuck, orders]),
+            populate(west, 2, &[Workload { tag: "1.3.9", ..web }, checkout, search, orders]),
         ];
         Sample { _nodes: nodes }
     }
 }
 
-fn furnish(cluster: &Cluster, node_count: usize, shop: &[Workload]) -> Vec<Kubelet> {
+fn populate(cluster: &Cluster, node_count: usize, shop: &[Workload]) -> Vec<Kubelet> {
     let nodes: Vec<_> = (1..=node_count).map(|number| Kubelet::start(cluster, &format!("node-{number}"))).collect();
     let agent = Workload { replicas: node_count, ..Workload::new(Kind::DaemonSet, "ops", "log-agent", "3.2.0") };
     let backup = Workload::new(Kind::CronJob, "ops", "backup", "1.1.0");

@@ -1,4 +1,4 @@
-//! The types that a stand-in serves, and the documents that list them.
+//! The types that a fake server serves, and the documents that list them.
 
 use std::collections::BTreeMap;
 

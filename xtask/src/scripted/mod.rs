@@ -29,10 +29,10 @@ pub struct Scripted {
 
 impl Scripted {
     pub fn start() -> Scripted {
-        Scripted::speaking(Protocol::Http2, Discovery::Aggregated)
+        Scripted::start_with(Protocol::Http2, Discovery::Aggregated)
     }
 
-    pub fn speaking(protocol: Protocol, discovery: Discovery) -> Scripted {
+    pub fn start_with(protocol: Protocol, discovery: Discovery) -> Scripted {
         let authority = Authority::new("scripted-ca");
         let store = watch::Sender::new(Store::new());
         let fault: Arc<Mutex<Fault>> = Arc::new(Mutex::new(Arc::new(|_| None)));
@@ -40,7 +40,7 @@ impl Scripted {
             let (store, fault) = (store.clone(), fault.clone());
             move |call| {
                 let fault = fault.lock().unwrap_or_else(PoisonError::into_inner).clone();
-                fault(call).unwrap_or_else(|| behave(&store, discovery, call))
+                fault(call).unwrap_or_else(|| answer_without_fault(&store, discovery, call))
             }
         });
         let client = Client::new(server.port(), &authority.pem()).with_token("scripted-token");
@@ -64,12 +64,12 @@ impl Scripted {
         self.on(move |call| call.path.ends_with("/pods").then(|| answer(call)));
     }
 
-    pub fn mend(&self) {
+    pub fn clear_fault(&self) {
         self.on(|_| None);
     }
 
-    /// The usual answer, for a fault that only delays or spoils it.
-    pub fn usual(&self) -> impl Fn(&Call) -> Answer + Send + Sync + 'static {
+    /// The answer without a fault, for a fault that only delays or alters it.
+    pub fn default_answer(&self) -> impl Fn(&Call) -> Answer + Send + Sync + 'static {
         let store = self.store.clone();
         move |call| reads::answer(&store, call)
     }
@@ -110,7 +110,7 @@ impl Deref for Scripted {
     }
 }
 
-fn behave(store: &watch::Sender<Store>, form: Discovery, call: &Call) -> Answer {
+fn answer_without_fault(store: &watch::Sender<Store>, form: Discovery, call: &Call) -> Answer {
     let described = match call.path.as_str() {
         "/readyz" | "/livez" | "/healthz" => Some(Answer::bytes(200, "text/plain", "ok")),
         "/version" => Some(Answer::json(&json!({"major": "1", "minor": "34", "gitVersion": "v1.34.0-scripted"}))),

@@ -45,7 +45,7 @@ pub fn run(once: bool) -> Result<()> {
     hub.kubefan_command("kubeconfig --merge").env("KUBECONFIG", &kubeconfig).run().ok();
 
     for line in TOUR {
-        let output = type_in(&hub, &kubeconfig, line);
+        let output = run_as_user(&hub, &kubeconfig, line);
         println!("\n$ {line}");
         print!("{}{}", output.stderr, output.stdout);
         ensure!(output.status.success(), "`{line}` failed");
@@ -68,7 +68,7 @@ pub fn run(once: bool) -> Result<()> {
     }
 }
 
-fn type_in(hub: &Client, kubeconfig: &Path, line: &str) -> Output {
+fn run_as_user(hub: &Client, kubeconfig: &Path, line: &str) -> Output {
     let command = match line.strip_prefix("kubectl") {
         Some(words) => hub.kubectl_command(words),
         None => hub.kubefan_command(line.trim_start_matches("kubefan")),

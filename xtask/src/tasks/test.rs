@@ -1,6 +1,6 @@
 //! `cargo xtask test` and `cargo xtask test-extra`.
 //!
-//! Programs are fetched first, so that their progress shows and no test's patience runs out meanwhile.
+//! Programs are fetched first, so that their progress shows and no test times out meanwhile.
 
 use std::thread::available_parallelism;
 

@@ -23,7 +23,7 @@ pub fn thousand(setup: &Setup, report: &mut Report, idle: bool, listed: bool) ->
     let first = setup.registered(many)?;
     first.process().kill();
     let began = Instant::now();
-    let server = first.sibling(&setup.hub);
+    let server = first.start_replica(&setup.hub);
     many.wait_until_ready(&server);
     let (process, reader) = (server.process().id(), setup.reader(&server));
     if idle {

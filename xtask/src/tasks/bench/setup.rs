@@ -61,7 +61,7 @@ impl Setup {
 
     /// A server that has just started, so that its peak memory is that of one case.
     pub fn server(&self, simulated: Simulated) -> Result<Server> {
-        let server = self.registered(simulated)?.sibling(&self.hub);
+        let server = self.registered(simulated)?.start_replica(&self.hub);
         simulated.wait_until_ready(&server);
         Ok(server)
     }

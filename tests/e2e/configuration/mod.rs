@@ -1,0 +1,13 @@
+//! What kubefan is configured with: kubeconfigs, imported members, named fleets, certificates and OIDC.
+
+mod certificates;
+mod contexts;
+mod fleets;
+mod forward_proxy;
+mod import_records;
+mod imports;
+mod kubeconfigs;
+mod local;
+mod oidc;
+mod plugins;
+mod setup;

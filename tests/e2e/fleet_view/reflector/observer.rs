@@ -1,0 +1,88 @@
+//! kube's own watcher and store, with a check that no change is skipped or repeated between two lists.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::runtime::reflector::{self, Store};
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, ResourceExt};
+use tokio::task::JoinHandle;
+use xtask::{Client, block_on};
+
+/// Which of the objects that had this name it is, and how often it has been written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Revision {
+    pub birth: u32,
+    pub writes: u32,
+}
+
+pub type Revisions = BTreeMap<String, Revision>;
+
+pub struct Observer {
+    store: Store<ConfigMap>,
+    faults: Arc<Mutex<Vec<String>>>,
+    task: JoinHandle<()>,
+}
+
+impl Observer {
+    pub fn start(view: &Client, streaming: bool) -> Observer {
+        let kubeconfig: Kubeconfig = serde_json::from_value(view.kubeconfig_json("fleet")).unwrap();
+        let ((store, mut writer), faults) = (reflector::store(), Arc::new(Mutex::new(Vec::new())));
+        let settings = watcher::Config::default().page_size(3);
+        let settings = if streaming { settings.streaming_lists() } else { settings };
+        let (seen, found) = (store.clone(), faults.clone());
+        let watch = async move {
+            let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
+            let api = Api::<ConfigMap>::namespaced(kube::Client::try_from(config).unwrap(), "model");
+            let mut events = watcher::watcher(api, settings).boxed();
+            while let Some(event) = events.next().await {
+                let Ok(event) = event else {
+                    // The watcher leaves backing off to its caller.
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                };
+                found.lock().unwrap().extend(fault(&revisions(&seen), &event));
+                writer.apply_watcher_event(&event);
+            }
+        };
+        Observer { store, faults, task: block_on(async { Some(tokio::spawn(watch)) }).unwrap() }
+    }
+
+    pub fn state(&self) -> (Revisions, Vec<String>) {
+        (revisions(&self.store), self.faults.lock().unwrap().clone())
+    }
+}
+
+impl Drop for Observer {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+fn fault(known: &Revisions, event: &Event<ConfigMap>) -> Option<String> {
+    let (object, step) = match event {
+        Event::Apply(object) => (object, 1),
+        Event::Delete(object) => (object, 0),
+        Event::Init | Event::InitApply(_) | Event::InitDone => return None,
+    };
+    let (name, now) = (object.name_any(), revision(object));
+    match known.get(&name) {
+        Some(before) if now == (Revision { writes: before.writes + step, ..*before }) => None,
+        // A member that joins or returns brings objects that are already old.
+        None if step == 1 => None,
+        before => Some(format!("{name} went from {before:?} to {now:?} in a step of {step}")),
+    }
+}
+
+fn revisions(store: &Store<ConfigMap>) -> Revisions {
+    store.state().iter().map(|object| (object.name_any(), revision(object))).collect()
+}
+
+fn revision(object: &ConfigMap) -> Revision {
+    let number = |key| object.data.as_ref().unwrap()[key].parse().unwrap();
+    Revision { birth: number("birth"), writes: number("writes") }
+}
