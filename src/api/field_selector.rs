@@ -55,7 +55,7 @@ impl fmt::Display for FieldSelector {
 
 fn term(text: &str) -> Result<FieldTerm, &'static str> {
     let (left, right) = text.split_once('=').ok_or("each term needs =, == or !=")?;
-    let (field, equal, spelled) = match left.strip_suffix('!') {
+    let (field, equal, escaped) = match left.strip_suffix('!') {
         Some(field) => (field, false, right),
         None => (left, true, right.strip_prefix('=').unwrap_or(right)),
     };
@@ -63,7 +63,7 @@ fn term(text: &str) -> Result<FieldTerm, &'static str> {
         return Err("expected the name of a field");
     }
     let mut value = String::new();
-    let mut characters = spelled.chars();
+    let mut characters = escaped.chars();
     while let Some(character) = characters.next() {
         value.push(match character {
             '\\' => characters.next().filter(|c| matches!(c, '\\' | ',' | '=')).ok_or("only \\ , and = are escaped")?,

@@ -14,19 +14,19 @@ pub struct LabelSelector(pub Vec<Requirement>);
 #[derive(Clone, Debug, PartialEq)]
 pub struct Requirement {
     pub key: String,
-    pub test: Test,
+    pub operator: Operator,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Test {
+pub enum Operator {
     Exists,
-    Absent,
+    DoesNotExist,
     Equals(String),
-    Differs(String),
+    NotEquals(String),
     In(Vec<String>),
     NotIn(Vec<String>),
-    Above(i64),
-    Below(i64),
+    GreaterThan(i64),
+    LessThan(i64),
 }
 
 impl LabelSelector {
@@ -44,39 +44,39 @@ impl LabelSelector {
     }
 
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        self.0.iter().all(|requirement| requirement.test.passes(labels.get(&requirement.key).map(String::as_str)))
+        self.0.iter().all(|requirement| requirement.operator.matches(labels.get(&requirement.key).map(String::as_str)))
     }
 }
 
-impl Test {
-    pub fn passes(&self, value: Option<&str>) -> bool {
+impl Operator {
+    pub fn matches(&self, value: Option<&str>) -> bool {
         let number = || value.and_then(|value| value.parse::<i64>().ok());
         match self {
             Self::Exists => value.is_some(),
-            Self::Absent => value.is_none(),
+            Self::DoesNotExist => value.is_none(),
             Self::Equals(wanted) => value == Some(wanted),
-            Self::Differs(unwanted) => value != Some(unwanted),
+            Self::NotEquals(unwanted) => value != Some(unwanted),
             Self::In(set) => set.iter().any(|wanted| value == Some(wanted)),
             Self::NotIn(set) => set.iter().all(|unwanted| value != Some(unwanted)),
-            Self::Above(bound) => number().is_some_and(|number| number > *bound),
-            Self::Below(bound) => number().is_some_and(|number| number < *bound),
+            Self::GreaterThan(bound) => number().is_some_and(|number| number > *bound),
+            Self::LessThan(bound) => number().is_some_and(|number| number < *bound),
         }
     }
 }
 
 impl fmt::Display for LabelSelector {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, Requirement { key, test }) in self.0.iter().enumerate() {
+        for (index, Requirement { key, operator }) in self.0.iter().enumerate() {
             out.write_str(if index == 0 { "" } else { "," })?;
-            match test {
-                Test::Exists => write!(out, "{key}"),
-                Test::Absent => write!(out, "!{key}"),
-                Test::Equals(value) => write!(out, "{key}={value}"),
-                Test::Differs(value) => write!(out, "{key}!={value}"),
-                Test::In(set) => write!(out, "{key} in ({})", set.join(",")),
-                Test::NotIn(set) => write!(out, "{key} notin ({})", set.join(",")),
-                Test::Above(bound) => write!(out, "{key}>{bound}"),
-                Test::Below(bound) => write!(out, "{key}<{bound}"),
+            match operator {
+                Operator::Exists => write!(out, "{key}"),
+                Operator::DoesNotExist => write!(out, "!{key}"),
+                Operator::Equals(value) => write!(out, "{key}={value}"),
+                Operator::NotEquals(value) => write!(out, "{key}!={value}"),
+                Operator::In(set) => write!(out, "{key} in ({})", set.join(",")),
+                Operator::NotIn(set) => write!(out, "{key} notin ({})", set.join(",")),
+                Operator::GreaterThan(bound) => write!(out, "{key}>{bound}"),
+                Operator::LessThan(bound) => write!(out, "{key}<{bound}"),
             }?;
         }
         Ok(())
@@ -102,19 +102,19 @@ fn requirement<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>) -> Resu
     let negated = tokens.next_if_eq(&"!").is_some();
     let key = tokens.next().filter(|key| is_word(key, '/')).ok_or("expected a label's key")?.to_owned();
     if negated {
-        return Ok(Requirement { key, test: Test::Absent });
+        return Ok(Requirement { key, operator: Operator::DoesNotExist });
     }
-    let test = match tokens.next_if(|token| *token != ",") {
-        None => Test::Exists,
-        Some("=" | "==") => Test::Equals(value(tokens)?),
-        Some("!=") => Test::Differs(value(tokens)?),
-        Some("in") => Test::In(set(tokens)?),
-        Some("notin") => Test::NotIn(set(tokens)?),
-        Some(">") => Test::Above(value(tokens)?.parse().map_err(|_| "> needs a whole number")?),
-        Some("<") => Test::Below(value(tokens)?.parse().map_err(|_| "< needs a whole number")?),
+    let operator = match tokens.next_if(|token| *token != ",") {
+        None => Operator::Exists,
+        Some("=" | "==") => Operator::Equals(value(tokens)?),
+        Some("!=") => Operator::NotEquals(value(tokens)?),
+        Some("in") => Operator::In(set(tokens)?),
+        Some("notin") => Operator::NotIn(set(tokens)?),
+        Some(">") => Operator::GreaterThan(value(tokens)?.parse().map_err(|_| "> needs a whole number")?),
+        Some("<") => Operator::LessThan(value(tokens)?.parse().map_err(|_| "< needs a whole number")?),
         Some(_) => return Err("expected =, ==, !=, in, notin, < or > after a key"),
     };
-    Ok(Requirement { key, test })
+    Ok(Requirement { key, operator })
 }
 
 fn value<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>) -> Result<String, &'static str> {

@@ -29,6 +29,8 @@ pub fn start(level: LogLevel, format: LogFormat) {
     };
     // Libraries stay at info, since their debug lines may quote headers and bodies.
     let targets = Targets::new().with_default(level.min(LevelFilter::INFO)).with_target("kubefan", level);
+    // The audit log is a record, which no level may turn off.
+    let targets = targets.with_target("audit", LevelFilter::INFO);
     let lines = fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
     let lines = match format {
         LogFormat::Text => lines.boxed(),

@@ -40,7 +40,7 @@ pub enum Credential {
     Token(Sensitive),
     TokenFile(PathBuf),
     Basic { username: String, password: Sensitive },
-    Plugin(ExecPlugin),
+    Exec(ExecPlugin),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::error::{FleetError, UnknownCluster};
 use crate::api::field_selector::{FieldSelector, FieldTerm};
-use crate::api::label_selector::{LabelSelector, Requirement, Test};
+use crate::api::label_selector::{LabelSelector, Operator, Requirement};
 use crate::api::list_options::ListOptions;
 use crate::api::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, is_dns_label};
 use crate::api::path::{ResourcePath, check_segment};
@@ -138,9 +138,9 @@ impl<'a> Router<'a> {
     /// `None` for a term that chooses members.
     fn label_term(&mut self, term: &'a Requirement) -> Result<Option<Scoped<'a, Requirement>>, UnknownCluster> {
         if term.key == CLUSTER_LABEL || term.key.starts_with(MEMBER_LABEL_PREFIX) {
-            let wanted = match &term.test {
-                Test::Equals(cluster) if term.key == CLUSTER_LABEL => std::slice::from_ref(cluster),
-                Test::In(clusters) if term.key == CLUSTER_LABEL => clusters,
+            let wanted = match &term.operator {
+                Operator::Equals(cluster) if term.key == CLUSTER_LABEL => std::slice::from_ref(cluster),
+                Operator::In(clusters) if term.key == CLUSTER_LABEL => clusters,
                 _ => &[],
             };
             if let Some(unknown) = wanted.iter().find(|cluster| !self.knows(cluster)) {
@@ -152,18 +152,18 @@ impl<'a> Router<'a> {
             self.member_terms.push(term);
             return Ok(None);
         }
-        let (test, only_on) = match &term.test {
-            Test::Equals(value) => {
+        let (operator, only_on) = match &term.operator {
+            Operator::Equals(value) => {
                 let (real, cluster) = self.split_strictly(value)?;
                 self.named.extend(cluster);
-                (Test::Equals(real.to_owned()), None)
+                (Operator::Equals(real.to_owned()), None)
             }
-            Test::Differs(value) => {
-                self.split_strictly(value).map(|(real, on)| (Test::Differs(real.to_owned()), on))?
+            Operator::NotEquals(value) => {
+                self.split_strictly(value).map(|(real, on)| (Operator::NotEquals(real.to_owned()), on))?
             }
             other => (other.clone(), None),
         };
-        Ok(Some(Scoped { term: Requirement { key: term.key.clone(), test }, only_on }))
+        Ok(Some(Scoped { term: Requirement { key: term.key.clone(), operator }, only_on }))
     }
 
     fn field_term(&mut self, term: &'a FieldTerm) -> Result<Scoped<'a, FieldTerm>, UnknownCluster> {
@@ -187,7 +187,7 @@ impl<'a> Router<'a> {
             None => Some(member.name()),
         };
         self.named.iter().all(|cluster| *cluster == member.name())
-            && self.member_terms.iter().all(|term| term.test.passes(value(&term.key)))
+            && self.member_terms.iter().all(|term| term.operator.matches(value(&term.key)))
     }
 }
 

@@ -33,7 +33,7 @@ impl Member {
         let mut cluster = format!("{}\n{:?}\n", record.name, record.created.map(|time| time.as_second())).into_bytes();
         if let Ok(endpoint) = &record.endpoint {
             cluster.extend(endpoint.server.to_string().bytes());
-            cluster.extend(endpoint.authority_pem.iter().flatten());
+            cluster.extend(endpoint.ca_pem.iter().flatten());
         }
         let (name, cluster) = (digest(&SHA256, record.name.as_bytes()), digest(&SHA256, &cluster));
         std::array::from_fn(|index| if index < 3 { name.as_ref()[index] } else { cluster.as_ref()[index] })
@@ -49,7 +49,7 @@ impl Member {
 
     /// The span of all work for this member.
     pub fn span(&self) -> tracing::Span {
-        tracing::debug_span!("member", name = self.name())
+        tracing::debug_span!("member", cluster = self.name())
     }
 }
 

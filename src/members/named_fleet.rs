@@ -30,7 +30,7 @@ impl NamedFleet {
             definition.selector.0.iter().all(|term| {
                 let key = term.key.strip_prefix(MEMBER_LABEL_PREFIX).unwrap_or(&term.key);
                 let label = member.record.labels.get(key).map(String::as_str);
-                term.test.passes(if key == CLUSTER_LABEL { Some(member.name()) } else { label })
+                term.operator.matches(if key == CLUSTER_LABEL { Some(member.name()) } else { label })
             })
         })
     }

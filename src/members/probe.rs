@@ -35,7 +35,7 @@ impl Probe {
     }
 
     pub fn spawn(self, name: &str, interval: impl Fn() -> Duration + Send + 'static) -> JoinHandle<()> {
-        tokio::spawn(self.run(interval).instrument(tracing::debug_span!(parent: None, "probe", name)))
+        tokio::spawn(self.run(interval).instrument(tracing::debug_span!(parent: None, "probe", cluster = name)))
     }
 
     async fn run(mut self, interval: impl Fn() -> Duration) {

@@ -81,7 +81,7 @@ impl HubReviews {
         self.decisions.try_get_with(key(&request), review).await.map_err(Arc::unwrap_or_clone)
     }
 
-    /// Repermits the review's status.
+    /// Returns the review's status.
     async fn create(&self, permits: &Semaphore, resource: &str, spec: Value) -> Result<Value, AuthorizationError> {
         let exchange = async {
             let _permit = permits.acquire().await;

@@ -24,10 +24,10 @@ impl LocalServer {
     /// Serves for as long as the process runs. Port 0 is any free one.
     pub fn start(port: u16, member_timeout: Duration, registry: Arc<Registry>) -> anyhow::Result<Self> {
         let listener = listen((Ipv4Addr::LOCALHOST, port).into())?;
-        let (certificate, authority_pem) = ServingCertificate::ephemeral()?;
+        let (certificate, ca_pem) = ServingCertificate::ephemeral()?;
         let token = Sensitive::random(32)?;
         let endpoint = Endpoint {
-            authority_pem: Some(authority_pem.into_bytes()),
+            ca_pem: Some(ca_pem.into_bytes()),
             credential: Credential::Token(token.clone()),
             ..Endpoint::new(format!("https://{}", listener.local_addr()?).parse()?)
         };

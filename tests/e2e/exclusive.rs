@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use xtask::{Cluster, Hub, Plan, Server};
+use xtask::{Cluster, ClusterConfig, Hub, Server};
 
 /// Dereferences to the hub, on which kubefan is not installed at first. It limits the lifetime of tokens, and no
 /// controller fills in its token Secrets.
@@ -11,8 +11,8 @@ pub struct ExclusiveHub(MutexGuard<'static, (Hub, Cluster)>);
 
 pub fn exclusive_hub() -> ExclusiveHub {
     static CLUSTERS: LazyLock<Mutex<(Hub, Cluster)>> = LazyLock::new(|| {
-        let hub = Plan::new("spare").flags("--service-account-max-token-expiration=2h");
-        let [hub, member] = Cluster::start_all([hub, Plan::new("real")]);
+        let hub = ClusterConfig::new("spare").flags("--service-account-max-token-expiration=2h");
+        let [hub, member] = Cluster::start_all([hub, ClusterConfig::new("real")]);
         Mutex::new((Hub::install(hub), member))
     });
     let exclusive = ExclusiveHub(CLUSTERS.lock().unwrap_or_else(PoisonError::into_inner));

@@ -3,11 +3,11 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
-use xtask::{Cluster, Discovery, Kubelet, MetricsApi, Plan, Protocol, Scripted};
+use xtask::{Cluster, ClusterConfig, Discovery, Kubelet, MetricsApi, Protocol, Scripted};
 
 #[test]
 fn a_control_plane_keeps_its_data_across_a_restart_and_forgets_its_history_on_compaction() {
-    let cluster = Plan::new("alone").flags("--watch-cache=false").controllers("serviceaccount").start();
+    let cluster = ClusterConfig::new("alone").flags("--watch-cache=false").controllers("serviceaccount").start();
     cluster.create_namespace("kept");
     xtask::eventually_eq(|| cluster.get("/api/v1/namespaces/kept/serviceaccounts").names(), ["default"]);
     cluster.service_account("kept", "default").get("/api/v1/pods").refused(403);

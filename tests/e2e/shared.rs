@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use xtask::{Cluster, Hub, Plan, Server};
+use xtask::{Cluster, ClusterConfig, Hub, Server};
 
 pub struct Fleet {
     pub hub: &'static Hub,
@@ -30,8 +30,8 @@ pub fn hub() -> &'static Hub {
 
 pub fn fleet() -> &'static Fleet {
     static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
-        let east = Plan::new("east").flags("--watch-cache=false");
-        let [east, west, north] = Cluster::start_all([east, Plan::new("west"), Plan::new("north")]);
+        let east = ClusterConfig::new("east").flags("--watch-cache=false");
+        let [east, west, north] = Cluster::start_all([east, ClusterConfig::new("west"), ClusterConfig::new("north")]);
         let hub = hub();
         let server = hub.serve("");
         server.join(&east, "--label env=prod");

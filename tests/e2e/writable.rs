@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use xtask::{Client, Cluster, Hub, Plan, Server, eventually};
+use xtask::{Client, Cluster, ClusterConfig, Hub, Server, eventually};
 
 pub struct Clusters {
     /// Like a managed cluster, it limits the lifetime of tokens and fills in token Secrets.
@@ -14,9 +14,9 @@ pub struct Clusters {
 
 pub fn clusters() -> &'static Clusters {
     static CLUSTERS: LazyLock<Clusters> = LazyLock::new(|| {
-        let hub = Plan::new("hub").flags("--service-account-max-token-expiration=2h");
+        let hub = ClusterConfig::new("hub").flags("--service-account-max-token-expiration=2h");
         let hub = hub.controllers("serviceaccount-token");
-        let [hub, east, west] = Cluster::start_all([hub, Plan::new("east"), Plan::new("west")]);
+        let [hub, east, west] = Cluster::start_all([hub, ClusterConfig::new("east"), ClusterConfig::new("west")]);
         Clusters { hub: Hub::install(hub), east, west }
     });
     &CLUSTERS

@@ -28,7 +28,7 @@ const FLAGS: &str = "
 
 /// How to start a [`Cluster`].
 #[must_use]
-pub struct Plan {
+pub struct ClusterConfig {
     name: String,
     version: Version,
     flags: String,
@@ -36,9 +36,9 @@ pub struct Plan {
     is_tuned: bool,
 }
 
-impl Plan {
-    pub fn new(name: &str) -> Plan {
-        Plan {
+impl ClusterConfig {
+    pub fn new(name: &str) -> ClusterConfig {
+        ClusterConfig {
             name: name.to_owned(),
             version: Version::Current,
             flags: String::new(),
@@ -47,23 +47,23 @@ impl Plan {
         }
     }
 
-    pub fn version(self, version: Version) -> Plan {
-        Plan { version, ..self }
+    pub fn version(self, version: Version) -> ClusterConfig {
+        ClusterConfig { version, ..self }
     }
 
     /// More flags for kube-apiserver.
-    pub fn flags(self, flags: &str) -> Plan {
-        Plan { flags: format!("{} {flags}", self.flags), ..self }
+    pub fn flags(self, flags: &str) -> ClusterConfig {
+        ClusterConfig { flags: format!("{} {flags}", self.flags), ..self }
     }
 
     /// Also runs kube-controller-manager, with these comma-separated controllers.
-    pub fn controllers(self, controllers: &str) -> Plan {
-        Plan { controllers: Some(controllers.to_owned()), ..self }
+    pub fn controllers(self, controllers: &str) -> ClusterConfig {
+        ClusterConfig { controllers: Some(controllers.to_owned()), ..self }
     }
 
     /// With Go's own settings for collecting garbage, as in production. It starts more slowly.
-    pub fn untuned(self) -> Plan {
-        Plan { is_tuned: false, ..self }
+    pub fn untuned(self) -> ClusterConfig {
+        ClusterConfig { is_tuned: false, ..self }
     }
 
     pub fn start(self) -> Cluster {
@@ -76,7 +76,7 @@ impl Plan {
 ///
 /// It also knows the bearer tokens `alice` (group `dev`) and `bob` (group `ops`), who have no rights.
 pub struct Cluster {
-    plan: Plan,
+    plan: ClusterConfig,
     admin: Client,
     authority: Authority,
     front_proxy: Authority,
@@ -88,11 +88,11 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start(name: &str) -> Cluster {
-        Plan::new(name).start()
+        ClusterConfig::new(name).start()
     }
 
     /// Starts them side by side.
-    pub fn start_all<const N: usize>(plans: [Plan; N]) -> [Cluster; N] {
+    pub fn start_all<const N: usize>(plans: [ClusterConfig; N]) -> [Cluster; N] {
         plans.map(Cluster::launch).map(|mut cluster| {
             cluster.wait_ready();
             cluster.controller_manager = cluster.plan.controllers.as_ref().map(|names| cluster.run_controllers(names));
@@ -100,7 +100,7 @@ impl Cluster {
         })
     }
 
-    fn launch(plan: Plan) -> Cluster {
+    fn launch(plan: ClusterConfig) -> Cluster {
         let folder = scratch_folder(&plan.name);
         let [authority, front_proxy] = ["ca", "front-ca"].map(|role| Authority::new(&format!("{}-{role}", plan.name)));
         write_credentials(&folder, &authority, &front_proxy);
@@ -251,7 +251,7 @@ fn write_credentials(folder: &Path, authority: &Authority, front_proxy: &Authori
     }
 }
 
-fn run_apiserver(plan: &Plan, folder: &Path, port: u16, etcd: &Etcd) -> Process {
+fn run_apiserver(plan: &ClusterConfig, folder: &Path, port: u16, etcd: &Etcd) -> Process {
     Command::new(found(programs::kubernetes(plan.version)).apiserver)
         .words(FLAGS)
         .words(&format!("--secure-port={port} --service-account-issuer=https://localhost:{port}"))

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use crate::{Answer, Call, Cluster, HttpsServer, Protocol};
+use crate::{Answer, Cluster, HttpsServer, Protocol, ReceivedRequest};
 
 const API_VERSION: &str = "metrics.k8s.io/v1beta1";
 
@@ -59,7 +59,7 @@ impl MetricsApi {
     }
 }
 
-fn answer(samples: &[Value], call: &Call) -> Answer {
+fn answer(samples: &[Value], call: &ReceivedRequest) -> Answer {
     let Some(rest) = call.path.strip_prefix(&format!("/apis/{API_VERSION}")) else { return Answer::not_found() };
     if call.is_watch() {
         return Answer::failure(405, "MethodNotAllowed", "watch is not supported");

@@ -23,7 +23,7 @@ pub(super) fn cluster_endpoint(cluster: &Cluster, user: &User) -> Result<Endpoin
     let has_certificate = non_empty(&user.client_certificate_data).or(non_empty(&user.client_certificate)).is_some();
     let scheme = if insecure || authority.is_some() || has_certificate { "https" } else { "http" };
     let mut endpoint = server_endpoint(non_empty(&cluster.server).ok_or("there is no server")?, scheme)?;
-    endpoint.authority_pem = authority;
+    endpoint.ca_pem = authority;
     endpoint.insecure = insecure;
     endpoint.tls_server_name = non_empty(&cluster.tls_server_name).map(str::to_owned);
     endpoint.proxy_url = non_empty(&cluster.proxy_url).map(Sensitive::new);
@@ -65,7 +65,7 @@ pub(super) fn add_user(endpoint: &mut Endpoint, user: &User, cluster: &Cluster) 
         (Some(_), Some(_), ..) => return Err("there are both a token and a username; keep one".to_owned()),
         (Some(credential), None, ..) | (None, Some(credential), ..) => credential,
         (None, None, Some(exec), _) if endpoint.client_certificate.is_none() => {
-            Credential::Plugin(plugin(exec, cluster, endpoint)?)
+            Credential::Exec(plugin(exec, cluster, endpoint)?)
         }
         (None, None, None, Some(provider)) => provider_token(provider)?,
         _ => return Ok(()),
@@ -170,7 +170,7 @@ fn cluster_info(cluster: &Cluster, endpoint: &Endpoint) -> Value {
         "server": cluster.server,
         "tls-server-name": cluster.tls_server_name,
         "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
-        "certificate-authority-data": endpoint.authority_pem.as_ref().map(|pem| STANDARD.encode(pem)),
+        "certificate-authority-data": endpoint.ca_pem.as_ref().map(|pem| STANDARD.encode(pem)),
         "proxy-url": cluster.proxy_url,
         "disable-compression": cluster.disable_compression,
         "config": config.map(|extension| &extension.extension),

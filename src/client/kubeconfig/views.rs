@@ -115,7 +115,7 @@ impl HubEntries {
     pub fn of_endpoint(endpoint: &Endpoint) -> Self {
         let cluster = Cluster {
             server: Some(endpoint.server.to_string()),
-            certificate_authority_data: endpoint.authority_pem.as_ref().map(|pem| STANDARD.encode(pem)),
+            certificate_authority_data: endpoint.ca_pem.as_ref().map(|pem| STANDARD.encode(pem)),
             ..Cluster::default()
         };
         let mut user = User::default();

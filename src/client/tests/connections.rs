@@ -53,11 +53,7 @@ fn each_failure_to_connect_is_told_by_its_cause() {
         (endpoint(free_port(), &other_ca), "ConnectionRefused", "connection refused"),
         (at(&silent), "TimedOut", "timed out"),
         (at(&unencrypted), "Unreachable", "does not speak TLS"),
-        (
-            Endpoint { authority_pem: Some(other_ca.pem().into()), ..good.clone() },
-            "BadCertificate",
-            "unknown authority",
-        ),
+        (Endpoint { ca_pem: Some(other_ca.pem().into()), ..good.clone() }, "BadCertificate", "unknown authority"),
         (Endpoint { tls_server_name: Some("other.test".into()), ..good.clone() }, "BadCertificate", "other.test"),
         (Endpoint { proxy_url: Some(closed_proxy), ..good.clone() }, "ProxyFailed", "connection refused"),
     ];
@@ -71,6 +67,6 @@ fn each_failure_to_connect_is_told_by_its_cause() {
         assert_eq!(error.reason(), reason, "{error}");
         assert!(error.to_string().contains(cause) && !error.to_string().contains("hunter2"), "{error}");
     }
-    let insecure = Endpoint { authority_pem: None, insecure: true, ..good };
+    let insecure = Endpoint { ca_pem: None, insecure: true, ..good };
     assert_eq!(get(&Transport::new(&insecure).unwrap(), "/").unwrap(), "ok");
 }

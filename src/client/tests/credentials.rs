@@ -23,7 +23,7 @@ fn with_script(endpoint: &Endpoint, script: &str) -> Transport {
         interactive: InteractiveMode::Never,
         cluster_info: None,
     };
-    Transport::new(&Endpoint { credential: Credential::Plugin(plugin), ..endpoint.clone() }).unwrap()
+    Transport::new(&Endpoint { credential: Credential::Exec(plugin), ..endpoint.clone() }).unwrap()
 }
 
 /// Its token is `run-N` on its Nth run.

@@ -7,16 +7,19 @@ mod retries;
 
 use axum::body::Body;
 use http::{Request, Response};
-use xtask::{Answer, Authority, Call, HttpsServer, Protocol, block_on};
+use xtask::{Answer, Authority, HttpsServer, Protocol, ReceivedRequest, block_on};
 
 use super::{Endpoint, RequestClass, Transport, TransportError};
 
 fn endpoint(port: u16, authority: &Authority) -> Endpoint {
     let server = format!("https://127.0.0.1:{port}").parse().unwrap();
-    Endpoint { authority_pem: Some(authority.pem().into_bytes()), ..Endpoint::new(server) }
+    Endpoint { ca_pem: Some(authority.pem().into_bytes()), ..Endpoint::new(server) }
 }
 
-fn serve(protocol: Protocol, answer: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> (HttpsServer, Endpoint) {
+fn serve(
+    protocol: Protocol,
+    answer: impl Fn(&ReceivedRequest) -> Answer + Send + Sync + 'static,
+) -> (HttpsServer, Endpoint) {
     let authority = Authority::new("ca");
     let server = HttpsServer::start(&authority.server(&[]), protocol, answer);
     let endpoint = endpoint(server.port(), &authority);

@@ -11,7 +11,7 @@ use super::error::ReadError;
 use super::list_watch::ListWatch;
 use super::omissions::Omissions;
 use crate::api::accept::JSON;
-use crate::api::label_selector::{LabelSelector, Requirement, Test};
+use crate::api::label_selector::{LabelSelector, Operator, Requirement};
 use crate::api::names;
 use crate::client::RequestClass;
 use crate::workloads::distribution::QueriedClusters;
@@ -49,12 +49,12 @@ impl ClusterList {
     /// Keeps the clusters that kubefan would query for this label selector.
     pub fn narrow_by_selector(&mut self, selector: &str) -> Result<(), ReadError> {
         let selector = LabelSelector::parse(selector).map_err(|error| ReadError::InvalidSelector(error.to_string()))?;
-        for Requirement { key, test } in selector.0 {
+        for Requirement { key, operator } in selector.0 {
             if key == names::CLUSTER_LABEL {
-                self.clusters.retain(|cluster| test.passes(cluster["metadata"]["name"].as_str()));
+                self.clusters.retain(|cluster| operator.matches(cluster["metadata"]["name"].as_str()));
             } else if let Some(key) = key.strip_prefix(names::MEMBER_LABEL_PREFIX) {
-                self.clusters.retain(|cluster| test.passes(cluster["metadata"]["labels"][key].as_str()));
-            } else if let Test::Equals(value) = test {
+                self.clusters.retain(|cluster| operator.matches(cluster["metadata"]["labels"][key].as_str()));
+            } else if let Operator::Equals(value) = operator {
                 self.narrow_by_suffix(&value);
             }
         }

@@ -21,7 +21,7 @@ pub struct Contexts {
 }
 
 #[derive(Default, PartialEq)]
-pub struct Reading {
+pub struct LoadedContexts {
     pub records: Vec<Record>,
     /// The current context's default namespace.
     pub namespace: Option<String>,
@@ -31,7 +31,7 @@ pub struct Reading {
 }
 
 impl Contexts {
-    pub fn read(&self) -> anyhow::Result<Reading> {
+    pub fn read(&self) -> anyhow::Result<LoadedContexts> {
         let config = Kubeconfig::load(self.file.as_deref())?;
         let mut contexts = config.context_names();
         contexts.retain(|context| !config.is_view(context));
@@ -46,17 +46,18 @@ impl Contexts {
         ensure!(!contexts.is_empty(), "no context matches {:?}", self.globs.join(","));
 
         let derived: Vec<String> = contexts.iter().map(|context| derive_name(context)).collect();
-        let mut reading = Reading { namespace: config.namespace(None).map(str::to_owned), ..Reading::default() };
+        let mut loaded =
+            LoadedContexts { namespace: config.namespace(None).map(str::to_owned), ..LoadedContexts::default() };
         for (context, plain) in contexts.iter().zip(&derived) {
             let clashes = plain != context && derived.iter().filter(|other| *other == plain).count() > 1;
             let name = if clashes { hashed_name(context) } else { plain.clone() };
             if clashes {
-                reading.warnings.push(format!(
+                loaded.warnings.push(format!(
                     "the context {context:?} is called {name}, since another would be called {plain} too"
                 ));
             }
-            reading.namespaces.insert(name.clone(), config.namespace(Some(context)).map(str::to_owned));
-            reading.records.push(Record {
+            loaded.namespaces.insert(name.clone(), config.namespace(Some(context)).map(str::to_owned));
+            loaded.records.push(Record {
                 name,
                 source: SOURCE,
                 origin: format!("the context {context:?}"),
@@ -66,6 +67,6 @@ impl Contexts {
                 endpoint: config.endpoint(Some(context)).map_err(|error| error.to_string()),
             });
         }
-        Ok(reading)
+        Ok(loaded)
     }
 }

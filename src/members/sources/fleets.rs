@@ -14,7 +14,7 @@ use crate::api::names::{FLEET_OF_ALL, FLEETS_CONFIG_MAP, is_dns_label};
 use crate::api::text::one_line;
 use crate::members::Registry;
 use crate::members::named_fleet::{FleetDefinition, NamedFleet};
-use crate::members::sources::informer::follow;
+use crate::members::sources::informer;
 
 /// A misspelt or forgotten selector must not select every member, so it is required and nothing else is allowed.
 #[derive(Deserialize)]
@@ -28,7 +28,7 @@ struct Stored {
 /// The receiver fires once the fleets are in the registry.
 pub fn start(hub: kube::Client, namespace: &str, registry: Arc<Registry>) -> oneshot::Receiver<()> {
     let config = watcher::Config::default().fields(&format!("metadata.name={FLEETS_CONFIG_MAP}"));
-    follow(Api::namespaced(hub, namespace), config, move |maps: Vec<&DeserializeGuard<ConfigMap>>| {
+    informer::spawn(Api::namespaced(hub, namespace), config, move |maps: Vec<&DeserializeGuard<ConfigMap>>| {
         registry.publish_fleets(maps.into_iter().filter_map(|map| map.0.as_ref().ok()).flat_map(read).collect());
     })
 }

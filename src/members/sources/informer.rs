@@ -18,7 +18,7 @@ const MAX_RETRY_DELAY: Duration = Duration::from_secs(4);
 
 /// Calls `publish` with the whole set after the first list and after each burst of changes, for as long as the process
 /// runs. It is not called while the hub is unreachable. The receiver fires after the first call.
-pub fn follow<K>(
+pub fn spawn<K>(
     api: Api<DeserializeGuard<K>>,
     config: watcher::Config,
     mut publish: impl FnMut(Vec<&DeserializeGuard<K>>) + Send + 'static,

@@ -9,7 +9,7 @@ use kube::runtime::watcher;
 use kube::{Api, Resource, ResourceExt};
 use tokio::sync::oneshot;
 
-use super::informer::follow;
+use super::informer;
 use crate::api::names::{FORMAT_ANNOTATION, MEMBER_FORMAT, MEMBER_KUBECONFIG_KEY, MEMBER_LABEL, is_dns_label};
 use crate::client::Endpoint;
 use crate::client::kubeconfig::inline_endpoint;
@@ -19,7 +19,7 @@ use crate::members::{Access, JOINED_SOURCE, Record, Registry};
 pub fn start(hub: kube::Client, namespace: &str, registry: Arc<Registry>) -> oneshot::Receiver<()> {
     // Cached by resource version, so that one change does not parse every member's kubeconfig again.
     let mut parsed: HashMap<(String, Option<String>), Record> = HashMap::new();
-    follow(Api::namespaced(hub, namespace), watcher::Config::default().labels(MEMBER_LABEL), move |secrets| {
+    informer::spawn(Api::namespaced(hub, namespace), watcher::Config::default().labels(MEMBER_LABEL), move |secrets| {
         let mut previous = std::mem::take(&mut parsed);
         let records = secrets.into_iter().map(|secret| {
             let key = (secret.name_any(), secret.resource_version());

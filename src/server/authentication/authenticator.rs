@@ -13,12 +13,12 @@ use crate::api::user::UserInfo;
 use crate::client::Sensitive;
 use crate::server::error::ServerError;
 use crate::server::hub_reviews::HubReviews;
-use crate::server::oidc::{Oidc, OidcError};
+use crate::server::oidc::{OidcAuthenticator, OidcError};
 
 pub enum Authenticator {
     Hub {
         client_ca: Arc<ArcSwap<ClientCa>>,
-        oidc: Option<Box<Oidc>>,
+        oidc: Option<Box<OidcAuthenticator>>,
         reviews: Arc<HubReviews>,
     },
     /// Whoever has the token is the one user.
@@ -87,7 +87,7 @@ fn request_header_user(client_ca: &ClientCa, headers: &HeaderMap) -> Option<User
 
 async fn by_token(
     token: &str,
-    oidc: Option<&Oidc>,
+    oidc: Option<&OidcAuthenticator>,
     reviews: &HubReviews,
 ) -> Result<Option<Arc<UserInfo>>, ServerError> {
     let oidc_error = match oidc {

@@ -20,7 +20,7 @@ use x509_parser::x509::AttributeTypeAndValue;
 
 use crate::api::digest::sha256_hex;
 use crate::api::user::UserInfo;
-use crate::members::sources::informer::follow;
+use crate::members::sources::informer;
 
 const CONFIG_MAP: &str = "extension-apiserver-authentication";
 /// A connection outlives its certificate, so the certificate is verified again this often.
@@ -53,12 +53,14 @@ pub(super) struct VerifiedChain {
 
 impl ClientCa {
     /// The receiver fires once the ConfigMap has been looked for.
-    pub fn follow(hub: kube::Client) -> (Arc<ArcSwap<Self>>, oneshot::Receiver<()>) {
+    pub fn watch(hub: kube::Client) -> (Arc<ArcSwap<Self>>, oneshot::Receiver<()>) {
         let current = Arc::new(ArcSwap::from_pointee(Self::default()));
         let shared = current.clone();
         let config = watcher::Config::default().fields(&format!("metadata.name={CONFIG_MAP}"));
-        let loaded =
-            follow(Api::namespaced(hub, "kube-system"), config, move |maps: Vec<&DeserializeGuard<ConfigMap>>| {
+        let loaded = informer::spawn(
+            Api::namespaced(hub, "kube-system"),
+            config,
+            move |maps: Vec<&DeserializeGuard<ConfigMap>>| {
                 let data = maps.first().and_then(|map| map.0.as_ref().ok()?.data.as_ref());
                 let client_ca = data.map(Self::read).unwrap_or_default();
                 if client_ca.front_proxy.is_none() {
@@ -67,7 +69,8 @@ impl ClientCa {
                     );
                 }
                 shared.store(Arc::new(client_ca));
-            });
+            },
+        );
         (current, loaded)
     }
 

@@ -12,7 +12,7 @@ use super::keys::{KeySet, SigningKey};
 /// kube-apiserver allows for an issuer whose clock is ahead, but gives an expired token no leeway.
 const NOT_BEFORE_LEEWAY_SECONDS: u64 = 60;
 
-pub struct Oidc {
+pub struct OidcAuthenticator {
     pub issuer: String,
     pub client_id: String,
     pub algorithms: Vec<Algorithm>,
@@ -20,7 +20,7 @@ pub struct Oidc {
     pub rules: ClaimRules,
 }
 
-impl Oidc {
+impl OidcAuthenticator {
     /// `None` if the token does not claim to come from this issuer.
     pub async fn authenticate(&self, token: &str) -> Result<Option<OidcUser>, OidcError> {
         let unverified = jsonwebtoken::dangerous::insecure_decode_claims::<Value>(token);

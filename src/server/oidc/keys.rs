@@ -39,16 +39,16 @@ pub(super) struct FetchResult {
 
 pub struct KeySet {
     issuer: String,
-    authority_pem: Option<Vec<u8>>,
+    ca_pem: Option<Vec<u8>>,
     latest: ArcSwapOption<FetchResult>,
     /// The earliest time for the next fetch. Locked during a fetch.
     next_fetch: Mutex<Instant>,
 }
 
 impl KeySet {
-    pub fn new(issuer: &str, authority_pem: Option<Vec<u8>>) -> anyhow::Result<Self> {
+    pub fn new(issuer: &str, ca_pem: Option<Vec<u8>>) -> anyhow::Result<Self> {
         let next_fetch = Mutex::new(Instant::now());
-        let keys = Self { issuer: issuer.to_owned(), authority_pem, latest: ArcSwapOption::empty(), next_fetch };
+        let keys = Self { issuer: issuer.to_owned(), ca_pem, latest: ArcSwapOption::empty(), next_fetch };
         keys.transport(&issuer.parse()?)?;
         Ok(keys)
     }
@@ -120,7 +120,7 @@ impl KeySet {
 
     fn transport(&self, url: &Uri) -> Result<Transport, TransportError> {
         let server = origin(url).parse().unwrap_or_default();
-        Transport::new(&Endpoint { authority_pem: self.authority_pem.clone(), ..Endpoint::new(server) })
+        Transport::new(&Endpoint { ca_pem: self.ca_pem.clone(), ..Endpoint::new(server) })
     }
 }
 

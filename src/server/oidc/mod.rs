@@ -5,7 +5,7 @@ mod claims;
 mod error;
 mod keys;
 
-pub use self::authenticator::Oidc;
+pub use self::authenticator::OidcAuthenticator;
 pub use self::claims::ClaimRules;
 pub use self::error::OidcError;
 pub use self::keys::{KeySet, https_url};

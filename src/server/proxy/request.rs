@@ -23,7 +23,7 @@ use crate::server::error::ServerError;
 use crate::server::request_body::{self, RequestBody};
 use crate::server::response::ServerResult;
 
-/// No other member's upstream waits for this one, so it gets a little more than kube-apiserver's own timeout.
+/// No other member's answer waits for this one, so it gets a little more than kube-apiserver's own timeout.
 const TIMEOUT: Duration = Duration::from_secs(65);
 
 pub struct ProxyRequest {

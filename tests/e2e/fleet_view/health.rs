@@ -1,6 +1,6 @@
 //! Members that are down, slow or broken.
 
-use xtask::{Answer, Authority, Client, Cluster, Hub, Plan, Record, Scripted, eventually_eq, free_port};
+use xtask::{Answer, Authority, Client, Cluster, ClusterConfig, Hub, Record, Scripted, eventually_eq, free_port};
 
 use super::setup::*;
 
@@ -8,7 +8,7 @@ type Fault = fn() -> Answer;
 
 #[test]
 fn a_frozen_member_costs_only_itself_and_a_dead_fleet_does_not_harm_the_hub() {
-    let [hub, east, west] = Cluster::start_all(["hub", "east", "west"].map(Plan::new));
+    let [hub, east, west] = Cluster::start_all(["hub", "east", "west"].map(ClusterConfig::new));
     let hub = Hub::install(hub);
     let server = hub.serve("");
     for member in [&east, &west] {

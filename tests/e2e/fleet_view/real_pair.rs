@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use xtask::{Client, Cluster, Hub, Kubelet, MetricsApi, Plan, Server, eventually_eq};
+use xtask::{Client, Cluster, ClusterConfig, Hub, Kubelet, MetricsApi, Server, eventually_eq};
 
 use super::setup::{pod, pods};
 
@@ -31,8 +31,8 @@ pub struct RealMember {
 
 pub fn real_pair() -> &'static RealPair {
     static PAIR: LazyLock<RealPair> = LazyLock::new(|| {
-        let member = |name| Plan::new(name).controllers("deployment,replicaset");
-        let [hub, east, west] = Cluster::start_all([Plan::new("hub"), member("east"), member("west")]);
+        let member = |name| ClusterConfig::new(name).controllers("deployment,replicaset");
+        let [hub, east, west] = Cluster::start_all([ClusterConfig::new("hub"), member("east"), member("west")]);
         define(&hub, "Widget", &[]);
         define(&east, "Widget", &["Colour", "Size"]);
         define(&west, "Widget", &["Weight", "Colour"]);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use xtask::programs::Version;
-use xtask::{Cluster, Plan};
+use xtask::{Cluster, ClusterConfig};
 
 use super::discovery::working_group_versions;
 use super::real_pair::real_pair;
@@ -13,8 +13,10 @@ const JOBS: &str = "/apis/batch/v1/namespaces/skew/jobs";
 
 #[test]
 fn members_of_three_versions_read_as_one_cluster() {
-    let [old, middle] =
-        Cluster::start_all([Plan::new("aged").version(Version::V1_24), Plan::new("dated").version(Version::V1_29)]);
+    let [old, middle] = Cluster::start_all([
+        ClusterConfig::new("aged").version(Version::V1_24),
+        ClusterConfig::new("dated").version(Version::V1_29),
+    ]);
     let (members, server) = ([&old, &middle, &real_pair().east.cluster], serving(&[]));
     for (member, completions) in members.into_iter().zip(1..) {
         create_pods(member, "skew", ["a"]);

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::{FutureExt, stream};
 use serde_json::json;
-use xtask::{Answer, Cluster, Plan, Relay, Scripted, Server, Stream};
+use xtask::{Answer, Cluster, ClusterConfig, Relay, Scripted, Server, Stream};
 
 use super::setup::*;
 use super::watch::{change_after_the_end, initial_events};
@@ -36,7 +36,7 @@ fn an_unjoin_ends_the_watch_and_its_versions_so_that_clients_drop_its_objects() 
 
 #[test]
 fn what_a_real_member_did_while_out_of_reach_arrives_unless_it_has_expired() {
-    let west: Cluster = Plan::new("west").flags("--watch-cache=false").start();
+    let west: Cluster = ClusterConfig::new("west").flags("--watch-cache=false").start();
     let (east, relay) = (Scripted::start(), Relay::to(west.port()));
     create_pods(&west, "shop", ["old"]);
     let server = serving(&[("east", &east), ("west", &west.with_port(relay.port()))]);

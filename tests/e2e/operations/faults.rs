@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use serde_json::json;
-use xtask::{Answer, Call, Cluster, Scripted, Server, Signal, eventually_eq, wait_for};
+use xtask::{Answer, Cluster, ReceivedRequest, Scripted, Server, Signal, eventually_eq, wait_for};
 
 use super::load::{CONFIG_MAPS, Load, MEMBERS, PODS, Seen};
 use crate::exclusive::exclusive_hub;
@@ -57,12 +57,12 @@ fn pod_list() -> String {
     json!({"kind": "PodList", "apiVersion": "v1", "metadata": {"resourceVersion": "103"}, "items": items}).to_string()
 }
 
-fn cut_in_mid_body(_: &Call) -> Answer {
+fn cut_in_mid_body(_: &ReceivedRequest) -> Answer {
     let list = pod_list();
     Answer::bytes(200, "application/json", list[..list.find(r#""c""#).unwrap()].to_owned()).then_cut()
 }
 
-fn drip(_: &Call) -> Answer {
+fn drip(_: &ReceivedRequest) -> Answer {
     let drops = stream::iter(pod_list().into_bytes()).then(|byte| async move {
         tokio::time::sleep(Duration::from_millis(1)).await;
         char::from(byte).to_string()
@@ -71,7 +71,7 @@ fn drip(_: &Call) -> Answer {
 }
 
 fn inject_scripted_faults(members: &Members, load: &Load) {
-    type Fault = fn(&Call) -> Answer;
+    type Fault = fn(&ReceivedRequest) -> Answer;
     let faults: [(&str, Fault); 4] = [
         ("a reset", cut_in_mid_body),
         ("a 429", |_| Answer::failure(429, "TooManyRequests", "slow down").header("retry-after", "1")),

@@ -64,3 +64,21 @@ fn the_hubs_audit_id_ties_the_two_logs_together() {
     assert_eq!(id.len(), 36, "{id}");
     eventually("the line", || server.log().contains(&id));
 }
+
+#[test]
+fn debug_lines_name_their_request_and_member_and_appear_only_when_asked_for() {
+    let member = Scripted::with_pods(&["web"]);
+    let lines_of_a_list = |flags: &str| {
+        let server = clusters().hub.sandbox(&format!("--logging-format json {flags}"));
+        server.add("east", &member);
+        server.fleet().with_header("audit-id", "mine").get("/api/v1/pods?labelSelector=in%3Dthe-query").ok();
+        eventually("the audit line", || server.log().contains(r#""audit_id":"mine""#));
+        assert!(["scripted-token", "the-query"].iter().all(|secret| !server.log().contains(secret)));
+        server.log().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect::<Vec<_>>()
+    };
+    let debug = lines_of_a_list("--log-level debug");
+    let sent = debug.iter().find(|line| line["message"] == "sending" && line["path"] == "/api/v1/pods").unwrap();
+    assert_eq!([&sent["spans"][0]["id"], &sent["spans"][1]["cluster"]], ["mine", "east"], "{sent}");
+    assert!(lines_of_a_list("").iter().all(|line| line["level"] != "DEBUG" && line.get("spans").is_none()));
+    assert!(lines_of_a_list("--log-level error").iter().all(|line| line["target"] == "audit"));
+}

@@ -80,10 +80,10 @@ impl Browser {
 
     /// Waits until a visible match holds `text`.
     #[track_caller]
-    pub fn see(&self, selector: &str, text: &str) {
+    pub fn wait_for_text(&self, selector: &str, text: &str) {
         wait_for(&format!("{text:?} in {selector}"), || match self.texts(selector) {
             texts if texts.iter().any(|seen| seen.contains(text)) => Ok(()),
-            texts => Err((texts, self.texts("body"), self.faults())),
+            texts => Err((texts, self.texts("body"), self.console_errors())),
         });
     }
 
@@ -117,7 +117,7 @@ impl Browser {
 
     /// Saves a screenshot in the folder that `KUBEFAN_SCREENSHOTS` names, if it names one.
     #[track_caller]
-    pub fn photograph(&self, name: &str) {
+    pub fn screenshot(&self, name: &str) {
         let Some(folder) = env::var_os("KUBEFAN_SCREENSHOTS") else { return };
         let shot = self.call_or_panic("goog/cdp/execute", json!({"cmd": "Page.captureScreenshot", "params": {}}));
         let picture = STANDARD.decode(shot["data"].as_str().unwrap_or_default()).expect("a picture");
@@ -127,7 +127,7 @@ impl Browser {
 
     /// The uncaught errors and breaches of the Content-Security-Policy since the last call.
     #[track_caller]
-    pub fn faults(&self) -> Vec<Value> {
+    pub fn console_errors(&self) -> Vec<Value> {
         let mut log = self.call_or_panic("se/log", json!({"type": "browser"})).as_array().cloned().unwrap_or_default();
         log.retain(|entry| entry["source"] != "network");
         log

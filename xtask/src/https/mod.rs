@@ -24,7 +24,7 @@ use crate::{Identity, block_on, free_port};
 
 /// A request as a fake server received it.
 #[derive(Clone, Debug)]
-pub struct Call {
+pub struct ReceivedRequest {
     pub method: String,
     pub path: String,
     pub query: String,
@@ -32,10 +32,10 @@ pub struct Call {
     parameters: Vec<(String, String)>,
 }
 
-impl Call {
-    fn new(request: &Request<Incoming>) -> Call {
+impl ReceivedRequest {
+    fn new(request: &Request<Incoming>) -> ReceivedRequest {
         let query = request.uri().query().unwrap_or_default();
-        Call {
+        ReceivedRequest {
             method: request.method().to_string(),
             path: request.uri().path().to_owned(),
             query: query.to_owned(),
@@ -70,12 +70,12 @@ pub enum Protocol {
     Http2,
 }
 
-type Handler = Arc<dyn Fn(&Call) -> Answer + Send + Sync>;
+type Handler = Arc<dyn Fn(&ReceivedRequest) -> Answer + Send + Sync>;
 
 /// Closes its port and every connection when dropped.
 pub struct HttpsServer {
     port: u16,
-    calls: Arc<Mutex<Vec<Call>>>,
+    calls: Arc<Mutex<Vec<ReceivedRequest>>>,
     acceptor: JoinHandle<()>,
 }
 
@@ -83,7 +83,7 @@ impl HttpsServer {
     pub fn start(
         identity: &Identity,
         protocol: Protocol,
-        answer: impl Fn(&Call) -> Answer + Send + Sync + 'static,
+        answer: impl Fn(&ReceivedRequest) -> Answer + Send + Sync + 'static,
     ) -> HttpsServer {
         let calls = Arc::new(Mutex::new(Vec::new()));
         let record = calls.clone();
@@ -108,7 +108,7 @@ impl HttpsServer {
     }
 
     /// Every request so far.
-    pub fn calls(&self) -> Vec<Call> {
+    pub fn calls(&self) -> Vec<ReceivedRequest> {
         self.calls.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
@@ -136,7 +136,7 @@ async fn serve(socket: TcpStream, tls: TlsAcceptor, handler: Handler) {
     _ = socket.set_nodelay(true);
     let Ok(secured) = tls.accept(socket).await else { return };
     let service = service_fn(|request| {
-        let answer = handler(&Call::new(&request));
+        let answer = handler(&ReceivedRequest::new(&request));
         async { Ok::<_, Infallible>(answer.into_response(hyper::upgrade::on(request)).await) }
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());

@@ -7,7 +7,7 @@ use futures::stream;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
 
-use crate::{Answer, Call, Client, Cluster, HttpsServer, Protocol};
+use crate::{Answer, Client, Cluster, HttpsServer, Protocol, ReceivedRequest};
 
 /// Everything that it sends names the cluster, so that a wrong route shows. Each log reads `CLUSTER says hello from POD`.
 pub struct Kubelet {
@@ -86,7 +86,7 @@ impl Kubelet {
     }
 
     /// Every request so far.
-    pub fn calls(&self) -> Vec<Call> {
+    pub fn calls(&self) -> Vec<ReceivedRequest> {
         self.server.calls()
     }
 
@@ -118,7 +118,7 @@ fn running(pod: &Value) -> Value {
     json!({"phase": "Running", "startTime": started, "conditions": [ready], "containerStatuses": containers})
 }
 
-fn answer(cluster: &str, lines: &broadcast::Sender<String>, call: &Call) -> Answer {
+fn answer(cluster: &str, lines: &broadcast::Sender<String>, call: &ReceivedRequest) -> Answer {
     match call.path.split('/').skip(1).collect::<Vec<_>>()[..] {
         ["containerLogs", _namespace, pod, _container] => logs(cluster, pod, lines, call),
         ["exec" | "attach", _namespace, pod, _container] => tunnels::exec(cluster, pod, call),
@@ -127,7 +127,7 @@ fn answer(cluster: &str, lines: &broadcast::Sender<String>, call: &Call) -> Answ
     }
 }
 
-fn logs(cluster: &str, pod: &str, lines: &broadcast::Sender<String>, call: &Call) -> Answer {
+fn logs(cluster: &str, pod: &str, lines: &broadcast::Sender<String>, call: &ReceivedRequest) -> Answer {
     let (cluster, pod, stamped) = (cluster.to_owned(), pod.to_owned(), call.parameter("timestamps") == "true");
     let line = move |text: &str| {
         let stamp = if stamped { format!("{:.9} ", jiff::Timestamp::now()) } else { String::new() };

@@ -5,10 +5,10 @@ use std::io;
 use serde_json::json;
 
 use super::spdy::{Frame, Spdy};
-use crate::{Answer, Call};
+use crate::{Answer, ReceivedRequest};
 
 /// Prints `CLUSTER ran ["WORD", …] in POD`, then its input. The command `false` ends with status 1.
-pub fn exec(cluster: &str, pod: &str, call: &Call) -> Answer {
+pub fn exec(cluster: &str, pod: &str, call: &ReceivedRequest) -> Answer {
     let command = call.parameters("command");
     let report = format!("{cluster} ran {command:?} in {pod}\n");
     let outcome = match command[..] {

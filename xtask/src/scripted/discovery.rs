@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::{Answer, Call};
+use crate::{Answer, ReceivedRequest};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
@@ -60,7 +60,7 @@ impl Type {
 
 type Versions<'a> = BTreeMap<&'static str, Vec<&'a Type>>;
 
-pub(super) fn answer(types: &[Type], form: Discovery, call: &Call) -> Option<Answer> {
+pub(super) fn answer(types: &[Type], form: Discovery, call: &ReceivedRequest) -> Option<Answer> {
     let core = match call.path.as_str() {
         "/api" => true,
         "/apis" => false,

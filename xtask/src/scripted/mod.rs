@@ -12,9 +12,9 @@ use tokio::sync::watch;
 
 pub use self::discovery::{Discovery, Type};
 use self::store::Store;
-use crate::{Answer, Authority, Call, Client, HttpsServer, Protocol};
+use crate::{Answer, Authority, Client, HttpsServer, Protocol, ReceivedRequest};
 
-type Fault = Arc<dyn Fn(&Call) -> Option<Answer> + Send + Sync>;
+type Fault = Arc<dyn Fn(&ReceivedRequest) -> Option<Answer> + Send + Sync>;
 
 /// Serves discovery, health, get, list and watch from memory, over real TLS.
 ///
@@ -55,12 +55,12 @@ impl Scripted {
     }
 
     /// From now on `fault` sees each request first. `None` leaves it to the usual behaviour.
-    pub fn on(&self, fault: impl Fn(&Call) -> Option<Answer> + Send + Sync + 'static) {
+    pub fn on(&self, fault: impl Fn(&ReceivedRequest) -> Option<Answer> + Send + Sync + 'static) {
         *self.fault.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(fault);
     }
 
     /// From now on `answer` takes every list and watch of pods.
-    pub fn on_pods(&self, answer: impl Fn(&Call) -> Answer + Send + Sync + 'static) {
+    pub fn on_pods(&self, answer: impl Fn(&ReceivedRequest) -> Answer + Send + Sync + 'static) {
         self.on(move |call| call.path.ends_with("/pods").then(|| answer(call)));
     }
 
@@ -69,7 +69,7 @@ impl Scripted {
     }
 
     /// The answer without a fault, for a fault that only delays or alters it.
-    pub fn default_answer(&self) -> impl Fn(&Call) -> Answer + Send + Sync + 'static {
+    pub fn default_answer(&self) -> impl Fn(&ReceivedRequest) -> Answer + Send + Sync + 'static {
         let store = self.store.clone();
         move |call| reads::answer(&store, call)
     }
@@ -97,7 +97,7 @@ impl Scripted {
     }
 
     /// Every request so far whose path ends like this.
-    pub fn calls(&self, path_end: &str) -> Vec<Call> {
+    pub fn calls(&self, path_end: &str) -> Vec<ReceivedRequest> {
         self.server.calls().into_iter().filter(|call| call.path.ends_with(path_end)).collect()
     }
 }
@@ -110,7 +110,7 @@ impl Deref for Scripted {
     }
 }
 
-fn answer_without_fault(store: &watch::Sender<Store>, form: Discovery, call: &Call) -> Answer {
+fn answer_without_fault(store: &watch::Sender<Store>, form: Discovery, call: &ReceivedRequest) -> Answer {
     let described = match call.path.as_str() {
         "/readyz" | "/livez" | "/healthz" => Some(Answer::bytes(200, "text/plain", "ok")),
         "/version" => Some(Answer::json(&json!({"major": "1", "minor": "34", "gitVersion": "v1.34.0-scripted"}))),

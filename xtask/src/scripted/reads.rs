@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use super::Type;
 use super::store::Store;
 use crate::https::failure;
-use crate::{Answer, Call};
+use crate::{Answer, ReceivedRequest};
 
 const EXPIRED: &str = "too old resource version";
 
@@ -15,10 +15,10 @@ struct Read {
     served: Type,
     namespace: Option<String>,
     name: Option<String>,
-    call: Call,
+    call: ReceivedRequest,
 }
 
-pub(super) fn answer(store: &watch::Sender<Store>, call: &Call) -> Answer {
+pub(super) fn answer(store: &watch::Sender<Store>, call: &ReceivedRequest) -> Answer {
     let receiver = store.subscribe();
     let store = store.borrow();
     match store.types.iter().find_map(|served| Read::parse(*served, call)) {
@@ -30,7 +30,7 @@ pub(super) fn answer(store: &watch::Sender<Store>, call: &Call) -> Answer {
 }
 
 impl Read {
-    fn parse(served: Type, call: &Call) -> Option<Read> {
+    fn parse(served: Type, call: &ReceivedRequest) -> Option<Read> {
         let path = percent_encoding::percent_decode_str(&call.path).decode_utf8_lossy();
         let segments: Vec<_> = path.strip_prefix(&format!("{}/", served.root()))?.split('/').collect();
         let (namespace, plural, name) = match segments[..] {

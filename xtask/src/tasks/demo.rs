@@ -6,7 +6,7 @@ use std::{env, thread};
 
 use anyhow::{Result, ensure};
 use xtask::programs::{self, Version};
-use xtask::{Client, Cluster, Hub, Output, Plan, Sample, kubefan_binary, scratch_file};
+use xtask::{Client, Cluster, ClusterConfig, Hub, Output, Sample, kubefan_binary, scratch_file};
 
 use super::cargo;
 
@@ -33,7 +33,7 @@ pub fn run(once: bool) -> Result<()> {
     let kubectl = programs::kubernetes(Version::Current)?.kubectl;
 
     eprintln!("Starting a hub and three members");
-    let [hub, east, north, west] = Cluster::start_all(["hub", "east", "north", "west"].map(Plan::new));
+    let [hub, east, north, west] = Cluster::start_all(["hub", "east", "north", "west"].map(ClusterConfig::new));
     let _sample = Sample::deploy([&east, &north, &west]);
     eprintln!("Installing kubefan on the hub and joining the members");
     let hub = Hub::install(hub);

@@ -32,7 +32,7 @@ fn endpoint(secret: Secret) -> Result<Endpoint, String> {
     }
     endpoint.insecure = config.flag("tlsClientConfig.insecure")?;
     endpoint.tls_server_name = config.optional("tlsClientConfig.serverName")?.map(str::to_owned);
-    endpoint.authority_pem = config.base64("tlsClientConfig.caData")?;
+    endpoint.ca_pem = config.base64("tlsClientConfig.caData")?;
     endpoint.proxy_url = config.sensitive("proxyUrl")?;
     endpoint.client_certificate =
         client_certificate(config.base64("tlsClientConfig.certData")?, config.base64("tlsClientConfig.keyData")?)?;

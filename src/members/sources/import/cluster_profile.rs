@@ -41,7 +41,7 @@ fn endpoint(status: &Value, namespace: &str, secrets: &Secrets) -> Result<Endpoi
     let provider = providers.find(|provider| provider["name"] == TOKEN_READER || provider["name"] == KUBECONFIG_READER);
     let provider = Fields(provider.ok_or(format!("it has no access provider {TOKEN_READER} or {KUBECONFIG_READER}"))?);
     let mut endpoint = provider.server("cluster.server")?;
-    endpoint.authority_pem = provider.base64("cluster.certificate-authority-data")?;
+    endpoint.ca_pem = provider.base64("cluster.certificate-authority-data")?;
     endpoint.insecure = provider.flag("cluster.insecure-skip-tls-verify")?;
     endpoint.tls_server_name = provider.optional("cluster.tls-server-name")?.map(str::to_owned);
     endpoint.proxy_url = provider.sensitive("cluster.proxy-url")?;

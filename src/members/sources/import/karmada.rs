@@ -41,7 +41,7 @@ fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
     endpoint.credential = secret.token("token")?;
     endpoint.insecure = cluster.flag("spec.insecureSkipTLSVerification")?;
     if !endpoint.insecure {
-        endpoint.authority_pem = Some(secret.bytes("caBundle")?);
+        endpoint.ca_pem = Some(secret.bytes("caBundle")?);
     }
     endpoint.proxy_url = cluster.sensitive("spec.proxyURL")?;
     if endpoint.proxy_url.is_some() && cluster.at("spec.proxyHeader").as_object().is_some_and(|all| !all.is_empty()) {

@@ -34,7 +34,7 @@ fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
     let secret = secrets.find(cluster.text("spec.secretRef.name")?)?;
     endpoint.insecure = cluster.flag("spec.insecure")?;
     if !endpoint.insecure {
-        endpoint.authority_pem = Some(secret.bytes("certificate-authority-data")?);
+        endpoint.ca_pem = Some(secret.bytes("certificate-authority-data")?);
     }
     if cluster.flag("spec.useServiceAccount")? {
         endpoint.credential = secret.token("service-account-token-data")?;

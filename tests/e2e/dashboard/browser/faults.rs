@@ -17,25 +17,25 @@ fn a_banner_names_a_member_for_as_long_as_it_is_stopped() {
     server.add("east", &shop().east);
     server.add("south", &south);
     let visit = Visit::to(&server, "/applications");
-    visit.see(".cell[data-key$='web@south']", "Healthy");
+    visit.wait_for_text(".cell[data-key$='web@south']", "Healthy");
     assert_eq!(visit.texts(".banner").len(), 0);
 
     south.stop();
-    visit.see(".banner", "Partial answer: 1 cluster missing south: ");
+    visit.wait_for_text(".banner", "Partial answer: 1 cluster missing south: ");
     assert!(visit.texts(".cell[data-key$='@south']").iter().all(|cell| cell == "Unknown"));
     visit.review("partial-applications");
     visit.click("nav [href='/clusters']");
-    visit.see("[data-cluster=south]", "Not ready");
-    visit.see(".banner", "south: connection refused");
+    visit.wait_for_text("[data-cluster=south]", "Not ready");
+    visit.wait_for_text(".banner", "south: connection refused");
     visit.review("partial-clusters");
     visit.go("/resources?type=deploy&q=web");
-    visit.see(".banner", "south: connection refused");
+    visit.wait_for_text(".banner", "south: connection refused");
 
     south.restart();
-    visit.see(".grid", "web@south");
+    visit.wait_for_text(".grid", "web@south");
     eventually_eq(|| visit.texts(".banner").len(), 0);
     south.stop();
-    visit.see(".banner", "south: ");
+    visit.wait_for_text(".banner", "south: ");
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn markup_in_names_labels_annotations_and_logs_stays_text() {
     server.add("odd", &odd);
     let visit = Visit::to(&server, "/applications?namespace=markup");
     let stays_text = |selector, text: &str| {
-        visit.see(selector, text);
+        visit.wait_for_text(selector, text);
         assert_eq!(visit.evaluate("document.querySelector('#injected, [src=x]')"), json!(null));
     };
     stays_text("tbody tr", "<i>web Deployment · markup Absent Unknown <img");
@@ -65,7 +65,7 @@ fn markup_in_names_labels_annotations_and_logs_stays_text() {
     stays_text(".yaml", &format!("a: {MARKUP}"));
     stays_text(".yaml", &format!("b: {MARKUP}"));
     visit.go("/resources?open=markup/talker@east&logs=talker");
-    visit.see(".log", "hello");
+    visit.wait_for_text(".log", "hello");
     kubelet.say(MARKUP);
     stays_text(".log", &format!("east says {MARKUP} from talker"));
 }
@@ -75,31 +75,31 @@ fn markup_in_names_labels_annotations_and_logs_stays_text() {
 fn empty_loading_forbidden_and_failed_views_say_so() {
     let (server, member) = (hub().sandbox("--member-timeout 60s"), Scripted::start());
     let visit = Visit::to(&server, "/clusters");
-    visit.see(".empty", "No clusters yet");
+    visit.wait_for_text(".empty", "No clusters yet");
     visit.review("empty");
     server.add("only", &member);
-    visit.see("[data-cluster=only]", "Ready");
+    visit.wait_for_text("[data-cluster=only]", "Ready");
     visit.go("/resources");
-    visit.see(".empty", "No pods");
+    visit.wait_for_text(".empty", "No pods");
     visit.go("/resources?type=pdos");
-    visit.see(".error", "the nearest: pods");
+    visit.wait_for_text(".error", "the nearest: pods");
     visit.review("error");
     member.on_pods(|_| Answer::never());
     visit.go("/resources");
-    visit.see(".loading", "Loading");
+    visit.wait_for_text(".loading", "Loading");
     visit.review("loading");
     visit.page.process.kill();
-    visit.see(".error", "Is kubefan ui still running?");
+    visit.wait_for_text(".error", "Is kubefan ui still running?");
 
     hub().kubectl("create clusterrolebinding page-reader --clusterrole kubefan-reader --user paula").ok();
     let visit = Visit::to(&shop().server.with_user_of(&hub().user("paula")), "/applications");
-    visit.see(".forbidden", "paula");
+    visit.wait_for_text(".forbidden", "paula");
     visit.review("forbidden");
     visit.go("/resources");
-    visit.see(".forbidden", "paula");
+    visit.wait_for_text(".forbidden", "paula");
     visit.go("/clusters");
-    visit.see(".banner", "Capacity is unknown");
-    visit.see("[data-cluster=east]", "Ready");
+    visit.wait_for_text(".banner", "Capacity is unknown");
+    visit.wait_for_text("[data-cluster=east]", "Ready");
     visit.go("/applications#token=stale");
-    visit.see(".forbidden", "Not signed in");
+    visit.wait_for_text(".forbidden", "Not signed in");
 }

@@ -7,7 +7,7 @@ mod views;
 use std::ops::Deref;
 use std::sync::LazyLock;
 
-use xtask::{Browser, Client, Cluster, Plan, Sample, Server};
+use xtask::{Browser, Client, Cluster, ClusterConfig, Sample, Server};
 
 use super::Page;
 use crate::shared::hub;
@@ -21,7 +21,7 @@ struct Shop {
 
 fn shop() -> &'static Shop {
     static SHOP: LazyLock<Shop> = LazyLock::new(|| {
-        let [east, north, west] = Cluster::start_all(["east", "north", "west"].map(Plan::new));
+        let [east, north, west] = Cluster::start_all(["east", "north", "west"].map(ClusterConfig::new));
         let sample = Sample::deploy([&east, &north, &west]);
         let server = hub().sandbox("");
         server.join(&east, "--label env=prod --label region=us-east");
@@ -56,7 +56,7 @@ impl Visit {
         for (shape, screen) in [("narrow", NARROW), ("wide", WIDE)] {
             for scheme in ["dark", "light"] {
                 self.emulate(screen, scheme);
-                self.photograph(&format!("{name}-{shape}-{scheme}"));
+                self.screenshot(&format!("{name}-{shape}-{scheme}"));
                 let frames = "[...document.querySelectorAll('html, main, .drawer-body')]";
                 let too_wide = self.evaluate(&format!("{frames}.some((it) => it.scrollWidth > it.clientWidth)"));
                 assert_eq!(too_wide, false, "{name} scrolls sideways on a {shape} screen");
@@ -79,7 +79,7 @@ impl Deref for Visit {
 impl Drop for Visit {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            let faults = self.faults();
+            let faults = self.console_errors();
             assert!(faults.is_empty(), "{faults:#?}");
         }
     }

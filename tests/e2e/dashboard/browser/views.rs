@@ -17,7 +17,7 @@ fn cell(name: &str, cluster: &str) -> String {
 #[ignore = "run by `cargo xtask browser`"]
 fn applications_show_drift_failure_and_absence_and_open_on_the_cause() {
     let visit = Visit::to(&shop().server, "/");
-    visit.see(&cell("web", "west"), "3/3 Healthy 1.3.9 Drift");
+    visit.wait_for_text(&cell("web", "west"), "3/3 Healthy 1.3.9 Drift");
     assert_eq!(visit.texts(&cell("web", "east")), ["3/3 Healthy 1.4.2"]);
     assert_eq!(visit.texts(&cell("search", "north")), ["Absent"]);
     assert_eq!(visit.evaluate("location.hash"), "");
@@ -26,9 +26,9 @@ fn applications_show_drift_failure_and_absence_and_open_on_the_cause() {
     visit.click(".tiles .degraded");
     eventually_eq(|| visit.texts("tbody th"), ["checkout Deployment · shop"]);
     visit.click(&cell("checkout", "north"));
-    visit.see("[aria-label=Differences]", "north example.com/shop/checkout:2.2.0-rc1");
-    visit.see("[aria-label=Pods]", "Degraded ImagePullBackOff");
-    visit.see("[aria-label=Events] tbody", "north");
+    visit.wait_for_text("[aria-label=Differences]", "north example.com/shop/checkout:2.2.0-rc1");
+    visit.wait_for_text("[aria-label=Pods]", "Degraded ImagePullBackOff");
+    visit.wait_for_text("[aria-label=Events] tbody", "north");
     assert_eq!(visit.texts("[aria-label=Pods] tbody tr").len(), 2);
     visit.review("application");
     visit.click("[data-key='cluster=']");
@@ -42,12 +42,12 @@ fn applications_show_drift_failure_and_absence_and_open_on_the_cause() {
 #[ignore = "run by `cargo xtask browser`"]
 fn clusters_show_the_figures_that_the_terminal_shows() {
     let visit = Visit::to(&shop().server, "/clusters");
-    visit.see("[data-cluster=north]", "north Ready env=staging region=eu-north Version v1.");
+    visit.wait_for_text("[data-cluster=north]", "north Ready env=staging region=eu-north Version v1.");
     for row in &shop().server.kubefan("capacity").rows()[1..4] {
         let card = format!("[data-cluster={}]", row[0]);
-        visit.see(&card, &format!("{} cores requested {} free", row[2].replace('/', " of "), row[4]));
+        visit.wait_for_text(&card, &format!("{} cores requested {} free", row[2].replace('/', " of "), row[4]));
         let [memory, free] = [&row[5], &row[7]].map(|amount| amount.replace('/', " of ").replace("Gi", ""));
-        visit.see(&card, &format!("{memory} GiB requested {free} free"));
+        visit.wait_for_text(&card, &format!("{memory} GiB requested {free} free"));
     }
     visit.review("clusters");
 }
@@ -56,29 +56,29 @@ fn clusters_show_the_figures_that_the_terminal_shows() {
 #[ignore = "run by `cargo xtask browser`"]
 fn resources_are_filtered_and_open_on_yaml_and_logs() {
     let visit = Visit::to(&shop().server, "/resources");
-    visit.see(".grid-head", "Namespace Name Ready Status Restarts Age Cluster");
+    visit.wait_for_text(".grid-head", "Namespace Name Ready Status Restarts Age Cluster");
     visit.review("resources");
     visit.click("option[value=west]");
     visit.click("[name=labels]");
     visit.press(&format!("app in (web,orders-db){}", Key::ENTER));
-    visit.see(".tally", "4 rows");
+    visit.wait_for_text(".tally", "4 rows");
     visit.click("[name=q]");
     visit.press("ORDERS");
-    visit.see(".tally", "1 of 4 rows");
+    visit.wait_for_text(".tally", "1 of 4 rows");
     visit.click(ROWS);
-    visit.see(".yaml", "name: orders-db-0 namespace: shop");
+    visit.wait_for_text(".yaml", "name: orders-db-0 namespace: shop");
     visit.review("yaml");
     visit.click("[data-key='logs=orders-db']");
-    visit.see(".log", "west says hello from orders-db-0");
+    visit.wait_for_text(".log", "west says hello from orders-db-0");
     visit.review("logs");
 
     visit.open(visit.evaluate("location.href").as_str().unwrap());
-    visit.see(".log", "west says hello from orders-db-0");
+    visit.wait_for_text(".log", "west says hello from orders-db-0");
     visit.go("/resources?type=svc&namespace=shop&sort=-Name");
-    visit.see(".grid-head", "Name Type Cluster-IP");
+    visit.wait_for_text(".grid-head", "Name Type Cluster-IP");
     assert!(visit.texts(ROWS)[0].starts_with("web@west ClusterIP"));
     visit.go("/resources?type=namespaces&open=/shop");
-    visit.see(".yaml", "kind: Namespace");
+    visit.wait_for_text(".yaml", "kind: Namespace");
 }
 
 #[test]
@@ -86,18 +86,18 @@ fn resources_are_filtered_and_open_on_yaml_and_logs() {
 fn the_keyboard_reaches_everything() {
     let visit = Visit::to(&shop().server, "/applications");
     let focus = || visit.evaluate("document.activeElement.dataset.key");
-    visit.see(".matrix", "checkout");
+    visit.wait_for_text(".matrix", "checkout");
     visit.press(&["/deployment", Key::TAB, Key::RIGHT, Key::RIGHT, Key::DOWN, Key::DOWN, Key::ENTER].concat());
-    visit.see("dialog", "web deployments.apps in shop");
+    visit.wait_for_text("dialog", "web deployments.apps in shop");
     visit.press(Key::ESCAPE);
     eventually_eq(focus, "deployments.apps/shop/web@north");
 
     visit.go("/clusters");
-    visit.see("nav", "Resources");
+    visit.wait_for_text("nav", "Resources");
     visit.press(&[Key::TAB, Key::TAB, Key::TAB, Key::TAB, Key::ENTER].concat());
-    visit.see(ROWS, "log-agent");
+    visit.wait_for_text(ROWS, "log-agent");
     visit.press(&["/orders", Key::TAB, Key::DOWN, Key::ENTER].concat());
-    visit.see("dialog h2", "orders-db-0@north");
+    visit.wait_for_text("dialog h2", "orders-db-0@north");
 }
 
 #[test]
@@ -105,16 +105,16 @@ fn the_keyboard_reaches_everything() {
 fn changes_arrive_live_through_a_hub() {
     let Fleet { hub, east, west, .. } = fleet();
     let visit = Visit::to(hub, "/applications?namespace=live");
-    visit.see(".empty", "No workloads");
+    visit.wait_for_text(".empty", "No workloads");
     deploy_web(east, "live", "web:1", 1);
-    visit.see(&cell("web", "east"), "1/3 Progressing");
+    visit.wait_for_text(&cell("web", "east"), "1/3 Progressing");
     report_ready(east, "live", 3);
-    visit.see(&cell("web", "east"), "3/3 Healthy");
+    visit.wait_for_text(&cell("web", "east"), "3/3 Healthy");
 
     visit.go("/resources?type=deployments.apps&namespace=live");
-    visit.see(ROWS, "web@east 3/3");
+    visit.wait_for_text(ROWS, "web@east 3/3");
     deploy_web(west, "live", "web:1", 2);
-    visit.see(ROWS, "web@west 2/3");
+    visit.wait_for_text(ROWS, "web@west 2/3");
     east.delete(&format!("{}/web", deployments("live")));
     eventually_eq(|| visit.texts(".tally"), ["1 row"]);
     let lists = "performance.getEntriesByType('resource').filter((it) => /deployments.limit/.test(it.name)).length";
@@ -130,11 +130,11 @@ fn ten_thousand_rows_take_only_the_elements_in_sight() {
     }
     server.add("big", &member);
     let visit = Visit::to(&server, "/resources");
-    visit.see(".tally", "10,000 rows");
+    visit.wait_for_text(".tally", "10,000 rows");
     visit.press(&["/", Key::TAB, Key::END].concat());
-    visit.see("[aria-selected=true]", "pod-09999@big");
+    visit.wait_for_text("[aria-selected=true]", "pod-09999@big");
     assert!(visit.texts(ROWS).len() < 60);
     visit.press("/pod-0420");
-    visit.see(".tally", "10 of 10,000 rows");
-    visit.see(ROWS, "pod-04200@big");
+    visit.wait_for_text(".tally", "10 of 10,000 rows");
+    visit.wait_for_text(ROWS, "pod-04200@big");
 }

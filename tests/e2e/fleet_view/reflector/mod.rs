@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use xtask::{Plan, Record, Relay, Scripted, Server, wait_for};
+use xtask::{ClusterConfig, Record, Relay, Scripted, Server, wait_for};
 
 use self::member::{Backend, Member};
 use self::observer::{Observer, Revisions};
@@ -123,6 +123,10 @@ fn a_reflector_converges_on_scripted_members() {
 #[test]
 #[ignore = "restarts control planes for minutes: run by `cargo xtask test-extra`"]
 fn a_reflector_converges_on_real_members() {
-    let plans = [Plan::new("east").flags("--watch-cache=false"), Plan::new("north"), Plan::new("west")];
+    let plans = [
+        ClusterConfig::new("east").flags("--watch-cache=false"),
+        ClusterConfig::new("north"),
+        ClusterConfig::new("west"),
+    ];
     run(2, 4, xtask::Cluster::start_all(plans).map(|cluster| Backend::Real(Box::new(cluster))));
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
-use xtask::{Client, Cluster, Connection, Plan, Server, block_on, scratch_file};
+use xtask::{Client, Cluster, ClusterConfig, Connection, Server, block_on, scratch_file};
 
 use super::fetch::{ListRequest, read, time};
 use super::objects::{self, PODS};
@@ -27,7 +27,7 @@ impl Members {
     pub fn start(setup: &Setup) -> Result<Members> {
         let pods = setup.size(3000, 200);
         eprintln!("Starting three members with {pods} pods each");
-        let clusters = Cluster::start_all(["east", "north", "west"].map(|name| Plan::new(name).untuned()));
+        let clusters = Cluster::start_all(["east", "north", "west"].map(|name| ClusterConfig::new(name).untuned()));
         let server = setup.hub.serve("");
         for cluster in &clusters {
             create_all(cluster, PODS, (0..pods).map(objects::pod))?;

@@ -16,7 +16,7 @@ use flate2::write::GzEncoder;
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use xtask::{Answer, Authority, Call, HttpsServer, Protocol};
+use xtask::{Answer, Authority, HttpsServer, Protocol, ReceivedRequest};
 
 use super::objects::{self, CONFIG_MAPS, PODS, hex_digits, name};
 
@@ -71,7 +71,7 @@ pub fn run(recording: &Path) -> Result<()> {
 }
 
 impl Simulator {
-    fn answer(&self, call: &Call) -> Option<Answer> {
+    fn answer(&self, call: &ReceivedRequest) -> Option<Answer> {
         if call.path == "/listed-bytes" {
             return Some(Answer::json(&json!(self.listed_bytes.load(Ordering::Relaxed))));
         }
@@ -92,7 +92,7 @@ impl Simulator {
     }
 
     /// Each member's first pod has changed once since any list.
-    fn watch(&self, call: &Call) -> Answer {
+    fn watch(&self, call: &ReceivedRequest) -> Answer {
         let mut pod = self.pod(0);
         (pod["kind"], pod["apiVersion"], pod["metadata"]["resourceVersion"]) =
             (json!("Pod"), json!("v1"), json!(CHANGED_VERSION));
@@ -105,7 +105,7 @@ impl Simulator {
         .then_hang()
     }
 
-    fn list(&self, call: &Call, is_pods: bool, total: usize) -> Answer {
+    fn list(&self, call: &ReceivedRequest, is_pods: bool, total: usize) -> Answer {
         let from = call.parameter("continue").trim_start_matches('0').parse().unwrap_or(0);
         let to = call.parameter("limit").parse().map_or(total, |limit: usize| total.min(from + limit));
         let slice = Slice { is_pods, from, to, total, gzip: call.header("accept-encoding").contains("gzip") };
