@@ -9,6 +9,8 @@ const MAX_CAUSES_IN_ERROR: usize = 5;
 pub struct MissingMembers {
     pub answered: Vec<String>,
     pub missing: Vec<(String, MemberError)>,
+    /// What else the caller should know of the answer.
+    pub warnings: Vec<String>,
     /// The request's error gives the causes, so no warning needs to.
     pub is_in_error: bool,
 }

@@ -108,8 +108,7 @@ impl ListWriter {
         self.kind.iter().for_each(|kind| append(out, ["\"kind\":", &quote(kind), ","]));
         append(out, ["\"apiVersion\":", &quote(self.read.type_meta().1)]);
         if self.read.form.is_table() {
-            let columns =
-                if self.read.is_shared() { self.columns.clone() } else { self.columns.clone().with_cluster() };
+            let columns = self.columns.clone().with_cluster();
             append(out, [",\"columnDefinitions\":", &json!(columns).to_string(), ",\"rows\":["]);
         } else {
             append(out, [",\"items\":["]);

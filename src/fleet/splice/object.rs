@@ -25,7 +25,7 @@ enum Edit<'a> {
     Suffix,
     Replace(&'a Rule),
     Insert { field: &'a Field, after_comma: bool },
-    Cells { range: Span, qualify: bool, add_cluster: bool },
+    Cells { range: Span, qualify: bool },
 }
 
 impl Rule {
@@ -73,8 +73,8 @@ impl<'a> ScannedObject<'a> {
                 Edit::Suffix => append(out, ["@", context.cluster]),
                 Edit::Replace(rule) => self.make(rule, context, out),
                 Edit::Insert { field, after_comma } => self.make_field(field, *after_comma, context, out),
-                Edit::Cells { range, qualify, add_cluster } => {
-                    self.write_cells(&self.cells[range.clone()], *qualify, *add_cluster, context, out);
+                Edit::Cells { range, qualify } => {
+                    self.write_cells(&self.cells[range.clone()], *qualify, context, out);
                 }
             }
         }
@@ -104,10 +104,10 @@ impl<'a> ScannedObject<'a> {
                 self.edits.push((span, Edit::Replace(rule)));
             }
             (Rule::Set(_), _) => self.edits.push((scanner.value()?, Edit::Replace(rule))),
-            (&Rule::Cells { qualify, add_cluster }, b'[') => {
+            (&Rule::Cells { qualify }, b'[') => {
                 let (start, first) = (scanner.position(), self.cells.len());
                 scanner.entries(*b"[]", |scanner| scanner.value().map(|cell| self.cells.push(cell)))?;
-                let edit = Edit::Cells { range: first..self.cells.len(), qualify, add_cluster };
+                let edit = Edit::Cells { range: first..self.cells.len(), qualify };
                 self.edits.push((start..scanner.position(), edit));
             }
             _ => _ = scanner.value()?,
@@ -164,14 +164,7 @@ impl<'a> ScannedObject<'a> {
         self.make(&field.rule, context, out);
     }
 
-    fn write_cells(
-        &self,
-        cells: &[Span],
-        qualify: bool,
-        add_cluster: bool,
-        context: &WriteContext<'_>,
-        out: &mut Vec<u8>,
-    ) {
+    fn write_cells(&self, cells: &[Span], qualify: bool, context: &WriteContext<'_>, out: &mut Vec<u8>) {
         out.push(b'[');
         for (index, source) in context.mapping.sources.iter().enumerate() {
             append(out, [if index > 0 { "," } else { "" }]);
@@ -183,9 +176,7 @@ impl<'a> ScannedObject<'a> {
                 cell => out.extend_from_slice(cell.unwrap_or(b"null")),
             }
         }
-        if add_cluster {
-            append(out, [if context.mapping.sources.is_empty() { "\"" } else { ",\"" }, context.cluster, "\""]);
-        }
+        append(out, [if context.mapping.sources.is_empty() { "\"" } else { ",\"" }, context.cluster, "\""]);
         out.push(b']');
     }
 }

@@ -32,7 +32,7 @@ pub struct RewriteOptions<'a> {
     pub group: &'a str,
     /// Empty where the objects are not of that type, as with a Scale.
     pub resource: &'a str,
-    /// Namespaces and CRDs belong to no one cluster.
+    /// Namespaces and CRDs are shown once, so only their label says whose copy that is.
     pub is_shared: bool,
     pub qualify_name: bool,
     pub qualify_namespace: bool,
@@ -53,7 +53,7 @@ impl RewriteOptions<'_> {
         if !self.is_table {
             return object;
         }
-        let cells = Rule::Cells { qualify: self.qualify_name, add_cluster: !self.is_shared };
+        let cells = Rule::Cells { qualify: self.qualify_name };
         Rule::Object(vec![
             Field { key: "cells", rule: cells, create: false },
             Field { key: "object", rule: object, create: false },
@@ -81,8 +81,8 @@ impl RewriteOptions<'_> {
                 add("+apiVersion", literal(MIRROR_API_VERSION));
             }
         }
+        add("+metadata +labels +kubefan.io/cluster", Rule::Set(Replacement::Cluster));
         if !self.is_shared {
-            add("+metadata +labels +kubefan.io/cluster", Rule::Set(Replacement::Cluster));
             add("+metadata +annotations +kubefan.io/name", Rule::Set(Replacement::RealName));
             add("metadata ownerReferences [] name", Rule::Qualify);
             let applies = |(group, resources, _): &&(&str, &[&str], &str)| {

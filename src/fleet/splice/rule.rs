@@ -17,7 +17,6 @@ pub enum Rule {
     /// A Table row's cells, which are put under the united columns.
     Cells {
         qualify: bool,
-        add_cluster: bool,
     },
 }
 

@@ -59,7 +59,6 @@ impl EventWriter {
 
     fn open_table(&mut self, metadata: &str) {
         let columns = match std::mem::take(&mut self.columns_pending) {
-            true if self.read.is_shared() => json!(self.columns),
             true => json!(self.columns.clone().with_cluster()),
             false => json!(null),
         };

@@ -12,7 +12,8 @@ const MAX_WARNINGS: usize = 20;
 const MAX_NAMES_IN_HEADER: usize = 500;
 
 pub fn add(response: &mut Response<Body>, members: MissingMembers) {
-    let MissingMembers { answered, missing, is_in_error } = members;
+    let MissingMembers { answered, missing, warnings, is_in_error } = members;
+    warnings.iter().for_each(|warning| response::warn(response, warning));
     if !is_in_error {
         for (cluster, cause) in missing.iter().take(MAX_WARNINGS) {
             response::warn(response, &format!("cluster {cluster} is left out: {cause}"));
