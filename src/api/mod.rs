@@ -6,6 +6,7 @@ pub mod discovery;
 pub mod error;
 pub mod field_selector;
 pub mod json;
+pub mod json_stream;
 pub mod label_selector;
 pub mod list_options;
 pub mod names;

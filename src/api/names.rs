@@ -28,6 +28,7 @@ pub const IDENTITY_PREFIX_ANNOTATION: &str = "kubefan.io/identity-prefix";
 pub const CLUSTER_LABEL: &str = "kubefan.io/cluster";
 pub const MEMBER_LABEL_PREFIX: &str = "cluster.kubefan.io/";
 pub const NAME_ANNOTATION: &str = "kubefan.io/name";
+pub const MISSING_CLUSTERS_ANNOTATION: &str = "kubefan.io/missing-clusters";
 pub const MISSING_CLUSTERS_HEADER: &str = "kubefan-missing-clusters";
 
 /// Whether `name` is an RFC 1123 label, as the name of every member and fleet is.

@@ -19,6 +19,7 @@ use super::oidc_flags::OidcFlags;
 use crate::client::Transport;
 use crate::fleet::FleetContext;
 use crate::members::Registry;
+use crate::members::memory::MemoryBudget;
 use crate::members::sources::import::Import;
 use crate::members::sources::{fleets, import, joined};
 use crate::server::authentication::{Authenticator, ClientCa};
@@ -26,7 +27,9 @@ use crate::server::authorization::Authorizer;
 use crate::server::certificate::ServingCertificate;
 use crate::server::oidc::OidcAuthenticator;
 use crate::server::{self, HubReviews, Lifecycle, Limits, Metrics, Origin, Server, announce_changes};
+use crate::workloads::quantity;
 
+const MIN_MEMORY_BUDGET: u64 = 32 << 20;
 const HUB_TIMEOUT: Duration = Duration::from_secs(30);
 /// Healthy members answer within this, so a new replica's first lists are whole. A silent one holds it up no longer.
 const FIRST_PROBES_TIMEOUT: Duration = Duration::from_secs(1);
@@ -82,6 +85,10 @@ pub struct Args {
     /// The same for watches, followed logs and tunnels
     #[arg(long, value_name = "N", default_value_t = 4000)]
     max_watches_inflight: usize,
+
+    /// How much memory the server may take, as in 512Mi; one user gets half [default: half of the container's limit]
+    #[arg(long, value_name = "QUANTITY", value_parser = memory_budget)]
+    memory_budget: Option<usize>,
 
     /// How long to go on serving, unready, after SIGTERM
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration)]
@@ -179,6 +186,7 @@ async fn build_server(
     let (member_timeout, extra_mirrored) = (args.member_timeout.member_timeout, args.mirror.clone());
     let fleet = Arc::new(FleetContext { registry, hub: Some(hub_health), member_timeout, extra_mirrored });
     tokio::spawn(announce_changes(client, fleet.clone()));
+    let memory_budget = args.memory_budget.unwrap_or_else(server::default_budget);
     let reviews = Arc::new(HubReviews::new(hub));
     Ok(Server {
         certificate,
@@ -186,11 +194,21 @@ async fn build_server(
         authorizer: Arc::new(Authorizer { reviews: Some(reviews), allow_writes: args.allow_writes }),
         fleet,
         limits: Limits::new(args.max_requests_inflight, args.max_watches_inflight),
+        memory: MemoryBudget::new(memory_budget),
+        unauthenticated: Arc::default(),
         metrics: Metrics::default(),
         allowed_origins: args.cors_allowed_origins.clone(),
         compresses: true,
         lifecycle: Lifecycle::default(),
     })
+}
+
+fn memory_budget(text: &str) -> anyhow::Result<usize> {
+    // Manuals write MiB and MB where Kubernetes writes Mi and M.
+    let bytes =
+        quantity::parse(text.trim().trim_end_matches('B'), 0).context("write a quantity, as in 512Mi or 2Gi")?;
+    ensure!(bytes >= MIN_MEMORY_BUDGET, "it must be at least {}Mi", MIN_MEMORY_BUDGET >> 20);
+    Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
 }
 
 fn mirrored_type(text: &str) -> anyhow::Result<String> {

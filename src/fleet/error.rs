@@ -4,6 +4,7 @@ use super::cursor::MAX_MEMBERS;
 use crate::api::error::{AuthorizationError, RequestError};
 use crate::api::names::{FLEETS_CONFIG_MAP, PROXY_GROUP};
 use crate::api::path::type_name;
+use crate::members::memory::OverBudget;
 use crate::members::{MemberError, MemberErrorKind};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -15,6 +16,8 @@ pub enum FleetError {
     /// The caller gets the members' own kind of error. Its message names them.
     #[error(transparent)]
     Members(MemberError),
+    #[error(transparent)]
+    OverBudget(#[from] OverBudget),
     /// Members are missing from an answer that must be complete.
     #[error("{0}")]
     Incomplete(String),

@@ -24,7 +24,7 @@ use super::splice::{Rule, ScannedObject};
 use crate::api::json::object_length;
 use crate::api::table::Columns;
 use crate::members::MemberError;
-use crate::members::reader::{ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES};
+use crate::members::reader::{ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES, cost};
 
 pub const MAX_PAGE: usize = 2500;
 /// A page that breaks after being unread for this long was probably cut by the member's request timeout.
@@ -47,6 +47,13 @@ pub struct FirstPage {
     pub max_bytes: usize,
     /// Whether counting the items of a small page is worth a second pass over it.
     pub count_items: bool,
+}
+
+impl FirstPage {
+    /// About how much memory the page takes until it is read.
+    pub fn cost(self) -> usize {
+        cost::page_bytes(self.limit.min(MAX_PAGE))
+    }
 }
 
 pub struct Pager {

@@ -14,7 +14,9 @@ use crate::api::discovery::catalog::Resource;
 use crate::api::list_options::ListOptions;
 use crate::api::path::ResourcePath;
 use crate::api::table::IncludeObject;
-use crate::members::reader::ReadRequest;
+use crate::members::MemberWarnings;
+use crate::members::memory::{MemoryAccount, Reservation};
+use crate::members::reader::{ReadRequest, cost};
 
 pub struct FleetRequest {
     pub(super) view: FleetView,
@@ -44,16 +46,43 @@ impl FleetRequest {
         options: ListOptions,
         form: Form,
         include_object: IncludeObject,
+        memory: Arc<MemoryAccount>,
     ) -> Result<Self, FleetError> {
         let route = Route::new(&view.members, &path, &options)?;
         let (user, timeout) = (view.authorizer.user().clone(), view.context.member_timeout);
         let read = Arc::new(MemberRequest {
-            inner: ReadRequest { user, path: route.path.clone(), form, include_object, timeout },
+            inner: ReadRequest {
+                user,
+                path: route.path.clone(),
+                form,
+                include_object,
+                timeout,
+                memory,
+                warnings: Arc::default(),
+            },
             api_version: path.api_version(),
             kind: resource.response_kind.kind.clone(),
             is_mirror: view.is_mirror,
         });
         Ok(Self { view, path, options, route, read })
+    }
+
+    /// Filled in as the members answer.
+    pub fn member_warnings(&self) -> Arc<MemberWarnings> {
+        self.read.warnings.clone()
+    }
+
+    /// Reserves memory for a get, which holds one object of each member at most.
+    pub async fn reserve_for_get(&self) -> Result<Reservation, FleetError> {
+        self.reserve(self.route.targets.iter().map(|_| cost::page_bytes(1))).await
+    }
+
+    /// Reserves memory for one request to each of several members.
+    pub(super) async fn reserve(&self, costs: impl Iterator<Item = usize>) -> Result<Reservation, FleetError> {
+        // Each member gets its own copy of the selectors, in a URL and again in a header frame.
+        let selectors = 2 * (self.options.labels.to_string().len() + self.options.fields.to_string().len());
+        let bytes = costs.map(|cost| cost + selectors).sum();
+        Ok(self.read.memory.reserve(bytes).await?)
     }
 
     /// The path without its `@CLUSTER` suffixes.

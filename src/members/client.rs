@@ -5,14 +5,15 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axum::body::Body;
+use futures::FutureExt;
 use http::{Request, Response, header};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::error::{MemberError, MemberErrorKind};
 use super::health::{HealthState, NotReady};
 use super::impersonation::impersonation_headers;
 use super::record::Access;
-use super::response_body::ResponseBody;
+use super::response_body::{ResponseBody, check_success};
 use crate::api::accept::JSON;
 use crate::api::user::UserInfo;
 use crate::client::{RequestClass, Transport};
@@ -35,25 +36,65 @@ impl MemberClient {
         class: RequestClass,
         timeout: Duration,
     ) -> Result<ResponseBody, MemberError> {
-        let mut request = Request::get(target).header(header::ACCEPT, accept);
-        // A decompressor for each open watch would cost more memory than all the rest of it.
-        if class == RequestClass::Regular {
-            request = request.header(header::ACCEPT_ENCODING, "gzip");
-        }
-        let request = request.body(Body::empty()).map_err(invalid_request)?;
-        ResponseBody::of_success(self.send(user, request, Some(class), timeout).await?, timeout).await
+        Ok(ResponseBody::new(self.get_response(user, target, accept, class, timeout).await?))
     }
 
-    pub async fn post_json(
+    /// The response is a success.
+    pub(super) async fn get_response(
+        &self,
+        user: &UserInfo,
+        target: &str,
+        accept: &str,
+        class: RequestClass,
+        timeout: Duration,
+    ) -> Result<Response<Body>, MemberError> {
+        let request = || {
+            let mut request = Request::get(target).header(header::ACCEPT, accept);
+            // A decompressor for each open watch would cost more memory than all the rest of it.
+            if class == RequestClass::Regular {
+                request = request.header(header::ACCEPT_ENCODING, "gzip");
+            }
+            request.body(Body::empty())
+        };
+        self.send_retrying(user, request, class, timeout).await
+    }
+
+    /// For reviews, which change nothing and so can be sent again.
+    pub(super) async fn post_json(
         &self,
         user: &UserInfo,
         path: &str,
         json: String,
         timeout: Duration,
     ) -> Result<ResponseBody, MemberError> {
-        let request = Request::post(path).header(header::CONTENT_TYPE, JSON);
-        let request = request.body(Body::from(json)).map_err(invalid_request)?;
-        ResponseBody::of_success(self.send(user, request, Some(RequestClass::Regular), timeout).await?, timeout).await
+        let request = || Request::post(path).header(header::CONTENT_TYPE, JSON).body(Body::from(json.clone()));
+        Ok(ResponseBody::new(self.send_retrying(user, request, RequestClass::Regular, timeout).await?))
+    }
+
+    /// Sends the request again after a 429, for as long as the member's `Retry-After` fits within `timeout`.
+    async fn send_retrying(
+        &self,
+        user: &UserInfo,
+        request: impl Fn() -> http::Result<Request<Body>>,
+        class: RequestClass,
+        timeout: Duration,
+    ) -> Result<Response<Body>, MemberError> {
+        let deadline = Instant::now() + timeout;
+        let attempt = || async {
+            let response = self.send(user, request().map_err(invalid_request)?, Some(class), timeout).await?;
+            check_success(response, timeout).await
+        };
+        let mut outcome = attempt().await;
+        while let Err(MemberError { kind: MemberErrorKind::TooManyRequests, retry_after: Some(delay), .. }) = outcome {
+            if Instant::now() + delay >= deadline {
+                break;
+            }
+            tracing::debug!(seconds = delay.as_secs(), "throttled");
+            let retry = sleep(delay).then(|()| attempt());
+            let Ok(retried) = Box::pin(timeout_at(deadline, retry)).await else { break };
+            outcome = retried;
+        }
+        outcome
     }
 
     /// Fails at once unless the member is ready. With no class, the request is an upgrade. `timeout` covers the wait for

@@ -1,6 +1,7 @@
 //! Why a member gave no usable answer.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use http::StatusCode;
 
@@ -15,6 +16,8 @@ pub struct MemberError {
     pub message: String,
     /// The member's own error, if it sent one. The caller gets its code, reason and details.
     pub response: Option<Box<Status>>,
+    /// How long the member asked to be left alone.
+    pub retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +43,7 @@ pub enum MemberErrorKind {
 
 impl MemberError {
     pub fn new(kind: MemberErrorKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: one_line(message.as_ref()), response: None }
+        Self { kind, message: one_line(message.as_ref()), response: None, retry_after: None }
     }
 
     pub fn unavailable(message: impl AsRef<str>) -> Self {
@@ -76,6 +79,11 @@ impl MemberError {
     }
 }
 
+/// Within bounds, so that a member can cause neither a busy loop nor an overflow.
+pub(super) fn retry_delay(seconds: u64) -> Duration {
+    Duration::from_secs(seconds.clamp(1, 3600))
+}
+
 impl From<Status> for MemberError {
     fn from(status: Status) -> Self {
         let kind = match status.code {
@@ -91,6 +99,12 @@ impl From<Status> for MemberError {
             code if code.is_client_error() => MemberErrorKind::Rejected,
             _ => MemberErrorKind::Internal,
         };
-        Self { kind, message: status.message.clone(), response: Some(Box::new(status)) }
+        let seconds = status.retry_after_seconds().or((kind == MemberErrorKind::TooManyRequests).then_some(1));
+        Self {
+            kind,
+            message: status.message.clone(),
+            retry_after: seconds.map(retry_delay),
+            response: Some(Box::new(status)),
+        }
     }
 }

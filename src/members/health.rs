@@ -16,6 +16,9 @@ use crate::api::text::one_line;
 use crate::client::TransportError;
 
 const NOT_PROBED: &str = "NotProbedYet";
+const UNAUTHORIZED: &str = "Unauthorized";
+/// A watch failure is shown for this long after the last one.
+const WATCH_FAILURE_LIFETIME: Duration = Duration::from_secs(30);
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +33,10 @@ pub struct Health {
     pub catalog: Option<Arc<Catalog>>,
     /// The document at `/version`.
     pub version: Option<Arc<Value>>,
+    /// What is wrong with `/readyz` on a server that can still be read.
+    pub failing_checks: Option<String>,
+    /// Why watches of the server have lately been failing.
+    pub failing_watches: Option<String>,
 }
 
 /// Why a server is not ready.
@@ -58,11 +65,24 @@ impl From<TransportError> for NotReady {
 impl Health {
     pub fn unknown() -> Self {
         let message = "it has not answered its first probe yet".to_owned();
-        Self { ready: false, reason: NOT_PROBED, message, since: Timestamp::now(), catalog: None, version: None }
+        Self {
+            ready: false,
+            reason: NOT_PROBED,
+            message,
+            since: Timestamp::now(),
+            catalog: None,
+            version: None,
+            failing_checks: None,
+            failing_watches: None,
+        }
     }
 
     pub fn is_probed(&self) -> bool {
         self.reason != NOT_PROBED
+    }
+
+    pub fn is_credential_rejected(&self) -> bool {
+        self.reason == UNAUTHORIZED
     }
 
     pub fn git_version(&self) -> &str {
@@ -81,6 +101,9 @@ pub struct HealthState {
     pub(super) responses: AtomicU64,
     /// How many of kubefan's answers have left this member out.
     pub times_missing: AtomicU64,
+    /// How many of its watch streams have failed after they began.
+    pub watch_failures: AtomicU64,
+    last_watch_failure: ArcSwapOption<(String, Instant)>,
     pub(super) probe_requested: Notify,
     last_refresh: ArcSwapOption<Instant>,
     /// How many refreshes of discovery have been requested, and how many of those the probe has done.
@@ -97,6 +120,8 @@ impl HealthState {
             any_changed,
             responses: AtomicU64::new(0),
             times_missing: AtomicU64::new(0),
+            watch_failures: AtomicU64::new(0),
+            last_watch_failure: ArcSwapOption::empty(),
             probe_requested: Notify::new(),
             last_refresh: ArcSwapOption::empty(),
             refreshes_requested: AtomicU64::new(0),
@@ -147,8 +172,37 @@ impl HealthState {
         let _ = timeout(REFRESH_TIMEOUT, self.refreshes_done.subscribe().wait_for(|done| *done >= requested)).await;
     }
 
+    /// Records that watches of a type keep failing after they begin. The probe publishes it.
+    pub fn report_failing_watches(&self, type_name: &str, cause: &MemberError) {
+        // Every reader of the `Cluster` sees the summary, and the member's own words may name another user.
+        let summary = match &cause.response {
+            Some(status) => {
+                format!("watches of {type_name} fail: it sends an error with the code {}", status.code.as_u16())
+            }
+            None => format!("watches of {type_name} fail: {cause}"),
+        };
+        let is_new = self.failing_watches().is_none();
+        self.last_watch_failure.store(Some(Arc::new((summary, Instant::now()))));
+        if is_new {
+            tracing::warn!(cluster = self.name, resource = type_name, cause = cause.message, "watches fail");
+            self.probe_requested.notify_one();
+        }
+    }
+
+    pub(super) fn failing_watches(&self) -> Option<String> {
+        let last = self.last_watch_failure.load();
+        last.as_deref().filter(|(_, at)| at.elapsed() < WATCH_FAILURE_LIFETIME).map(|(summary, _)| summary.clone())
+    }
+
     pub(super) fn set_not_ready(&self, cause: NotReady) {
-        self.set(Health { ready: false, reason: cause.reason, message: cause.message, ..(*self.current()).clone() });
+        self.set(Health {
+            ready: false,
+            reason: cause.reason,
+            message: cause.message,
+            failing_checks: None,
+            failing_watches: None,
+            ..(*self.current()).clone()
+        });
     }
 
     pub(super) fn set(&self, mut health: Health) {
@@ -161,6 +215,10 @@ impl HealthState {
             reason if reason == previous.reason => {}
             _ if health.ready => tracing::info!(cluster = self.name, "ready"),
             reason => tracing::warn!(cluster = self.name, reason, cause = health.message, "not ready"),
+        }
+        if let Some(cause) = health.failing_checks.as_ref().filter(|_| health.failing_checks != previous.failing_checks)
+        {
+            tracing::warn!(cluster = self.name, cause, "it can be read, but is unhealthy");
         }
         self.current.store(Arc::new(health));
         self.changed.notify_waiters();

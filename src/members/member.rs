@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use tokio_util::task::AbortOnDropHandle;
+use tokio::task::AbortHandle;
 
 use super::client::MemberClient;
 use super::health::{Health, HealthState};
@@ -24,8 +24,8 @@ pub struct Member {
     pub reader: Arc<dyn MemberReader>,
     /// For everything else: proxied requests, logs, reviews and OpenAPI.
     pub client: Arc<MemberClient>,
-    /// The probe runs until the last `Member` that holds this is dropped.
-    pub(super) probe: Option<Arc<AbortOnDropHandle<()>>>,
+    /// The registry ends the probe with the record, although open requests may hold this member for longer.
+    pub(super) probe: Option<AbortHandle>,
 }
 
 impl Member {

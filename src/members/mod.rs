@@ -6,6 +6,7 @@ mod error;
 mod health;
 mod impersonation;
 mod member;
+pub mod memory;
 mod named_fleet;
 mod probe;
 pub mod reader;
@@ -14,6 +15,7 @@ mod registry;
 mod response_body;
 mod review;
 pub mod sources;
+mod warnings;
 
 pub use self::error::{MemberError, MemberErrorKind};
 #[cfg(test)]
@@ -23,4 +25,5 @@ pub use self::member::{Member, MemberId, distinct_catalogs};
 pub use self::named_fleet::NamedFleet;
 pub use self::record::{Access, JOINED_SOURCE, Record};
 pub use self::registry::{Registry, Snapshot};
-pub use self::response_body::ResponseBody;
+pub use self::response_body::{ResponseBody, check_success};
+pub use self::warnings::MemberWarnings;

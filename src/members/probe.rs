@@ -21,17 +21,22 @@ use crate::api::accept::JSON;
 const FULL_PROBE_INTERVAL: Duration = Duration::from_secs(60);
 /// Requests can ask for a probe, but probes are never closer together than this.
 const MIN_INTERVAL: Duration = Duration::from_millis(100);
+const START_UP_CHECKS: [&str; 3] = ["poststarthook/", "informer-sync", "autoregister-completion"];
+/// A start-up check that still fails after this long is treated like any other.
+const START_UP_TIME: Duration = Duration::from_secs(20);
 const PROBE_USER: &str = "kubefan:impersonation-probe";
 
 pub(super) struct Probe {
     client: MemberClient,
     discovery: DiscoveryFetcher,
     last_full_probe: Option<Instant>,
+    /// Since when `/readyz` has said that the server is starting.
+    starting_since: Option<Instant>,
 }
 
 impl Probe {
     pub fn new(client: MemberClient) -> Self {
-        Self { client, discovery: DiscoveryFetcher::default(), last_full_probe: None }
+        Self { client, discovery: DiscoveryFetcher::default(), last_full_probe: None, starting_since: None }
     }
 
     pub fn spawn(self, name: &str, interval: impl Fn() -> Duration + Send + 'static) -> JoinHandle<()> {
@@ -67,7 +72,7 @@ impl Probe {
         if let Some(transport) = &self.client.transport {
             transport.log_in().await?;
         }
-        self.check_readiness().await?;
+        let failing_checks = self.check_readiness().await?;
         let previous = self.client.health.current();
         let is_full = self.last_full_probe.is_none_or(|last| last.elapsed() > FULL_PROBE_INTERVAL);
         let catalog = self.discovery.catalog(&self.client, is_full || needs_refresh).await?;
@@ -82,20 +87,48 @@ impl Probe {
             self.last_full_probe = Some(Instant::now());
         }
         let message = "it answers, and its discovery is known".to_owned();
-        Ok(Health { ready: true, reason: "Ready", message, since: Timestamp::now(), catalog: Some(catalog), version })
+        Ok(Health {
+            ready: true,
+            reason: "Ready",
+            message,
+            since: Timestamp::now(),
+            catalog: Some(catalog),
+            version,
+            failing_checks,
+            failing_watches: self.client.health.failing_watches(),
+        })
     }
 
-    /// A server that hides `/readyz` is judged by its discovery. One that is shutting down still counts as ready,
-    /// since it still serves and its load balancer has others.
-    async fn check_readiness(&self) -> Result<(), NotReady> {
+    /// Returns what is wrong with `/readyz`, if the server can be read nevertheless.
+    ///
+    /// A server that hides `/readyz` is judged by its discovery. One that is shutting down still counts as ready, since it
+    /// still serves and its load balancer has others.
+    async fn check_readiness(&mut self) -> Result<Option<String>, NotReady> {
+        let starting_since = self.starting_since.take();
         let response = fetch(&self.client, get("/readyz?exclude=shutdown", "*/*")).await?;
         if !response.code.is_server_error() {
-            return Ok(());
+            return Ok(None);
         }
         let report = String::from_utf8_lossy(&response.body);
         let failed: Vec<&str> = report.lines().filter_map(|line| line.strip_prefix("[-]")?.split(' ').next()).collect();
         let detail = if failed.is_empty() { String::new() } else { format!("; failing: {}", failed.join(", ")) };
-        Err(NotReady::new("Unhealthy", format!("its /readyz answers {}{detail}", response.code)))
+        let unhealthy = NotReady::new("Unhealthy", format!("its /readyz answers {}{detail}", response.code));
+        // While a server starts, its RBAC and its discovery are incomplete, so its answers would mislead.
+        if failed.iter().any(|check| START_UP_CHECKS.iter().any(|prefix| check.starts_with(prefix))) {
+            let since = *self.starting_since.insert(starting_since.unwrap_or_else(Instant::now));
+            if since.elapsed() < START_UP_TIME {
+                return Err(unhealthy);
+            }
+        }
+        let can_be_read = match fetch(&self.client, get("/api/v1/namespaces?limit=1", JSON)).await {
+            Ok(read) if read.code.is_success() => true,
+            // A refusal does not show whether the storage works.
+            Ok(read) if read.code.is_client_error() => {
+                !failed.is_empty() && !failed.iter().any(|check| check.starts_with("etcd"))
+            }
+            _ => false,
+        };
+        if can_be_read { Ok(Some(unhealthy.message)) } else { Err(unhealthy) }
     }
 
     /// A gateway that drops the headers would give each caller the rights of the credential itself.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use tokio::sync::watch;
-use tokio_util::task::AbortOnDropHandle;
+use tokio::task::AbortHandle;
 
 use super::client::MemberClient;
 use super::health::{Health, HealthState, NotReady};
@@ -99,7 +99,13 @@ impl Registry {
             })
             .collect();
         self.size.store(members.len(), Ordering::Relaxed);
-        self.replace(Snapshot { members, fleets: previous.fleets.clone() });
+        let snapshot = Snapshot { members, fleets: previous.fleets.clone() };
+        for old in &previous.members {
+            if !snapshot.member(old.name()).is_some_and(|new| Arc::ptr_eq(&new.health_state, &old.health_state)) {
+                old.probe.iter().for_each(AbortHandle::abort);
+            }
+        }
+        self.replace(snapshot);
     }
 
     pub fn publish_fleets(&self, named: Vec<NamedFleet>) {
@@ -156,7 +162,7 @@ impl Registry {
     }
 
     /// A client for the record, and its probe unless the record is unusable.
-    fn connect(&self, record: &Record, health: Health) -> (MemberClient, Option<Arc<AbortOnDropHandle<()>>>) {
+    fn connect(&self, record: &Record, health: Health) -> (MemberClient, Option<AbortHandle>) {
         let transport = match &record.endpoint {
             Ok(endpoint) => Transport::new(endpoint).map_err(NotReady::from),
             Err(problem) => {
@@ -169,7 +175,7 @@ impl Registry {
         let size = self.size.clone();
         let interval = move || PROBE_INTERVAL * if size.load(Ordering::Relaxed) > LARGE_FLEET { 2 } else { 1 };
         let probe = client.transport.is_some().then(|| Probe::new(client.clone()).spawn(&record.name, interval));
-        (client, probe.map(AbortOnDropHandle::new).map(Arc::new))
+        (client, probe.map(|task| task.abort_handle()))
     }
 
     /// Makes these the members, with no probes.

@@ -8,7 +8,7 @@ use flate2::{Decompress, FlushDecompress};
 use http::{Response, StatusCode, header};
 use http_body_util::BodyExt;
 
-use super::error::MemberError;
+use super::error::{MemberError, retry_delay};
 use crate::api::status::Status;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -24,25 +24,32 @@ pub struct ResponseBody {
     compressed: Bytes,
 }
 
+/// Fails unless the response is a success. A 401 is about kubefan's credential, so it must not reach the caller as one.
+pub async fn check_success(response: Response<Body>, timeout: Duration) -> Result<Response<Body>, MemberError> {
+    let code = response.status();
+    let retry_after = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    match code {
+        StatusCode::OK | StatusCode::CREATED => Ok(response),
+        StatusCode::UNAUTHORIZED => Err(MemberError::unavailable("it does not accept kubefan's credential")),
+        _ if code.is_client_error() || code.is_server_error() => {
+            let json =
+                Box::pin(ResponseBody::new(response).read_to_end(MAX_ERROR_BYTES, timeout)).await.unwrap_or_default();
+            let error = MemberError::from(Status::from_response(code, &json));
+            Err(MemberError { retry_after: retry_after.map(retry_delay).or(error.retry_after), ..error })
+        }
+        _ => Err(MemberError::bad_response(format!("it answered {code}"))),
+    }
+}
+
 impl ResponseBody {
     pub fn new(response: Response<Body>) -> Self {
         let is_gzip = response.headers().get(header::CONTENT_ENCODING).is_some_and(|coding| coding == "gzip");
         Self { body: Some(response.into_body()), is_gzip, inflater: None, compressed: Bytes::new() }
     }
 
-    /// Fails unless the response is a success. A 401 is about kubefan's credential, so it must not reach the caller as one.
-    pub async fn of_success(response: Response<Body>, timeout: Duration) -> Result<Self, MemberError> {
-        let code = response.status();
-        let body = Self::new(response);
-        match code {
-            StatusCode::OK | StatusCode::CREATED => Ok(body),
-            StatusCode::UNAUTHORIZED => Err(MemberError::unavailable("it does not accept kubefan's credential")),
-            _ if code.is_client_error() || code.is_server_error() => {
-                Err(Status::from_response(code, &body.read_to_end(MAX_ERROR_BYTES, timeout).await.unwrap_or_default())
-                    .into())
-            }
-            _ => Err(MemberError::bad_response(format!("it answered {code}"))),
-        }
+    /// Whether more may arrive.
+    pub fn is_open(&self) -> bool {
+        self.body.is_some()
     }
 
     /// Appends some bytes, or returns false at the end. Nothing is lost if this is cancelled.

@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::api::error::{AuthorizationError, RequestError};
 use crate::api::status::Status;
 use crate::fleet::FleetError;
+use crate::members::memory::OverBudget;
 use crate::members::{MemberError, MemberErrorKind};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -42,6 +43,8 @@ pub enum LimitError {
     BodyTooSlow(std::time::Duration),
     #[error("{0}")]
     TooManyRequests(String),
+    #[error(transparent)]
+    Memory(#[from] OverBudget),
 }
 
 impl ServerError {
@@ -85,11 +88,13 @@ fn limit_status(error: &LimitError, message: &str) -> Status {
         LimitError::HeadersTooLarge(_) => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
         LimitError::BodyTooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
         LimitError::BodyTooSlow(_) => StatusCode::REQUEST_TIMEOUT,
-        LimitError::TooManyRequests(_) => {
-            return Status::new(StatusCode::TOO_MANY_REQUESTS, message).with_details(json!({"retryAfterSeconds": 1}));
-        }
+        LimitError::TooManyRequests(_) | LimitError::Memory(_) => return too_many_requests(message),
     };
     Status::new(code, message)
+}
+
+fn too_many_requests(message: &str) -> Status {
+    Status::new(StatusCode::TOO_MANY_REQUESTS, message).with_details(json!({"retryAfterSeconds": 1}))
 }
 
 fn authorization_code(error: &AuthorizationError) -> StatusCode {
@@ -103,6 +108,7 @@ fn fleet_status(error: &FleetError, message: &str) -> Status {
     let code = match error {
         FleetError::Request(error) => request_code(error),
         FleetError::Authorization(error) => authorization_code(error),
+        FleetError::OverBudget(_) => return too_many_requests(message),
         FleetError::Members(error) => return member_status(error, message),
         FleetError::Incomplete(_) | FleetError::NoReadyMember | FleetError::MalformedFleet { .. } => {
             StatusCode::SERVICE_UNAVAILABLE
@@ -120,11 +126,11 @@ fn fleet_status(error: &FleetError, message: &str) -> Status {
 
 fn member_status(error: &MemberError, message: &str) -> Status {
     if let Some(sent) = &error.response {
-        return Status {
-            reason: sent.reason.clone(),
-            details: sent.details.clone(),
-            ..Status::new(sent.code, message)
-        };
+        let mut details = sent.details.clone();
+        if let Some(delay) = error.retry_after {
+            details.get_or_insert_with(|| Box::new(json!({})))["retryAfterSeconds"] = json!(delay.as_secs());
+        }
+        return Status { reason: sent.reason.clone(), details, ..Status::new(sent.code, message) };
     }
     let code = match error.kind {
         MemberErrorKind::BadRequest | MemberErrorKind::Rejected => StatusCode::BAD_REQUEST,

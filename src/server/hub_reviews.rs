@@ -15,7 +15,7 @@ use crate::api::error::AuthorizationError;
 use crate::api::review::AccessSpec;
 use crate::api::user::UserInfo;
 use crate::client::{RequestClass, Transport};
-use crate::members::ResponseBody;
+use crate::members::{ResponseBody, check_success};
 
 const LIFETIME: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -87,7 +87,8 @@ impl HubReviews {
             let _permit = permits.acquire().await;
             let request = Request::post(format!("/apis/{resource}")).header(header::CONTENT_TYPE, JSON);
             let request = request.body(Body::from(json!({"spec": spec}).to_string()))?;
-            let body = ResponseBody::of_success(self.hub.send(request, RequestClass::Regular).await?, TIMEOUT).await?;
+            let body =
+                ResponseBody::new(check_success(self.hub.send(request, RequestClass::Regular).await?, TIMEOUT).await?);
             let mut review: serde_json::Map<String, Value> =
                 serde_json::from_slice(&body.read_to_end(MAX_ANSWER_BYTES, TIMEOUT).await?)?;
             anyhow::Ok(review.remove("status").unwrap_or_default())

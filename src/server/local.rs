@@ -13,6 +13,7 @@ use super::state::{Lifecycle, Server};
 use crate::client::{Credential, Endpoint, Sensitive};
 use crate::fleet::FleetContext;
 use crate::members::Registry;
+use crate::members::memory::MemoryBudget;
 use crate::server::certificate::ServingCertificate;
 
 pub struct LocalServer {
@@ -37,6 +38,8 @@ impl LocalServer {
             authorizer: Arc::new(Authorizer { reviews: None, allow_writes: false }),
             fleet: Arc::new(FleetContext { registry, hub: None, member_timeout, extra_mirrored: Vec::new() }),
             limits: Limits::new(0, 0),
+            memory: MemoryBudget::new(usize::MAX),
+            unauthenticated: Arc::default(),
             metrics: Metrics::default(),
             allowed_origins: Vec::new(),
             compresses: false,

@@ -12,7 +12,7 @@ use super::error::{LimitError, ServerError};
 use crate::api::error::RequestError;
 
 /// kube-apiserver takes 3 MiB.
-const MAX_BYTES: usize = 4 << 20;
+pub const MAX_BYTES: usize = 4 << 20;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]

@@ -8,10 +8,12 @@ use tokio_util::task::TaskTracker;
 use super::authentication::Authenticator;
 use super::authorization::Authorizer;
 use super::certificate::ServingCertificate;
+use super::connection::UnauthenticatedConnections;
 use super::filters::cors::Origin;
 use super::filters::max_in_flight::Limits;
 use super::metrics::Metrics;
 use crate::fleet::FleetContext;
+use crate::members::memory::MemoryBudget;
 
 pub struct Server {
     pub certificate: Arc<ServingCertificate>,
@@ -19,6 +21,8 @@ pub struct Server {
     pub authorizer: Arc<Authorizer>,
     pub fleet: Arc<FleetContext>,
     pub limits: Limits,
+    pub memory: Arc<MemoryBudget>,
+    pub unauthenticated: Arc<UnauthenticatedConnections>,
     pub metrics: Metrics,
     pub allowed_origins: Vec<Origin>,
     /// Whether lists are compressed for the callers who accept that.

@@ -7,5 +7,5 @@ pub mod fields;
 pub mod group_kind;
 pub mod health;
 pub mod images;
-mod quantity;
+pub mod quantity;
 mod requests;

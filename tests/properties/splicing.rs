@@ -13,7 +13,7 @@ use super::oracle::{CLUSTER, TYPES, rewrite};
 use super::{invariants, json_text, seeded};
 use crate::api::table::CellMapping;
 use crate::fleet::splice::{RewriteOptions, ScannedObject, WriteContext};
-use crate::members::reader::{ListPage, StreamedPage};
+use crate::members::reader::{ListPage, ReadRequest, StreamedPage};
 use crate::members::{MemberError, ResponseBody};
 
 /// The items as the fleet view writes them, and the list's version.
@@ -35,7 +35,16 @@ fn splice(
     let body = Body::from_stream(futures::stream::iter(chunk_sizes.iter().cycle().map_while(cut).collect::<Vec<_>>()));
     let response =
         http::Response::builder().header("content-encoding", if gzip { "gzip" } else { "identity" }).body(body);
-    let mut page = StreamedPage::new(ResponseBody::new(response.unwrap()), false, Duration::from_secs(60));
+    let read = ReadRequest {
+        user: Default::default(),
+        path: Default::default(),
+        form: crate::api::accept::Form::Object,
+        include_object: crate::api::table::IncludeObject::None,
+        timeout: Duration::from_secs(60),
+        memory: crate::members::memory::MemoryBudget::new(usize::MAX).open_account("", Default::default()),
+        warnings: Default::default(),
+    };
+    let mut page = StreamedPage::new(ResponseBody::new(response.unwrap()), &read, 1);
     let rule = RewriteOptions { group, resource, qualify_name: true, ..RewriteOptions::default() }.rule();
     let write = |item: &ScannedObject<'_>| {
         let mut out = Vec::new();

@@ -29,10 +29,12 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
         targets.retain(|target| pinned.version_of(&target.member.id).is_some());
     }
     let limit = request.options.limit.filter(|_| !read.is_shared());
+    let first_page = |index| PagerQueue::first_page(index, targets.len(), limit);
+    let _reservation = request.reserve((0..targets.len()).map(|index| first_page(index).cost())).await?;
     let open = |index, target: Target| {
         let version = pinned.as_ref().and_then(|pinned| pinned.version_of(&target.member.id));
         let start = PageStart { version: version.unwrap_or_default().to_owned(), ..PageStart::default() };
-        Pager::open(read.clone(), target, start, PagerQueue::first_page(index, targets.len(), limit))
+        Pager::open(read.clone(), target, start, first_page(index))
     };
     let pagers = fan_out(read, &targets, missing, open).await;
     if pinned.is_some() {

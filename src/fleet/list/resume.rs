@@ -49,34 +49,44 @@ pub async fn resume(
         targets.push(target.clone());
     }
 
-    let open = |index: usize, target| {
-        let (start, limit) = starts[index].clone();
+    let first_page = |index: usize| {
+        let limit = starts[index].1;
         // The size of a page decides what to prefetch from the members after it.
         let count_items = limit.is_some() && index + 1 < starts.len();
         let limit = limit.map_or(1, |limit| {
             request.options.limit.map_or(PagerQueue::first_page(0, starts.len(), None).limit, |_| limit)
         });
-        Pager::open(
-            read.clone(),
-            target,
-            start,
-            FirstPage { limit, count_items, ..PagerQueue::first_page(index, starts.len(), None) },
-        )
+        FirstPage { limit, count_items, ..PagerQueue::first_page(index, starts.len(), None) }
     };
+    let _reservation = request.reserve((0..starts.len()).map(|index| first_page(index).cost())).await?;
+    let open = |index: usize, target| Pager::open(read.clone(), target, starts[index].0.clone(), first_page(index));
     let mut later = MissingMembers::default();
     let pagers = fan_out(read, &targets, &mut later, open).await;
     *missing = later;
     check_expiry(&targets, missing)?;
     if pagers.len() < targets.len() {
-        let rejection = targets
-            .iter()
-            .find_map(|target| missing.cause(target.member.name()).filter(|it| it.kind == MemberErrorKind::BadRequest));
-        return Err(rejection.cloned().map(FleetError::Members).unwrap_or_else(|| missing.incomplete(MEMBER_LOST)));
+        return Err(page_failure(missing));
     }
     let mut writer = ListWriter::new(request, pagers, token, request.options.limit);
     let mut has_items = starts.iter().map(|(_, limit)| limit.is_some());
     writer.retain_members(|| has_items.next() == Some(true));
     Ok(writer)
+}
+
+fn page_failure(missing: &mut MissingMembers) -> FleetError {
+    let causes = &missing.missing;
+    if let Some((_, rejection)) = causes.iter().find(|(_, cause)| cause.kind == MemberErrorKind::BadRequest) {
+        return FleetError::Members(rejection.clone());
+    }
+    // The token is still good, so the client need only ask for this page again.
+    let is_throttled = causes.iter().all(|(_, cause)| cause.kind == MemberErrorKind::TooManyRequests);
+    match causes.first().filter(|_| is_throttled) {
+        Some((cluster, cause)) => {
+            missing.is_in_error = true;
+            FleetError::of_member(cluster, cause.clone())
+        }
+        None => missing.incomplete(MEMBER_LOST),
+    }
 }
 
 const MEMBER_LOST: &str = "a cluster was lost between two pages, so list again";

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use crate::api::names::MISSING_CLUSTERS_ANNOTATION;
 use crate::api::table::Columns;
 use crate::api::watch::{EventType, INITIAL_EVENTS_END};
 use crate::fleet::member_request::MemberRequest;
@@ -38,10 +39,13 @@ impl EventWriter {
         append(&mut self.out, ["}\n"]);
     }
 
-    pub fn bookmark(&mut self, version: &str, ends_initial_events: bool) {
+    pub fn bookmark(&mut self, version: &str, ends_initial_events: bool, missing: Option<&str>) {
         let mut metadata = json!({"resourceVersion": version});
         if ends_initial_events {
-            metadata["annotations"] = json!({INITIAL_EVENTS_END: "true"});
+            metadata["annotations"][INITIAL_EVENTS_END] = json!("true");
+        }
+        if let Some(missing) = missing {
+            metadata["annotations"][MISSING_CLUSTERS_ANNOTATION] = json!(missing);
         }
         append(&mut self.out, ["{\"type\":\"BOOKMARK\",\"object\":"]);
         if self.read.form.is_table() {

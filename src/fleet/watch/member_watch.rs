@@ -1,31 +1,43 @@
 //! One member's part in a watch: a task that reconnects for as long as the client stays.
+//!
+//! The member counts as missing from the moment that a list or a connection fails. A stream that fails after it began is
+//! simply opened again, since one such failure is common. Only when streams keep failing for the member timeout does the
+//! member count as missing. It is back when a stream brings a new event, or lasts clearly longer than those that failed.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures::StreamExt;
 use tokio::sync::mpsc;
-use tokio::time::{Instant, timeout};
+use tokio::sync::mpsc::error::TrySendError;
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::fleet::fan_out::{MemberFailure, classify};
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::route::Target;
-use crate::members::reader::{WatchError, WatchEvent, WatchStream};
+use crate::members::memory::Charge;
+use crate::members::reader::{WatchError, WatchEvent, WatchStream, cost};
 use crate::members::{MemberError, MemberErrorKind, MemberId, Registry};
 
 const MIN_BACKOFF: Duration = Duration::from_millis(200);
 const MAX_BACKOFF: Duration = Duration::from_secs(3);
 const BACKOFF_WHEN_FORBIDDEN: Duration = Duration::from_secs(30);
+/// A stream that ends sooner, with no event, has failed.
+const MIN_STREAM_TIME: Duration = Duration::from_secs(2);
+const MAX_PROBATION: Duration = Duration::from_secs(60);
 
 /// What a member's watch tells the merger.
 pub enum MemberUpdate {
     Event(WatchEvent),
     /// A member that had no version yet has answered a list. Its task has ended.
     Listed(Box<Pager>),
-    /// The member cannot be read just now. Its task keeps trying.
-    Unavailable(MemberError),
+    /// The client is not getting the member's changes. Its task keeps trying.
+    Missing(MemberError),
+    /// The member is not missing, or no longer.
+    Present,
     /// The member's changes can no longer be had, so the client must list again. Its task has ended.
     Expired(MemberError),
 }
@@ -43,43 +55,76 @@ pub enum WatchState {
 }
 
 pub struct MemberWatch {
-    pub read: Arc<MemberRequest>,
-    pub registry: Arc<Registry>,
-    pub target: Target,
-    pub updates: mpsc::Sender<(MemberId, MemberUpdate)>,
+    read: Arc<MemberRequest>,
+    registry: Arc<Registry>,
+    target: Target,
+    updates: mpsc::Sender<(MemberId, MemberUpdate)>,
+    memory: Charge,
+    backoff: Duration,
+    /// Whether the merger may believe that the member is missing.
+    may_be_missing: bool,
+    failing_streams: Option<FailingStreams>,
 }
 
+#[derive(Clone, Copy)]
+struct FailingStreams {
+    since: Instant,
+    /// How long a stream with no event must last to count as working.
+    probation: Duration,
+}
+
+/// How long to wait before the next attempt, besides the backoff.
+type Delay = Option<Duration>;
+
 impl MemberWatch {
-    pub async fn run(mut self, mut state: WatchState) {
-        let mut backoff = MIN_BACKOFF;
+    pub fn new(
+        read: Arc<MemberRequest>,
+        registry: Arc<Registry>,
+        target: Target,
+        updates: mpsc::Sender<(MemberId, MemberUpdate)>,
+    ) -> Self {
+        let memory = read.memory.charge(cost::STREAM_BYTES);
+        Self {
+            read,
+            registry,
+            target,
+            updates,
+            memory,
+            backoff: MIN_BACKOFF,
+            may_be_missing: false,
+            failing_streams: None,
+        }
+    }
+
+    pub async fn run(mut self, mut state: WatchState, may_be_missing: bool) {
+        self.may_be_missing = may_be_missing;
         loop {
             self.adopt_rotated_credential();
             let health = self.target.member.health_state.clone();
             let health_changed = health.changed();
-            let started = Instant::now();
-            let (next, delay) = match state {
+            let delay;
+            (state, delay) = match state {
                 WatchState::Unlisted => match Box::pin(self.list()).await {
-                    Some(delay) => (WatchState::Unlisted, delay.max(backoff)),
-                    None => return,
+                    Ok(pager) => return self.send(MemberUpdate::Listed(pager)).await,
+                    Err(delay) => (WatchState::Unlisted, Some(delay)),
                 },
                 WatchState::Connecting { version } => match Box::pin(self.connect(&version)).await {
-                    Ok(Some(events)) => (WatchState::Streaming { version, events }, Duration::ZERO),
-                    Ok(None) => (WatchState::Connecting { version }, backoff),
+                    Ok(events) => (WatchState::Streaming { version, events }, None),
+                    Err(cause) if cause.is_transient() => {
+                        (WatchState::Connecting { version }, Some(self.report_missing(cause).await))
+                    }
                     Err(cause) => return self.send(MemberUpdate::Expired(cause)).await,
                 },
-                WatchState::Streaming { mut version, events } => match self.forward(events, &mut version).await {
+                WatchState::Streaming { mut version, events } => match self.stream(events, &mut version).await {
+                    Ok(delay) => (WatchState::Connecting { version }, delay),
                     Err(cause) => return self.send(MemberUpdate::Expired(cause)).await,
-                    Ok(()) if started.elapsed() < MAX_BACKOFF => (WatchState::Connecting { version }, backoff),
-                    Ok(()) => {
-                        backoff = MIN_BACKOFF;
-                        (WatchState::Connecting { version }, Duration::ZERO)
-                    }
                 },
             };
-            state = next;
-            if !delay.is_zero() {
-                backoff = (backoff * 2).min(MAX_BACKOFF);
-                let _ = timeout(delay, health_changed).await;
+            if let Some(delay) = delay {
+                // A change of health ends the backoff, but not a delay that the member asked for.
+                let backoff = async { _ = timeout(self.backoff, health_changed).await };
+                Box::pin(futures::future::join(sleep(delay), backoff)).await;
+                self.backoff = (self.backoff * 2).min(MAX_BACKOFF);
             }
         }
     }
@@ -95,62 +140,130 @@ impl MemberWatch {
         }
     }
 
-    /// Returns the least delay before the next attempt, or `None` after a success.
-    async fn list(&self) -> Option<Duration> {
-        let health = self.target.member.health();
+    /// The error is the delay before the next attempt.
+    async fn list(&mut self) -> Result<Box<Pager>, Duration> {
+        let (health, path) = (self.target.member.health(), &self.read.path);
         if !health.is_probed() || (health.ready && !self.read.is_served_by(&self.target.member)) {
-            return Some(MAX_BACKOFF);
+            // A member that has the type under another version, or as an orphan, stays as it is.
+            let lacks_type = health.catalog.as_ref().is_some_and(|catalog| {
+                catalog.preferred(&path.group, &path.resource).is_none()
+                    && !catalog.orphans.contains(&self.read.api_version)
+            });
+            if lacks_type {
+                self.report_present().await;
+            }
+            self.backoff = MAX_BACKOFF;
+            return Err(Duration::ZERO);
         }
         let first_page = PagerQueue::first_page(0, 1, None);
         match Pager::open(self.read.clone(), self.target.clone(), PageStart::default(), first_page).await {
-            Ok(pager) => self.send(MemberUpdate::Listed(Box::new(pager))).await,
-            Err(error) => {
-                let delay =
-                    if error.kind == MemberErrorKind::Forbidden { BACKOFF_WHEN_FORBIDDEN } else { Duration::ZERO };
-                self.send(MemberUpdate::Unavailable(error)).await;
-                return Some(delay);
-            }
+            Ok(pager) => Ok(Box::new(pager)),
+            Err(error) => Err(self.report_missing(error).await),
         }
-        None
     }
 
-    /// `None` after a transient failure.
-    async fn connect(&self, version: &str) -> Result<Option<WatchStream>, MemberError> {
+    async fn connect(&self, version: &str) -> Result<WatchStream, MemberError> {
         let Target { member, selectors } = &self.target;
         let error = match member.reader.watch(&self.read, selectors, version).await {
-            Ok(events) => return Ok(Some(events)),
+            Ok(events) => return Ok(events),
             Err(error) => error,
         };
-        match classify(&self.read, member, error).await {
-            MemberFailure::Missing(cause) if cause.is_transient() => self.send(MemberUpdate::Unavailable(cause)).await,
-            MemberFailure::Missing(cause) => return Err(cause),
+        Err(match classify(&self.read, member, error).await {
+            MemberFailure::Missing(cause) => cause,
             MemberFailure::NotServed | MemberFailure::NoSuchObject => {
-                return Err(MemberError::expired("it no longer serves the type"));
+                MemberError::expired("it no longer serves the type")
             }
-        }
-        Ok(None)
+        })
     }
 
     /// Forwards events until the stream ends, and keeps `version` at the last one.
-    async fn forward(&self, mut events: WatchStream, version: &mut String) -> Result<(), MemberError> {
-        loop {
-            match events.next().await {
+    async fn stream(&mut self, mut events: WatchStream, version: &mut String) -> Result<Delay, MemberError> {
+        let (started, mut has_progressed) = (Instant::now(), false);
+        let ending = loop {
+            let next = if self.may_be_missing || self.failing_streams.is_some() {
+                let probation = self.failing_streams.map_or(MIN_STREAM_TIME, |failing| failing.probation);
+                let left = probation.saturating_sub(started.elapsed());
+                let Ok(next) = Box::pin(timeout(left, events.next())).await else {
+                    self.report_present().await;
+                    continue;
+                };
+                next
+            } else {
+                events.next().await
+            };
+            match next {
                 Some(Ok(event)) => {
-                    version.clone_from(&event.version);
+                    if event.version != *version {
+                        has_progressed = true;
+                        version.clone_from(&event.version);
+                        self.report_present().await;
+                    }
                     self.send(MemberUpdate::Event(event)).await;
                 }
-                None => return Ok(()),
-                Some(Err(WatchError::Permanent(error))) => return Err(error),
-                Some(Err(WatchError::Transient(error))) => {
-                    tracing::debug!(cause = error.message, "the watch broke");
-                    return Ok(());
-                }
+                Some(Err(error)) => break Some(error),
+                None => break None,
             }
+        };
+        drop(events);
+        let lasted = started.elapsed();
+        let cause = match ending {
+            Some(WatchError::Permanent(error)) => return Err(error),
+            Some(WatchError::Transient(error)) => error,
+            _ if lasted >= MIN_STREAM_TIME => {
+                self.report_present().await;
+                self.backoff = MIN_BACKOFF;
+                return Ok(None);
+            }
+            _ if has_progressed => return Ok(Some(Duration::ZERO)),
+            Some(WatchError::Disconnected(error)) => error,
+            None => MemberError::bad_response("it ends each watch at once, with no event"),
+        };
+        Ok(Some(Box::pin(self.stream_failed(cause, started, has_progressed)).await))
+    }
+
+    /// Returns the delay before the next attempt.
+    async fn stream_failed(&mut self, cause: MemberError, started: Instant, has_progressed: bool) -> Duration {
+        tracing::debug!(cause = cause.message, "the watch failed");
+        let health = self.target.member.health_state.clone();
+        health.watch_failures.fetch_add(1, Ordering::Relaxed);
+        let since = self.failing_streams.map_or_else(Instant::now, |failing| failing.since);
+        let probation = (started.elapsed() * 2).clamp(MIN_STREAM_TIME, MAX_PROBATION);
+        self.failing_streams = Some(FailingStreams { since, probation });
+        if has_progressed {
+            self.backoff = MIN_BACKOFF;
+        }
+        let delay = cause.retry_after.unwrap_or_default();
+        if since.elapsed() + delay >= self.read.timeout {
+            health.report_failing_watches(&self.read.path.type_name(), &cause);
+            self.report_missing(cause).await;
+        }
+        delay
+    }
+
+    /// Returns the delay before the next attempt.
+    async fn report_missing(&mut self, cause: MemberError) -> Duration {
+        let delay = match cause.kind {
+            MemberErrorKind::Forbidden => BACKOFF_WHEN_FORBIDDEN,
+            _ => cause.retry_after.unwrap_or_default(),
+        };
+        self.may_be_missing = true;
+        self.send(MemberUpdate::Missing(cause)).await;
+        delay
+    }
+
+    async fn report_present(&mut self) {
+        self.failing_streams = None;
+        if std::mem::take(&mut self.may_be_missing) {
+            self.send(MemberUpdate::Present).await;
         }
     }
 
-    /// Waits while the client is slow, which in turn makes the member wait.
-    async fn send(&self, update: MemberUpdate) {
-        let _ = self.updates.send((self.target.member.id, update)).await;
+    /// Waits while the client is slow, which in turn makes the member wait once it has filled its window.
+    async fn send(&mut self, update: MemberUpdate) {
+        let Err(TrySendError::Full(message)) = self.updates.try_send((self.target.member.id, update)) else { return };
+        let held = if let MemberUpdate::Event(event) = &message.1 { event.items.iter().map(Vec::len).sum() } else { 0 };
+        self.memory.resize(cost::STREAM_BYTES + cost::WATCH_WINDOW_BYTES + held);
+        let _ = Box::pin(self.updates.send(message)).await;
+        self.memory.resize(cost::STREAM_BYTES);
     }
 }

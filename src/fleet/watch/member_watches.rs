@@ -1,6 +1,6 @@
 //! The members of one watch, each with its version and its task.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
@@ -30,6 +30,8 @@ pub struct MemberWatches {
     registry: Arc<Registry>,
     updates: mpsc::Sender<(MemberId, MemberUpdate)>,
     members: BTreeMap<MemberId, WatchedMember>,
+    /// The names of the members whose changes the client is not getting, those that the user may not watch included.
+    pub missing: BTreeSet<String>,
 }
 
 impl MemberWatches {
@@ -37,8 +39,9 @@ impl MemberWatches {
         read: Arc<MemberRequest>,
         registry: Arc<Registry>,
         updates: mpsc::Sender<(MemberId, MemberUpdate)>,
+        missing: BTreeSet<String>,
     ) -> Self {
-        Self { read, registry, updates, members: BTreeMap::new() }
+        Self { read, registry, updates, members: BTreeMap::new(), missing }
     }
 
     pub fn get(&mut self, id: &MemberId) -> Option<&mut WatchedMember> {
@@ -56,20 +59,21 @@ impl MemberWatches {
             Some(WatchState::Unlisted) | None => None,
         };
         let is_known_to_client = !matches!(state, Some(WatchState::Unlisted));
-        let watch = MemberWatch {
-            read: self.read.clone(),
-            registry: self.registry.clone(),
-            target: target.clone(),
-            updates: self.updates.clone(),
-        };
-        let task =
-            state.map(|state| AbortOnDropHandle::new(tokio::spawn(watch.run(state).instrument(target.member.span()))));
+        let task = state.map(|state| {
+            let watch =
+                MemberWatch::new(self.read.clone(), self.registry.clone(), target.clone(), self.updates.clone());
+            let may_be_missing = self.missing.contains(target.member.name());
+            AbortOnDropHandle::new(tokio::spawn(watch.run(state, may_be_missing).instrument(target.member.span())))
+        });
         let (id, name) = (target.member.id, target.member.name().into());
         self.members.insert(id, WatchedMember { name, target, version, is_known_to_client, columns, _task: task });
     }
 
     /// Makes `targets` the members of the watch. Fails if the client would be left with a former member's objects.
-    pub fn reconcile(&mut self, targets: Vec<Target>) -> Result<(), FleetError> {
+    pub fn reconcile(&mut self, targets: Vec<Target>, denied: impl Iterator<Item = String>) -> Result<(), FleetError> {
+        let names: BTreeSet<&str> = targets.iter().map(|target| target.member.name()).collect();
+        self.missing.retain(|name| names.contains(name.as_str()));
+        self.missing.extend(denied);
         let mut former = std::mem::take(&mut self.members);
         for target in targets {
             let is_same = |old: &WatchedMember| {

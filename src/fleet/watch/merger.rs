@@ -10,7 +10,7 @@
 //! cannot be resumed from, except the last. Whenever the client might hold an object that the stream can no longer
 //! correct, the watch ends as expired, and the client lists again.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ use tokio::time::{Instant, sleep_until};
 use super::event_writer::EventWriter;
 use super::member_watch::{MemberUpdate, WatchState};
 use super::member_watches::MemberWatches;
-use super::open::{OpenedMember, OpenedWatch, cannot_follow};
+use super::open::{OpenedMember, OpenedWatch, amid_initial_events, cannot_follow};
 use super::shared_copies::{self, Effect, SharedCopies};
 use crate::api::json::JsonError;
 use crate::api::table::Columns;
@@ -42,6 +42,8 @@ use crate::members::reader::WatchEvent;
 const CHUNK_BYTES: usize = 32 << 10;
 /// The members' bookmarks within this time become one.
 const BOOKMARK_DELAY: Duration = Duration::from_secs(1);
+/// Members often fail together, and one bookmark then names them all.
+const MISSING_DELAY: Duration = Duration::from_millis(100);
 const UPDATES_IN_FLIGHT: usize = 4;
 
 pub struct Merger {
@@ -58,6 +60,9 @@ pub struct Merger {
     is_bare: bool,
     shared_copies: Option<SharedCopies>,
     bookmark_due: Option<Instant>,
+    /// The missing members as the last bookmark named them.
+    announced_missing: BTreeSet<String>,
+    missing_due: Option<Instant>,
     recheck_due: Instant,
     deadline: Option<Instant>,
     is_finished: bool,
@@ -67,7 +72,7 @@ pub struct Merger {
 
 impl Merger {
     pub fn new(request: FleetRequest, opened: OpenedWatch) -> Self {
-        let OpenedWatch { from, is_bare, targets, members } = opened;
+        let OpenedWatch { from, is_bare, targets, members, missing, reservation: _reservation } = opened;
         let (read, registry) = (request.read.clone(), request.view.context.registry.clone());
         let (sender, updates) = mpsc::channel(UPDATES_IN_FLIGHT);
         let rewrite = read.rewrite_options(&request.route, matches!(from.name_mode, NameMode::Plain(_)));
@@ -76,7 +81,7 @@ impl Merger {
             rule: Arc::new(RewriteOptions { type_meta, replace_version: true, ..rewrite }.rule()),
             writer: EventWriter::new(read.clone()),
             membership: registry.membership_changes(),
-            members: MemberWatches::new(read.clone(), registry, sender),
+            members: MemberWatches::new(read.clone(), registry, sender, missing),
             updates,
             listed: PagerQueue { pagers: VecDeque::new(), room: None, typical_size: 0 },
             end_bookmark_pending: request.options.send_initial_events == Some(true),
@@ -84,6 +89,8 @@ impl Merger {
             is_bare,
             shared_copies: (read.is_shared() && !request.route.names_one_member).then(SharedCopies::default),
             bookmark_due: None,
+            announced_missing: BTreeSet::new(),
+            missing_due: None,
             recheck_due: Instant::now() + RECHECK_INTERVAL,
             deadline: request.options.timeout.map(|timeout| Instant::now() + timeout),
             is_finished: false,
@@ -110,7 +117,8 @@ impl Merger {
 
     async fn next_chunk(&mut self) -> Option<Result<Bytes, FleetError>> {
         while self.writer.out.is_empty() && !self.is_finished {
-            self.error = self.step().await.err();
+            let error = self.step().await.err();
+            self.error = if self.end_bookmark_pending { error.map(amid_initial_events) } else { error };
             self.is_finished |= self.error.is_some();
         }
         let chunk = Bytes::from(std::mem::take(&mut self.writer.out));
@@ -127,9 +135,12 @@ impl Merger {
         }
         self.is_finished = self.deadline.is_some_and(|deadline| now >= deadline);
         let bookmark_due = self.bookmark_due.filter(|_| self.request.options.bookmarks);
+        let has_missing_changed = self.request.options.bookmarks && self.members.missing != self.announced_missing;
+        let missing_due = has_missing_changed.then(|| *self.missing_due.get_or_insert(now + MISSING_DELAY));
+        self.missing_due = missing_due;
+        let bookmark_due = bookmark_due.into_iter().chain(missing_due).min();
         if self.end_bookmark_pending || bookmark_due.is_some_and(|due| now >= due || self.is_finished) {
-            let version = self.take_version();
-            self.writer.bookmark(&version, std::mem::take(&mut self.end_bookmark_pending));
+            self.write_bookmark();
         }
         if self.is_finished || !self.writer.out.is_empty() {
             return Ok(());
@@ -144,6 +155,16 @@ impl Merger {
         Ok(())
     }
 
+    /// Every bookmark names the missing members. The one after the last of them has returned says that there are none.
+    fn write_bookmark(&mut self) {
+        let version = self.take_version();
+        self.missing_due = None;
+        let were_missing = std::mem::replace(&mut self.announced_missing, self.members.missing.clone());
+        let names = Vec::from_iter(self.announced_missing.iter().map(String::as_str)).join(",");
+        let missing = Some(names.as_str()).filter(|names| !(names.is_empty() && were_missing.is_empty()));
+        self.writer.bookmark(&version, std::mem::take(&mut self.end_bookmark_pending), missing);
+    }
+
     /// Decides again which members the user may watch.
     async fn recheck(&mut self) -> Result<(), FleetError> {
         self.recheck_due = Instant::now() + RECHECK_INTERVAL;
@@ -156,7 +177,7 @@ impl Merger {
             denied.check(request.view.strict).map(|()| targets)
         };
         match authorized.await {
-            Ok(targets) => self.members.reconcile(targets),
+            Ok(targets) => self.members.reconcile(targets, denied.missing.into_iter().map(|(name, _)| name)),
             Err(gone @ (FleetError::NoSuchObject(_) | FleetError::UnknownCluster(_))) => {
                 Err(FleetError::expired(gone.to_string()))
             }
@@ -168,6 +189,7 @@ impl Merger {
         match member {
             OpenedMember::Listed(pager) => {
                 self.writer.add_columns(&pager.columns);
+                self.members.missing.remove(pager.target.member.name());
                 self.members.insert(pager.target.clone(), pager.columns.clone(), None);
                 if pager.is_empty { self.watch_after_list(*pager) } else { self.listed.pagers.push_back(*pager) }
             }
@@ -194,7 +216,7 @@ impl Merger {
             let Some(pager) = self.listed.pagers.front_mut() else { break };
             let member = pager.target.member.clone();
             let failed = |cause| {
-                FleetError::expired(format!("cluster {} failed among its initial events: {cause}", member.name()))
+                FleetError::Incomplete(format!("cluster {} failed among its initial events: {cause}", member.name()))
             };
             let item = pager.next(&Rule::NONE, |item| item.raw().to_vec()).await.map_err(failed)?;
             // The last initial event needs a version that can be resumed from, so the end is looked for first.
@@ -223,12 +245,20 @@ impl Merger {
                 }
             }
             MemberUpdate::Listed(pager) if !member.is_known_to_client => self.add_member(OpenedMember::Listed(pager)),
-            MemberUpdate::Unavailable(cause) if self.request.view.strict => {
+            MemberUpdate::Missing(cause) if self.request.view.strict => {
                 let message = format!("a strict request needs every cluster: cluster {}: {cause}", member.name);
                 return Err(FleetError::Incomplete(message));
             }
             MemberUpdate::Expired(cause) => return Err(cannot_follow(&member.name, &cause.message)),
-            MemberUpdate::Listed(_) | MemberUpdate::Unavailable(_) => {}
+            MemberUpdate::Missing(_) => {
+                let name = member.name.to_string();
+                self.members.missing.insert(name);
+            }
+            MemberUpdate::Present => {
+                let name = member.name.clone();
+                self.members.missing.remove(&*name);
+            }
+            MemberUpdate::Listed(_) => {}
         }
         Ok(())
     }

@@ -21,6 +21,7 @@ use super::request::{FleetRequest, FleetResponse};
 pub async fn watch(request: FleetRequest, missing: &mut MissingMembers) -> Result<FleetResponse, FleetError> {
     match open::open(&request, missing).await {
         Ok(opened) => Ok(FleetResponse::Watch(Merger::new(request, opened).into_stream())),
+        Err(error) if request.options.has_initial_events() => Err(open::amid_initial_events(error)),
         // As in kube-apiserver. Some clients list again only if this error comes in the stream.
         Err(error) if error.is_expired() => {
             *missing = MissingMembers::default();

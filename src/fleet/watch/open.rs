@@ -1,5 +1,6 @@
 //! The start of a watch: what is asked of each member before the response's headers are sent.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::shared_copies;
@@ -14,7 +15,8 @@ use crate::fleet::pager::{FirstPage, PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
-use crate::members::reader::WatchStream;
+use crate::members::memory::Reservation;
+use crate::members::reader::{WatchStream, cost};
 use crate::members::{MemberError, MemberErrorKind};
 
 pub struct OpenedWatch {
@@ -25,6 +27,10 @@ pub struct OpenedWatch {
     /// Every member to watch, including those that did not answer.
     pub targets: Vec<Target>,
     pub members: Vec<OpenedMember>,
+    /// The names of the members that are left out for now.
+    pub missing: BTreeSet<String>,
+    /// Held until the members' tasks have been charged.
+    pub reservation: Reservation,
 }
 
 /// A member that has answered.
@@ -75,9 +81,14 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
         names: read.is_shared() && !route.names_one_member,
         initial_events: from.is_some() || options.has_initial_events(),
     };
+    let first_page = |index| PagerQueue::first_page(index, targets.len(), None);
+    // A member that is not in the client's version is listed, but there are seldom many of those.
+    let is_listed = from.is_none() && needs.initial_events;
+    let cost = |index| cost::STREAM_BYTES + if is_listed { first_page(index).cost() } else { 0 };
+    let reservation = request.reserve((0..targets.len()).map(cost)).await?;
     let open = |index, target: Target| {
         let version = from.as_ref().and_then(|from| from.version_of(&target.member.id)).map(str::to_owned);
-        open_member(read.clone(), target, version, needs, PagerQueue::first_page(index, targets.len(), None))
+        open_member(read.clone(), target, version, needs, first_page(index))
     };
     let members = fan_out(read, &targets, missing, open).await;
     check_missing_members(request, from.as_ref(), &members, needs, missing)?;
@@ -91,7 +102,15 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
         None => list::name_mode(read, route, with_items, missing)?,
     };
     let is_bare = from.is_some() && options.version.as_deref().is_some_and(is_bare);
-    Ok(OpenedWatch { from: VersionVector { name_mode, ..from.unwrap_or_default() }, is_bare, targets, members })
+    let missing = missing.missing.iter().map(|(cluster, _)| cluster.clone()).collect();
+    Ok(OpenedWatch {
+        from: VersionVector { name_mode, ..from.unwrap_or_default() },
+        is_bare,
+        targets,
+        members,
+        missing,
+        reservation,
+    })
 }
 
 async fn open_member(
@@ -144,6 +163,11 @@ fn check_missing_members(
     }
     missing.check(request.view.strict)?;
     lost.map_or(Ok(()), Err)
+}
+
+/// A client that is loading has no version that could have expired, and client-go retries a 410 there with no pause.
+pub fn amid_initial_events(error: FleetError) -> FleetError {
+    if error.is_expired() { FleetError::Incomplete(error.to_string()) } else { error }
 }
 
 pub fn cannot_follow(cluster: &str, cause: &str) -> FleetError {

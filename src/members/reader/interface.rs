@@ -20,6 +20,8 @@ use crate::api::table::{Columns, IncludeObject};
 use crate::api::user::UserInfo;
 use crate::api::watch::EventType;
 use crate::members::error::MemberError;
+use crate::members::memory::MemoryAccount;
+use crate::members::warnings::MemberWarnings;
 
 /// etcd stores 1.5 MiB by default. JSON, base64 and escapes multiply that.
 pub const MAX_OBJECT_BYTES: usize = 16 << 20;
@@ -48,6 +50,9 @@ pub struct ReadRequest {
     pub include_object: IncludeObject,
     /// How long the member may take to begin its response.
     pub timeout: Duration,
+    /// Charged with whatever is held for this request.
+    pub memory: Arc<MemoryAccount>,
+    pub warnings: Arc<MemberWarnings>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -132,7 +137,9 @@ pub struct WatchEvent {
 }
 
 pub enum WatchError {
-    /// A new watch from the same version may succeed.
+    /// The connection broke between two events.
+    Disconnected(MemberError),
+    /// The member sent an error, or something that is no event. A new watch from the same version may succeed.
     Transient(MemberError),
     /// Any watch from this version would fail in the same way.
     Permanent(MemberError),

@@ -1,7 +1,11 @@
 //! Reads objects from the member's API server.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use async_trait::async_trait;
-use futures::FutureExt;
+use futures::{FutureExt, StreamExt};
+use tokio::time::sleep;
 
 use super::interface::{
     ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES, MemberReader, PendingObject, ReadRequest, STALL_FACTOR,
@@ -10,18 +14,24 @@ use super::interface::{
 use super::streamed_page::StreamedPage;
 use super::watch_decoder::WatchDecoder;
 use crate::api::query::Query;
+use crate::api::request_info::attributes;
+use crate::api::review::AccessSpec;
+use crate::api::user::UserInfo;
 use crate::client::RequestClass;
 use crate::members::client::MemberClient;
 use crate::members::error::MemberError;
+use crate::members::response_body::ResponseBody;
 
-/// A member authorizes a watch only when it begins, so an impersonated one is made to end this often.
-const IMPERSONATED_WATCH_SECONDS: u32 = 45;
+/// A quiet watch of a type with no bookmarks, such as Events, cannot be resumed once the member has compacted its history.
+/// So a watch is kept open for as long as the member allows, and is authorized again without reconnecting.
+const WATCH_SECONDS: u32 = 7 * 24 * 3600;
+const REAUTHORIZE_INTERVAL: Duration = Duration::from_secs(40);
 
 #[async_trait]
 impl MemberReader for MemberClient {
     async fn get(&self, read: &ReadRequest) -> Result<PendingObject, MemberError> {
         let (target, accept) = (target(read, Query::default()), read.form.media_type(false));
-        let body = MemberClient::get(self, &read.user, &target, &accept, RequestClass::Regular, read.timeout).await?;
+        let body = self.request(read, &target, &accept, RequestClass::Regular, read.timeout).await?;
         Ok(body.read_to_end(MAX_OBJECT_BYTES, read.timeout * STALL_FACTOR).boxed())
     }
 
@@ -35,8 +45,8 @@ impl MemberReader for MemberClient {
         };
         let timeout = if list.is_under_way { read.timeout * STALL_FACTOR } else { read.timeout };
         let (target, accept) = (target(read, query), read.form.media_type(true));
-        let body = MemberClient::get(self, &read.user, &target, &accept, RequestClass::Regular, timeout).await?;
-        Ok(Box::new(StreamedPage::new(body, read.form.is_table(), read.timeout)))
+        let body = self.request(read, &target, &accept, RequestClass::Regular, timeout).await?;
+        Ok(Box::new(StreamedPage::new(body, read, list.limit)))
     }
 
     async fn watch(
@@ -45,17 +55,48 @@ impl MemberReader for MemberClient {
         selectors: &Selectors,
         version: &str,
     ) -> Result<WatchStream, MemberError> {
-        let mut query = selector_query(selectors)
+        let query = selector_query(selectors)
             .with("watch", true)
             .with("allowWatchBookmarks", true)
-            .with("resourceVersion", version);
-        if self.access.impersonates() {
-            query = query.with("timeoutSeconds", IMPERSONATED_WATCH_SECONDS);
-        }
+            .with("resourceVersion", version)
+            .with("timeoutSeconds", WATCH_SECONDS);
         let (target, accept) = (target(read, query), read.form.media_type(false));
-        let body =
-            MemberClient::get(self, &read.user, &target, &accept, RequestClass::LongRunning, read.timeout).await?;
-        Ok(WatchDecoder::new(body, read.form.is_table()).into_stream())
+        let body = self.request(read, &target, &accept, RequestClass::LongRunning, read.timeout).await?;
+        let name = selectors.fields.required("metadata.name");
+        let access = self.access.impersonates().then(|| Box::new(attributes("watch", &read.path, name).into()));
+        let unauthorized = self.clone().until_unauthorized(read.user.clone(), access, read.timeout);
+        Ok(WatchDecoder::new(body, read).into_stream().take_until(unauthorized).boxed())
+    }
+}
+
+impl MemberClient {
+    async fn request(
+        &self,
+        read: &ReadRequest,
+        target: &str,
+        accept: &str,
+        class: RequestClass,
+        timeout: Duration,
+    ) -> Result<ResponseBody, MemberError> {
+        let response = self.get_response(&read.user, target, accept, class, timeout).await?;
+        read.warnings.collect(response.headers());
+        Ok(ResponseBody::new(response))
+    }
+
+    /// A member authorizes a watch only when it begins. This completes unless the member would still allow it, and the
+    /// watch's next attempt to connect then gets the member's own refusal.
+    async fn until_unauthorized(self, user: Arc<UserInfo>, access: Option<Box<AccessSpec>>, timeout: Duration) {
+        loop {
+            sleep(REAUTHORIZE_INTERVAL).await;
+            if self.health.current().is_credential_rejected() {
+                return;
+            }
+            if let Some(access) = &access
+                && Box::pin(self.allows(&user, access, timeout)).await != Ok(true)
+            {
+                return;
+            }
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The one interface through which a member's objects are read, and its implementation over HTTP.
 
+pub mod cost;
 mod interface;
 mod list_decoder;
 mod live;

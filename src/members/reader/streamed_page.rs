@@ -5,10 +5,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::time::{Instant, timeout};
 
-use super::interface::{ItemVisitor, ListHeader, ListPage, MAX_OBJECT_BYTES, STALL_FACTOR, too_large};
+use super::cost::page_bytes;
+use super::interface::{ItemVisitor, ListHeader, ListPage, MAX_OBJECT_BYTES, ReadRequest, STALL_FACTOR, too_large};
 use super::list_decoder::ListDecoder;
 use crate::api::json::{JsonError, object_length};
 use crate::members::error::MemberError;
+use crate::members::memory::Charge;
 use crate::members::response_body::ResponseBody;
 
 /// All waits for one page together may take this many times the request's timeout.
@@ -30,6 +32,9 @@ pub struct StreamedPage {
     opened: Instant,
     /// The time spent waiting for the member.
     waited: Duration,
+    memory: Charge,
+    /// The estimate for what has not been read from the body.
+    unread_bytes: usize,
 }
 
 #[async_trait]
@@ -92,15 +97,18 @@ impl ListPage for StreamedPage {
 }
 
 impl StreamedPage {
-    pub fn new(body: ResponseBody, is_table: bool, timeout: Duration) -> Self {
+    pub fn new(body: ResponseBody, read: &ReadRequest, limit: usize) -> Self {
+        let unread_bytes = page_bytes(limit);
         Self {
+            memory: read.memory.charge(unread_bytes),
+            unread_bytes,
             body,
             buffer: Vec::new(),
             at: 0,
-            decoder: ListDecoder::new(is_table),
+            decoder: ListDecoder::new(read.form.is_table()),
             remaining: None,
             deferred_error: None,
-            timeout,
+            timeout: read.timeout,
             opened: Instant::now(),
             waited: Duration::ZERO,
         }
@@ -161,6 +169,7 @@ impl StreamedPage {
         let started = Instant::now();
         let outcome = timeout(self.timeout * STALL_FACTOR, self.body.fill(&mut self.buffer)).await;
         self.waited += started.elapsed();
+        self.memory.resize(self.buffer.len() + if self.body.is_open() { self.unread_bytes } else { 0 });
         match outcome {
             Ok(outcome) if self.waited <= self.timeout * TOTAL_WAIT_FACTOR => outcome,
             _ => Err(MemberError::unavailable("its answer stalled")),

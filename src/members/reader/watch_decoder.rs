@@ -1,18 +1,22 @@
 //! Decodes the body of a member's watch into events.
 
+use std::time::Duration;
+
 use futures::StreamExt;
+use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::time::timeout;
 
-use super::interface::{MAX_OBJECT_BYTES, WatchError, WatchEvent, WatchStream, too_large};
-use crate::api::json::{JsonError, Scanner};
+use super::interface::{MAX_OBJECT_BYTES, ReadRequest, STALL_FACTOR, WatchError, WatchEvent, WatchStream, too_large};
+use crate::api::json::JsonError;
+use crate::api::json_stream::ValueSplitter;
+use crate::api::status::Status;
 use crate::api::table::Columns;
 use crate::api::watch::EventType;
 use crate::members::error::MemberError;
+use crate::members::memory::Charge;
 use crate::members::response_body::ResponseBody;
-
-/// An idle watch keeps no more buffer than this.
-const IDLE_BUFFER: usize = 1 << 10;
 
 #[derive(Deserialize)]
 struct RawEvent<'a> {
@@ -20,6 +24,11 @@ struct RawEvent<'a> {
     event_type: EventType,
     #[serde(borrow)]
     object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct ErrorCode {
+    code: u16,
 }
 
 #[derive(Deserialize)]
@@ -43,13 +52,17 @@ struct Table<'a> {
 
 pub struct WatchDecoder {
     body: ResponseBody,
-    buffer: Vec<u8>,
+    events: ValueSplitter,
     is_table: bool,
+    /// How long the member may pause in the middle of an event.
+    stall_timeout: Duration,
+    memory: Charge,
 }
 
 impl WatchDecoder {
-    pub fn new(body: ResponseBody, is_table: bool) -> Self {
-        Self { body, buffer: Vec::new(), is_table }
+    pub fn new(body: ResponseBody, read: &ReadRequest) -> Self {
+        let (is_table, stall_timeout) = (read.form.is_table(), read.timeout * STALL_FACTOR);
+        Self { body, events: ValueSplitter::default(), is_table, stall_timeout, memory: read.memory.charge(0) }
     }
 
     pub fn into_stream(self) -> WatchStream {
@@ -59,31 +72,26 @@ impl WatchDecoder {
 
     /// `None` when the member closes the stream.
     async fn next(&mut self) -> Result<Option<WatchEvent>, WatchError> {
-        let mut scanned = 0;
         loop {
-            // An event ends with a line or a brace, so a large one is not scanned again at each of its chunks.
-            let fresh = &self.buffer[scanned..];
-            if scanned == 0 || fresh.ends_with(b"}") || memchr::memchr(b'\n', fresh).is_some() {
-                match Scanner::new(&self.buffer).value() {
-                    Ok(span) => {
-                        let event = parse(&self.buffer[span.clone()], self.is_table);
-                        self.buffer.drain(..span.end);
-                        self.buffer.shrink_to(IDLE_BUFFER);
-                        return event.map(Some);
-                    }
-                    Err(JsonError::Incomplete) => {}
-                    Err(JsonError::Invalid) => return Err(not_an_event()),
-                    Err(error @ JsonError::TooDeep) => {
-                        return Err(WatchError::Permanent(MemberError::bad_response(error.to_string())));
-                    }
+            match self.events.next() {
+                Ok(Some(json)) => return parse(json, self.is_table).map(Some),
+                Ok(None) => {}
+                Err(error @ JsonError::TooDeep) => {
+                    return Err(WatchError::Permanent(MemberError::bad_response(error.to_string())));
                 }
+                Err(_) => return Err(not_an_event()),
             }
-            scanned = self.buffer.len();
-            if scanned > MAX_OBJECT_BYTES {
+            let buffer = &mut self.events.buffer;
+            self.memory.resize(buffer.len());
+            if buffer.len() > MAX_OBJECT_BYTES {
                 return Err(WatchError::Permanent(too_large()));
             }
-            if !self.body.fill(&mut self.buffer).await.map_err(WatchError::Transient)? {
-                return Ok(None);
+            if buffer.is_empty() {
+                if !self.body.fill(buffer).await.map_err(WatchError::Disconnected)? {
+                    return Ok(None);
+                }
+            } else if !matches!(Box::pin(timeout(self.stall_timeout, self.body.fill(buffer))).await, Ok(Ok(true))) {
+                return Err(WatchError::Transient(MemberError::bad_response("it stopped in the middle of an event")));
             }
         }
     }
@@ -92,12 +100,11 @@ impl WatchDecoder {
 fn parse(json: &[u8], is_table: bool) -> Result<WatchEvent, WatchError> {
     let RawEvent { event_type, object } = serde_json::from_slice(json).map_err(|_| not_an_event())?;
     if event_type == EventType::Error {
-        let status: serde_json::Value = serde_json::from_str(object.get()).unwrap_or_default();
-        let message = status["message"].as_str().unwrap_or("its watch failed");
-        return Err(match status["code"].as_u64() {
-            Some(410) => WatchError::Permanent(MemberError::expired(message)),
-            _ => WatchError::Transient(MemberError::bad_response(message)),
-        });
+        let code =
+            serde_json::from_str::<ErrorCode>(object.get()).ok().and_then(|it| StatusCode::from_u16(it.code).ok());
+        let code = code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let error = MemberError::from(Status::from_response(code, object.get().as_bytes()));
+        return Err(if code == StatusCode::GONE { WatchError::Permanent(error) } else { WatchError::Transient(error) });
     }
     let version =
         serde_json::from_str::<Versioned>(object.get()).map_err(|_| not_an_event())?.metadata.resource_version;

@@ -4,16 +4,30 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use aws_lc_rs::constant_time::verify_slices_are_equal;
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::{HeaderMap, HeaderValue, header};
 use percent_encoding::percent_decode_str;
 use rustls::DistinguishedName;
 
 use super::client_ca::{ClientCa, Peer};
+use crate::api::error::AuthorizationError;
 use crate::api::user::UserInfo;
 use crate::client::Sensitive;
 use crate::server::error::ServerError;
 use crate::server::hub_reviews::HubReviews;
 use crate::server::oidc::{OidcAuthenticator, OidcError};
+
+const TOKEN_PROTOCOL: &[u8] = b"base64url.bearer.authorization.k8s.io.";
+
+/// How a user was authenticated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum AuthenticationMethod {
+    /// By the hub, which passed the identity on.
+    FrontProxy,
+    Certificate,
+    Token,
+}
 
 pub enum Authenticator {
     Hub {
@@ -35,22 +49,57 @@ impl Authenticator {
     }
 
     /// Takes the credential out of the headers, so that nothing later can leak it.
-    pub async fn authenticate(&self, peer: &Peer, headers: &mut HeaderMap) -> Result<Arc<UserInfo>, ServerError> {
-        let authorization = headers.remove(header::AUTHORIZATION);
-        let token = authorization.as_ref().and_then(bearer_token);
-        let user = match self {
+    pub async fn authenticate(
+        &self,
+        peer: &Peer,
+        headers: &mut HeaderMap,
+    ) -> Result<(Arc<UserInfo>, AuthenticationMethod), ServerError> {
+        let (authorization, protocol_token) = (headers.remove(header::AUTHORIZATION), take_protocol_token(headers)?);
+        let token = authorization.as_ref().and_then(bearer_token).or(protocol_token.as_deref());
+        let by_token = |user| (user, AuthenticationMethod::Token);
+        let authenticated = match self {
             Self::Token(expected) => token
                 .filter(|token| verify_slices_are_equal(token.as_bytes(), expected.expose().as_bytes()).is_ok())
-                .map(|_| Arc::new(UserInfo::authenticated("local".to_owned(), Vec::new()))),
+                .map(|_| by_token(Arc::new(UserInfo::authenticated("local".to_owned(), Vec::new())))),
             Self::Hub { client_ca, oidc, reviews } => {
-                match (by_certificate(&client_ca.load_full(), peer, headers), token) {
-                    (None, Some(token)) => by_token(token, oidc.as_deref(), reviews).await?,
-                    (user, _) => user,
+                match (certificate_user(&client_ca.load_full(), peer, headers), token) {
+                    (None, Some(token)) => token_user(token, oidc.as_deref(), reviews).await?.map(by_token),
+                    (authenticated, _) => authenticated,
                 }
             }
         };
-        user.ok_or_else(|| ServerError::Unauthenticated("Unauthorized".to_owned()))
+        let authenticated = authenticated.ok_or_else(|| ServerError::Unauthenticated("Unauthorized".to_owned()))?;
+        // Ignoring these would answer for the real caller. The hub handles them itself, and never passes them on.
+        if headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
+            let reason = "kubefan does not impersonate: use --as through the hub, or on a member's own context";
+            return Err(AuthorizationError::Forbidden(reason.to_owned()).into());
+        }
+        Ok(authenticated)
     }
+}
+
+/// A browser cannot set Authorization on a WebSocket, and offers its token as a subprotocol instead.
+fn take_protocol_token(headers: &mut HeaderMap) -> Result<Option<String>, ServerError> {
+    let offered = headers
+        .get_all(header::SEC_WEBSOCKET_PROTOCOL)
+        .iter()
+        .flat_map(|value| value.as_bytes().split(|byte| *byte == b','));
+    let (tokens, others): (Vec<_>, Vec<_>) =
+        offered.map(<[u8]>::trim_ascii).partition(|it| it.starts_with(TOKEN_PROTOCOL));
+    let refuse = |problem: &str| Err(ServerError::Unauthenticated(format!("the WebSocket subprotocols {problem}")));
+    let token = match (tokens.as_slice(), others.is_empty()) {
+        ([], _) => return Ok(None),
+        ([_], true) => return refuse("need one besides the token's, such as base64.binary.k8s.io"),
+        ([token], false) => URL_SAFE_NO_PAD.decode(&token[TOKEN_PROTOCOL.len()..]),
+        _ => return refuse("hold more than one token"),
+    };
+    let (Some(token), Ok(others)) =
+        (token.ok().and_then(|token| String::from_utf8(token).ok()), HeaderValue::from_bytes(&others.join(&b',')))
+    else {
+        return refuse("hold a token that is not text in base64url with no padding");
+    };
+    headers.insert(header::SEC_WEBSOCKET_PROTOCOL, others);
+    Ok(Some(token))
 }
 
 fn bearer_token(authorization: &HeaderValue) -> Option<&str> {
@@ -58,10 +107,16 @@ fn bearer_token(authorization: &HeaderValue) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }
 
-fn by_certificate(client_ca: &Arc<ClientCa>, peer: &Peer, headers: &HeaderMap) -> Option<Arc<UserInfo>> {
+fn certificate_user(
+    client_ca: &Arc<ClientCa>,
+    peer: &Peer,
+    headers: &HeaderMap,
+) -> Option<(Arc<UserInfo>, AuthenticationMethod)> {
     let verified = peer.verified(client_ca)?;
     let forwarded = verified.is_front_proxy.then(|| request_header_user(client_ca, headers)).flatten();
-    forwarded.map(Arc::new).or_else(|| verified.user.clone())
+    forwarded
+        .map(|user| (Arc::new(user), AuthenticationMethod::FrontProxy))
+        .or_else(|| Some((verified.user.clone()?, AuthenticationMethod::Certificate)))
 }
 
 fn request_header_user(client_ca: &ClientCa, headers: &HeaderMap) -> Option<UserInfo> {
@@ -85,7 +140,7 @@ fn request_header_user(client_ca: &ClientCa, headers: &HeaderMap) -> Option<User
     Some(user)
 }
 
-async fn by_token(
+async fn token_user(
     token: &str,
     oidc: Option<&OidcAuthenticator>,
     reviews: &HubReviews,
@@ -107,5 +162,18 @@ async fn by_token(
             Err(ServerError::Unavailable("the keys of the OIDC issuer cannot be fetched"))
         }
         (outcome, _) => Ok(outcome?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_among_the_subprotocols_is_taken_out_of_them() {
+        let offered = "base64url.bearer.authorization.k8s.io.c2VjcmV0, v5.channel.k8s.io";
+        let mut headers = HeaderMap::from_iter([(header::SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(offered))]);
+        assert_eq!(take_protocol_token(&mut headers).unwrap().as_deref(), Some("secret"));
+        assert_eq!(headers.values().collect::<Vec<_>>(), ["v5.channel.k8s.io"]);
     }
 }

@@ -3,5 +3,5 @@
 mod authenticator;
 mod client_ca;
 
-pub use self::authenticator::Authenticator;
+pub use self::authenticator::{AuthenticationMethod, Authenticator};
 pub use self::client_ca::{ClientCa, Peer};

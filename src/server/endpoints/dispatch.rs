@@ -1,9 +1,12 @@
 //! Hands an authorized request to its endpoint.
 
+use std::sync::Arc;
+
 use super::api_endpoint::ApiEndpoint;
 use super::{cluster, fleet, metrics, own_resources};
 use crate::api::error::RequestError;
 use crate::api::request_info::RequestInfo;
+use crate::members::memory::MemoryAccount;
 use crate::server::authorization::AuthorizedUser;
 use crate::server::request_body::RequestBody;
 use crate::server::response::ServerResult;
@@ -15,12 +18,13 @@ pub async fn dispatch(
     endpoint: ApiEndpoint,
     info: RequestInfo,
     body: RequestBody,
+    memory: &Arc<MemoryAccount>,
 ) -> ServerResult {
     let context = &server.fleet;
     match (endpoint, &info.resource) {
         (ApiEndpoint::Cluster(name), _) => Box::pin(cluster::serve(context, user, &name, &info, body)).await,
-        (ApiEndpoint::Fleet(name), _) => Box::pin(fleet::serve(context, user, &name, &info, body)).await,
-        (ApiEndpoint::Mirror, Some(path)) => Box::pin(fleet::serve_mirror(context, user, path, &info)).await,
+        (ApiEndpoint::Fleet(name), _) => Box::pin(fleet::serve(context, user, &name, &info, body, memory)).await,
+        (ApiEndpoint::Mirror, Some(path)) => Box::pin(fleet::serve_mirror(context, user, path, &info, memory)).await,
         (ApiEndpoint::OwnResources, Some(path)) => own_resources::serve(context.registry.clone(), user, path, &info),
         (ApiEndpoint::Metrics, _) => {
             info.require_read("/metrics")?;

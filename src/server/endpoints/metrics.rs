@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
@@ -19,10 +19,12 @@ type ByCluster<M> = Family<[(&'static str, String); 1], M>;
 pub fn serve(server: &Server) -> ServerResult {
     let (ready, expiries, errors) =
         (ByCluster::<Gauge>::default(), ByCluster::<Gauge>::default(), ByCluster::<Counter>::default());
+    let watch_failures = ByCluster::<Counter>::default();
     for member in &server.fleet.registry.snapshot().members {
         let labels = [("cluster", member.name().to_owned())];
         ready.get_or_create(&labels).set(member.health().ready.into());
         errors.get_or_create(&labels).inc_by(member.health_state.times_missing.load(Ordering::Relaxed));
+        watch_failures.get_or_create(&labels).inc_by(member.health_state.watch_failures.load(Ordering::Relaxed));
         if let Some(expiry) = member.record.endpoint.as_ref().ok().and_then(|endpoint| endpoint.credential_expiry()) {
             expiries.get_or_create(&labels).set(expiry.as_second());
         }
@@ -32,6 +34,13 @@ pub fn serve(server: &Server) -> ServerResult {
     server.metrics.register(&mut all);
     all.register("requests_in_flight", "Requests being answered", ConstGauge::new(requests as i64));
     all.register("open_watches", "Open watches, followed logs and tunnels", ConstGauge::new(watches as i64));
+    let (memory, gauge) = (&server.memory, |value: usize| ConstGauge::new(i64::try_from(value).unwrap_or(i64::MAX)));
+    all.register("memory_budget_bytes", "The value of --memory-budget", gauge(memory.limit));
+    all.register("memory_charged_bytes", "What requests are estimated to hold", gauge(memory.charged()));
+    all.register("shed_requests", "Requests that were ended to free memory", ConstCounter::new(memory.shed_requests()));
+    let unauthenticated = gauge(server.unauthenticated.count());
+    all.register("unauthenticated_connections", "Connections that have shown no credential", unauthenticated);
+    all.register("member_watch_failures", "Watches of the member that failed after they began", watch_failures);
     all.register("member_ready", "Whether the member can be read", ready);
     all.register("member_errors", "Answers that lacked the member", errors);
     all.register(

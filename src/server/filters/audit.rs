@@ -30,7 +30,7 @@ pub struct Audit {
     pub endpoint: &'static str,
     pub verb: &'static str,
     pub user: Option<Arc<UserInfo>>,
-    code: u16,
+    pub code: u16,
     consulted: ConsultedMembers,
     pub error: String,
     pub is_aborted: bool,

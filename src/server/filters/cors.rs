@@ -23,7 +23,7 @@ impl FromStr for Origin {
 
 impl Origin {
     /// A match must cover a whole host, or `example.com` would let in `example.com.attacker.test`.
-    fn allows(&self, origin: &str) -> bool {
+    pub fn allows(&self, origin: &str) -> bool {
         self.0.find(origin).is_some_and(|found| {
             (found.start() == 0 || found.as_str().starts_with("//"))
                 && (found.end() == origin.len() || found.as_str().ends_with(':'))

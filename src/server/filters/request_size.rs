@@ -12,12 +12,15 @@ pub const MAX_HEAD_BYTES: usize = 512 << 10;
 /// The hub sends a header for each of a caller's groups.
 pub const MAX_HEADERS: usize = 2000;
 
-pub fn check(head: &Parts) -> Result<(), LimitError> {
-    if head.uri.path_and_query().is_some_and(|url| url.as_str().len() > MAX_URL_BYTES) {
+/// Returns the size of the URL and the headers together.
+pub fn check(head: &Parts) -> Result<usize, LimitError> {
+    let url_bytes = head.uri.path_and_query().map_or(0, |url| url.as_str().len());
+    if url_bytes > MAX_URL_BYTES {
         return Err(LimitError::UrlTooLong(MAX_URL_BYTES));
     }
-    if head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>() > MAX_HEADER_BYTES {
+    let header_bytes: usize = head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
+    if header_bytes > MAX_HEADER_BYTES {
         return Err(LimitError::HeadersTooLarge(MAX_HEADER_BYTES));
     }
-    Ok(())
+    Ok(url_bytes + header_bytes)
 }

@@ -15,21 +15,9 @@ const FOR_UPGRADES: [&str; 8] = [
     "x-accepted-stream-protocol-versions",
     "x-stream-protocol-version",
 ];
-/// A browser cannot set Authorization on a WebSocket, and offers its token as a protocol instead.
-const TOKEN_PROTOCOL: &str = "base64url.bearer.authorization.k8s.io.";
 
 pub fn to_member(headers: &HeaderMap, is_upgrade: bool) -> HeaderMap {
-    let mut passed = pick(headers, &TO_MEMBER, is_upgrade);
-    if passed.remove(header::SEC_WEBSOCKET_PROTOCOL).is_some() {
-        let offered = headers.get_all(header::SEC_WEBSOCKET_PROTOCOL).iter().filter_map(|value| value.to_str().ok());
-        let protocols: Vec<&str> = offered
-            .flat_map(|value| value.split(','))
-            .map(str::trim)
-            .filter(|it| !it.starts_with(TOKEN_PROTOCOL))
-            .collect();
-        passed.extend(HeaderValue::try_from(protocols.join(", ")).map(|value| (header::SEC_WEBSOCKET_PROTOCOL, value)));
-    }
-    passed
+    pick(headers, &TO_MEMBER, is_upgrade)
 }
 
 pub fn from_member(headers: &HeaderMap, is_upgrade: bool) -> HeaderMap {
@@ -59,7 +47,7 @@ mod tests {
             ("cookie", "secret"),
             ("impersonate-user", "admin"),
             ("x-remote-user", "admin"),
-            ("sec-websocket-protocol", "base64url.bearer.authorization.k8s.io.c2VjcmV0, v5.channel.k8s.io"),
+            ("sec-websocket-protocol", "v5.channel.k8s.io"),
         ];
         let sent = sent.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         let mut passed: Vec<_> = to_member(&sent, true).values().cloned().collect();

@@ -17,7 +17,7 @@ use crate::api::error::{AuthorizationError, RequestError};
 use crate::api::request_info::{RequestInfo, is_tunnel};
 use crate::client::RequestClass;
 use crate::fleet::{FleetAuthorizer, RECHECK_INTERVAL};
-use crate::members::{Member, MemberError, Registry, ResponseBody};
+use crate::members::{Member, MemberError, Registry, check_success};
 use crate::server::authorization::{Action, AuthorizedUser};
 use crate::server::error::ServerError;
 use crate::server::request_body::{self, RequestBody};
@@ -61,7 +61,7 @@ impl ProxyRequest {
             return Ok(response);
         }
         if !can_pass_on(&upstream, info) {
-            let error = Box::pin(ResponseBody::of_success(upstream, TIMEOUT)).await.err();
+            let error = Box::pin(check_success(upstream, TIMEOUT)).await.err();
             return Err(error.unwrap_or_else(|| MemberError::bad_response(format!("it answered {code}"))).into());
         }
         response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -95,8 +95,13 @@ impl ProxyRequest {
         self.user.authorize_endpoint().await?;
         self.user.authorize_member(name).await?;
         self.user.authorize_action(&member, &self.action).await?;
+        let health = member.health();
+        if health.is_credential_rejected() {
+            return Err(MemberError::unavailable(&health.message).into());
+        }
+        // A review that fails denies too.
         if member.record.access.impersonates()
-            && member.client.allows(&self.user.info, &self.action.access, RECHECK_INTERVAL).await == Ok(false)
+            && !member.client.allows(&self.user.info, &self.action.access, RECHECK_INTERVAL).await?
         {
             return Err(AuthorizationError::Forbidden(format!("cluster {name} no longer allows this")).into());
         }

@@ -25,6 +25,7 @@ use crate::client::Endpoint;
 use crate::fleet::cursor::VersionVector;
 use crate::fleet::request::Chunks;
 use crate::fleet::{FleetAuthorizer, FleetContext, FleetError, FleetRequest, FleetResponse, FleetView, MissingMembers};
+use crate::members::memory::MemoryBudget;
 use crate::members::reader::{
     ListPage, ListRequest, MemberReader, PendingObject, ReadRequest, Selectors, StreamedPage, WatchError, WatchEvent,
     WatchStream,
@@ -57,7 +58,7 @@ impl MemberReader for FakeMember {
         let items: Value = self.pods.iter().map(|name| pod(name, "1")).collect();
         let list = json!({"metadata": {"resourceVersion": LIST_VERSION}, "items": items});
         let body = ResponseBody::new(http::Response::new(list.to_string().into()));
-        Ok(Box::new(StreamedPage::new(body, false, read.timeout)))
+        Ok(Box::new(StreamedPage::new(body, read, 1)))
     }
 
     async fn watch(&self, _: &ReadRequest, _: &Selectors, version: &str) -> Result<WatchStream, MemberError> {
@@ -174,6 +175,7 @@ impl FakeFleet {
     }
 
     pub async fn watch(&self, query: &str) -> WatchClient {
+        let memory = MemoryBudget::new(usize::MAX).open_account("", Default::default());
         let member_timeout = Duration::from_secs(5);
         let context =
             FleetContext { registry: self.registry.clone(), hub: None, member_timeout, extra_mirrored: Vec::new() };
@@ -182,7 +184,8 @@ impl FakeFleet {
         view.strict = query.flag("strict") == Some(true);
         let (resource, options) =
             (view.resolve(&path).await.unwrap(), ListOptions::parse(&path, &query, true).unwrap());
-        let request = FleetRequest::new(view, path, &resource, options, Form::Object, IncludeObject::Metadata).unwrap();
+        let request =
+            FleetRequest::new(view, path, &resource, options, Form::Object, IncludeObject::Metadata, memory).unwrap();
         let Ok(FleetResponse::Watch(chunks)) = crate::fleet::watch(request, &mut MissingMembers::default()).await
         else {
             panic!("the watch did not start");

@@ -12,6 +12,7 @@ use crate::api::names::is_own_group;
 use crate::api::path::ResourcePath;
 use crate::api::request_info::RequestInfo;
 use crate::fleet::{FleetContext, FleetView, mirror};
+use crate::members::memory::MemoryAccount;
 use crate::server::authorization::AuthorizedUser;
 use crate::server::request_body::RequestBody;
 use crate::server::response::ServerResult;
@@ -22,6 +23,7 @@ pub async fn serve(
     name: &str,
     info: &RequestInfo,
     body: RequestBody,
+    memory: &Arc<MemoryAccount>,
 ) -> ServerResult {
     let view = FleetView::open(context.clone(), Arc::new(user.clone()), name).await?;
     if let Some(kind) = ReviewKind::of(info) {
@@ -31,7 +33,7 @@ pub async fn serve(
     }
     match &info.resource {
         Some(path) if is_own_group(&path.group) => Err(RequestError::NoSuchPath.into()),
-        Some(path) => objects::serve(context, &user, view, path, info).await,
+        Some(path) => objects::serve(context, &user, view, path, info, memory).await,
         None => Box::pin(describe::serve(&view, info)).await,
     }
 }
@@ -41,7 +43,8 @@ pub async fn serve_mirror(
     user: AuthorizedUser,
     path: &ResourcePath,
     info: &RequestInfo,
+    memory: &Arc<MemoryAccount>,
 ) -> ServerResult {
     let (view, path) = mirror::open(context, Arc::new(user.clone()), path).await?;
-    objects::serve(context, &user, view, &path, info).await
+    objects::serve(context, &user, view, &path, info, memory).await
 }

@@ -1,5 +1,7 @@
 //! Turns a request for a fleet's objects into a `FleetRequest`, and its result into a response.
 
+use std::sync::Arc;
+
 use super::warnings;
 use crate::api::accept::{Form, JSON};
 use crate::api::discovery::catalog::Resource;
@@ -9,6 +11,7 @@ use crate::api::path::ResourcePath;
 use crate::api::request_info::{RequestInfo, attributes};
 use crate::api::verbs::is_readable_subresource;
 use crate::fleet::{self, FleetContext, FleetError, FleetRequest, FleetResponse, FleetView, MissingMembers};
+use crate::members::memory::MemoryAccount;
 use crate::server::authorization::{Action, AuthorizedUser};
 use crate::server::error::ServerError;
 use crate::server::proxy::ProxyRequest;
@@ -21,6 +24,7 @@ pub async fn serve(
     mut view: FleetView,
     path: &ResourcePath,
     info: &RequestInfo,
+    memory: &Arc<MemoryAccount>,
 ) -> ServerResult {
     let subresource = path.subresource.as_deref().unwrap_or_default();
     if !info.is_read() || info.is_upgrade() || !is_readable_subresource(&path.group, &path.resource, subresource) {
@@ -36,7 +40,9 @@ pub async fn serve(
     let mut forms = forms.into_iter().peekable();
     loop {
         let mut missing = MissingMembers::default();
-        let request = parse(view.clone(), path, &resource, forms.next().unwrap_or(Form::Object), info)?;
+        let request = parse(view.clone(), path, &resource, forms.next().unwrap_or(Form::Object), info, memory)?;
+        let member_warnings = request.member_warnings();
+        let _reservation = if info.verb() == "get" { Some(request.reserve_for_get().await?) } else { None };
         let outcome = match is_log {
             true => Box::pin(proxy_log(context, user, request, info, &mut missing)).await,
             false => read(request, info.verb(), &mut missing).await,
@@ -46,6 +52,9 @@ pub async fn serve(
             continue;
         }
         let mut response = outcome.unwrap_or_else(response::error);
+        if !is_log {
+            missing.warnings.extend(member_warnings.sorted());
+        }
         warnings::add(&mut response, missing);
         return Ok(response);
     }
@@ -73,12 +82,13 @@ fn parse(
     resource: &Resource,
     form: Form,
     info: &RequestInfo,
+    memory: &Arc<MemoryAccount>,
 ) -> Result<FleetRequest, FleetError> {
     let (path, options) = match info.verb() {
         "get" => (path.clone(), ListOptions::default()),
         verb => (ResourcePath { name: None, ..path.clone() }, ListOptions::parse(path, &info.query, verb == "watch")?),
     };
-    FleetRequest::new(view, path, resource, options, form, info.include_object()?)
+    FleetRequest::new(view, path, resource, options, form, info.include_object()?, memory.clone())
 }
 
 async fn read(request: FleetRequest, verb: &str, missing: &mut MissingMembers) -> ServerResult {

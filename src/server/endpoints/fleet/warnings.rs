@@ -1,7 +1,7 @@
 //! Tells the caller which members a response lacks.
 
 use axum::body::Body;
-use http::{HeaderValue, Response};
+use http::{HeaderValue, Response, header};
 
 use crate::api::names::MISSING_CLUSTERS_HEADER;
 use crate::fleet::MissingMembers;
@@ -21,6 +21,10 @@ pub fn add(response: &mut Response<Body>, members: MissingMembers) {
         if let Some(others) = missing.len().checked_sub(MAX_WARNINGS).filter(|count| *count > 0) {
             response::warn(response, &format!("{others} more clusters are left out"));
         }
+    }
+    // Also on a partial answer, where it says when a whole one can be had.
+    if let Some(delay) = missing.iter().filter_map(|(_, cause)| cause.retry_after).max() {
+        response.headers_mut().insert(header::RETRY_AFTER, delay.as_secs().into());
     }
     let missing: Vec<String> = missing.into_iter().map(|(cluster, _)| cluster).collect();
     let names = missing[..missing.len().min(MAX_NAMES_IN_HEADER)].join(",");

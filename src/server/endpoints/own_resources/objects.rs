@@ -122,6 +122,9 @@ fn cluster(member: &Member) -> Entry {
         false => "Unknown",
     };
     let mut conditions = vec![condition("Ready", ready, health.reason, &health.message)];
+    conditions.extend(health.failing_checks.iter().map(|cause| condition("Degraded", "True", "ChecksFailing", cause)));
+    conditions
+        .extend(health.failing_watches.iter().map(|cause| condition("WatchesFailing", "True", "StreamsFail", cause)));
     if !member.ignored_records.is_empty() {
         let message = format!(
             "{} is used, and these have the same name and are ignored: {}",

@@ -11,17 +11,21 @@ use axum::Router;
 use http::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tower::ServiceExt;
 
-use super::authentication::Peer;
-use super::filters::request_size::{MAX_HEAD_BYTES, MAX_HEADERS};
-use super::state::Server;
-use super::{handler, tls};
+use tokio_util::sync::CancellationToken;
+
+use super::long_url::LongUrlFilter;
+use crate::server::authentication::Peer;
+use crate::server::connection::{ABORT, Connection};
+use crate::server::filters::request_size::{MAX_HEAD_BYTES, MAX_HEADERS};
+use crate::server::state::Server;
+use crate::server::{handler, memory, tls};
 
 /// For the handshake, and again for the first request.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -49,9 +53,15 @@ pub fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
 
 pub async fn run(server: Arc<Server>, listener: TcpListener) {
     let (router, lifecycle) = (handler::router(server.clone()), &server.lifecycle);
+    tokio::spawn(memory::monitor(server.clone()));
     while let Some(accepted) = lifecycle.stopping.run_until_cancelled(listener.accept()).await {
         match accepted {
-            Ok((stream, _)) => drop(lifecycle.tasks.spawn(serve_connection(server.clone(), router.clone(), stream))),
+            Ok((stream, address)) => {
+                let connection = Arc::new(server.unauthenticated.add(address.ip()));
+                let close = connection.close.clone();
+                let serving = Box::pin(serve_connection(server.clone(), router.clone(), stream, connection));
+                lifecycle.tasks.spawn(abortable(close, serving));
+            }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 sleep(Duration::from_millis(200)).await;
@@ -65,7 +75,7 @@ pub async fn run(server: Arc<Server>, listener: TcpListener) {
     }
 }
 
-async fn serve_connection(server: Arc<Server>, router: Router, stream: TcpStream) {
+async fn serve_connection(server: Arc<Server>, router: Router, stream: TcpStream, connection: Arc<Connection>) {
     let _ = stream.set_nodelay(true);
     let _ = rustix::net::sockopt::set_socket_keepalive(&stream, true);
     let Ok(config) = tls::config(&server) else { return };
@@ -80,17 +90,18 @@ async fn serve_connection(server: Arc<Server>, router: Router, stream: TcpStream
         move |mut request: Request<Incoming>| {
             has_request.store(true, Ordering::Relaxed);
             request.extensions_mut().insert(peer.clone());
+            request.extensions_mut().insert(connection.clone());
             router.clone().oneshot(request)
         }
     });
     if is_http2 {
-        let mut builder = http2::Builder::new(TokioExecutor::new());
+        let mut builder = http2::Builder::new(StreamExecutor);
         builder.timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL).keep_alive_timeout(IDLE_TIMEOUT);
         builder
             .max_concurrent_streams(MAX_STREAMS)
             .max_header_list_size(MAX_HEAD_BYTES as u32)
             .max_send_buf_size(SEND_BUFFER_BYTES);
-        let connection = Box::pin(builder.serve_connection(TokioIo::new(stream), service));
+        let connection = Box::pin(builder.serve_connection(TokioIo::new(LongUrlFilter::new(stream)), service));
         drive(&server, connection, &has_request, |connection| connection.graceful_shutdown()).await;
     } else {
         let mut builder = http1::Builder::new();
@@ -102,6 +113,20 @@ async fn serve_connection(server: Arc<Server>, router: Router, stream: TcpStream
         let connection = Box::pin(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
         drive(&server, connection, &has_request, |connection| connection.graceful_shutdown()).await;
     }
+}
+
+/// Runs each HTTP/2 stream in a task that can be aborted, which resets the stream.
+#[derive(Clone)]
+struct StreamExecutor;
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for StreamExecutor {
+    fn execute(&self, stream: F) {
+        tokio::spawn(abortable(CancellationToken::new(), Box::pin(stream)));
+    }
+}
+
+async fn abortable(abort: CancellationToken, task: impl Future<Output = ()>) {
+    ABORT.scope(abort.clone(), abort.run_until_cancelled(task)).await;
 }
 
 /// Closes a connection that sends no request in time, and shuts the others down gracefully when the server stops.

@@ -1,0 +1,7 @@
+//! Holds the process to its memory budget.
+
+mod monitor;
+mod system;
+
+pub use self::monitor::monitor;
+pub use self::system::default_budget;

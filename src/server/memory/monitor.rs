@@ -1,0 +1,51 @@
+//! Compares the process's real size with the budget, and returns freed memory to the system.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::system::{release_free_memory, resident_size};
+use crate::server::state::Server;
+
+/// The server with no member and no request, and what each member adds.
+const BASE_BYTES: usize = 24 << 20;
+const MEMBER_BYTES: usize = 80 << 10;
+const BUSY_INTERVAL: Duration = Duration::from_millis(25);
+const IDLE_INTERVAL: Duration = Duration::from_secs(1);
+/// This far above the budget, requests are shed although they are being read.
+const HARD_EXCESS: usize = 64 << 20;
+/// Returning memory takes the allocator's locks, and the next request may need the pages again.
+const RELEASE_INTERVAL: Duration = Duration::from_secs(10);
+const RELEASE_INTERVAL_WHEN_EXCEEDED: Duration = Duration::from_millis(100);
+/// A process that is no more than this above its idle size has nothing worth returning.
+const RELEASE_ABOVE: usize = 4 << 20;
+
+/// Runs for as long as the process does.
+pub async fn monitor(server: Arc<Server>) {
+    let budget = &server.memory;
+    let (mut released_at, mut smallest) = (Instant::now(), usize::MAX);
+    loop {
+        budget.set_idle_size(BASE_BYTES + server.fleet.registry.snapshot().members.len() * MEMBER_BYTES);
+        let mut size = resident_size().unwrap_or_default();
+        smallest = smallest.min(size);
+        let interval = if size > budget.limit { RELEASE_INTERVAL_WHEN_EXCEEDED } else { RELEASE_INTERVAL };
+        if released_at.elapsed() >= interval && size - smallest > RELEASE_ABOVE {
+            let _ = spawn_blocking(release_free_memory).await;
+            (released_at, size) = (Instant::now(), resident_size().unwrap_or_default());
+            // Only a size that was measured just after a release is known not to be free memory.
+            let hard_excess = size.saturating_sub(budget.limit).saturating_sub(HARD_EXCESS);
+            if hard_excess > 0 {
+                tracing::warn!(mebibytes = size >> 20, "far above --memory-budget: shedding requests");
+                budget.shed_any(hard_excess);
+                server.unauthenticated.close_all_older_than(IDLE_INTERVAL);
+            }
+        }
+        budget.enforce(size.saturating_sub(budget.limit));
+        sleep(BUSY_INTERVAL).await;
+        if budget.charged() == 0 && size <= budget.limit {
+            let _ = timeout(IDLE_INTERVAL, budget.activity.notified()).await;
+        }
+    }
+}
