@@ -65,6 +65,12 @@ impl Command {
         self
     }
 
+    /// Its input neither arrives nor ends.
+    pub fn keep_stdin_open(mut self) -> Command {
+        self.0.stdin(Stdio::piped());
+        self
+    }
+
     #[track_caller]
     pub fn spawn(mut self) -> Process {
         Process::spawn(&mut self.0)

@@ -3,6 +3,7 @@
 mod escalation;
 mod identity;
 mod matrix;
+mod revocation;
 mod setup;
 mod tunnels;
 

@@ -1,10 +1,12 @@
+use std::time::Duration;
+
 use tokio::time::{Instant, sleep};
 
 use super::fake::{FakeFleet, FakeMember};
 use crate::api::watch::EventType::Added;
 use crate::fleet::FleetError;
-use crate::members::MemberError;
 use crate::members::reader::WatchError;
+use crate::members::{MemberError, MemberErrorKind};
 
 fn delays_in_milliseconds(times: impl Iterator<Item = Instant>) -> Vec<u128> {
     Vec::from_iter(times).windows(2).map(|pair| (pair[1] - pair[0]).as_millis()).collect()
@@ -91,6 +93,46 @@ async fn a_client_that_leaves_closes_the_members_watch() {
     assert_eq!(client.next().await, "NOTHING");
     assert!(east.is_watched());
     drop(client);
-    sleep(std::time::Duration::from_millis(1)).await;
+    sleep(Duration::from_millis(1)).await;
     assert!(!east.is_watched());
+}
+
+#[tokio::test(start_paused = true)]
+async fn streams_that_fail_only_after_a_while_still_end_a_strict_watch() {
+    let mut fleet = FakeFleet::new();
+    let east = fleet.join("east", &[]);
+    let mut client = fleet.watch("strict=true").await;
+    assert_eq!(client.next_within(9).await.unwrap(), "NOTHING");
+    east.push(Err(WatchError::Transient(MemberError::bad_response("garbage"))));
+    assert_eq!(client.next_within(9).await.unwrap(), "NOTHING");
+    east.push(Err(WatchError::Transient(MemberError::bad_response("garbage"))));
+    assert!(matches!(client.next_within(1).await, Err(FleetError::Incomplete(_))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn failures_far_apart_and_idle_connections_that_are_dropped_do_not_end_a_strict_watch() {
+    let mut fleet = FakeFleet::new();
+    let east = fleet.join("east", &[]);
+    let mut client = fleet.watch("strict=true").await;
+    for _ in 0..3 {
+        assert_eq!(client.next_within(100).await.unwrap(), "NOTHING");
+        east.push(Err(WatchError::Transient(MemberError::bad_response("garbage"))));
+    }
+    for _ in 0..3 {
+        assert_eq!(client.next_within(10).await.unwrap(), "NOTHING");
+        east.push(Err(WatchError::Disconnected(MemberError::bad_response("reset"))));
+    }
+    assert_eq!(client.next().await, "NOTHING");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_members_retry_after_is_waited_for() {
+    let mut fleet = FakeFleet::new();
+    let east = fleet.join("east", &[]);
+    let mut client = fleet.watch("").await;
+    assert_eq!(client.next().await, "NOTHING");
+    let throttled = MemberError::new(MemberErrorKind::TooManyRequests, "busy");
+    east.disconnect(Some(MemberError { retry_after: Some(Duration::from_secs(7)), ..throttled }));
+    assert_eq!(client.next_within(20).await.unwrap(), "NOTHING");
+    assert_eq!(watch_delays(&east), [7000, 7000]);
 }

@@ -5,9 +5,11 @@ use tokio::time::Instant;
 
 use super::fake::FakeFleet;
 use crate::api::error::AuthorizationError;
+use crate::api::names::MISSING_CLUSTERS_ANNOTATION;
 use crate::api::watch::EventType::{Added, Bookmark, Modified};
 use crate::api::watch::INITIAL_EVENTS_END;
 use crate::fleet::{FleetError, RECHECK_INTERVAL};
+use crate::members::MemberError;
 
 #[tokio::test(start_paused = true)]
 async fn initial_events_come_by_member_and_only_the_last_can_be_resumed_from() {
@@ -104,4 +106,18 @@ async fn a_user_who_loses_access_is_cut_off_at_the_next_recheck() {
     let error = client.next_within(100).await.unwrap_err();
     assert!(matches!(error, FleetError::Authorization(AuthorizationError::Forbidden(_))), "{error}");
     assert_eq!(started.elapsed(), RECHECK_INTERVAL);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_bookmark_names_the_members_that_fail_together_and_another_says_that_they_are_back() {
+    let mut fleet = FakeFleet::new();
+    let members = [fleet.join("east", &[]), fleet.join("west", &[])];
+    let mut client = fleet.watch("allowWatchBookmarks=true").await;
+    assert_eq!(client.next().await, "NOTHING");
+    for (error, missing) in [(Some(MemberError::unavailable("down")), "east,west"), (None, "")] {
+        members.iter().for_each(|member| member.disconnect(error.clone()));
+        assert_eq!(client.next_within(10).await.unwrap(), "BOOKMARK");
+        assert_eq!(client.last["metadata"]["annotations"][MISSING_CLUSTERS_ANNOTATION], missing);
+        assert_eq!(client.next_within(60).await.unwrap(), "NOTHING");
+    }
 }

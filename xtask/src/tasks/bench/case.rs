@@ -20,6 +20,8 @@ pub enum Case {
     IdleFleet,
     /// One list of 1,000 simulated members
     FleetList,
+    /// One user who reads nothing of many lists and watches of 200 simulated members, within a memory budget
+    Budget,
     /// kubectl and an informer on 200 simulated members, through the hub
     ThroughHub,
 }

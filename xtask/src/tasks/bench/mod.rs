@@ -1,5 +1,6 @@
 //! `cargo xtask bench`.
 
+mod budget;
 mod case;
 mod fetch;
 mod large;
@@ -64,6 +65,7 @@ pub fn run(args: Args) -> Result<()> {
     wanted(Case::Paging).then(|| paging::run(&setup, report.case(Case::Paging))).transpose()?;
     let (idle, listed) = (wanted(Case::IdleFleet), wanted(Case::FleetList));
     (idle || listed).then(|| many::thousand(&setup, &mut report, idle, listed)).transpose()?;
+    wanted(Case::Budget).then(|| budget::run(&setup, report.case(Case::Budget))).transpose()?;
     wanted(Case::ThroughHub).then(|| many::through_the_hub(&setup, report.case(Case::ThroughHub))).transpose()?;
     report.finish();
     Ok(())

@@ -45,7 +45,10 @@ impl Setup {
         let hub = Hub::install(cluster);
         hub.kubectl("create clusterrole bench --verb get,list,watch --resource pods,configmaps").ok();
         for role in ["bench", "kubefan-reader"] {
-            hub.kubectl(&format!("create clusterrolebinding bench-{role} --clusterrole {role} --user alice")).ok();
+            hub.kubectl(&format!(
+                "create clusterrolebinding bench-{role} --clusterrole {role} --user alice --user bob"
+            ))
+            .ok();
         }
         Setup { is_short, hub, simulator, _simulator_process: process }
     }
@@ -61,7 +64,13 @@ impl Setup {
 
     /// A server that has just started, so that its peak memory is that of one case.
     pub fn server(&self, simulated: Simulated) -> Result<Server> {
-        let server = self.registered(simulated)?.start_replica(&self.hub);
+        self.server_with("", simulated)
+    }
+
+    pub fn server_with(&self, flags: &str, simulated: Simulated) -> Result<Server> {
+        let first = self.hub.sandbox(flags);
+        self.register(first.namespace(), simulated)?;
+        let server = first.start_replica(&self.hub);
         simulated.wait_until_ready(&server);
         Ok(server)
     }

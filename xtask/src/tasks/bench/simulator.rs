@@ -13,7 +13,7 @@ use anyhow::Result;
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use xtask::{Answer, Authority, HttpsServer, Protocol, ReceivedRequest};
@@ -23,6 +23,8 @@ use super::objects::{self, CONFIG_MAPS, PODS, hex_digits, name};
 const VERSION: &str = "48151623";
 const CHANGED_VERSION: &str = "48151642";
 const CUT_AFTER: Duration = Duration::from_secs(60);
+const BUSY_INTERVAL: Duration = Duration::from_millis(100);
+const BUSY_EVENTS: usize = 1200;
 const GZIP_ABOVE: usize = 128 << 10;
 const CHUNK_BYTES: usize = 32 << 10;
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -91,12 +93,17 @@ impl Simulator {
         Some(if delay.is_zero() { answer } else { answer.after(tokio::time::sleep(delay)) })
     }
 
-    /// Each member's first pod has changed once since any list.
+    /// Each member's first pod has changed once since any list. With the selector `busy` it goes on changing.
     fn watch(&self, call: &ReceivedRequest) -> Answer {
         let mut pod = self.pod(0);
         (pod["kind"], pod["apiVersion"], pod["metadata"]["resourceVersion"]) =
             (json!("Pod"), json!("v1"), json!(CHANGED_VERSION));
         let event = format!("{}\n", json!({"type": "MODIFIED", "object": pod}));
+        if call.parameter("labelSelector") == "busy" {
+            let events = stream::iter(std::iter::repeat_n(Bytes::from(event), BUSY_EVENTS));
+            let paced = events.then(|event| tokio::time::sleep(BUSY_INTERVAL).map(|()| Ok(event)));
+            return Answer::bytes(200, "application/json", "").then_bytes(paced).then_hang();
+        }
         Answer::bytes(
             200,
             "application/json",

@@ -16,7 +16,15 @@ pub fn cpu_seconds(process: u32) -> Result<f64> {
 
 /// The process's peak resident memory.
 pub fn peak_mebibytes(process: u32) -> Result<f64> {
+    mebibytes(process, "VmHWM:")
+}
+
+pub fn resident_mebibytes(process: u32) -> Result<f64> {
+    mebibytes(process, "VmRSS:")
+}
+
+fn mebibytes(process: u32, key: &str) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM in /proc/PID/status")?;
-    Ok(peak.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
+    let size = status.lines().find_map(|line| line.strip_prefix(key)).context("an unknown form of /proc/PID/status")?;
+    Ok(size.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
 }
