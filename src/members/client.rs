@@ -14,6 +14,7 @@ use super::health::{HealthState, NotReady};
 use super::impersonation::impersonation_headers;
 use super::record::Access;
 use super::response_body::{ResponseBody, check_success};
+use super::warnings::MemberWarnings;
 use crate::api::accept::JSON;
 use crate::api::user::UserInfo;
 use crate::client::{RequestClass, Transport};
@@ -36,18 +37,18 @@ impl MemberClient {
         class: RequestClass,
         timeout: Duration,
     ) -> Result<ResponseBody, MemberError> {
-        Ok(ResponseBody::new(self.get_response(user, target, accept, class, timeout).await?))
+        self.get_with_warnings(user, target, accept, class, timeout, &MemberWarnings::default()).await
     }
 
-    /// The response is a success.
-    pub(super) async fn get_response(
+    pub(super) async fn get_with_warnings(
         &self,
         user: &UserInfo,
         target: &str,
         accept: &str,
         class: RequestClass,
         timeout: Duration,
-    ) -> Result<Response<Body>, MemberError> {
+        warnings: &MemberWarnings,
+    ) -> Result<ResponseBody, MemberError> {
         let request = || {
             let mut request = Request::get(target).header(header::ACCEPT, accept);
             // A decompressor for each open watch would cost more memory than all the rest of it.
@@ -56,7 +57,7 @@ impl MemberClient {
             }
             request.body(Body::empty())
         };
-        self.send_retrying(user, request, class, timeout).await
+        self.send_retrying(user, request, class, timeout, warnings).await
     }
 
     /// For reviews, which change nothing and so can be sent again.
@@ -68,7 +69,7 @@ impl MemberClient {
         timeout: Duration,
     ) -> Result<ResponseBody, MemberError> {
         let request = || Request::post(path).header(header::CONTENT_TYPE, JSON).body(Body::from(json.clone()));
-        Ok(ResponseBody::new(self.send_retrying(user, request, RequestClass::Regular, timeout).await?))
+        self.send_retrying(user, request, RequestClass::Regular, timeout, &MemberWarnings::default()).await
     }
 
     /// Sends the request again after a 429, for as long as the member's `Retry-After` fits within `timeout`.
@@ -78,11 +79,13 @@ impl MemberClient {
         request: impl Fn() -> http::Result<Request<Body>>,
         class: RequestClass,
         timeout: Duration,
-    ) -> Result<Response<Body>, MemberError> {
+        warnings: &MemberWarnings,
+    ) -> Result<ResponseBody, MemberError> {
         let deadline = Instant::now() + timeout;
         let attempt = || async {
             let response = self.send(user, request().map_err(invalid_request)?, Some(class), timeout).await?;
-            check_success(response, timeout).await
+            warnings.collect(response.headers());
+            check_success(response, timeout).await.map(ResponseBody::new)
         };
         let mut outcome = attempt().await;
         while let Err(MemberError { kind: MemberErrorKind::TooManyRequests, retry_after: Some(delay), .. }) = outcome {

@@ -17,6 +17,8 @@ pub enum ServerError {
     Limit(#[from] LimitError),
     #[error("{0}")]
     Unauthenticated(String),
+    #[error("kubefan does not impersonate: use --as through the hub, or on a member's own context")]
+    Impersonation,
     #[error(transparent)]
     Authorization(#[from] AuthorizationError),
     #[error(transparent)]
@@ -61,6 +63,7 @@ impl ServerError {
             Self::Request(error) => Status::new(request_code(error), message),
             Self::Limit(error) => limit_status(error, message),
             Self::Unauthenticated(_) => Status::new(StatusCode::UNAUTHORIZED, message),
+            Self::Impersonation => Status::new(StatusCode::FORBIDDEN, message),
             Self::Authorization(error) => Status::new(authorization_code(error), message),
             Self::Fleet(error) => fleet_status(error, message),
             Self::Member(error) => member_status(error, message),

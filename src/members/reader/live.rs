@@ -78,9 +78,7 @@ impl MemberClient {
         class: RequestClass,
         timeout: Duration,
     ) -> Result<ResponseBody, MemberError> {
-        let response = self.get_response(&read.user, target, accept, class, timeout).await?;
-        read.warnings.collect(response.headers());
-        Ok(ResponseBody::new(response))
+        self.get_with_warnings(&read.user, target, accept, class, timeout, &read.warnings).await
     }
 
     /// A member authorizes a watch only when it begins. This completes unless the member would still allow it, and the

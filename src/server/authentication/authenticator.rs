@@ -11,7 +11,6 @@ use percent_encoding::percent_decode_str;
 use rustls::DistinguishedName;
 
 use super::client_ca::{ClientCa, Peer};
-use crate::api::error::AuthorizationError;
 use crate::api::user::UserInfo;
 use crate::client::Sensitive;
 use crate::server::error::ServerError;
@@ -71,8 +70,7 @@ impl Authenticator {
         let authenticated = authenticated.ok_or_else(|| ServerError::Unauthenticated("Unauthorized".to_owned()))?;
         // Ignoring these would answer for the real caller. The hub handles them itself, and never passes them on.
         if headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
-            let reason = "kubefan does not impersonate: use --as through the hub, or on a member's own context";
-            return Err(AuthorizationError::Forbidden(reason.to_owned()).into());
+            return Err(ServerError::Impersonation);
         }
         Ok(authenticated)
     }

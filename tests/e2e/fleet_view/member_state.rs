@@ -1,7 +1,7 @@
 //! What members say besides their objects: warnings and health checks.
 
 use serde_json::Value;
-use xtask::{Answer, Record, Scripted, Server, eventually, wait_for};
+use xtask::{Answer, Record, Server, eventually, wait_for};
 
 use super::setup::*;
 use crate::shared::fleet;
