@@ -40,6 +40,7 @@ pub struct CapacityCounter {
 type Amounts = [u64; 3];
 
 struct Node {
+    /// Whether it takes a pod that has no tolerations.
     schedulable: bool,
     allocatable: Amounts,
     requested: Amounts,
@@ -84,7 +85,9 @@ impl Node {
     fn read(node: &Value) -> Result<Self, FieldError> {
         let down = matches!(node.condition("Ready")?.text("/status"), "False" | "Unknown");
         let allocatable = amounts(|resource| Ok(resource.quantity_at(node, "/status/allocatable")?.unwrap_or(0)))?;
-        Ok(Self { schedulable: !down && !node.boolean("/spec/unschedulable")?, allocatable, requested: [0; 3] })
+        let repels = |taint: &Value| matches!(taint.text("/effect"), "NoSchedule" | "NoExecute");
+        let is_closed = node.boolean("/spec/unschedulable")? || node.list("/spec/taints")?.iter().any(repels);
+        Ok(Self { schedulable: !down && !is_closed, allocatable, requested: [0; 3] })
     }
 }
 

@@ -35,3 +35,27 @@ fn free_capacity_counts_only_scheduled_unfinished_pods_and_is_never_negative() {
     assert_eq!(answer["clusters"]["full"]["cpuMillis"], json!({"allocatable": 4000, "requested": 1250, "free": 2750}));
     assert!(answer["clusters"]["stopped"].is_null() && answer["missing"]["stopped"].is_string(), "{answer}");
 }
+
+#[test]
+fn taints_and_resizes_count_as_they_do_for_the_scheduler() {
+    let cluster = Cluster::start("tainted");
+    let _nodes = ["NoSchedule", "NoExecute", "PreferNoSchedule"].map(|effect| {
+        let node = Kubelet::start(&cluster, &effect.to_lowercase());
+        let taints = json!({"spec": {"taints": [{"key": "dedicated", "effect": effect}]}});
+        cluster.patch(&format!("/api/v1/nodes/{}", effect.to_lowercase()), &taints);
+        node
+    });
+    let containers = |a: &str, b: &str| {
+        [("a", a), ("b", b)]
+            .map(|(name, cpu)| json!({"name": name, "image": "i", "resources": {"requests": {"cpu": cpu}}}))
+    };
+    let spec = json!({"nodeName": "prefernoschedule", "containers": containers("2", "1")});
+    cluster.create("/api/v1/namespaces/default/pods", &json!({"metadata": {"name": "resizing"}, "spec": spec}));
+    let status = json!({"status": {"containerStatuses": containers("1", "2")}});
+    let stored = cluster.patch("/api/v1/namespaces/default/pods/resizing/status", &status);
+    assert_eq!(stored["status"]["containerStatuses"][1]["resources"]["requests"]["cpu"], "2");
+
+    let capacity = cluster.kubefan("capacity --local -o json").json()["total"].take();
+    let cpu = json!({"allocatable": 12_000, "requested": 3000, "free": 1000});
+    assert_eq!((&capacity["schedulableNodes"], &capacity["cpuMillis"]), (&json!(1), &cpu));
+}
