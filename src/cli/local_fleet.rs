@@ -27,10 +27,19 @@ impl LocalFleet {
         let (loaded, registry) = (contexts.read()?, Registry::new());
         let endpoint = LocalServer::start(port, member_timeout, registry.clone())?.endpoint;
         loaded.warnings.iter().for_each(warn);
-        registry.publish(SOURCE, loaded.records.clone());
+        let fleet = Self { registry, endpoint, loaded, contexts };
+        fleet.publish();
         // Time spent at a login prompt does not count towards the timeout.
-        while timeout(FIRST_PROBES_TIMEOUT, registry.settled()).await.is_err() && await_prompts().await {}
-        Ok(Self { registry, endpoint, loaded, contexts })
+        while timeout(FIRST_PROBES_TIMEOUT, fleet.registry.settled()).await.is_err() && await_prompts().await {}
+        fleet.publish();
+        Ok(fleet)
+    }
+
+    /// Which contexts are aliases depends on their health, so this is repeated even if the kubeconfig is unchanged.
+    fn publish(&self) {
+        let snapshot = self.registry.snapshot();
+        let is_ready = |name: &str| snapshot.member(name).is_some_and(|member| member.health().ready);
+        self.registry.publish(SOURCE, self.loaded.records(is_ready));
     }
 
     /// Polls the kubeconfig and updates the members. Never returns. `on_error` is not called twice in a row for the
@@ -46,10 +55,13 @@ impl LocalFleet {
             let contexts = self.contexts.clone();
             let Ok(loaded) = tokio::task::spawn_blocking(move || contexts.read()).await else { continue };
             let result = match loaded {
-                Ok(loaded) if loaded == self.loaded => Ok(()),
+                Ok(loaded) if loaded == self.loaded => {
+                    self.publish();
+                    Ok(())
+                }
                 Ok(loaded) => {
-                    self.registry.publish(SOURCE, loaded.records.clone());
                     self.loaded = loaded;
+                    self.publish();
                     on_change(&self)
                 }
                 Err(error) => Err(error.context("the members stay as they were")),

@@ -21,6 +21,8 @@ pub struct Record {
     pub access: Access,
     /// The error says why the record cannot be used, and is shown to callers.
     pub endpoint: Result<Endpoint, String>,
+    /// The member that has the same server and user. The fleet asks an alias only when a request names it.
+    pub alias_of: Option<String>,
 }
 
 /// Who decides what a caller may see on a member.

@@ -109,10 +109,12 @@ fn write_kubeconfig(fleet: &LocalFleet, path: &Path) -> anyhow::Result<()> {
 fn show_members(fleet: &LocalFleet) -> anyhow::Result<()> {
     let mut rows = vec![["CLUSTER", "READY", "VERSION"].map(cell).to_vec()];
     for member in &fleet.registry.snapshot().members {
-        rows.push(match not_ready_reason(member) {
+        let mut row = match not_ready_reason(member) {
             None => vec![cell(member.name()), cell("yes"), cell(member.health().git_version())],
             Some(cause) => vec![cell(member.name()), cell("no"), cell(cause)],
-        });
+        };
+        row.extend(member.record.alias_of.as_ref().map(|primary| cell(format!("(alias of {primary})"))));
+        rows.push(row);
     }
     terminal::print_document(table::render(&rows, false).as_bytes())
 }

@@ -1,13 +1,16 @@
 //! The source of members when there is no hub: the contexts of the user's kubeconfig.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
 use super::import::{derive_name, hashed_name};
 use crate::client::kubeconfig::{Kubeconfig, KubeconfigError, search_path};
+use crate::client::{Credential, Endpoint, Sensitive};
 use crate::members::{Access, Record};
 
 pub const SOURCE: &str = "kubeconfig";
@@ -22,7 +25,7 @@ pub struct Contexts {
 
 #[derive(Default, PartialEq)]
 pub struct LoadedContexts {
-    pub records: Vec<Record>,
+    records: Vec<Record>,
     /// The current context's default namespace.
     pub namespace: Option<String>,
     /// Each member's default namespace.
@@ -65,8 +68,130 @@ impl Contexts {
                 created: None,
                 access: Access::Owner,
                 endpoint: config.endpoint(Some(context)).map_err(|error| error.to_string()),
+                alias_of: None,
             });
         }
         Ok(loaded)
+    }
+}
+
+impl LoadedContexts {
+    /// Of the contexts that share a server and a user, all but the first by name are its aliases. They may differ in
+    /// how they verify the server, so a way that is known to work is preferred.
+    pub fn records(&self, is_ready: impl Fn(&str) -> bool) -> Vec<Record> {
+        let mut records = self.records.clone();
+        records.sort_by(|left, right| left.name.cmp(&right.name));
+        let mut groups: HashMap<_, Vec<&mut Record>> = HashMap::new();
+        for record in &mut records {
+            if let Ok(endpoint) = &record.endpoint {
+                groups
+                    .entry([server_key(endpoint), user_key(endpoint)].map(|key| key.to_string()))
+                    .or_default()
+                    .push(record);
+            }
+        }
+        for group in groups.values_mut() {
+            let working = group.iter().find(|record| is_ready(&record.name)).map(|record| trust(record));
+            let primary = group.iter().find(|record| Some(trust(record)) == working).unwrap_or(&group[0]).name.clone();
+            for alias in group.iter_mut().filter(|record| record.name != primary) {
+                alias.alias_of = Some(primary.clone());
+            }
+        }
+        records
+    }
+}
+
+fn trust(record: &Record) -> Option<(bool, Option<&[u8]>)> {
+    record.endpoint.as_ref().ok().map(|endpoint| (endpoint.insecure, endpoint.ca_pem.as_deref()))
+}
+
+/// Equal for every spelling of one server. One address may lead to several clusters, by path, TLS name or proxy.
+fn server_key(Endpoint { server, tls_server_name, proxy_url, .. }: &Endpoint) -> Value {
+    let canonical = |host: &str| match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.to_canonical().to_string(),
+        Err(_) if host.eq_ignore_ascii_case("localhost") => Ipv4Addr::LOCALHOST.to_string(),
+        Err(_) => host.to_ascii_lowercase(),
+    };
+    let (host, is_tls) = (server.host().unwrap_or_default(), server.scheme_str() == Some("https"));
+    let (port, path) =
+        (server.port_u16().unwrap_or(if is_tls { 443 } else { 80 }), server.path().trim_end_matches('/'));
+    let proxy = proxy_url.as_ref().map(|url| url.expose().trim_end_matches('/'));
+    json!([is_tls, canonical(host), port, path, canonical(tls_server_name.as_deref().unwrap_or(host)), proxy])
+}
+
+/// Equal for one credential, whatever its entry is called. It holds secrets.
+fn user_key(Endpoint { client_certificate, credential, impersonation, .. }: &Endpoint) -> Value {
+    let credential = match credential {
+        Credential::None => Value::Null,
+        Credential::Token(token) => json!({"token": token.expose()}),
+        Credential::TokenFile(path) => {
+            json!({"file": path.canonicalize().unwrap_or_else(|_| path.clone()).to_string_lossy()})
+        }
+        Credential::Basic { username, password } => json!({"basic": [username, password.expose()]}),
+        Credential::Exec(plugin) => {
+            let args: Vec<_> = plugin.args.iter().map(Sensitive::expose).collect();
+            let env: BTreeMap<_, _> = plugin.env.iter().map(|(name, value)| (name, value.expose())).collect();
+            // The rest of the plugin's input describes the server.
+            let input = plugin.cluster_info.as_ref().and_then(|it| serde_json::from_str::<Value>(it.expose()).ok());
+            json!({"exec": [plugin.command.to_string_lossy(), args, env, input.unwrap_or_default()["config"]]})
+        }
+    };
+    let certificate = client_certificate.as_ref().map(|it| String::from_utf8_lossy(it.certificate_pem.trim_ascii()));
+    json!([certificate, credential, impersonation.as_ref().map(|it| (&it.user, &it.uid, &it.groups, &it.extra))])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether the second of two contexts, each a cluster and a user, is an alias of the first.
+    fn is_alias(clusters: [Value; 2], users: [Value; 2]) -> bool {
+        let entries = |kind: &str, [a, b]: [Value; 2]| json!([{"name": "a", kind: a}, {"name": "b", kind: b}]);
+        let contexts =
+            entries("context", ["a", "b"].map(|name| json!({"cluster": name, "user": name, "namespace": name})));
+        let config =
+            json!({"clusters": entries("cluster", clusters), "users": entries("user", users), "contexts": contexts});
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, config.to_string()).unwrap();
+        let loaded = Contexts { file: Some(file.path().to_owned()), globs: Vec::new() }.read().unwrap();
+        let records = loaded.records(|_| true);
+        assert!(records.iter().all(|record| record.endpoint.is_ok()) && records[0].alias_of.is_none(), "{records:?}");
+        records[1].alias_of.as_deref() == Some("a")
+    }
+
+    #[test]
+    fn a_server_is_the_same_however_it_is_spelt() {
+        let same = |clusters| is_alias(clusters, [json!({"token": "t"}), json!({"token": "t"})]);
+        let at = |server: &str| json!({"server": server});
+        for (left, right, wanted) in [
+            ("https://east.test", "HTTPS://East.Test:443/", true),
+            ("https://east.test/k8s/c-1", "https://east.test/k8s/c-1/", true),
+            ("https://localhost:6443", "https://127.0.0.1:6443", true),
+            ("https://[::1]", "https://[0:0::0001]", true),
+            ("https://east.test", "https://east.test:6443", false),
+            ("https://east.test/k8s/c-1", "https://east.test/k8s/C-1", false),
+        ] {
+            assert_eq!(same([at(left), at(right)]), wanted, "{left} {right}");
+        }
+        for (key, value, wanted) in [
+            ("tls-server-name", "east.test", true),
+            ("tls-server-name", "west.test", false),
+            ("proxy-url", "socks5://proxy.test", false),
+        ] {
+            assert_eq!(same([at("https://east.test"), json!({"server": "https://east.test", key: value})]), wanted);
+        }
+    }
+
+    #[test]
+    fn a_user_is_the_same_only_with_the_same_credential() {
+        let same = |users| is_alias(["https://east.test", "https://east.test/"].map(|it| json!({"server": it})), users);
+        let plugin = |profile: &str| {
+            let (version, env) = ("client.authentication.k8s.io/v1", [json!({"name": "PROFILE", "value": profile})]);
+            json!({"exec": {"apiVersion": version, "command": "login", "env": env, "provideClusterInfo": true}})
+        };
+        assert!(same([plugin("dev"), plugin("dev")]));
+        assert!(!same([plugin("dev"), plugin("admin")]));
+        assert!(!same([json!({"token": "t"}), json!({"token": "u"})]));
+        assert!(!same([json!({"token": "t"}), json!({"token": "t", "as": "bob"})]));
     }
 }

@@ -5,9 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use xtask::{Client, Command, Signal, eventually_eq, free_port, kubefan, scratch_file, scratch_folder};
+use xtask::{Client, Command, Process, Signal, eventually_eq, free_port, kubefan, scratch_file, scratch_folder};
 
-use super::setup::{LIST, PODS, client_of, fleet, kubeconfig, kubectl, local_kubectl};
+use super::setup::{CLUSTERS, LIST, PODS, client_of, fleet, kubeconfig, kubectl, local_kubectl, token};
 use crate::shared::Fleet;
 
 fn three_contexts() -> Value {
@@ -59,6 +59,93 @@ fn contexts_that_make_one_name_are_reported_and_not_mixed() {
     let output = local_kubectl("", LIST).env("KUBECONFIG", file).run();
     assert_eq!(output.lines(), ["pod/in-north@north", "pod/in-west@shop", "pod/in-east@shop-d00aae6b"]);
     assert!(output.stderr.contains("the context \"Shop\" is called shop-d00aae6b"), "{}", output.stderr);
+}
+
+/// A running `kubefan local`, and a client of it.
+fn serving(file: &Path) -> (Process, Client) {
+    let written = scratch_folder("written").join("fleet");
+    let local = kubefan("local --write-kubeconfig").arg(&written).env("KUBECONFIG", file).spawn();
+    local.wait_for_output("Serving until");
+    (local, client_of(&written))
+}
+
+#[test]
+fn contexts_with_one_server_and_user_count_once_and_both_names_resolve() {
+    let Fleet { east, west, .. } = fleet();
+    let mut config = kubeconfig(&[("east", east), ("other", east), ("west", west)]);
+    config["clusters"][1]["cluster"]["server"] = json!(format!("HTTPS://127.0.0.1:{}/", east.port()));
+    config["contexts"][1]["context"]["namespace"] = json!("trust");
+    let file = saved(&config);
+    let (local, client) = serving(&file);
+    assert!(local.stdout().contains("(alias of east)"), "{}", local.stdout());
+    assert_eq!(client.get(&format!("{CLUSTERS}/other")).ok()["spec"]["aliasOf"], "east");
+
+    let view = client.fleet();
+    for (selector, wanted) in [
+        ("", &["in-east@east", "in-west@west"][..]),
+        ("kubefan.io/cluster%3Dother", &["in-east@other"]),
+        ("kubefan.io/cluster+in+(east,other)", &["in-east@east"]),
+        ("kubefan.io/cluster+in+(other,west)", &["in-east@other", "in-west@west"]),
+        ("kubefan.io/cluster!%3Deast", &["in-west@west"]),
+    ] {
+        let (path, mut paged, mut next) = (format!("{PODS}?labelSelector={selector}"), Vec::new(), String::new());
+        while paged.is_empty() || !next.is_empty() {
+            let page = view.get(&format!("{path}&limit=1&continue={next}"));
+            paged.extend(page.names());
+            next = page.ok()["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
+        }
+        assert_eq!(paged, wanted, "{selector}");
+        let mut watch = view.stream(&format!("{path}&watch=true"));
+        assert_eq!(watch.changes(wanted.len()), wanted.iter().map(|it| format!("ADDED {it}")).collect::<Vec<_>>());
+    }
+    for name in ["in-east", "in-east@east", "in-east@other"] {
+        assert_eq!(view.get(&format!("{PODS}/{name}")).ok()["metadata"]["name"], name);
+    }
+    assert_eq!(view.get("/api/v1/namespaces/trust@other/pods").names(), ["in-east@other"]);
+    let own_context = local_kubectl("", "--context fleet@other get pods -o name").env("KUBECONFIG", &file);
+    assert_eq!(own_context.run().lines(), ["pod/in-east"]);
+
+    let mut watch = view.stream(&format!("{PODS}?watch=true"));
+    watch.changes(2);
+    fs::write(&file, kubeconfig(&[("other", east), ("west", west)]).to_string()).unwrap();
+    assert_eq!(watch.change(), "ERROR 410");
+    assert_eq!(view.get(PODS).names(), ["in-east@other", "in-west@west"]);
+}
+
+#[test]
+fn two_users_of_one_server_are_two_members() {
+    let east = &fleet().east;
+    let file = saved(&kubeconfig(&[("admin", east), ("robot", &east.with_token(&token(east)))]));
+    assert_eq!(our_pods(&file).0, ["in-east@admin admin", "in-east@robot robot"]);
+}
+
+#[test]
+fn a_context_with_the_wrong_authority_does_not_hide_its_working_duplicate() {
+    let Fleet { east, west, .. } = fleet();
+    let file = saved(&kubeconfig(&[("broken", &east.with_authority(west.authority_pem())), ("east", east)]));
+    let (pods, warnings) = our_pods(&file);
+    assert_eq!(pods, ["in-east@east east"]);
+    assert!(warnings.contains("cluster broken is not ready") && !warnings.contains("left out"), "{warnings}");
+}
+
+#[test]
+fn selectors_that_are_too_long_for_so_many_members_are_refused() {
+    let east = &fleet().east;
+    let names: Vec<_> = (0..100).map(|index| format!("m{index}")).collect();
+    let dead = Client::new(free_port(), east.authority_pem());
+    let users: Vec<_> = names.iter().map(|name| dead.with_token(name)).collect();
+    let contexts: Vec<_> = names.iter().map(String::as_str).zip(&users).chain([("east", &**east)]).collect();
+    let (_local, client) = serving(&saved(&kubeconfig(&contexts)));
+    let list = |common_terms: usize, with_own_terms: usize| {
+        let own = names[..with_own_terms].iter().map(|name| format!("a!%3Db@{name}"));
+        let terms: Vec<_> = std::iter::repeat_n("!a".to_owned(), common_terms).chain(own).collect();
+        client.fleet().get(&format!("{PODS}?labelSelector={}", terms.join(",")))
+    };
+    for (common_terms, with_own_terms) in [(400, 100), (6000, 7)] {
+        assert_eq!(list(common_terms, with_own_terms).names(), ["in-east@east"]);
+    }
+    assert!(list(500, 100).refused(400).contains("more than 128 KiB"));
+    assert!(list(15_000, 0).refused(400).contains("more than 4096 KiB"));
 }
 
 #[test]

@@ -137,6 +137,9 @@ fn cluster(member: &Member) -> Entry {
         "spec": {"source": record.source, "server": server, "access": record.access.name()},
         "status": {"version": health.git_version(), "conditions": conditions},
     });
+    if let Some(primary) = &record.alias_of {
+        object["spec"]["aliasOf"] = json!(primary);
+    }
     if let Access::Viewer { with_secrets } = record.access {
         object["spec"]["withSecrets"] = json!(with_secrets);
     }

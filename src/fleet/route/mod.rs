@@ -1,11 +1,16 @@
 //! Which members a request is for, and which selectors each gets once kubefan's own terms are taken out.
 
+mod member_selector;
+mod scoped_selectors;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use self::member_selector::MemberSelector;
+use self::scoped_selectors::ScopedSelectors;
 use super::error::{FleetError, UnknownCluster};
-use crate::api::field_selector::{FieldSelector, FieldTerm};
-use crate::api::label_selector::{LabelSelector, Operator, Requirement};
+use crate::api::field_selector::FieldTerm;
+use crate::api::label_selector::{Operator, Requirement};
 use crate::api::list_options::ListOptions;
 use crate::api::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, is_dns_label};
 use crate::api::path::{ResourcePath, check_segment};
@@ -37,23 +42,19 @@ pub struct Route {
     pub unknown_suffix: Option<String>,
 }
 
-/// A term for every member, or only for the one that `only_on` names.
-struct Scoped<'a, T> {
-    term: T,
-    only_on: Option<&'a str>,
-}
-
+#[derive(Default)]
 struct Router<'a> {
     /// Those that the caller may use. Any other is unknown.
     members: &'a [Arc<Member>],
     named: Vec<&'a str>,
-    member_terms: Vec<&'a Requirement>,
+    member_selector: MemberSelector<'a>,
+    selectors: ScopedSelectors<'a>,
     unknown_suffix: Option<String>,
 }
 
 impl Route {
     pub fn new(members: &[Arc<Member>], requested: &ResourcePath, options: &ListOptions) -> Result<Self, FleetError> {
-        let mut router = Router { members, named: Vec::new(), member_terms: Vec::new(), unknown_suffix: None };
+        let mut router = Router { members, ..Router::default() };
         let mut path = requested.clone();
         if let Some(namespace) = &requested.namespace {
             let (real, cluster) = router.split_strictly(namespace)?;
@@ -65,37 +66,21 @@ impl Route {
             router.named.extend(cluster);
             path.name = Some(check_segment(real)?.to_owned());
         }
-        let labels = options.labels.0.iter().filter_map(|term| router.label_term(term).transpose());
-        let labels: Vec<_> = labels.collect::<Result<_, _>>()?;
-        let fields = options.fields.0.iter().map(|term| router.field_term(term));
-        let fields: Vec<_> = fields.collect::<Result<_, _>>()?;
+        options.labels.0.iter().try_for_each(|term| router.label_term(term))?;
+        options.fields.0.iter().try_for_each(|term| router.field_term(term))?;
 
-        let required = |field: &str| {
-            fields.iter().find(|it| it.term.equal && it.term.field == field).map(|it| it.term.value.as_str())
-        };
-        let name = path.name.as_deref().or(required(NAME));
-        let selectors_for = |member: Option<&Member>| {
-            let (labels, fields) = (terms_for(member, &labels), terms_for(member, &fields));
-            Arc::new(Selectors { labels: LabelSelector(labels), fields: FieldSelector(fields) })
-        };
-        let common = selectors_for(None);
-        let with_own_terms: HashSet<&str> =
-            labels.iter().filter_map(|it| it.only_on).chain(fields.iter().filter_map(|it| it.only_on)).collect();
-        let target = |member: &Arc<Member>| Target {
-            member: member.clone(),
-            selectors: if with_own_terms.contains(member.name()) {
-                selectors_for(Some(member))
-            } else {
-                common.clone()
-            },
-        };
+        let fields = &router.selectors.common.fields;
+        let name = path.name.as_deref().or(fields.required(NAME)).map(str::to_owned);
+        let namespace_was_qualified =
+            path.namespace != requested.namespace || fields.required(NAMESPACE) != options.fields.required(NAMESPACE);
+        let selected = router.selected();
+        let targets = selected.iter().zip(router.selectors.for_each_of(&selected)?);
         Ok(Self {
-            targets: members.iter().filter(|member| router.selects(member)).map(target).collect(),
+            targets: targets.map(|(member, selectors)| Target { member: Arc::clone(member), selectors }).collect(),
             names_one_member: !router.named.is_empty(),
-            name_was_qualified: name != requested.name.as_deref().or(options.fields.required(NAME)),
-            namespace_was_qualified: path.namespace != requested.namespace
-                || required(NAMESPACE) != options.fields.required(NAMESPACE),
-            name: name.map(str::to_owned),
+            name_was_qualified: name.as_deref() != requested.name.as_deref().or(options.fields.required(NAME)),
+            namespace_was_qualified,
+            name,
             unknown_suffix: router.unknown_suffix,
             path,
         })
@@ -135,8 +120,7 @@ impl<'a> Router<'a> {
         }
     }
 
-    /// `None` for a term that chooses members.
-    fn label_term(&mut self, term: &'a Requirement) -> Result<Option<Scoped<'a, Requirement>>, UnknownCluster> {
+    fn label_term(&mut self, term: &'a Requirement) -> Result<(), UnknownCluster> {
         if term.key == CLUSTER_LABEL || term.key.starts_with(MEMBER_LABEL_PREFIX) {
             let wanted = match &term.operator {
                 Operator::Equals(cluster) if term.key == CLUSTER_LABEL => std::slice::from_ref(cluster),
@@ -149,8 +133,8 @@ impl<'a> Router<'a> {
             if let [cluster] = wanted {
                 self.named.push(cluster);
             }
-            self.member_terms.push(term);
-            return Ok(None);
+            self.member_selector.add(term);
+            return Ok(());
         }
         let (operator, only_on) = match &term.operator {
             Operator::Equals(value) => {
@@ -163,10 +147,11 @@ impl<'a> Router<'a> {
             }
             other => (other.clone(), None),
         };
-        Ok(Some(Scoped { term: Requirement { key: term.key.clone(), operator }, only_on }))
+        self.selectors.on(only_on).labels.0.push(Requirement { key: term.key.clone(), operator });
+        Ok(())
     }
 
-    fn field_term(&mut self, term: &'a FieldTerm) -> Result<Scoped<'a, FieldTerm>, UnknownCluster> {
+    fn field_term(&mut self, term: &'a FieldTerm) -> Result<(), UnknownCluster> {
         let earlier_suffix = self.unknown_suffix.clone();
         let (real, cluster) = match term.field.as_str() {
             NAMESPACE | "spec.nodeName" => self.split_strictly(&term.value)?,
@@ -178,21 +163,19 @@ impl<'a> Router<'a> {
             self.unknown_suffix = earlier_suffix;
         }
         let only_on = cluster.filter(|_| !term.equal);
-        Ok(Scoped { term: FieldTerm { value: real.to_owned(), ..term.clone() }, only_on })
+        self.selectors.on(only_on).fields.0.push(FieldTerm { value: real.to_owned(), ..term.clone() });
+        Ok(())
     }
 
-    fn selects(&self, member: &Member) -> bool {
-        let value = |key: &str| match key.strip_prefix(MEMBER_LABEL_PREFIX) {
-            Some(label) => member.record.labels.get(label).map(String::as_str),
-            None => Some(member.name()),
+    /// Each cluster once. An alias is selected only by its name, and only if its cluster is not selected otherwise.
+    fn selected(&self) -> Vec<&'a Arc<Member>> {
+        let matches = |member: &&Arc<Member>| {
+            self.named.iter().all(|cluster| *cluster == member.name()) && self.member_selector.matches(&member.record)
         };
-        self.named.iter().all(|cluster| *cluster == member.name())
-            && self.member_terms.iter().all(|term| term.operator.matches(value(&term.key)))
+        let mut selected: Vec<_> = self.members.iter().filter(matches).collect();
+        let is_by_name = !self.named.is_empty() || self.member_selector.lists_names();
+        let mut clusters: HashSet<&str> = selected.iter().copied().map(|member| member.name()).collect();
+        selected.retain(|&member| member.record.alias_of.as_ref().is_none_or(|of| is_by_name && clusters.insert(of)));
+        selected
     }
-}
-
-fn terms_for<T: Clone>(member: Option<&Member>, terms: &[Scoped<'_, T>]) -> Vec<T> {
-    let applies =
-        |scoped: &&Scoped<'_, T>| scoped.only_on.is_none_or(|cluster| Some(cluster) == member.map(Member::name));
-    terms.iter().filter(applies).map(|scoped| scoped.term.clone()).collect()
 }
