@@ -67,6 +67,7 @@ async fn start() -> Transport {
         origin: String::new(),
         labels: Default::default(),
         created: None,
+        alias_of: None,
         access: Access::Owner,
         endpoint: Ok(Endpoint::new(format!("http://{}/{index}", listener.local_addr().unwrap()).parse().unwrap())),
     };

@@ -37,6 +37,7 @@ fn read(secret: &DeserializeGuard<Secret>) -> Record {
     let access = Access::from_annotations(secret.annotations(), "viewer");
     Record {
         source: JOINED_SOURCE,
+        alias_of: None,
         origin: format!("Secret {}/{}", secret.namespace().unwrap_or_default(), secret.name_any()),
         labels,
         created: secret.meta().creation_timestamp.as_ref().map(|time| time.0),

@@ -166,6 +166,7 @@ impl FakeFleet {
                 origin: String::new(),
                 labels: Default::default(),
                 created: None,
+                alias_of: None,
                 access: Access::Owner,
                 endpoint: Ok(Endpoint::new("https://unused.test".parse().unwrap())),
             };

@@ -80,6 +80,7 @@ fn record(source: &'static str, member: ImportedMember) -> Record {
         name: derive_name(&member.name),
         source,
         origin: member.origin,
+        alias_of: None,
         labels: member.object.labels().clone(),
         created: member.object.creation_timestamp().map(|time| time.0),
         access: access.clone().unwrap_or(Access::Impersonate { prefix: None }),
