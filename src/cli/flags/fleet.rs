@@ -1,4 +1,4 @@
-//! The flags that select a fleet for the read-only commands: a hub, or local contexts.
+//! The flags that select a fleet for the read-only commands: a hub, a fleet or member behind it, or local contexts.
 
 use anyhow::Context;
 
@@ -8,7 +8,7 @@ use crate::cli::local_fleet::LocalFleet;
 use crate::cli::output::terminal::warn;
 use crate::client::Transport;
 use crate::client::kubeconfig::Kubeconfig;
-use crate::dashboard::questions::Client;
+use crate::dashboard::questions::{Client, Scope};
 use crate::members::sources::contexts::Contexts;
 
 #[derive(clap::Args)]
@@ -32,12 +32,17 @@ impl FleetFlags {
             let fleet = LocalFleet::start(contexts, 0, DEFAULT_MEMBER_TIMEOUT).await?;
             let transport = Transport::new(&fleet.endpoint)?;
             tokio::spawn(fleet.watch_kubeconfig(|_| Ok(()), warn));
-            return Ok(Client::new(transport));
+            return Ok(Client::new(transport, Scope::default()));
         }
-        let endpoint = self.hub.endpoint()?;
+        let (mut endpoint, mut scope) = (self.hub.endpoint()?, Scope::default());
+        // The URL decides, not the context's name, which the user may have changed.
+        let context = Kubeconfig::load(self.hub.kubeconfig.as_deref())?.endpoint(self.hub.context.as_deref());
+        if let Some(view) = context.ok().and_then(|context| Scope::split(&context.server)) {
+            (endpoint.server, scope) = view;
+        }
         let transport = Transport::new(&endpoint).context("cannot use the hub's kubeconfig")?;
         transport.log_in().await.context("cannot log in to the hub")?;
-        Ok(Client::new(transport))
+        Ok(Client::new(transport, scope))
     }
 
     /// The context's namespace, as in kubectl.

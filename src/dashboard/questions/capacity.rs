@@ -25,7 +25,7 @@ pub struct FleetCapacity {
 }
 
 pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
-    let cluster_list = ClusterList::read(client).await?;
+    let mut cluster_list = ClusterList::read(client).await?;
     let mut counters: BTreeMap<String, CapacityCounter> = BTreeMap::new();
     let nodes = ListWatch::new(format!("{FLEET}/api/v1/nodes"));
     let listed = nodes.for_each(client, |node| counters.entry(node.cluster().to_owned()).or_default().add_node(&node));
@@ -34,6 +34,7 @@ pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
     let listed =
         pods.for_each(client, |pod| counters.get_mut(pod.cluster()).into_iter().for_each(|it| it.add_pod(&pod)));
     omissions.add(listed.await?.omissions);
+    cluster_list.learn(counters.keys().map(String::as_str), &omissions);
     cluster_list.find_skipped(client, &counters.keys().map(String::as_str).collect(), &mut omissions).await;
 
     let (mut clusters, mut total) = (BTreeMap::new(), Capacity::default());

@@ -4,38 +4,82 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use futures::{Stream, StreamExt};
-use http::header::ACCEPT;
+use http::header::{ACCEPT, RETRY_AFTER};
 use http::{HeaderMap, Request, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::error::ReadError;
+use super::scope::Scope;
+use super::single_member::SingleMember;
 use crate::api::accept::JSON;
+use crate::api::names::MEMBER_LABEL_PREFIX;
 use crate::client::{RequestClass, Transport};
 use crate::workloads::fields::Fields;
 
+/// A request under this path is sent to the client's scope instead.
 pub const FLEET: &str = "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy";
 
 /// A hub applies no timeout to `/proxy/` requests, so the client must.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+/// As in client-go.
+const MAX_RETRIES: usize = 10;
+/// For all the retries of one request together.
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(60);
 const MAX_PAGE_BYTES: usize = 1 << 30;
 const MAX_ERROR_BYTES: usize = 1 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 200;
 
 #[derive(Clone)]
-pub struct Client(Transport);
+pub struct Client {
+    transport: Transport,
+    pub(super) scope: Scope,
+}
 
 impl Client {
-    pub fn new(transport: Transport) -> Self {
-        Self(transport)
+    pub fn new(transport: Transport, scope: Scope) -> Self {
+        Self { transport, scope }
     }
 
     /// Returns when the headers of a successful response have arrived.
     pub async fn open(&self, path: &str, accept: &str, class: RequestClass) -> Result<Response<Body>, ReadError> {
+        self.send_with_retries(&self.in_scope(path).await?, accept, class).await
+    }
+
+    async fn in_scope(&self, path: &str) -> Result<String, ReadError> {
+        let Some(target) = path.strip_prefix(FLEET) else { return Ok(path.to_owned()) };
+        let Scope::Member(name) = &self.scope else { return Ok(self.scope.api_path() + target) };
+        let mut query = form_urlencoded::parse(target.split_once('?').unwrap_or_default().1.as_bytes());
+        let mut cluster = Value::Null;
+        if query.any(|(key, value)| key == "labelSelector" && value.contains(MEMBER_LABEL_PREFIX)) {
+            let path = self.scope.object_path();
+            cluster =
+                parse(&path, self.send_with_retries(&path, JSON, RequestClass::Regular).await?.into_body()).await?;
+        }
+        Ok(self.scope.api_path() + &SingleMember { name, labels: &cluster["metadata"]["labels"] }.translate(target)?)
+    }
+
+    async fn send_with_retries(
+        &self,
+        path: &str,
+        accept: &str,
+        class: RequestClass,
+    ) -> Result<Response<Body>, ReadError> {
+        let (mut retries, mut time_left) = (0, MAX_RETRY_WAIT);
+        loop {
+            let result = self.send(path, accept, class).await;
+            let delay = result.as_ref().err().and_then(ReadError::retry_after);
+            let Some(delay) = delay.filter(|delay| retries < MAX_RETRIES && *delay <= time_left) else { return result };
+            (retries, time_left) = (retries + 1, time_left - delay);
+            sleep(delay).await;
+        }
+    }
+
+    async fn send(&self, path: &str, accept: &str, class: RequestClass) -> Result<Response<Body>, ReadError> {
         let request = Request::get(path).header(ACCEPT, accept).body(Body::empty());
         let request = request.map_err(|error| ReadError::InvalidRequest(error.to_string()))?;
-        let response = timeout(REQUEST_TIMEOUT, self.0.send(request, class))
+        let response = timeout(REQUEST_TIMEOUT, self.transport.send(request, class))
             .await
             .map_err(|_| ReadError::Timeout(REQUEST_TIMEOUT))?;
         let response = response.map_err(|error| ReadError::Unreachable(error.to_string()))?;
@@ -44,9 +88,7 @@ impl Client {
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str, accept: &str) -> Result<(T, HeaderMap), ReadError> {
         let (head, body) = self.open(path, accept, RequestClass::Regular).await?.into_parts();
-        let parsed = serde_json::from_slice(&read(body, MAX_PAGE_BYTES).await?);
-        let unexpected = |_| ReadError::UnexpectedBody { path: path.to_owned() };
-        Ok((parsed.map_err(unexpected)?, head.headers))
+        Ok((parse(path, body).await?, head.headers))
     }
 
     /// The lines of a watch, until it ends or breaks.
@@ -67,6 +109,11 @@ impl Client {
     }
 }
 
+async fn parse<T: DeserializeOwned>(path: &str, body: Body) -> Result<T, ReadError> {
+    let parsed = serde_json::from_slice(&read(body, MAX_PAGE_BYTES).await?);
+    parsed.map_err(|_| ReadError::UnexpectedBody { path: path.to_owned() })
+}
+
 async fn read(body: Body, limit: usize) -> Result<Bytes, ReadError> {
     let read = timeout(REQUEST_TIMEOUT, axum::body::to_bytes(body, limit))
         .await
@@ -76,6 +123,9 @@ async fn read(body: Body, limit: usize) -> Result<Bytes, ReadError> {
 
 async fn error_of(response: Response<Body>) -> ReadError {
     let code = response.status();
+    let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let may_pass = code == StatusCode::TOO_MANY_REQUESTS || code.is_server_error();
+    let retry_after = seconds.filter(|_| may_pass).map(Duration::from_secs);
     let body = read(response.into_body(), MAX_ERROR_BYTES).await.unwrap_or_default();
     let status: Value = serde_json::from_slice(&body).unwrap_or_default();
     let message = match status.text("/message") {
@@ -83,5 +133,5 @@ async fn error_of(response: Response<Body>) -> ReadError {
         "" => format!("{code}: {:.MAX_QUOTED_CHARACTERS$}", String::from_utf8_lossy(&body).trim()),
         message => message.to_owned(),
     };
-    ReadError::Api { code, message }
+    ReadError::Api { code, message, retry_after }
 }

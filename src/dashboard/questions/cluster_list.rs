@@ -1,15 +1,20 @@
 //! The clusters that a request selects, and which of them answered it.
+//!
+//! The names come from the scope's `Fleet`, and the details from the `Cluster`s. A user may have the right to use a fleet
+//! and to read neither. The list is then open: it learns its names from the answers, and lacks the clusters that
+//! answered with nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 use http::StatusCode;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::client::Client;
+use super::client::{Client, FLEET};
 use super::error::ReadError;
 use super::list_watch::ListWatch;
 use super::omissions::Omissions;
+use super::scope::Scope;
 use crate::api::accept::JSON;
 use crate::api::label_selector::{LabelSelector, Operator, Requirement};
 use crate::api::names;
@@ -19,41 +24,115 @@ use crate::workloads::fields::Fields;
 
 pub(super) const MAX_CONCURRENT_REQUESTS: usize = 16;
 
-pub(super) struct ClusterList {
-    clusters: Vec<Value>,
-    pub resource_version: String,
+pub struct ClusterList {
+    /// By name. A `Cluster` that the user may not read is null.
+    clusters: BTreeMap<String, Value>,
+    is_open: bool,
+    /// The request names the clusters that it wants, so it may select aliases.
+    is_by_name: bool,
+    /// `None` if the user may not list `Cluster`s.
+    pub(super) resource_version: Option<String>,
 }
 
 impl ClusterList {
-    pub fn list_watch() -> ListWatch {
+    pub(super) fn list_watch() -> ListWatch {
         ListWatch::new(format!("{}/clusters", names::PROXY_PATH))
     }
 
     pub async fn read(client: &Client) -> Result<Self, ReadError> {
-        let (clusters, list_meta) = Self::list_watch().list(client).await.map_err(with_advice)?;
-        Ok(Self { clusters, resource_version: list_meta.resource_version })
+        let (listed, resource_version) = match Self::list_watch().list(client).await {
+            Ok((clusters, list_meta)) => (clusters, Some(list_meta.resource_version)),
+            Err(error) if error.is_forbidden() => {
+                let probe = client.open(&format!("{FLEET}/api"), JSON, RequestClass::Regular).await;
+                probe.map_err(|error| if error.is_forbidden() { with_advice(error) } else { error })?;
+                (Vec::new(), None)
+            }
+            Err(error) => return Err(with_advice(error)),
+        };
+        let mut listed: BTreeMap<_, _> =
+            listed.into_iter().map(|it| (it.text("/metadata/name").to_owned(), it)).collect();
+        let described = match client.get::<Value>(&client.scope.object_path(), JSON).await {
+            Err(error) if error.is_forbidden() => None,
+            result => Some(result?.0),
+        };
+        let clusters = match (&client.scope, described) {
+            (Scope::Member(name), cluster) => {
+                Some([(name.clone(), cluster.or(listed.remove(name)).unwrap_or_default())].into())
+            }
+            (Scope::Fleet(_), Some(fleet)) => {
+                let members = fleet.list("/status/members").unwrap_or_default().iter().filter_map(Value::as_str);
+                Some(members.map(|name| (name.to_owned(), listed.remove(name).unwrap_or_default())).collect())
+            }
+            (Scope::Fleet(name), None) => (name == names::FLEET_OF_ALL && resource_version.is_some()).then_some(listed),
+        };
+        let (is_open, is_by_name) = (clusters.is_none(), matches!(client.scope, Scope::Member(_)));
+        Ok(Self { clusters: clusters.unwrap_or_default(), is_open, is_by_name, resource_version })
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.clusters.iter().map(|cluster| cluster.text("/metadata/name"))
+    /// Each cluster once, as kubefan selects them: an alias only by its name, and in place of no other.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        let mut covered = BTreeSet::new();
+        let selected = self.clusters.iter().filter(move |(_, cluster)| {
+            alias_of(cluster).is_none_or(|of| self.is_by_name && !self.clusters.contains_key(of) && covered.insert(of))
+        });
+        selected.map(|(name, _)| name.as_str())
+    }
+
+    /// The `Cluster`s for the page, each with the names of its aliases.
+    pub fn to_json(&self) -> Value {
+        let mut aliases: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (name, cluster) in &self.clusters {
+            aliases.entry(alias_of(cluster)).or_default().push(name);
+        }
+        let item = |name: &str| {
+            let Value::Object(mut cluster) = self.clusters[name].clone() else {
+                return json!({"metadata": {"name": name}});
+            };
+            cluster.extend(aliases.get(&Some(name)).map(|names| ("aliases".to_owned(), json!(names))));
+            Value::Object(cluster)
+        };
+        json!({"items": self.names().map(item).collect::<Value>(), "open": self.is_open})
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    pub(super) fn knows(&self, name: &str) -> bool {
+        self.clusters.contains_key(name)
+    }
+
+    /// If the list is open, adds the clusters that an answer has objects of, or misses. Returns whether any was new.
+    pub(super) fn learn<'a>(&mut self, with_objects: impl Iterator<Item = &'a str>, omissions: &'a Omissions) -> bool {
+        let before = self.clusters.len();
+        let named = with_objects.chain(omissions.missing.keys().map(String::as_str));
+        if self.is_open {
+            named
+                .filter(|name| !name.is_empty())
+                .for_each(|name| _ = self.clusters.entry(name.to_owned()).or_default());
+        }
+        self.clusters.len() > before
     }
 
     /// If a name or namespace ends in a known `@CLUSTER`, keeps only that cluster. Returns the text without the suffix.
-    pub fn narrow_by_suffix<'a>(&mut self, text: &'a str) -> &'a str {
-        let known = |(_, suffix): &(_, &str)| self.names().any(|name| name == *suffix);
-        let Some((plain, member)) = text.rsplit_once('@').filter(known) else { return text };
-        self.clusters.retain(|cluster| cluster.text("/metadata/name") == member);
+    pub(super) fn narrow_by_suffix<'a>(&mut self, text: &'a str) -> &'a str {
+        let Some((plain, member)) = text.rsplit_once('@').filter(|(_, suffix)| self.knows(suffix)) else { return text };
+        self.clusters.retain(|name, _| name == member);
+        self.is_by_name = true;
         plain
     }
 
     /// Keeps the clusters that kubefan would query for this label selector.
-    pub fn narrow_by_selector(&mut self, selector: &str) -> Result<(), ReadError> {
+    pub(super) fn narrow_by_selector(&mut self, selector: &str) -> Result<(), ReadError> {
         let selector = LabelSelector::parse(selector).map_err(|error| ReadError::InvalidSelector(error.to_string()))?;
         for Requirement { key, operator } in selector.0 {
             if key == names::CLUSTER_LABEL {
-                self.clusters.retain(|cluster| operator.matches(cluster["metadata"]["name"].as_str()));
+                self.is_by_name |= matches!(operator, Operator::Equals(_) | Operator::In(_));
+                self.clusters.retain(|name, _| operator.matches(Some(name)));
             } else if let Some(key) = key.strip_prefix(names::MEMBER_LABEL_PREFIX) {
-                self.clusters.retain(|cluster| operator.matches(cluster["metadata"]["labels"][key].as_str()));
+                // Only the answer can tell whether a cluster with unknown labels is selected.
+                self.is_open |= self.clusters.values().any(Value::is_null);
+                self.clusters.retain(|_, it| !it.is_null() && operator.matches(it["metadata"]["labels"][key].as_str()));
             } else if let Operator::Equals(value) = operator {
                 self.narrow_by_suffix(&value);
             }
@@ -64,7 +143,7 @@ impl ClusterList {
     /// Probes the clusters that returned no objects, and marks as missing those that were skipped rather than empty.
     /// kubefan skips without a warning the clusters that the caller may not access, and with only a warning those that
     /// serve the type under another version.
-    pub async fn find_skipped(&self, client: &Client, answered: &BTreeSet<&str>, omissions: &mut Omissions) {
+    pub(super) async fn find_skipped(&self, client: &Client, answered: &BTreeSet<&str>, omissions: &mut Omissions) {
         let empty = self.names().filter(|name| !answered.contains(name) && !omissions.missing.contains_key(*name));
         let empty: Vec<_> = empty.map(str::to_owned).collect();
         let mut checks = stream::iter(empty)
@@ -80,19 +159,23 @@ impl ClusterList {
         }
     }
 
-    pub fn queried(&self, omissions: &Omissions) -> QueriedClusters {
+    pub(super) fn queried(&self, omissions: &Omissions) -> QueriedClusters {
         let missing = omissions.missing.iter().map(|(name, cause)| (name.clone(), Some(cause.clone())));
         self.names().map(|name| (name.to_owned(), None)).chain(missing).collect()
     }
 }
 
+fn alias_of(cluster: &Value) -> Option<&str> {
+    cluster["spec"]["aliasOf"].as_str()
+}
+
 fn with_advice(error: ReadError) -> ReadError {
-    let ReadError::Api { code, message } = &error else { return error };
+    let ReadError::Api { code, message, retry_after } = &error else { return error };
     let advice = match *code {
         StatusCode::NOT_FOUND => "kubefan is not installed on this cluster; run `kubefan install`, or use --local",
         StatusCode::SERVICE_UNAVAILABLE => "kubefan does not answer; `kubefan doctor` says why",
         StatusCode::FORBIDDEN => "reading the fleet takes the ClusterRole kubefan-reader",
         _ => return error,
     };
-    ReadError::Api { code: *code, message: format!("{advice} ({message})") }
+    ReadError::Api { code: *code, message: format!("{advice} ({message})"), retry_after: *retry_after }
 }

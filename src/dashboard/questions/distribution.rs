@@ -40,19 +40,30 @@ pub async fn locate(client: &Client, selection: &Selection<'_>) -> Result<Locate
     let (cluster_list, discovery) = tokio::join!(ClusterList::read(client), Discovery::read(client));
     let (mut cluster_list, resource) = (cluster_list?, discovery?.resolve(selection.resource)?.clone());
     cluster_list.narrow_by_selector(selection.selector)?;
-    let namespace = cluster_list.narrow_by_suffix(if resource.namespaced { selection.namespace } else { "" });
-    let name = cluster_list.narrow_by_suffix(selection.name);
-    let path = resource.path(FLEET, selection.namespace, "")?;
-    let list_watch = |selector: &str| {
+    let namespace = if resource.namespaced { selection.namespace } else { "" };
+    let path = resource.path(FLEET, namespace, "")?;
+    let list_watch = |name: &str, cluster_term: &str| {
+        let selector = format!("{cluster_term},{}", selection.selector);
+        let selector = if cluster_term.is_empty() { selection.selector } else { selector.trim_end_matches(',') };
         let list_watch = ListWatch::new(path.clone()).with("labelSelector", selector);
-        if name.is_empty() { list_watch } else { list_watch.named(selection.name) }
+        if name.is_empty() { list_watch } else { list_watch.named(name) }
     };
-    let (items, mut omissions) = if resource.is_merged_by_name() {
-        list_per_cluster(client, &cluster_list, selection.selector, list_watch).await?
+    let (name, items, mut omissions) = if resource.is_merged_by_name() {
+        learn_clusters(client, &mut cluster_list, |term| list_watch(selection.name, term)).await?;
+        let name = cluster_list.narrow_by_suffix(selection.name);
+        let (items, omissions) = list_per_cluster(client, &cluster_list, |term| list_watch(name, term)).await?;
+        if items.is_empty() || !omissions.missing.is_empty() {
+            // Only a request to all the clusters at once fails on a strict fleet, or on a cluster outside the fleet.
+            list_watch(selection.name, "").for_each(client, drop).await?;
+        }
+        (name, items, omissions)
     } else {
-        let (objects, list_meta) = list_watch(selection.selector).list(client).await?;
-        (objects.into_iter().map(|object| (object.cluster().to_owned(), object)).collect(), list_meta.omissions)
+        let (objects, list_meta) = list_watch(selection.name, "").list(client).await?;
+        cluster_list.learn(objects.iter().map(Value::cluster), &list_meta.omissions);
+        let items = objects.into_iter().map(|object| (object.cluster().to_owned(), object)).collect();
+        (cluster_list.narrow_by_suffix(selection.name), items, list_meta.omissions)
     };
+    let namespace = cluster_list.narrow_by_suffix(namespace);
     let copies: Vec<_> = items.iter().map(|(cluster, object)| (cluster.as_str(), object)).collect();
     cluster_list.find_skipped(client, &copies.iter().map(|(cluster, _)| *cluster).collect(), &mut omissions).await;
     let (kind, queried) = (resource.group_kind(), cluster_list.queried(&omissions));
@@ -65,13 +76,30 @@ pub async fn locate(client: &Client, selection: &Selection<'_>) -> Result<Locate
     Ok(Located { resource, objects, omissions, items })
 }
 
+/// A list of a merged type shows only the first cluster's copy of each name, so an open list asks again without the
+/// clusters that it has seen.
+async fn learn_clusters(
+    client: &Client,
+    cluster_list: &mut ClusterList,
+    list_watch: impl Fn(&str) -> ListWatch,
+) -> Result<(), ReadError> {
+    while cluster_list.is_open() {
+        let seen = cluster_list.names().collect::<Vec<_>>().join(",");
+        let (objects, list_meta) = list_watch(&format!("{} notin ({seen})", names::CLUSTER_LABEL)).list(client).await?;
+        if !cluster_list.learn(objects.iter().map(Value::cluster), &list_meta.omissions) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// `list_watch` makes the request, given a label term that chooses clusters.
 async fn list_per_cluster(
     client: &Client,
     cluster_list: &ClusterList,
-    selector: &str,
     list_watch: impl Fn(&str) -> ListWatch,
 ) -> Result<(Vec<(String, Value)>, Omissions), ReadError> {
-    let narrowed = |name: &str| list_watch(format!("{}={name},{selector}", names::CLUSTER_LABEL).trim_end_matches(','));
+    let narrowed = |name: &str| list_watch(&format!("{}={name}", names::CLUSTER_LABEL));
     let list_watches: Vec<_> = cluster_list.names().map(|name| (name.to_owned(), narrowed(name))).collect();
     let requests =
         stream::iter(list_watches).map(|(name, list_watch)| async move { (name, list_watch.list(client).await) });

@@ -15,19 +15,32 @@ pub enum ReadError {
     InvalidSelector(String),
     #[error("the fleet has no resource type {name:?}{}", suggestions(.nearest))]
     UnknownType { name: String, nearest: Vec<String> },
+    #[error("this context has no cluster {0:?}")]
+    UnknownCluster(String),
     #[error("cannot reach kubefan: {0}")]
     Unreachable(String),
     #[error("kubefan did not answer within {} s", .0.as_secs())]
     Timeout(Duration),
     /// kubefan, or the hub in front of it, responded with an error.
     #[error("{message}")]
-    Api { code: StatusCode, message: String },
+    Api { code: StatusCode, message: String, retry_after: Option<Duration> },
     #[error("kubefan's answer broke off: {0}")]
     TruncatedBody(String),
     #[error("{path} is not answered as Kubernetes would")]
     UnexpectedBody { path: String },
     #[error("it has no YAML form: {0}")]
     Yaml(String),
+}
+
+impl ReadError {
+    pub(super) fn is_forbidden(&self) -> bool {
+        matches!(self, Self::Api { code: StatusCode::FORBIDDEN, .. })
+    }
+
+    /// How long the server asked the client to wait before it tries again.
+    pub fn retry_after(&self) -> Option<Duration> {
+        if let Self::Api { retry_after, .. } = self { *retry_after } else { None }
+    }
 }
 
 fn suggestions(nearest: &[String]) -> String {

@@ -5,9 +5,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::client::Client;
+use super::client::{Client, FLEET};
 use super::error::ReadError;
 use super::omissions::Omissions;
+use super::scope::Scope;
+use super::single_member;
 use crate::api::accept::JSON;
 use crate::workloads::fields::{Fields, UNREADABLE};
 
@@ -65,7 +67,7 @@ impl ListWatch {
     }
 
     pub async fn for_each(&self, client: &Client, mut visit: impl FnMut(Value)) -> Result<ListMeta, ReadError> {
-        let (mut first, mut next) = (None, String::new());
+        let (mut first, mut next, parse) = (None, String::new(), self.parser(client));
         loop {
             let url = self.url(&[("limit", PAGE_SIZE), ("continue", &next)]);
             let (page, headers) = client.get::<Page>(&url, self.accept).await?;
@@ -94,7 +96,8 @@ impl ListWatch {
         resource_version: &str,
     ) -> Result<impl Stream<Item = WatchEvent> + use<>, ReadError> {
         let lines = client.lines(&self.url(&[("watch", "true"), ("resourceVersion", resource_version)])).await?;
-        let events = lines.map(|line| match serde_json::from_slice(&line) {
+        let parse = self.parser(client);
+        let events = lines.map(move |line| match serde_json::from_slice(&line) {
             Ok(RowOrEvent { event, object }) if event == "DELETED" => WatchEvent::Deleted(parse(&object)),
             Ok(RowOrEvent { event, object }) if event == "ADDED" || event == "MODIFIED" => {
                 WatchEvent::Applied(parse(&object))
@@ -102,6 +105,20 @@ impl ListWatch {
             _ => WatchEvent::Ended,
         });
         Ok(events.chain(futures::stream::iter([WatchEvent::Ended])))
+    }
+
+    fn parser(&self, client: &Client) -> impl Fn(&RawValue) -> Value + use<> {
+        let member = match &client.scope {
+            Scope::Member(name) if self.path.starts_with(FLEET) => Some(name.clone()),
+            _ => None,
+        };
+        move |raw| {
+            let mut object = parse(raw);
+            if let Some(member) = &member {
+                single_member::mark(&mut object, member);
+            }
+            object
+        }
     }
 
     fn url(&self, more: &[(&str, &str)]) -> String {

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::client::{Client, FLEET};
 use super::discovery::Discovery;
 use super::error::ReadError;
+use super::scope::Scope;
 use crate::api::accept::JSON;
 use crate::api::names;
 use crate::workloads::fields::Fields;
@@ -24,14 +25,13 @@ pub struct Manifest {
 pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) -> Result<Manifest, ReadError> {
     let discovery = Discovery::read(client).await?;
     let resource = discovery.resolve(resource)?;
-    // The fleet view rewrites names and selectors, so YAML that may be copied comes from the member itself.
-    let path = match name.rsplit_once('@').filter(|(_, cluster)| names::is_dns_label(cluster)) {
-        Some((name, cluster)) => {
-            resource.path(&format!("{}/clusters/{cluster}/proxy", names::PROXY_PATH), namespace, name)
-        }
-        None => resource.path(FLEET, namespace, name),
-    };
-    let (mut object, _) = client.get::<Value>(&path?, JSON).await?;
+    let (mut object, _) = client.get::<Value>(&resource.path(FLEET, namespace, name)?, JSON).await?;
+    // The fleet view adds a label and rewrites references, so YAML that may be copied comes from the member itself.
+    if matches!(client.scope, Scope::Fleet(_)) && names::is_dns_label(object.cluster()) {
+        let (member, suffix) = (Scope::Member(object.cluster().to_owned()), format!("@{}", object.cluster()));
+        let [namespace, name] = [namespace, name].map(|text| text.strip_suffix(&suffix).unwrap_or(text));
+        (object, _) = client.get(&resource.path(&member.api_path(), namespace, name)?, JSON).await?;
+    }
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("managedFields");
     }

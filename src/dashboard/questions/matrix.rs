@@ -93,12 +93,18 @@ impl MatrixWatcher {
                 Err(error) => _ = omissions.warnings.insert(format!("{}s are left out: {error}", resource.kind)),
             }
         }
+        for store in &stores {
+            cluster_list.learn(store.objects.values().map(Value::cluster), &store.omissions);
+        }
         let answered = stores.iter().flat_map(|store| store.objects.values().map(Value::cluster));
         let missing = stores.iter().flat_map(|store| store.omissions.missing.keys().map(String::as_str));
         cluster_list.find_skipped(client, &answered.chain(missing).collect(), &mut omissions).await;
         // A fleet watch does not report a member's failure, so any change to a `Cluster` needs a new list.
-        let watched = ClusterList::list_watch().watch(client, &cluster_list.resource_version).await;
-        let members_are_watched = watched.is_ok();
+        let watched = match &cluster_list.resource_version {
+            Some(version) => ClusterList::list_watch().watch(client, version).await.ok(),
+            None => None,
+        };
+        let members_are_watched = watched.is_some();
         events.extend(watched.map(|watch| watch.map(|_| (0, WatchEvent::Ended)).boxed()));
         let is_complete = stores.iter().map(|store| &store.omissions).chain([&omissions]).all(Omissions::is_empty);
         let expiry =
@@ -113,6 +119,10 @@ impl MatrixWatcher {
         let mut debounce_end = None;
         while debounce_end.is_none_or(|debounce_end| Instant::now() < debounce_end) {
             match timeout_at(debounce_end.unwrap_or(self.expiry), self.events.next()).await {
+                // A cluster that has entered the fleet needs a column.
+                Ok(Some((_, WatchEvent::Applied(object)))) if !self.cluster_list.knows(object.cluster()) => {
+                    return false;
+                }
                 Ok(Some((index, WatchEvent::Applied(object)))) => self.stores[index].insert(object),
                 Ok(Some((index, WatchEvent::Deleted(object)))) => _ = self.stores[index].objects.remove(&key(&object)),
                 Ok(Some((_, WatchEvent::Ended)) | None) => return false,

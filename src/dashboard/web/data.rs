@@ -15,6 +15,7 @@ use serde_json::json;
 
 use super::error::WebError;
 use crate::api::accept::JSON;
+use crate::dashboard::questions::cluster_list::ClusterList;
 use crate::dashboard::questions::discovery::Discovery;
 use crate::dashboard::questions::matrix::MatrixWatcher;
 use crate::dashboard::questions::{Client, application, capacity, manifest};
@@ -50,6 +51,11 @@ async fn applications(State(client): State<Client>, uri: Uri) -> HandlerResult {
 
 async fn capacity(State(client): State<Client>) -> HandlerResult {
     json_response(capacity::measure(&client).await?)
+}
+
+/// Only the clusters of the client's scope.
+pub async fn clusters(State(client): State<Client>) -> HandlerResult {
+    json_response(ClusterList::read(&client).await?.to_json())
 }
 
 async fn object(State(client): State<Client>, uri: Uri) -> HandlerResult {

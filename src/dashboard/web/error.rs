@@ -2,7 +2,7 @@
 
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
 
 use crate::api::accept::JSON;
 use crate::api::status::Status;
@@ -33,7 +33,7 @@ impl WebError {
                 ReadError::InvalidRequest(_) | ReadError::InvalidName(_) | ReadError::InvalidSelector(_) => {
                     StatusCode::BAD_REQUEST
                 }
-                ReadError::UnknownType { .. } => StatusCode::NOT_FOUND,
+                ReadError::UnknownType { .. } | ReadError::UnknownCluster(_) => StatusCode::NOT_FOUND,
                 ReadError::Timeout(_) => StatusCode::GATEWAY_TIMEOUT,
                 ReadError::Api { code, .. } => *code,
                 ReadError::Unreachable(_)
@@ -48,6 +48,9 @@ impl WebError {
 impl IntoResponse for WebError {
     fn into_response(self) -> Response {
         let code = self.code();
-        (code, [(CONTENT_TYPE, JSON)], Status::new(code, self.to_string()).to_json().to_string()).into_response()
+        let delay = if let Self::Read(error) = &self { error.retry_after() } else { None };
+        let retry_after = delay.map(|delay| [(RETRY_AFTER, delay.as_secs().to_string())]);
+        let status = Status::new(code, self.to_string()).to_json().to_string();
+        (code, [(CONTENT_TYPE, JSON)], retry_after, status).into_response()
     }
 }

@@ -45,7 +45,7 @@ impl Dashboard {
     pub async fn serve(self, client: Client) -> std::io::Result<()> {
         let router = Router::new()
             .nest("/data", data::routes())
-            .route(&format!("{}/clusters", names::PROXY_PATH), get(proxy::forward))
+            .route(&format!("{}/clusters", names::PROXY_PATH), get(data::clusters))
             .route(&format!("{FLEET}/{{*path}}"), get(proxy::forward))
             .with_state(client)
             // Only the routes above need the token. The static files hold no data from the fleet.

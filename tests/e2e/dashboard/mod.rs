@@ -2,11 +2,22 @@
 
 mod browser;
 mod capacity;
+mod contexts;
+mod duplicates;
 mod page_server;
+mod retries;
 mod where_;
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::time::Duration;
+
+use http::{Request, Response};
 use serde_json::{Value, json};
-use xtask::{Client, Command, Process, Scripted, Type};
+use xtask::{Client, Command, Process, Scripted, Type, plain_request};
+
+const CLUSTERS: &str = "/apis/proxy.kubefan.io/v1alpha1/clusters";
+const FLEET: &str = "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy";
 
 /// A running `kubefan ui`.
 struct Page {
@@ -28,6 +39,58 @@ impl Page {
         let (origin, token) = address.split_once("/#token=").unwrap();
         Page { origin: origin.to_owned(), token: token.to_owned(), process }
     }
+
+    fn port(&self) -> u16 {
+        self.origin.rsplit(':').next().unwrap().parse().unwrap()
+    }
+
+    fn send(&self, method: &str, path: &str, token: &str, headers: &[(&str, &str)]) -> Response<String> {
+        let request = Request::builder().method(method).uri(path).header("authorization", format!("Bearer {token}"));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        plain_request(self.port(), request.body(String::new()).unwrap()).unwrap()
+    }
+
+    /// The first JSON value of a successful answer, which is all of it unless it is a stream.
+    #[track_caller]
+    fn get(&self, path: &str) -> Value {
+        let mut socket = TcpStream::connect(("127.0.0.1", self.port())).unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+        write!(socket, "GET {path} HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {}\r\n\r\n", self.token)
+            .unwrap();
+        let mut reader = BufReader::new(socket);
+        let head: Vec<_> = (&mut reader).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        let body: Value = serde_json::Deserializer::from_reader(reader).into_iter().next().unwrap().unwrap();
+        assert!(head[0].contains(" 200 "), "{path}: {head:?} {body}");
+        body
+    }
+}
+
+/// The text at `pointer` in each element.
+#[track_caller]
+fn each(list: &Value, pointer: &str) -> Vec<String> {
+    list.as_array().unwrap().iter().map(|it| it.pointer(pointer).unwrap().as_str().unwrap().to_owned()).collect()
+}
+
+/// Each copy in the JSON of `where`, as in `east Healthy`.
+#[track_caller]
+fn copies(located: &Value) -> Vec<String> {
+    let [clusters, health] = ["/cluster", "/health"].map(|field| each(&located["objects"][0]["copies"], field));
+    clusters.iter().zip(health).map(|(cluster, health)| format!("{cluster} {health}")).collect()
+}
+
+/// The clusters in the JSON of `capacity`.
+#[track_caller]
+fn counted(capacity: &Value) -> Vec<String> {
+    capacity["clusters"].as_object().unwrap().keys().cloned().collect()
+}
+
+/// One kubeconfig with a context of each name. The first is current.
+fn kubeconfig(contexts: &[(&str, &Client)]) -> Value {
+    let mut whole = contexts[0].1.kubeconfig_json(contexts[0].0);
+    for list in ["clusters", "users", "contexts"] {
+        whole[list] = contexts.iter().map(|(name, client)| client.kubeconfig_json(name)[list][0].take()).collect();
+    }
+    whole
 }
 
 fn deployments(namespace: &str) -> String {

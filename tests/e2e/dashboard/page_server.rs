@@ -3,26 +3,10 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use http::{Request, Response};
-use xtask::{plain_request, scratch_folder, wait_for};
+use xtask::{scratch_folder, wait_for};
 
-use super::Page;
+use super::{CLUSTERS, FLEET, Page};
 use crate::shared::fleet;
-
-const CLUSTERS: &str = "/apis/proxy.kubefan.io/v1alpha1/clusters";
-const FLEET: &str = "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy";
-
-impl Page {
-    fn port(&self) -> u16 {
-        self.origin.rsplit(':').next().unwrap().parse().unwrap()
-    }
-
-    fn send(&self, method: &str, path: &str, token: &str, headers: &[(&str, &str)]) -> Response<String> {
-        let request = Request::builder().method(method).uri(path).header("authorization", format!("Bearer {token}"));
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        plain_request(self.port(), request.body(String::new()).unwrap()).unwrap()
-    }
-}
 
 #[test]
 fn data_needs_this_runs_token_and_the_pages_own_host_and_origin() {

@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use serde_json::json;
 use xtask::{Answer, Output, Scripted, Terminal, Type, kubefan, kubefan_binary, scratch_file};
 
-use super::{deploy_web, member_with};
+use super::{FLEET, Page, copies, deploy_web, each, kubeconfig, member_with};
 use crate::shared::{Fleet, fleet, hub};
 
 /// In the namespace `spread`, east is healthy, west runs an older image on too few pods, and north has nothing.
@@ -44,10 +44,7 @@ fn each_cluster_gets_a_row_however_the_object_is_named() {
 
 #[test]
 fn local_contexts_give_the_same_answer_in_the_current_contexts_namespace() {
-    let [mut merged, north, west] = spread().members().map(|member| member.kubeconfig_json(member.name()));
-    for list in ["clusters", "users", "contexts"] {
-        merged[list] = json!([merged[list][0], north[list][0], west[list][0]]);
-    }
+    let mut merged = kubeconfig(&spread().members().map(|member| (member.name(), &**member)));
     merged["contexts"][0]["context"]["namespace"] = "spread".into();
     let output = kubefan("where deploy/web --local --kubeconfig").arg(scratch_file("config", merged.to_string())).run();
     output.clean();
@@ -105,6 +102,25 @@ fn a_namespace_is_looked_for_in_each_cluster_although_the_fleet_shows_it_once() 
     let rows = spread().hub.kubefan("where ns/spread").rows();
     let health: Vec<_> = rows[2..5].iter().map(|row| format!("{} {}", row[0], row[4])).collect();
     assert_eq!(health, ["east Healthy", "north Absent", "west Healthy"]);
+}
+
+#[test]
+fn the_label_that_says_whose_namespace_is_shown_is_no_drift_and_not_in_its_yaml() {
+    let fleet = spread();
+    let printed = fleet.hub.kubefan("where ns/spread --diff").clean();
+    assert!(printed.ends_with("No field differs.\n"), "{printed}");
+    let qualified = fleet.hub.kubefan("where ns/spread@west -o json").json();
+    assert_eq!(copies(&qualified), ["west Healthy"]);
+    assert_eq!(qualified["objects"][0]["copies"][0]["name"], "spread");
+
+    let page = Page::through(fleet.hub);
+    let shown = page.get(&format!("{FLEET}/api/v1/namespaces?fieldSelector=metadata.name=spread"));
+    assert_eq!(each(&shown["items"], "/metadata/labels/kubefan.io~1cluster"), ["east"]);
+    for (name, member) in [("spread", &fleet.east), ("spread@west", &fleet.west)] {
+        let yaml = page.get(&format!("/data/object?type=ns&name={name}"))["yaml"].to_string();
+        let uid = member.get("/api/v1/namespaces/spread").ok()["metadata"]["uid"].take();
+        assert!(yaml.contains(uid.as_str().unwrap()) && !yaml.contains("kubefan.io"), "{yaml}");
+    }
 }
 
 #[test]

@@ -1,4 +1,5 @@
-// Requests to the page's server, which proxies them to kubefan with the user's own credentials.
+// Requests to the page's server, which proxies them to kubefan with the user's own credentials. It confines
+// them to the fleet or member of the user's context, and repeats those that kubefan answers with Retry-After.
 
 /** @import { Omissions, ResourceType } from "./types.js" */
 
@@ -6,10 +7,15 @@ export const KUBEFAN = "/apis/proxy.kubefan.io/v1alpha1";
 const FLEET = `${KUBEFAN}/fleets/all/proxy`;
 
 export class ApiError extends Error {
-  /** @param {number} code Zero when no answer came. @param {string} message */
-  constructor(code, message) {
+  /**
+   * @param {number} code Zero when no answer came.
+   * @param {string} message
+   * @param {number} retryAfter The seconds that the server asked to be left alone.
+   */
+  constructor(code, message, retryAfter = 0) {
     super(message);
     this.code = code;
+    this.retryAfter = retryAfter;
   }
 }
 
@@ -41,7 +47,7 @@ export async function request(path, query, signal, accept = "application/json") 
   });
   if (response.ok) return response;
   const status = await response.json().catch(() => null);
-  throw new ApiError(response.status, status?.message ?? response.statusText);
+  throw new ApiError(response.status, status?.message ?? response.statusText, Number(response.headers.get("Retry-After")) || 0);
 }
 
 /**

@@ -6,7 +6,10 @@ import { repeat } from "./tasks.js";
 
 const changes = new EventTarget();
 
-/** @type {{ clusters?: Cluster[], error?: unknown }} */
+/**
+ * `open` means that the user may not ask which clusters the fleet has, so `clusters` is empty.
+ * @type {{ clusters?: Cluster[], open?: boolean, error?: unknown }}
+ */
 export let fleet = {};
 
 /** @param {typeof fleet} next */
@@ -18,9 +21,10 @@ function publish(next) {
 export function pollFleet() {
   /** @param {AbortSignal} signal */
   const poll = async (signal) => {
-    /** @type {{ items: Cluster[] }} */
-    const { items } = await get(`${KUBEFAN}/clusters`, {}, signal);
-    if (JSON.stringify(items) !== JSON.stringify(fleet.clusters)) publish({ clusters: items });
+    /** @type {{ items: Cluster[], open: boolean }} */
+    const { items, open } = await get(`${KUBEFAN}/clusters`, {}, signal);
+    const next = { clusters: items, open };
+    if (JSON.stringify(next) !== JSON.stringify(fleet)) publish(next);
   };
   repeat(new AbortController().signal, 2000, poll, (error) => publish({ error }));
 }

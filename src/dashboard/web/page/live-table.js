@@ -2,6 +2,7 @@
 
 /** @import { Column, Omissions, Metadata, Status, Table } from "./types.js" */
 import { ApiError, omissionsOf, lines, request } from "./api.js";
+import { honourRetryAfter } from "./tasks.js";
 
 const AS_TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io";
 const PAGE_SIZE = "5000";
@@ -36,10 +37,12 @@ export class LiveTable {
         changed();
       }
     } catch (error) {
-      // Some types, such as metrics, cannot be watched. Any other failure is reported by the next list.
-      if (!(error instanceof ApiError && error.code === 403)) return;
+      // Some types, such as metrics, cannot be watched, and a busy server may refuse a watch and still answer a list.
+      // Any other failure is reported by the next list.
+      if (!(error instanceof ApiError && [403, 429].includes(error.code))) return;
       this.omissions.warnings.push(`The table is not live, and is read again every few seconds: ${error.message}`);
       changed();
+      await honourRetryAfter(error, signal);
     }
   }
 

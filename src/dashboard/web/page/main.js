@@ -43,7 +43,8 @@ function showConnection() {
   const ready = clusters.filter((cluster) => readiness(cluster).ready).length;
   const health = fleet.error ? "Degraded" : !ready || ready < clusters.length ? "Unknown" : "Healthy";
   const count = clusters.length ? `${ready} of ${clusters.length} clusters ready` : "No clusters";
-  const words = fleet.error ? "Not connected" : count;
+  const unknown = fleet.open || clusters.some(({ status }) => !status);
+  const words = fleet.error ? "Not connected" : unknown ? "Clusters' health unknown" : count;
   fill(part(".connection"), h("span", { class: health }, icon(health === "Unknown" ? "warning" : health)), words);
 }
 

@@ -1,5 +1,9 @@
 // Background tasks that run until an AbortSignal stops them.
 
+import { ApiError } from "./api.js";
+
+const MAX_RETRY_AFTER_SECONDS = 60;
+
 /** Resolves after the time, or as soon as the signal aborts. @param {number} milliseconds @param {AbortSignal} signal */
 export function pause(milliseconds, signal) {
   return new Promise((resolve) => {
@@ -13,9 +17,14 @@ export function pause(milliseconds, signal) {
   });
 }
 
+/** @param {unknown} error @param {AbortSignal} signal */
+export function honourRetryAfter(error, signal) {
+  return pause(error instanceof ApiError ? 1000 * Math.min(error.retryAfter, MAX_RETRY_AFTER_SECONDS) : 0, signal);
+}
+
 /**
- * Runs `work` again and again, with a pause between runs. It stops while the tab is hidden: a browser has only six
- * connections to one server, and the watches of a few forgotten tabs would take them all.
+ * Runs `work` again and again, with a pause between runs, which a Retry-After lengthens. It stops while the tab is
+ * hidden: a browser has only six connections to one server, and the watches of a few forgotten tabs would take them all.
  * @param {AbortSignal} signal
  * @param {number} milliseconds
  * @param {(signal: AbortSignal) => Promise<void>} work
@@ -26,7 +35,12 @@ export async function repeat(signal, milliseconds, work, failed) {
     const visibility = new AbortController();
     const round = AbortSignal.any([signal, visibility.signal]);
     document.addEventListener("visibilitychange", () => visibility.abort(), { signal: round });
-    if (!document.hidden) await work(round).catch((error) => round.aborted || failed(error));
+    try {
+      if (!document.hidden) await work(round);
+    } catch (error) {
+      if (!round.aborted) failed(error);
+      await honourRetryAfter(error, round);
+    }
     await pause(milliseconds, round);
     visibility.abort();
   }

@@ -12,7 +12,10 @@ export interface Metadata {
 
 export interface Cluster {
   metadata: Metadata;
+  /** Added by the page's server. */
+  aliases?: string[];
   spec?: { source?: string; server?: string; access?: string };
+  /** Absent if the user may not read the `Cluster`. */
   status?: {
     version?: string;
     orphanedGroups?: string[];

@@ -4,6 +4,7 @@ use serde_json::json;
 use xtask::{Key, Scripted, eventually_eq};
 
 use super::{Visit, shop};
+use crate::dashboard::contexts::{confined_user, server};
 use crate::dashboard::{deploy_web, deployments, report_ready};
 use crate::shared::{Fleet, fleet, hub};
 
@@ -79,6 +80,32 @@ fn resources_are_filtered_and_open_on_yaml_and_logs() {
     assert!(visit.texts(ROWS)[0].starts_with("web@west ClusterIP"));
     visit.go("/resources?type=namespaces&open=/shop");
     visit.wait_for_text(".yaml", "kind: Namespace");
+    visit.go("/resources?type=namespaces&cluster=west&q=shop");
+    visit.wait_for_text(ROWS, "west");
+    visit.click(ROWS);
+    visit.wait_for_text("dialog h2", "shop@west");
+    visit.wait_for_text(".yaml", "kind: Namespace");
+}
+
+#[test]
+#[ignore = "run by `cargo xtask browser`"]
+fn a_user_of_one_fleet_or_member_sees_it_with_no_claim_about_its_health() {
+    let user = confined_user("page-user", &["prod"], &["east", "west"]);
+    for (client, cards, state) in [
+        (user.named_fleet("prod"), &["east", "west"][..], "Unknown"),
+        (user.member("west"), &["west"], "Unknown"),
+        (server().member("west"), &["west"], "Ready"),
+    ] {
+        let visit = Visit::to(&client, "/clusters");
+        visit.wait_for_text("[data-cluster=west]", &format!("west {state}"));
+        assert_eq!(visit.texts(".cluster h2"), cards);
+        visit.go("/applications?namespace=scoped");
+        visit.wait_for_text(&cell("web", "west"), "3/3 Healthy");
+        visit.go("/resources?type=deploy&namespace=scoped&cluster=west");
+        visit.wait_for_text(ROWS, "3/3");
+        visit.click(ROWS);
+        visit.wait_for_text(".yaml", "name: web namespace: scoped");
+    }
 }
 
 #[test]

@@ -34,7 +34,7 @@ export function messageOf(error) {
 }
 
 /** @type {Record<number, string>} */
-const TITLES = { 0: "Not connected", 400: "That cannot be asked", 401: "Not signed in", 403: "Forbidden", 404: "Not found" };
+const TITLES = { 0: "Not connected", 400: "That cannot be asked", 401: "Not signed in", 403: "Forbidden", 404: "Not found", 429: "kubefan is busy" };
 
 /** @param {unknown} error */
 export function errorState(error) {

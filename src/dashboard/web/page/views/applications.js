@@ -4,6 +4,7 @@
 import { changed, parameter } from "../address.js";
 import { lines, request } from "../api.js";
 import { fill, h, icon } from "../dom.js";
+import { fleet } from "../fleet.js";
 import { number, readyOfDesired, tag } from "../format.js";
 import { textField } from "../parts/controls.js";
 import { banner, driftMark, empty, errorState, loading, noMembers } from "../parts/states.js";
@@ -78,7 +79,7 @@ function tile({ value, text, matches }, matrix) {
 
 /** @param {Matrix} matrix */
 function table({ clusters, workloads }) {
-  if (clusters.length === 0) return noMembers();
+  if (clusters.length === 0 && !fleet.open) return noMembers();
   if (workloads.length === 0) return empty("No workloads", "The clusters that answered have no Deployment, StatefulSet, DaemonSet or job here.");
   const matches = FILTERS.find(({ value }) => value === parameter("show"))?.matches ?? (() => true);
   const words = parameter("q").toLowerCase().split(" ");

@@ -23,9 +23,12 @@ export function clustersView(root, signal) {
     const { figures, error } = capacity;
     omissions.show(error && fleet.clusters ? { warnings: [`Capacity is unknown: ${messageOf(error)}`] } : figures);
     if (!fleet.clusters) return fill(content, fleet.error ? errorState(fleet.error) : loading());
-    if (fleet.clusters.length === 0) return fill(content, noMembers());
+    if (fleet.clusters.length === 0 && !fleet.open) return fill(content, noMembers());
+    if (fleet.open && !figures) return fill(content, error ? errorState(error) : loading());
+    const counted = Object.keys({ ...figures?.clusters, ...figures?.missing }).sort();
+    const clusters = fleet.open ? counted.map((name) => ({ metadata: { name } })) : fleet.clusters;
     const pending = figures || error ? "Capacity is unknown." : "Counting…";
-    const cards = fleet.clusters.map((cluster) => card(cluster, figures?.clusters[cluster.metadata.name], pending));
+    const cards = clusters.map((cluster) => card(cluster, figures?.clusters[cluster.metadata.name], pending));
     fill(content, figures && summary(figures), h("div", { class: "cards" }, cards));
   }
 
@@ -57,14 +60,16 @@ function card(cluster, capacity, pending) {
   const { ready, cause } = readiness(cluster);
   const link = h("a", { href: address("/resources", { cluster: name }), "data-key": `cluster ${name}` }, name);
   const nodes = capacity && `${capacity.schedulableNodes} of ${capacity.nodes} schedulable`;
-  const facts = Object.entries({ Version: status.version, Nodes: nodes, Access: spec.access, Source: spec.source, Server: spec.server });
+  const record = { Access: spec.access, Source: spec.source, Server: spec.server, Aliases: cluster.aliases?.join(", ") };
+  const facts = Object.entries({ Version: status.version, Nodes: nodes, ...record });
+  const health = !cluster.status ? badge("Unknown") : ready ? badge("Healthy", "Ready") : badge("Degraded", "Not ready");
   const orphans = status.orphanedGroups?.join(", ");
   return h(
     "section",
     { class: "card cluster", "data-cluster": name },
-    h("header", {}, h("h2", {}, link), ready ? badge("Healthy", "Ready") : badge("Degraded", "Not ready")),
+    h("header", {}, h("h2", {}, link), health),
     h("ul", { class: "chips", "aria-label": "Labels" }, Object.entries(labels).map((pair) => h("li", {}, pair.join("=")))),
-    !ready && h("p", { class: "note Degraded" }, icon("Degraded"), cause),
+    cluster.status && !ready && h("p", { class: "note Degraded" }, icon("Degraded"), cause),
     orphans && h("p", { class: "note drift" }, icon("warning"), `Orphaned API groups, left out: ${orphans}`),
     h("dl", {}, facts.flatMap(([term, value]) => (value ? [h("dt", {}, term), h("dd", {}, value)] : []))),
     h("footer", {}, capacity ? bars(capacity) : h("p", { class: "quiet" }, pending)),

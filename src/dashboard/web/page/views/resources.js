@@ -122,8 +122,11 @@ function arrange(rows) {
 }
 
 /** @param {Row} row */
-function openRow({ metadata: { namespace = "", name } }) {
-  go(changed({ open: `${namespace}/${name}` }));
+function openRow({ metadata: { namespace = "", name, labels }, cells }) {
+  // A Namespace or CRD has a plain name, and its row shows one cluster's copy.
+  const cluster = cells.has("Cluster") && labels?.["kubefan.io/cluster"];
+  const suffix = cluster && !name.endsWith(`@${cluster}`) ? `@${cluster}` : "";
+  go(changed({ open: `${namespace}/${name}${suffix}` }));
 }
 
 /** @param {number} unfiltered */

@@ -1,0 +1,44 @@
+//! The members that the questions are about: those of a fleet, or one.
+
+use http::Uri;
+
+use crate::api::names::{FLEET_OF_ALL, PROXY_PATH};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scope {
+    Fleet(String),
+    Member(String),
+}
+
+impl Default for Scope {
+    fn default() -> Self {
+        Self::Fleet(FLEET_OF_ALL.to_owned())
+    }
+}
+
+impl Scope {
+    /// Splits the URL of a fleet view, or a per-cluster URL, into the hub's URL and the scope.
+    pub fn split(server: &Uri) -> Option<(Uri, Self)> {
+        let server = server.to_string();
+        let (hub, view) = server.trim_end_matches('/').rsplit_once(PROXY_PATH)?;
+        let scope = match *view.split('/').collect::<Vec<_>>() {
+            ["", "fleets", name, "proxy"] => Self::Fleet(name.to_owned()),
+            ["", "clusters", name, "proxy"] => Self::Member(name.to_owned()),
+            _ => return None,
+        };
+        Some((hub.parse().ok()?, scope))
+    }
+
+    /// The path of its `Fleet` or `Cluster`.
+    pub(super) fn object_path(&self) -> String {
+        match self {
+            Self::Fleet(name) => format!("{PROXY_PATH}/fleets/{name}"),
+            Self::Member(name) => format!("{PROXY_PATH}/clusters/{name}"),
+        }
+    }
+
+    /// The path of its Kubernetes API.
+    pub(super) fn api_path(&self) -> String {
+        format!("{}/proxy", self.object_path())
+    }
+}
