@@ -40,7 +40,9 @@ impl Dialer {
         };
         let verifier = match &endpoint.ca_pem {
             _ if endpoint.insecure => ServerVerifier::Insecure,
-            Some(pem) => ServerVerifier::from_ca_bundle(pem)?,
+            Some(pem) => ServerVerifier::from_ca_bundle(pem).ok_or_else(|| {
+                TransportError::new(Reason::BadEndpoint, "the certificate authority holds no PEM certificate")
+            })?,
             None => ServerVerifier::SystemRoots,
         };
         let proxy = Proxy::for_endpoint(endpoint, |name| std::env::var(name).ok())?;

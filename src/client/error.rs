@@ -4,6 +4,8 @@ use std::error::Error;
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
+use super::tls::{describe_failure, describe_rejection, parse_alert};
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct TransportError {
@@ -68,20 +70,17 @@ impl TransportError {
     pub(super) fn after_connect(address: &str, error: &(dyn Error + 'static)) -> Self {
         let cause = root_cause(error);
         let timed_out = causes(error).filter_map(|error| error.downcast_ref()).any(hyper::Error::is_timeout);
-        match cause.downcast_ref::<rustls::Error>() {
+        match cause.downcast_ref().cloned().or_else(|| parse_alert(&cause.to_string())).as_ref() {
             Some(rustls::Error::InvalidCertificate(problem)) => {
-                let problem = match problem {
-                    rustls::CertificateError::UnknownIssuer | rustls::CertificateError::BadSignature => {
-                        "it is signed by an unknown authority".to_owned()
-                    }
-                    other => other.to_string(),
-                };
+                let problem = describe_rejection(problem);
                 Self::new(Reason::BadCertificate, format!("the certificate of {address} is not trusted: {problem}"))
             }
             Some(rustls::Error::InvalidMessage(_)) => {
                 Self::new(Reason::Unreachable, format!("{address} does not speak TLS"))
             }
-            Some(other) => Self::new(Reason::Unreachable, format!("TLS with {address} failed: {other}")),
+            Some(other) => {
+                Self::new(Reason::Unreachable, format!("TLS with {address} failed: {}", describe_failure(other)))
+            }
             None if timed_out => Self::new(Reason::TimedOut, format!("{address} stopped answering")),
             None => Self::new(Reason::ConnectionLost, format!("the connection to {address} broke: {cause}")),
         }
@@ -98,4 +97,18 @@ pub(super) fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
     causes(error).last().unwrap_or(error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_alert_is_told_in_words_even_when_only_its_text_is_left() {
+        let alert = rustls::Error::AlertReceived(rustls::AlertDescription::CertificateRequired);
+        for error in [io::Error::other(alert.to_string()), io::Error::other(alert)] {
+            let message = TransportError::after_connect("east:443", &error).to_string();
+            assert_eq!(message, "TLS with east:443 failed: it requires a client certificate");
+        }
+    }
 }

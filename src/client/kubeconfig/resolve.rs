@@ -23,7 +23,8 @@ pub(super) fn cluster_endpoint(cluster: &Cluster, user: &User) -> Result<Endpoin
     let has_certificate = non_empty(&user.client_certificate_data).or(non_empty(&user.client_certificate)).is_some();
     let scheme = if insecure || authority.is_some() || has_certificate { "https" } else { "http" };
     let mut endpoint = server_endpoint(non_empty(&cluster.server).ok_or("there is no server")?, scheme)?;
-    endpoint.ca_pem = authority;
+    // To client-go an empty file means the system's roots.
+    endpoint.ca_pem = authority.filter(|pem| !pem.is_empty());
     endpoint.insecure = insecure;
     endpoint.tls_server_name = non_empty(&cluster.tls_server_name).map(str::to_owned);
     endpoint.proxy_url = non_empty(&cluster.proxy_url).map(Sensitive::new);

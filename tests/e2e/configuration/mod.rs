@@ -9,5 +9,7 @@ mod imports;
 mod kubeconfigs;
 mod local;
 mod oidc;
+mod openssl;
 mod plugins;
 mod setup;
+mod tls;
