@@ -53,7 +53,7 @@ impl User {
 }
 
 /// The cluster that this process runs in, if it is in a pod that has a token.
-pub(super) fn in_cluster() -> Option<Result<Endpoint, KubeconfigError>> {
+pub fn in_cluster() -> Option<Result<Endpoint, KubeconfigError>> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     in_cluster_endpoint(
         &variable("KUBERNETES_SERVICE_HOST")?,

@@ -16,7 +16,7 @@ mod write;
 pub use self::config::Kubeconfig;
 pub use self::error::KubeconfigError;
 pub use self::inline::{inline_context_endpoint, inline_endpoint};
-pub use self::locate::search_path;
+pub use self::locate::{in_cluster, search_path};
 pub use self::merge::merge_views;
 pub use self::resolve::{EXEC_EXTENSION, decode_base64, server_endpoint};
 pub use self::views::{HubEntries, View, hub_endpoint};

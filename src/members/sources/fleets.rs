@@ -28,9 +28,20 @@ struct Stored {
 /// The receiver fires once the fleets are in the registry.
 pub fn start(hub: kube::Client, namespace: &str, registry: Arc<Registry>) -> oneshot::Receiver<()> {
     let config = watcher::Config::default().fields(&format!("metadata.name={FLEETS_CONFIG_MAP}"));
-    informer::spawn(Api::namespaced(hub, namespace), config, move |maps: Vec<&DeserializeGuard<ConfigMap>>| {
-        registry.publish_fleets(maps.into_iter().filter_map(|map| map.0.as_ref().ok()).flat_map(read).collect());
-    })
+    let mut last_read: Option<ConfigMap> = None;
+    let publish = move |maps: Vec<&DeserializeGuard<ConfigMap>>, error: Option<&str>| {
+        let decoded = maps.first().map(|map| map.0.as_ref()).transpose();
+        if let Ok(map) = decoded {
+            last_read = map.cloned();
+        }
+        let mut fleets = last_read.as_ref().map(read).unwrap_or_default();
+        if let Some(cause) = error.or(decoded.err().map(|invalid| invalid.error.as_str())) {
+            let problem = one_line(&format!("cannot read the ConfigMap {FLEETS_CONFIG_MAP}: {cause}"));
+            fleets.iter_mut().for_each(|fleet| fleet.definition = Err(problem.clone()));
+        }
+        registry.publish_fleets(fleets);
+    };
+    informer::spawn_with_error(Api::namespaced(hub, namespace), config, publish)
 }
 
 fn read(map: &ConfigMap) -> Vec<NamedFleet> {
@@ -54,7 +65,9 @@ fn definition(name: &str, yaml: &[u8]) -> Result<FleetDefinition, String> {
     if !is_dns_label(name) {
         return Err("its name must be a DNS label, such as prod-eu".to_owned());
     }
-    let stored: Stored = serde_saphyr::from_slice(yaml).map_err(|error| {
+    // Unquoted, the term `!legacy` is a YAML tag, and ignoring it would select more members.
+    let options = serde_saphyr::options! { reject_unsupported_tags: true };
+    let stored: Stored = serde_saphyr::from_slice_with_options(yaml, options).map_err(|error| {
         let cause = one_line(error.to_string().lines().next().unwrap_or_default());
         format!("it must be YAML like {{selector: \"env=prod\", strict: false}}: {cause}")
     })?;

@@ -4,6 +4,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt, future};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::reflector::store::{Store, Writer};
@@ -13,6 +14,20 @@ use kube::{Resource, ResourceExt};
 
 /// The most changes that are coalesced into one update of the registry.
 pub(super) const MAX_BATCH: usize = 4096;
+
+/// Ends after the first error, so that the caller lists again. kube's watcher would go on: it skips an event that it
+/// cannot decode, and retries a refused watch with no sign of when it succeeds.
+pub(super) fn until_error<T: Send + 'static>(
+    events: impl Stream<Item = watcher::Result<T>> + Send + 'static,
+) -> BoxStream<'static, watcher::Result<T>> {
+    let ending = stream::unfold(Some(events.boxed()), async |events| {
+        let mut events = events?;
+        let event = events.next().await?;
+        let rest = event.is_ok().then_some(events);
+        Some((event, rest))
+    });
+    ending.boxed()
+}
 
 /// Applies `events` to the store. Yields `Ok` each time its contents may have changed, and waits after each error.
 pub(super) fn reflect<K>(
@@ -105,7 +120,7 @@ mod tests {
             let names: String = objects.iter().map(|object| object.name_any()).collect();
             format!("{}s {} {names}", start.elapsed().as_secs(), if change.is_ok() { "ok" } else { "error" })
         };
-        let seen: Vec<_> = reflect(futures::stream::iter(events), writer, backoff).map(observe).collect().await;
+        let seen: Vec<_> = reflect(stream::iter(events), writer, backoff).map(observe).collect().await;
         let expected =
             "0s ok ab, 0s error ab, 1s error ab, 3s error ab, 7s error ab, 11s ok c, 11s error c, 12s error c";
         assert_eq!(seen.join(", "), expected);

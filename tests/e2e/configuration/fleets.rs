@@ -101,6 +101,11 @@ fn a_malformed_fleet_says_why_and_never_stands_for_every_member() {
         ("bare", "env=prod", ""),
         ("labels", "selector: {env: prod}", ""),
         ("empty", "", ""),
+        ("yaml-tag", "selector: !legacy", ""),
+        ("yaml-tag-first", "selector: !legacy env=prod", "tag"),
+        ("yaml-tag-and-comma", "selector: !legacy, env=prod", ""),
+        ("twice", "selector: env=prod\nselector: ''", "selector"),
+        ("misspelt-strict", "selector: env=prod\nstrict: ture", ""),
     ];
     for (name, definition, cause) in cases {
         define(&server, name, Some(definition));

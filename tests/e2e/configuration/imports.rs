@@ -1,54 +1,11 @@
-//! `serve --import`, with the roles that `install --import` grants and no others.
-
-use std::sync::LazyLock;
+//! `serve --import` follows each system's records.
 
 use serde_json::{Value, json};
-use xtask::{Cluster, Hub, Record, Scripted, Server, eventually, eventually_eq, scratch_folder};
+use xtask::{Record, Scripted, eventually, eventually_eq, scratch_folder};
 
+use super::import_hub::{FLAGS, SERVER_AND_HUB, becomes_unready, path, put};
 use super::import_records::{self as shapes, Login, Shape, secret};
 use super::setup::{CLUSTERS, PODS, fleet, token};
-
-const FLAGS: &str = "--import kubeadmiral --import karmada --import argocd --import cluster-api=capi \
-                     --import clusterprofile=profiles,consumers";
-
-/// The server is ready before any of the systems' types exists.
-static SERVER_AND_HUB: LazyLock<(Server, Hub)> = LazyLock::new(|| {
-    let hub = Hub::install(Cluster::start("importing"));
-    for namespace in ["kube-admiral-system", "karmada-cluster", "argocd", "capi", "profiles", "consumers"] {
-        hub.create_namespace(namespace);
-    }
-    hub.kubefan(&format!("install --external localhost:{} {FLAGS}", hub.registered_port())).ok();
-    let server = hub.serve(FLAGS);
-    assert!(!server.log().contains("--import"), "{}", server.log());
-    for definition in shapes::definitions() {
-        hub.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &definition);
-    }
-    hub.kubectl("wait --for condition=Established --timeout 60s crd --all").ok();
-    (server, hub)
-});
-
-fn path(object: &Value) -> String {
-    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let root = if text("/apiVersion") == "v1" { "api" } else { "apis" };
-    let scope = object["metadata"]["namespace"].as_str().map(|name| format!("namespaces/{name}/")).unwrap_or_default();
-    format!("/{root}/{}/{scope}{}s/{}", text("/apiVersion"), text("/kind").to_lowercase(), text("/metadata/name"))
-}
-
-fn put(objects: &[Value]) {
-    let hub = SERVER_AND_HUB.1.with_header("content-type", "application/apply-patch+yaml");
-    for object in objects {
-        hub.send("PATCH", &format!("{}?fieldManager=test&force=true", path(object)), object.to_string()).ok();
-    }
-}
-
-#[track_caller]
-fn becomes_unready(name: &str, cause: &str) {
-    xtask::wait_for(cause, || {
-        let condition = SERVER_AND_HUB.0.wait_until_down(name).to_string();
-        assert!(!condition.contains("hunter2"), "{condition}");
-        if condition.contains(cause) { Ok(()) } else { Err(condition) }
-    });
-}
 
 /// A good record, a rotated credential, a malformed record and a deletion.
 fn assert_lifecycle(source: &str, shape: Shape, prefix: &str, spoil: fn(&mut Value), cause: &str) {

@@ -1,13 +1,16 @@
 //! SIG Multicluster's ClusterProfile, with the two access providers that only read a Secret.
+//!
+//! Upstream's providers read it from the namespace of the consumer, so it may be in any imported namespace. The profile
+//! chooses the address only for a Secret in its own namespace. Any other Secret must itself say where it may be sent.
 
 use kube::ResourceExt;
 use kube::api::DynamicObject;
 use serde_json::Value;
 
-use super::dynamic_informer::WatchedKind;
-use super::fields::{Fields, describe};
-use super::importer::{ImportedMember, Importer};
-use super::secrets::Secrets;
+use super::dynamic_informer::{Snapshot, WatchedKind};
+use super::fields::{Fields, https_endpoint};
+use super::importer::{ImportedMember, Importer, member_for_each};
+use super::secrets::{Secret, Secrets};
 use crate::client::Endpoint;
 use crate::client::kubeconfig::{EXEC_EXTENSION, inline_context_endpoint};
 
@@ -23,17 +26,12 @@ const KIND: WatchedKind = WatchedKind {
 
 pub(super) const IMPORTER: Importer = Importer { kind: Some(KIND), secret_selector: "", read };
 
-fn read<'a>(profiles: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
-    let members = profiles.iter().map(|&object| {
-        let namespace = object.namespace().unwrap_or_default();
-        ImportedMember {
-            name: format!("{namespace}-{}", object.name_any()),
-            origin: describe(KIND.name, object),
-            object,
-            endpoint: endpoint(&object.data["status"], &namespace, secrets),
-        }
-    });
-    members.collect()
+fn read<'a>(profiles: &'a [Snapshot], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
+    let namespace = |profile: &DynamicObject| profile.namespace().unwrap_or_default();
+    let name = |profile: &DynamicObject| format!("{}-{}", namespace(profile), profile.name_any());
+    member_for_each(profiles, KIND.name, name, |profile| {
+        endpoint(&profile.data["status"], &namespace(profile), secrets)
+    })
 }
 
 fn endpoint(status: &Value, namespace: &str, secrets: &Secrets) -> Result<Endpoint, String> {
@@ -48,22 +46,53 @@ fn endpoint(status: &Value, namespace: &str, secrets: &Secrets) -> Result<Endpoi
 
     let settings = elements(provider.at("cluster.extensions")).find(|extension| extension["name"] == EXEC_EXTENSION);
     let settings = Fields(settings.ok_or(format!("its access provider has no extension {EXEC_EXTENSION}"))?);
+    let find = |name| secrets.optional(namespace, name)?.map_or_else(|| secrets.find(name), Ok);
+    let is_own = |secret: Secret| secret.0.namespace().as_deref() == Some(namespace);
     if provider.at("name") == TOKEN_READER {
-        endpoint.credential = secrets.get(namespace, settings.text("extension.clusterName")?)?.token("token")?;
-        return Ok(endpoint);
+        let secret = find(settings.text("extension.clusterName")?)?;
+        if !is_own(secret) {
+            check_same_connection(&endpoint, &endpoint_beside_token(secret)?, secret)?;
+        }
+        return Ok(Endpoint { credential: secret.token("token")?, ..endpoint });
     }
-    let secret_namespace = settings.optional("extension.namespace")?.unwrap_or(namespace);
-    let secret = secrets.get(secret_namespace, settings.text("extension.name")?)?;
+    let (named_namespace, name) = (settings.optional("extension.namespace")?, settings.text("extension.name")?);
+    let secret = named_namespace.map_or_else(|| find(name), |namespace| secrets.get(namespace, name))?;
     let kubeconfig = secret.bytes(settings.text("extension.key")?)?;
     let stored = inline_context_endpoint(&kubeconfig, settings.optional("extension.context")?)
         .map_err(|error| format!("in the {}, {error}", secret.describe()))?;
-    if secret_namespace == namespace {
-        Ok(Endpoint { credential: stored.credential, client_certificate: stored.client_certificate, ..endpoint })
-    } else if stored.server == endpoint.server {
-        // A profile must not choose the address, CA or proxy for a credential from another namespace.
-        Ok(stored)
-    } else {
-        Err(format!("the {} is in another namespace, and is for another server", secret.describe()))
+    if named_namespace.is_some() && !is_own(secret) && stored.server == endpoint.server {
+        return Ok(stored);
+    }
+    if !is_own(secret) {
+        check_same_connection(&endpoint, &stored, secret)?;
+    }
+    Ok(Endpoint { credential: stored.credential, client_certificate: stored.client_certificate, ..endpoint })
+}
+
+fn endpoint_beside_token(secret: Secret) -> Result<Endpoint, String> {
+    let described = secret.describe();
+    let server = secret.text("server").map_err(|_| {
+        format!("the {described} is in another namespace, so it must say where its token may go, in the keys server and ca.crt")
+    })?;
+    let endpoint = https_endpoint(&server).map_err(|cause| format!("in the {described}, {cause}"))?;
+    Ok(Endpoint { ca_pem: secret.optional("ca.crt"), ..endpoint })
+}
+
+/// Both must agree. The profile's author could otherwise divert the credential, and the Secret's could pose as the
+/// member.
+fn check_same_connection(profile: &Endpoint, stored: &Endpoint, secret: Secret) -> Result<(), String> {
+    let [ca, stored_ca] = [profile, stored].map(|endpoint| endpoint.ca_pem.as_deref().map(<[u8]>::trim_ascii));
+    let settings = [
+        ("server", profile.server == stored.server),
+        ("certificate authority", ca == stored_ca && profile.insecure == stored.insecure),
+        ("TLS server name", profile.tls_server_name == stored.tls_server_name),
+        ("proxy", profile.proxy_url == stored.proxy_url),
+    ];
+    match settings.into_iter().find(|(_, is_same)| !is_same) {
+        Some((setting, _)) => {
+            Err(format!("the {} is in another namespace, and is for another {setting}", secret.describe()))
+        }
+        None => Ok(()),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Watches each imported system's objects, and publishes its members to the registry.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,13 +10,15 @@ use kube::ResourceExt;
 use tokio::sync::oneshot;
 
 use super::config::{Import, ImportSource};
-use super::dynamic_informer::{DynamicInformer, Snapshot};
+use super::decode::decoding_error;
+use super::dynamic_informer::DynamicInformer;
 use super::importer::ImportedMember;
 use super::name::derive_name;
 use super::secrets::{self, Secrets};
 use super::{argocd, cluster_api, cluster_profile, karmada, kubeadmiral};
+use crate::members::sources::access;
 use crate::members::sources::reflector::MAX_BATCH;
-use crate::members::{Access, Record, Registry};
+use crate::members::{Record, Registry};
 
 /// A slow source must not keep the joined members from being served.
 const INITIAL_SYNC_TIMEOUT: Duration = Duration::from_secs(10);
@@ -57,6 +60,7 @@ async fn run(hub: kube::Client, import: Import, registry: Arc<Registry>, synced:
     }
     let mut batches = futures::stream::select_all(streams).ready_chunks(MAX_BATCH);
     let mut synced = Some(synced);
+    let mut previous: HashMap<String, Record> = HashMap::new();
     while let Some(batch) = batches.next().await {
         for (index, result) in batch {
             informers[index].record(result);
@@ -65,25 +69,36 @@ async fn run(hub: kube::Client, import: Import, registry: Arc<Registry>, synced:
         if informers.iter().all(DynamicInformer::has_synced_or_failed) {
             let snapshots: Vec<_> = informers.iter().map(DynamicInformer::snapshot).collect();
             let (secrets, objects) = snapshots.split_at(secret_watches);
-            let objects: Vec<_> = objects.iter().flat_map(Snapshot::objects).collect();
-            let members = (importer.read)(&objects, &Secrets::new(secrets));
             let source = import.source.name();
-            registry.publish(source, members.into_iter().map(|member| record(source, member)).collect());
+            let members = (importer.read)(objects, &Secrets::new(secrets));
+            let records: Vec<_> = members.into_iter().map(|member| record(source, member, &previous)).collect();
+            previous = records.iter().map(|record| (record.origin.clone(), record.clone())).collect();
+            registry.publish(source, records);
             synced.take().map(|synced| synced.send(()));
         }
     }
 }
 
-fn record(source: &'static str, member: ImportedMember) -> Record {
-    let access = Access::from_annotations(member.object.annotations(), "impersonate");
+/// `previous` holds the records that were last published, by origin.
+fn record(source: &'static str, member: ImportedMember, previous: &HashMap<String, Record>) -> Record {
+    let (labels, created) = match (member.object, previous.get(&member.origin)) {
+        (Some(object), _) => (object.labels().clone(), object.creation_timestamp().map(|time| time.0)),
+        // Without these it would enter fleets that select by `!key`, and lose its name to a younger record.
+        (None, Some(previous)) => (previous.labels.clone(), previous.created),
+        (None, None) => (Default::default(), member.origin_created),
+    };
+    let access = match member.object.filter(|object| decoding_error(object).is_none()) {
+        Some(object) => access::read(&object.metadata, "impersonate"),
+        None => Ok(access::NARROWEST),
+    };
     Record {
         name: derive_name(&member.name),
         source,
         origin: member.origin,
         alias_of: None,
-        labels: member.object.labels().clone(),
-        created: member.object.creation_timestamp().map(|time| time.0),
-        access: access.clone().unwrap_or(Access::Impersonate { prefix: None }),
+        labels,
+        created,
+        access: access.clone().unwrap_or(access::NARROWEST),
         endpoint: access.and(member.endpoint),
     }
 }

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
 use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ListParams};
+use kube::core::Status;
 use kube::runtime::reflector::store::{Store, Writer};
 use kube::runtime::watcher::{self, Event};
 
-use crate::members::sources::reflector::{CappedBackoff, reflect, sorted_objects};
+use super::decode::{Guarded, decoding_error, unguard};
+use crate::members::sources::list_status::{ListStatus, describe};
+use crate::members::sources::reflector::{CappedBackoff, reflect, sorted_objects, until_error};
 
 /// After a failure, and between checks for a kind that is not served.
 const RETRY_DELAY: Duration = Duration::from_secs(2);
@@ -36,14 +39,16 @@ pub(super) struct DynamicInformer {
     store: Store<DynamicObject>,
     /// `None` until the first list has succeeded or failed.
     last_result: Option<Result<(), String>>,
+    status: ListStatus,
 }
 
 /// The contents of an informer at one moment.
 pub(super) struct Snapshot {
+    kind: &'static str,
     pub namespace: Option<String>,
     /// In order of name. After a failure, the objects from before it.
-    pub objects: Vec<Arc<DynamicObject>>,
-    pub error: Option<String>,
+    objects: Vec<Arc<DynamicObject>>,
+    error: Option<String>,
 }
 
 impl DynamicInformer {
@@ -60,21 +65,24 @@ impl DynamicInformer {
         };
         let apis: Vec<_> = kind.versions.iter().map(api).collect();
         let config = watcher::Config::default().labels(label_selector).fields(kind.field_selector);
-        let events = stream::repeat((apis, config)).then(|(apis, config)| watch_first_served(apis, config)).flatten();
+        let events =
+            stream::repeat((apis, config)).then(move |(apis, config)| watch_first_served(kind, apis, config)).flatten();
         // The store uses its type only as part of each key, so it needs no version.
         let writer = Writer::new(kind.resource(""));
-        let informer = Self { kind, namespace, store: writer.as_reader(), last_result: None };
+        let informer =
+            Self { kind, namespace, store: writer.as_reader(), last_result: None, status: ListStatus::default() };
         (informer, reflect(events, writer, CappedBackoff::new(RETRY_DELAY, RETRY_DELAY)).boxed())
     }
 
     /// Logs an error only if it differs from the last one.
     pub fn record(&mut self, result: watcher::Result<()>) {
-        let result = result.map_err(|error| match error {
-            watcher::Error::InitialListFailed(kube::Error::Api(status)) => status.message,
-            watcher::Error::InitialListFailed(error) => error.to_string(),
-            error => error.to_string(),
-        });
+        self.status.record(&result);
+        // The system may not be installed yet.
+        let is_absent = self.store.is_empty()
+            && matches!(&result, Err(watcher::Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404);
+        let result = result.map_err(|error| describe(&error));
         if let Err(error) = &result
+            && !is_absent
             && self.last_result.as_ref() != Some(&result)
         {
             let (kind, group, namespace) = (self.kind.name, self.kind.group, self.namespace.as_deref());
@@ -88,8 +96,13 @@ impl DynamicInformer {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        let error = self.last_result.clone().and_then(Result::err);
-        Snapshot { namespace: self.namespace.clone(), objects: sorted_objects(&self.store), error }
+        let error = self.status.error().map(str::to_owned);
+        Snapshot {
+            kind: self.kind.name,
+            namespace: self.namespace.clone(),
+            objects: sorted_objects(&self.store),
+            error,
+        }
     }
 }
 
@@ -98,32 +111,38 @@ impl Snapshot {
         self.objects.iter().map(Arc::as_ref)
     }
 
+    /// Fails if the objects may be out of date, or some may be missing.
+    pub fn check_listed(&self) -> Result<(), String> {
+        self.error.as_ref().map_or(Ok(()), |error| Err(format!("cannot list {}s: {error}", self.kind)))
+    }
+
+    /// Fails unless `object`, which is one of these, can be relied on.
+    pub fn check(&self, object: &DynamicObject) -> Result<(), String> {
+        self.check_listed()?;
+        decoding_error(object).map_or(Ok(()), |error| Err(format!("the {} cannot be decoded: {error}", self.kind)))
+    }
+
     pub fn get(&self, name: &str) -> Option<&DynamicObject> {
         let index = self.objects.binary_search_by_key(&Some(name), |object| object.metadata.name.as_deref());
         Some(&self.objects[index.ok()?])
     }
 }
 
-/// Ends after its first error, so that the caller looks up the served version again. A kind that is not served is
-/// reported as an empty list.
+/// Ends after its first error, so that the caller looks up the served version again. A kind that is not served is an
+/// error, not an empty list: its objects may still exist, in a version that kubefan does not read.
 async fn watch_first_served(
-    apis: Vec<Api<DynamicObject>>,
+    kind: WatchedKind,
+    apis: Vec<Api<Guarded>>,
     config: watcher::Config,
 ) -> BoxStream<'static, watcher::Result<Event<DynamicObject>>> {
+    let failure = |error| stream::iter([Err(watcher::Error::InitialListFailed(error))]).boxed();
     for api in apis {
-        match api.list_metadata(&ListParams::default().limit(1)).await {
-            Ok(_) => {}
-            Err(kube::Error::Api(status)) if status.code == 404 => continue,
-            Err(error) => return stream::iter([Err(watcher::Error::InitialListFailed(error))]).boxed(),
+        match api.list(&ListParams::default().limit(1)).await {
+            Ok(_) => return until_error(watcher::watcher(api, config).map_ok(unguard)),
+            Err(kube::Error::Api(status)) if status.code == 404 => {}
+            Err(error) => return failure(error),
         }
-        let until_error = stream::unfold(Some(watcher::watcher(api, config).boxed()), async |events| {
-            let mut events = events?;
-            let event = events.next().await?;
-            let rest = event.is_ok().then_some(events);
-            Some((event, rest))
-        });
-        return until_error.boxed();
     }
-    let delay = stream::once(tokio::time::sleep(RETRY_DELAY)).flat_map(|()| stream::empty());
-    stream::iter([Ok(Event::Init), Ok(Event::InitDone)]).chain(delay).boxed()
+    let message = format!("the hub does not serve them in {}/{}", kind.group, kind.versions.join(" or "));
+    failure(kube::Error::Api(Status::failure(&message, "NotFound").with_code(404).boxed()))
 }

@@ -1,11 +1,10 @@
 //! Karmada: a Cluster, and the Secret that it names.
 
 use kube::ResourceExt;
-use kube::api::DynamicObject;
 
-use super::dynamic_informer::WatchedKind;
-use super::fields::{Fields, describe};
-use super::importer::{ImportedMember, Importer};
+use super::dynamic_informer::{Snapshot, WatchedKind};
+use super::fields::Fields;
+use super::importer::{ImportedMember, Importer, member_for_each};
 use super::secrets::Secrets;
 use crate::client::Endpoint;
 
@@ -19,14 +18,10 @@ const KIND: WatchedKind = WatchedKind {
 
 pub(super) const IMPORTER: Importer = Importer { kind: Some(KIND), secret_selector: "", read };
 
-fn read<'a>(clusters: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
-    let members = clusters.iter().map(|&object| ImportedMember {
-        name: object.name_any(),
-        origin: describe("Karmada Cluster", object),
-        object,
-        endpoint: endpoint(Fields(&object.data), secrets),
-    });
-    members.collect()
+fn read<'a>(clusters: &'a [Snapshot], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
+    member_for_each(clusters, "Karmada Cluster", ResourceExt::name_any, |cluster| {
+        endpoint(Fields(&cluster.data), secrets)
+    })
 }
 
 /// The other token, in `impersonatorSecretRef`, cannot be used: it may impersonate only the subjects that Karmada lists.
@@ -41,7 +36,7 @@ fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
     endpoint.credential = secret.token("token")?;
     endpoint.insecure = cluster.flag("spec.insecureSkipTLSVerification")?;
     if !endpoint.insecure {
-        endpoint.ca_pem = Some(secret.bytes("caBundle")?);
+        endpoint.ca_pem = secret.ca_bundle("caBundle")?;
     }
     endpoint.proxy_url = cluster.sensitive("spec.proxyURL")?;
     if endpoint.proxy_url.is_some() && cluster.at("spec.proxyHeader").as_object().is_some_and(|all| !all.is_empty()) {

@@ -1,11 +1,10 @@
 //! KubeAdmiral: a FederatedCluster, and a Secret in the system's namespace.
 
 use kube::ResourceExt;
-use kube::api::DynamicObject;
 
-use super::dynamic_informer::WatchedKind;
-use super::fields::{Fields, client_certificate, describe};
-use super::importer::{ImportedMember, Importer};
+use super::dynamic_informer::{Snapshot, WatchedKind};
+use super::fields::{Fields, client_certificate};
+use super::importer::{ImportedMember, Importer, member_for_each};
 use super::secrets::Secrets;
 use crate::client::Endpoint;
 
@@ -19,14 +18,8 @@ const KIND: WatchedKind = WatchedKind {
 
 pub(super) const IMPORTER: Importer = Importer { kind: Some(KIND), secret_selector: "", read };
 
-fn read<'a>(clusters: &[&'a DynamicObject], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
-    let members = clusters.iter().map(|&object| ImportedMember {
-        name: object.name_any(),
-        origin: describe(KIND.name, object),
-        object,
-        endpoint: endpoint(Fields(&object.data), secrets),
-    });
-    members.collect()
+fn read<'a>(clusters: &'a [Snapshot], secrets: &Secrets<'a>) -> Vec<ImportedMember<'a>> {
+    member_for_each(clusters, KIND.name, ResourceExt::name_any, |cluster| endpoint(Fields(&cluster.data), secrets))
 }
 
 fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
@@ -34,7 +27,7 @@ fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
     let secret = secrets.find(cluster.text("spec.secretRef.name")?)?;
     endpoint.insecure = cluster.flag("spec.insecure")?;
     if !endpoint.insecure {
-        endpoint.ca_pem = Some(secret.bytes("certificate-authority-data")?);
+        endpoint.ca_pem = secret.ca_bundle("certificate-authority-data")?;
     }
     if cluster.flag("spec.useServiceAccount")? {
         endpoint.credential = secret.token("service-account-token-data")?;

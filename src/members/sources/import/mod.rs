@@ -5,6 +5,7 @@ mod cluster_api;
 mod cluster_profile;
 mod config;
 mod controller;
+mod decode;
 mod dynamic_informer;
 mod fields;
 mod importer;

@@ -26,28 +26,37 @@ impl<'a> Secrets<'a> {
         Self(snapshots)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = Secret<'a>> + use<'a> {
-        self.0.iter().flat_map(Snapshot::objects).map(Secret)
+    /// One for each namespace.
+    pub fn snapshots(&self) -> &'a [Snapshot] {
+        self.0
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Result<Secret<'a>, String> {
+        self.optional(namespace, name)?
+            .ok_or_else(|| format!("its Secret {namespace}/{name} does not exist, or is a service account's"))
+    }
+
+    /// `None` if it is known not to exist.
+    pub fn optional(&self, namespace: &str, name: &str) -> Result<Option<Secret<'a>>, String> {
         let Some(snapshot) = self.0.iter().find(|snapshot| snapshot.namespace.as_deref() == Some(namespace)) else {
             return Err(format!("its Secret {namespace}/{name} is outside the namespaces that --import names"));
         };
-        snapshot.get(name).map(Secret).ok_or_else(|| match &snapshot.error {
-            Some(error) => format!("cannot read its Secret {namespace}/{name}: {error}"),
-            None => format!("its Secret {namespace}/{name} does not exist, or is a service account's"),
-        })
+        snapshot.check_listed().map_err(|error| format!("cannot read its Secret {namespace}/{name}: {error}"))?;
+        Ok(snapshot.get(name).map(Secret))
     }
 
-    /// For a record that names no namespace.
+    /// For a record that names no namespace. Every namespace must be readable, since any may hold the one meant.
     pub fn find(&self, name: &str) -> Result<Secret<'a>, String> {
-        let in_each = self.0.iter().map(|snapshot| self.get(snapshot.namespace.as_deref().unwrap_or_default(), name));
-        let (mut found, mut missing): (Vec<_>, Vec<_>) = in_each.partition(Result::is_ok);
-        if found.len() > 1 {
-            return Err(format!("several of the namespaces that --import names have a Secret {name}"));
+        let namespaces: Vec<&str> = self.0.iter().filter_map(|snapshot| snapshot.namespace.as_deref()).collect();
+        let found = namespaces.iter().filter_map(|namespace| self.optional(namespace, name).transpose());
+        match found.collect::<Result<Vec<_>, _>>()?.as_slice() {
+            [secret] => Ok(*secret),
+            [] => Err(format!(
+                "its Secret {name} does not exist, or is a service account's, in the namespaces that --import names: {}",
+                namespaces.join(", ")
+            )),
+            _ => Err(format!("several of the namespaces that --import names have a Secret {name}")),
         }
-        found.pop().or(missing.pop()).unwrap_or_else(|| Err("--import names no namespace".to_owned()))
     }
 }
 
@@ -63,6 +72,14 @@ impl Secret<'_> {
 
     pub fn bytes(self, key: &str) -> Result<Vec<u8>, String> {
         self.optional(key).ok_or_else(|| format!("the {} has no key {key}", self.describe()))
+    }
+
+    /// `None` for the system's roots. Karmada and KubeAdmiral require the key, and take an empty value to mean those.
+    pub fn ca_bundle(self, key: &str) -> Result<Option<Vec<u8>>, String> {
+        match self.0.data["data"].get(key) {
+            Some(value) if value.is_null() || value == "" => Ok(None),
+            _ => self.bytes(key).map(Some),
+        }
     }
 
     pub fn text(self, key: &str) -> Result<String, String> {
