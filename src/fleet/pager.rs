@@ -139,7 +139,7 @@ impl Pager {
             }
         }
         self.columns = self.page.header().columns.clone().unwrap_or_default();
-        Ok(())
+        self.columns.check_count().map_err(MemberError::bad_response)
     }
 
     pub fn kind(&self) -> Option<&str> {

@@ -9,7 +9,7 @@ use futures::future::try_join_all;
 use serde_json::json;
 
 use crate::api::json::quote;
-use crate::api::table::{Columns, column};
+use crate::api::table::Columns;
 use crate::fleet::cursor::{ContinueToken, NameMode, PagePosition, VersionVector};
 use crate::fleet::error::FleetError;
 use crate::fleet::member_request::MemberRequest;
@@ -52,7 +52,7 @@ impl ListWriter {
             columns.unite(&pager.columns);
         }
         if columns.0.is_empty() {
-            columns.0.push(column("Name", "string", 0, "The object's name."));
+            columns = Columns::name_only();
         }
         let kind = match read.form.converted_type(true) {
             Some((kind, _)) => Some(kind.to_owned()),

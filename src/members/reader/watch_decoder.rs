@@ -114,6 +114,9 @@ fn parse(json: &[u8], is_table: bool) -> Result<WatchEvent, WatchError> {
             .map_err(|_| not_an_event())?,
         false => (vec![object], None),
     };
+    if let Some(Err(cause)) = columns.as_ref().map(Columns::check_count) {
+        return Err(WatchError::Permanent(MemberError::bad_response(cause)));
+    }
     if event_type == EventType::Bookmark {
         items.clear();
     }
