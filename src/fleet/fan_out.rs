@@ -59,6 +59,11 @@ where
 
 /// RBAC runs before routing, so a member that lacks a type may answer Forbidden. Its discovery decides.
 pub async fn classify(read: &MemberRequest, member: &Member, error: MemberError) -> MemberFailure {
+    if matches!(error.kind, MemberErrorKind::NotFound | MemberErrorKind::Forbidden)
+        && let Some(mismatch) = path_mismatch(read, member)
+    {
+        return MemberFailure::Missing(mismatch);
+    }
     match (error.kind, read.is_served_by(member)) {
         (MemberErrorKind::NotFound, true) if read.path.name.is_some() => return MemberFailure::NoSuchObject,
         (MemberErrorKind::NotFound, true) | (MemberErrorKind::Forbidden, _) => {
@@ -89,4 +94,30 @@ pub async fn classify(read: &MemberRequest, member: &Member, error: MemberError)
     let served = api_version(&read.path.group, version);
     let message = format!("it serves {} as {served}, not as {}", read.path.type_name(), read.api_version);
     MemberFailure::Missing(MemberError::new(MemberErrorKind::NotFound, message))
+}
+
+/// Why a member that serves the type has no such path. Its 404 then says nothing about its objects.
+fn path_mismatch(read: &MemberRequest, member: &Member) -> Option<MemberError> {
+    let (health, path) = (member.health(), &read.path);
+    let served = health.catalog.as_ref()?.resource(&path.group, &path.version, &path.resource)?;
+    let type_name = path.type_name();
+    let message = match &path.subresource {
+        // The path is not adapted, since the caller was authorized for the scope that it has.
+        _ if !served.has_scope_of(path) => {
+            let [actual, asked] = if served.is_namespaced() {
+                ["namespaced", "cluster-scoped"]
+            } else {
+                ["cluster-scoped", "namespaced"]
+            };
+            format!(
+                "it serves {type_name} as {actual}, not as {asked}: list all namespaces, or use the context fleet@{}",
+                member.name()
+            )
+        }
+        Some(name) if !served.subresources.iter().any(|part| part.subresource == *name) => {
+            format!("it serves {type_name} without the subresource {name}")
+        }
+        _ => return None,
+    };
+    Some(MemberError::new(MemberErrorKind::BadRequest, message))
 }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
+
 use super::cursor::{ContinueToken, NameMode};
+use super::differences::{MemberCopy, fetch_whole, warn_of_differences};
 use super::error::{FleetError, NoSuchObject};
 use super::fan_out::fan_out;
 use super::list::{self, ListWriter};
@@ -16,7 +19,6 @@ use super::splice::WriteContext;
 use crate::api::accept::Form;
 use crate::api::names::MIRROR_GROUP;
 use crate::api::table::CellMapping;
-use crate::members::reader::PendingObject;
 use crate::members::{Member, MemberError};
 
 const MAX_NAMES_IN_CONFLICT: usize = 20;
@@ -27,7 +29,7 @@ pub async fn get(request: FleetRequest, missing: &mut MissingMembers) -> Result<
     if read.form.is_table() {
         return get_table(&request, &targets, missing).await;
     }
-    let (member, object) = find_only_copy(&request, read, &targets, missing).await?;
+    let ((member, object), others) = find_copies(&request, read, &targets, missing).await?;
     let cluster = member.name();
     let json = object.await.map_err(|error| FleetError::of_member(cluster, error))?;
     let rule = read.rewrite_options(route, route.has_plain_name()).rule();
@@ -38,6 +40,12 @@ pub async fn get(request: FleetRequest, missing: &mut MissingMembers) -> Result<
         .map_err(unusable)?
         .write(&WriteContext { cluster, version: "", mapping: &CellMapping::default() }, &mut out);
     out.push(b'\n');
+    if !others.is_empty() {
+        let shown = (member, std::future::ready(Ok(json)).boxed());
+        let copies = std::iter::once(shown).chain(others);
+        let copies = copies.map(|copy| if read.form == Form::Object { copy } else { fetch_whole(read, copy.0) });
+        warn_of_differences(&request, copies.collect(), missing).await?;
+    }
     Ok(FleetResponse::Object(out))
 }
 
@@ -50,15 +58,17 @@ pub async fn locate(request: &FleetRequest, missing: &mut MissingMembers) -> Res
     }
     let mut parent = request.read.with_form(Form::Object);
     parent.inner.path.subresource = None;
-    Ok(find_only_copy(request, &parent, &targets, missing).await?.0)
+    let ((member, _), _) = find_copies(request, &parent, &targets, missing).await?;
+    Ok(member)
 }
 
-async fn find_only_copy(
+/// The copy to show, and the others, which only a Namespace or a CRD may have.
+async fn find_copies(
     request: &FleetRequest,
     read: &MemberRequest,
     targets: &[Target],
     missing: &mut MissingMembers,
-) -> Result<(Arc<Member>, PendingObject), FleetError> {
+) -> Result<(MemberCopy, Vec<MemberCopy>), FleetError> {
     let get = |_, Target { member, .. }| async move {
         let object = member.reader.get(read).await?;
         Ok((member, object))
@@ -76,7 +86,8 @@ async fn find_only_copy(
         }
         missing.check_unambiguous(name)?;
     }
-    copies.into_iter().next().ok_or_else(|| not_found(request))
+    let mut copies = copies.into_iter();
+    Ok((copies.next().ok_or_else(|| not_found(request, missing))?, copies.collect()))
 }
 
 /// A Table can show every copy of a plain name, so there is no conflict.
@@ -91,11 +102,13 @@ async fn get_table(
     };
     let mut pagers = fan_out(read, targets, missing, open).await;
     missing.check(request.view.strict)?;
-    if read.is_shared() {
+    if read.is_shared() && pagers.len() > 1 {
+        let copies = pagers.iter().map(|pager| fetch_whole(read, pager.target.member.clone())).collect();
         pagers.truncate(1);
+        warn_of_differences(request, copies, missing).await?;
     }
     let name_mode = match pagers.len() {
-        0 => return Err(not_found(request)),
+        0 => return Err(not_found(request, missing)),
         1 if request.route.has_plain_name() => NameMode::Plain(None),
         _ => NameMode::NotByName,
     };
@@ -103,7 +116,10 @@ async fn get_table(
     Ok(ListWriter::new(request, pagers, token, None).into_response())
 }
 
-fn not_found(FleetRequest { view, path, route, .. }: &FleetRequest) -> FleetError {
+fn not_found(FleetRequest { view, path, route, .. }: &FleetRequest, missing: &mut MissingMembers) -> FleetError {
+    if let Err(unknown) = missing.check_absent(route.name.as_deref().unwrap_or_default()) {
+        return unknown;
+    }
     let group = if view.is_mirror { MIRROR_GROUP } else { &path.group };
     let error = NoSuchObject::new(group, &path.resource, path.name.as_deref().unwrap_or_default());
     NoSuchObject { unknown_cluster: route.check_unknown_suffix().err(), ..error }.into()

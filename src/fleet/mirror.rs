@@ -4,14 +4,16 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::authorizer::FleetAuthorizer;
+use super::discovery::{common_version, newest_first};
 use super::error::FleetError;
 use super::view::{FleetContext, FleetView};
-use crate::api::discovery::catalog::{Catalog, Resource};
-use crate::api::names::{FLEET_OF_ALL, MIRROR_GROUP, is_own_group};
-use crate::api::path::{ResourcePath, type_name};
+use crate::api::discovery::catalog::{CLUSTER_SCOPED, Catalog, NAMESPACED, Resource};
+use crate::api::names::{FLEET_OF_ALL, MIRROR_GROUP, is_dns_label, is_own_group};
+use crate::api::path::ResourcePath;
 use crate::members::distinct_catalogs;
 
 /// A type that the mirror stands for.
+#[derive(Clone, Copy)]
 struct Original<'a> {
     group: &'a str,
     version: &'a str,
@@ -32,25 +34,27 @@ pub async fn open(
     path: &ResourcePath,
 ) -> Result<(FleetView, ResourcePath), FleetError> {
     let sources = Sources::of(context);
-    let original =
-        sources.originals().find(|original| original.resource.resource == path.resource).ok_or_else(|| {
-            let message = format!("{MIRROR_GROUP} has no type {:?}: the context fleet has every type", path.resource);
-            FleetError::NoSuchType(message)
-        })?;
+    let Some(original) = sources.originals().into_iter().find(|it| it.resource.resource == path.resource) else {
+        if sources.extras().any(|(plural, _)| plural == path.resource) {
+            FleetView::open(context.clone(), authorizer, FLEET_OF_ALL).await?.check_type_is_absent(path)?;
+        }
+        let message = format!("{MIRROR_GROUP} has no type {:?}: the context fleet has every type", path.resource);
+        return Err(FleetError::NoSuchType(message));
+    };
     if path.subresource.is_some() {
         return Err(FleetError::NoSuchType(format!("{MIRROR_GROUP} has no subresources: use the context fleet")));
     }
-    let path = ResourcePath { group: original.group.to_owned(), version: original.version.to_owned(), ..path.clone() };
     let mut view = FleetView::open(context.clone(), authorizer, FLEET_OF_ALL).await?;
-    view.is_mirror = true;
-    Ok((view, path))
+    (view.is_mirror, view.mirrored_type) = (true, Some(Arc::new(original.resource.clone())));
+    let catalogs = distinct_catalogs(&view.members);
+    let groups: Vec<_> = catalogs.iter().filter_map(|catalog| catalog.group(original.group)).collect();
+    let version = common_version(&groups, &path.resource).unwrap_or(original.version);
+    Ok((view, ResourcePath { group: original.group.to_owned(), version: version.to_owned(), ..path.clone() }))
 }
 
 /// Lends `visit` the types that the mirror stands for. This reads only what is in memory.
 pub fn with_mirrored_types<T>(context: &FleetContext, visit: impl FnOnce(Vec<&Resource>) -> T) -> T {
-    let (sources, mut plurals) = (Sources::of(context), HashSet::new());
-    let types = sources.originals().map(|original| original.resource);
-    visit(types.filter(|resource| plurals.insert(&resource.resource)).collect())
+    visit(Sources::of(context).originals().into_iter().map(|original| original.resource).collect())
 }
 
 impl<'a> Sources<'a> {
@@ -61,19 +65,63 @@ impl<'a> Sources<'a> {
         Self { hub: context.hub_catalog(), members, extras }
     }
 
+    /// The plural and the group of each.
+    fn extras(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.extras.iter().map(|name| name.split_once('.').unwrap_or((name, "")))
+    }
+
     /// Of those with the same plural, the first counts.
-    fn originals(&self) -> impl Iterator<Item = Original<'_>> {
-        let is_extra =
-            |original: &Original<'_>| self.extras.contains(&type_name(original.group, &original.resource.resource));
-        self.hub.iter().flat_map(listable).chain(self.members.iter().flat_map(listable).filter(is_extra))
+    fn originals(&self) -> Vec<Original<'_>> {
+        let of_hub = || self.hub.iter().flat_map(|hub| types(hub, None));
+        let mut plurals = HashSet::new();
+        let mut originals: Vec<_> =
+            of_hub().filter(|it| it.can_be_mirrored() && plurals.insert(it.resource.resource.as_str())).collect();
+        let first_extra = originals.len();
+        for (plural, group) in self.extras() {
+            let others = || of_hub().chain(originals[first_extra..].iter().copied()).map(|it| it.resource);
+            let is_free = |name: &str| !others().any(|other| other.resource != plural && is_called(other, name));
+            let is_acceptable = |Resource { response_kind, singular_resource, .. }: &Resource| {
+                is_free(&response_kind.kind) && (singular_resource.is_empty() || is_free(singular_resource))
+            };
+            // One version of each member is checked, since a member may list any number of them.
+            let offered = self.members.iter().filter_map(|catalog| {
+                let named = types(catalog, Some(group)).filter(|it| it.resource.resource == plural);
+                named.filter(Original::can_be_mirrored).min_by_key(|it| newest_first(it.version))
+            });
+            let accepted = offered.filter(|it| is_well_formed(it.resource) && is_acceptable(it.resource));
+            // As in the fleet view, a type is namespaced if it is on any member.
+            let original = accepted.min_by_key(|it| !it.resource.is_namespaced());
+            originals.extend(original.filter(|_| plurals.insert(plural)));
+        }
+        originals
     }
 }
 
-fn listable(catalog: &Arc<Catalog>) -> impl Iterator<Item = Original<'_>> {
+impl Original<'_> {
+    fn can_be_mirrored(&self) -> bool {
+        self.resource.allows("list") && self.resource.resource != "secrets"
+    }
+}
+
+fn types<'a>(catalog: &'a Catalog, only_group: Option<&str>) -> impl Iterator<Item = Original<'a>> {
     let groups = catalog.groups.iter().filter(|group| !is_own_group(&group.name));
+    let groups = groups.filter(move |group| only_group.is_none_or(|name| name == group.name));
     let versions = groups.flat_map(|group| group.versions.iter().map(move |version| (group, version)));
-    let all = versions.flat_map(|(group, version)| {
+    versions.flat_map(|(group, version)| {
         version.resources.iter().map(move |resource| Original { group: &group.name, version: &version.name, resource })
-    });
-    all.filter(|original| original.resource.allows("list") && original.resource.resource != "secrets")
+    })
+}
+
+/// By the rules for a CRD's names. Discovery before 1.27 has no singular for built-in types.
+fn is_well_formed(Resource { response_kind, singular_resource, scope, .. }: &Resource) -> bool {
+    let is_name = |name: &str| is_dns_label(name) && name.starts_with(|first: char| first.is_ascii_alphabetic());
+    is_name(&response_kind.kind.to_ascii_lowercase())
+        && (singular_resource.is_empty() || is_name(singular_resource))
+        && [NAMESPACED, CLUSTER_SCOPED].contains(&scope.as_str())
+}
+
+/// Whether kubectl takes `name` for this type. A second type of that name could capture its requests.
+fn is_called(resource: &Resource, name: &str) -> bool {
+    let long_names = [&resource.resource, &resource.singular_resource, &resource.response_kind.kind];
+    long_names.into_iter().chain(&resource.short_names).any(|known| known.eq_ignore_ascii_case(name))
 }

@@ -55,6 +55,14 @@ impl MissingMembers {
         Ok(())
     }
 
+    /// To be called when no member has an object of this name. Fails if a missing member might.
+    pub(super) fn check_absent(&mut self, name: &str) -> Result<(), FleetError> {
+        if self.missing.iter().any(|(_, cause)| cause.is_transient()) {
+            return Err(self.incomplete(&format!("{name:?} might be in a cluster that did not answer")));
+        }
+        Ok(())
+    }
+
     pub(super) fn incomplete(&mut self, why: &str) -> FleetError {
         FleetError::Incomplete(format!("{why}: {}", self.describe_causes()))
     }

@@ -2,6 +2,7 @@
 
 mod authorizer;
 pub mod cursor;
+mod differences;
 pub mod discovery;
 mod error;
 mod fan_out;

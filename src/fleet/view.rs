@@ -13,11 +13,16 @@ use super::fan_out::MAX_DISCOVERY_AGE;
 use super::missing::MissingMembers;
 use super::route::{Route, Target};
 use crate::api::discovery::catalog::{Catalog, Resource};
+use crate::api::discovery::self_reviews::SELF_REVIEWS;
+use crate::api::discovery::unite::unite_descriptions;
 use crate::api::error::AuthorizationError;
+use crate::api::list_options::ListOptions;
 use crate::api::names::PROXY_GROUP;
 use crate::api::path::ResourcePath;
 use crate::api::request_info::attributes;
 use crate::members::{HealthState, Member, MemberError, Registry, distinct_catalogs};
+
+const NO_READY_MEMBER: &str = "no cluster of this fleet is ready";
 
 /// What all fleet views share.
 pub struct FleetContext {
@@ -36,6 +41,8 @@ pub struct FleetView {
     name: String,
     pub strict: bool,
     pub(super) is_mirror: bool,
+    /// On the mirror, the type as the hub's discovery describes it.
+    pub(super) mirrored_type: Option<Arc<Resource>>,
     /// The fleet's members that the user may use, in order of name.
     pub members: Vec<Arc<Member>>,
 }
@@ -53,34 +60,72 @@ impl FleetView {
         let definition = fleet.definition.as_ref().map_err(malformed)?;
         let members = snapshot.members.iter().filter(|member| fleet.includes(member)).cloned().collect();
         let members = authorizer.permitted_members(members).await?;
-        Ok(Self { context, authorizer, name: name.to_owned(), strict: definition.strict, is_mirror: false, members })
+        let (name, strict) = (name.to_owned(), definition.strict);
+        Ok(Self { context, authorizer, name, strict, is_mirror: false, mirrored_type: None, members })
     }
 
     /// The same view with the present members and rights.
     pub(super) async fn reopen(&self) -> Result<Self, FleetError> {
         self.authorizer.authorize_endpoint().await?;
         let reopened = Self::open(self.context.clone(), self.authorizer.clone(), &self.name).await?;
-        Ok(Self { strict: self.strict || reopened.strict, is_mirror: self.is_mirror, ..reopened })
+        Ok(Self { strict: self.strict || reopened.strict, members: reopened.members, ..self.clone() })
     }
 
-    /// Finds the path's type in the members' discovery.
+    /// Unites what the members' discovery says of the path's type. Where their scopes differ, it has the path's.
     pub async fn resolve(&self, path: &ResourcePath) -> Result<Resource, FleetError> {
-        let find = |catalog: Arc<Catalog>| catalog.resource(&path.group, &path.version, &path.resource).cloned();
-        let of_members = || self.members.iter().find_map(|member| find(member.health().catalog.clone()?));
-        let has_no_catalog = || self.members.iter().all(|member| member.health().catalog.is_none());
-        let of_hub = || (self.is_mirror || has_no_catalog()).then(|| find(self.context.hub_catalog()?))?;
-        if let Some(resource) = of_members().or_else(of_hub) {
+        if let Some(resource) = self.describe(path) {
             return Ok(resource);
         }
         join_all(self.members.iter().map(|member| member.health_state.refresh_discovery(MAX_DISCOVERY_AGE))).await;
-        of_members().ok_or_else(|| match self.members.first().filter(|_| has_no_catalog()) {
-            Some(member) => FleetError::of_member(member.name(), MemberError::unavailable(&member.health().message)),
-            None => FleetError::NoSuchType(format!(
-                "no cluster of this fleet is known to serve {} in {}",
-                path.type_name(),
-                path.api_version()
-            )),
-        })
+        if let Some(resource) = self.describe(path) {
+            return Ok(resource);
+        }
+        self.check_type_is_absent(path)?;
+        let (name, version) = (path.type_name(), path.api_version());
+        Err(FleetError::NoSuchType(format!("no cluster of this fleet is known to serve {name} in {version}")))
+    }
+
+    fn describe(&self, path: &ResourcePath) -> Option<Resource> {
+        let catalogs = self.catalogs();
+        let listed = catalogs
+            .iter()
+            .chain([&*SELF_REVIEWS])
+            .filter_map(|it| it.resource(&path.group, &path.version, &path.resource));
+        let descriptions: Vec<&Resource> = self.mirrored_type.as_deref().into_iter().chain(listed).collect();
+        let mut united = unite_descriptions(&descriptions)?;
+        if let Some(in_scope) = descriptions.iter().find(|it| it.has_scope_of(path)) {
+            united.scope.clone_from(&in_scope.scope);
+        }
+        Some(united)
+    }
+
+    /// To be called when no catalog has the path's type. Fails if the path is for a member whose types are unknown.
+    pub(super) fn check_type_is_absent(&self, path: &ResourcePath) -> Result<(), FleetError> {
+        let targets = Route::new(&self.members, path, &ListOptions::default())?.targets;
+        let mut unknown =
+            missing_where(targets.iter().map(|target| &target.member), |it| it.health().catalog.is_none());
+        if unknown.missing.is_empty() {
+            return Ok(());
+        }
+        Err(unknown.incomplete(&format!("{} might be served by a cluster that has not answered", path.type_name())))
+    }
+
+    /// The members whose types are unknown. Fails if that leaves no type to offer.
+    pub fn undiscovered_members(&self) -> Result<MissingMembers, FleetError> {
+        let mut unknown = missing_where(self.members.iter(), |member| member.health().catalog.is_none());
+        if !unknown.missing.is_empty() && self.catalogs().is_empty() {
+            return Err(unknown.incomplete(NO_READY_MEMBER));
+        }
+        Ok(unknown)
+    }
+
+    /// Fails, with the causes, if there are members and none is ready.
+    pub(super) fn check_any_is_ready(&self) -> Result<(), FleetError> {
+        let mut unready = missing_where(self.members.iter(), |member| !member.health().ready);
+        if !self.members.is_empty() && unready.missing.len() == self.members.len() {
+            return Err(unready.incomplete(NO_READY_MEMBER));
+        }
+        Ok(())
     }
 
     /// The route's targets on which the user may do `verb`. The others are added to `missing`.
@@ -126,4 +171,16 @@ impl FleetContext {
     pub(super) fn hub_catalog(&self) -> Option<Arc<Catalog>> {
         self.hub.as_ref()?.current().catalog.clone()
     }
+}
+
+/// Each has its health as the cause.
+fn missing_where<'a>(
+    members: impl Iterator<Item = &'a Arc<Member>>,
+    is_missing: impl Fn(&Member) -> bool,
+) -> MissingMembers {
+    let mut missing = MissingMembers::default();
+    for member in members.filter(|member| is_missing(member)) {
+        missing.add(member.name(), MemberError::unavailable(&member.health().message));
+    }
+    missing
 }

@@ -21,6 +21,10 @@ use crate::client::RequestClass;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const GROUPS_AT_ONCE: usize = 16;
+/// Each costs a request to a server without aggregated discovery.
+const MAX_LEGACY_GROUP_VERSIONS: usize = 10_000;
+/// A parsed entry takes some hundred bytes, however short its JSON is. A custom resource has about four.
+const MAX_ENTRIES: usize = 200_000;
 
 pub(super) struct ProbeResponse {
     pub code: StatusCode,
@@ -112,30 +116,65 @@ impl RootCache {
         if self.catalog.is_some() && digest == self.digest && (self.is_aggregated || !is_full) {
             return Ok(false);
         }
-        let (discovered, is_aggregated) = match parse::root(&response.body) {
+        let mut size = Size::default();
+        size.add(&response.body).map_err(|cause| failed(&cause))?;
+        // The largest document takes too long for a thread that serves requests.
+        let root = tokio::task::spawn_blocking(move || parse::root(&response.body)).await.ok().flatten();
+        let (discovered, is_aggregated) = match root {
             Some(Root::Aggregated(discovered)) => (discovered, true),
-            Some(Root::Legacy(groups)) => (fetch_legacy(client, groups).await, false),
+            Some(Root::Legacy(groups)) => {
+                (fetch_legacy(client, groups, size).await.map_err(|cause| failed(&cause))?, false)
+            }
             None => return Err(failed("the answer is not a Kubernetes discovery document")),
         };
-        let catalog = Some(Catalog::interned(discovered.groups, discovered.orphans));
-        *self = Self { etag: response.etag, digest, is_aggregated, catalog };
+        *self = Self { etag: response.etag, digest, is_aggregated, catalog: Some(discovered.into_catalog()) };
         Ok(true)
     }
 }
 
-async fn fetch_legacy(client: &MemberClient, groups: Vec<(String, Vec<String>)>) -> Discovered {
+/// Of a root document and those that it leads to.
+#[derive(Default)]
+struct Size {
+    bytes: usize,
+    entries: usize,
+}
+
+impl Size {
+    fn add(&mut self, document: &[u8]) -> Result<(), String> {
+        self.bytes += document.len();
+        self.entries += memchr::memchr_iter(b'{', document).count();
+        if self.bytes > MAX_OBJECT_BYTES || self.entries > MAX_ENTRIES {
+            return Err(format!("it has more than {} MiB or {MAX_ENTRIES} JSON objects", MAX_OBJECT_BYTES >> 20));
+        }
+        Ok(())
+    }
+}
+
+async fn fetch_legacy(
+    client: &MemberClient,
+    groups: Vec<(String, Vec<String>)>,
+    mut size: Size,
+) -> Result<Discovered, String> {
+    if groups.iter().map(|(_, versions)| versions.len()).sum::<usize>() > MAX_LEGACY_GROUP_VERSIONS {
+        return Err(format!("it lists more than {MAX_LEGACY_GROUP_VERSIONS} group versions"));
+    }
     let mut requests = Vec::new();
     for (group, versions) in &groups {
         requests.extend(versions.iter().map(|version| async move {
-            let response = fetch(client, get(&group_version_path(group, version), "application/json")).await;
-            let body = response.ok().filter(|response| response.code == StatusCode::OK).map(|response| response.body);
-            (group, version, parse::legacy_resources(&body.unwrap_or_default()))
+            (group, version, Box::pin(fetch_resources(client, group, version)).await.unwrap_or_default())
         }));
     }
     let mut responses = futures::stream::iter(requests).buffered(GROUPS_AT_ONCE);
     let mut discovered = Discovered::default();
-    while let Some((group, version, resources)) = responses.next().await {
-        discovered.add(group, version.clone(), resources);
+    while let Some((group, version, body)) = responses.next().await {
+        size.add(&body)?;
+        discovered.add(group, version.clone(), parse::legacy_resources(&body));
     }
-    discovered
+    Ok(discovered)
+}
+
+async fn fetch_resources(client: &MemberClient, group: &str, version: &str) -> Option<Vec<u8>> {
+    let path = parse::is_group_version(group, version).then(|| group_version_path(group, version))?;
+    let response = fetch(client, get(&path, "application/json")).await.ok()?;
+    (response.code == StatusCode::OK).then_some(response.body)
 }

@@ -9,4 +9,5 @@ mod fleet_view;
 mod lab;
 mod operations;
 mod shared;
+mod types;
 mod writable;

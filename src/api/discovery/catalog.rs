@@ -6,6 +6,11 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::api::path::ResourcePath;
+
+pub const NAMESPACED: &str = "Namespaced";
+pub const CLUSTER_SCOPED: &str = "Cluster";
+
 /// Every group in it has a version, and every version a resource.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Catalog {
@@ -106,7 +111,12 @@ impl Version {
 
 impl Resource {
     pub fn is_namespaced(&self) -> bool {
-        self.scope == "Namespaced"
+        self.scope == NAMESPACED
+    }
+
+    /// Whether the path suits the type's scope. A list of all namespaces suits both.
+    pub fn has_scope_of(&self, path: &ResourcePath) -> bool {
+        if self.is_namespaced() { path.namespace.is_some() || path.name.is_none() } else { path.namespace.is_none() }
     }
 
     pub fn allows(&self, verb: &str) -> bool {
@@ -137,7 +147,12 @@ impl<T: Hash + Eq> Interner<T> {
         if let Some(existing) = known.get(&hash).and_then(Weak::upgrade).filter(|existing| **existing == value) {
             return existing;
         }
-        known.retain(|_, entry| entry.strong_count() > 0);
+        // Only when the table is full, and with room for as many again, so that the cost for each value is constant.
+        if known.len() == known.capacity() {
+            known.retain(|_, entry| entry.strong_count() > 0);
+            let live = known.len();
+            known.reserve(live);
+        }
         let value = Arc::new(value);
         known.insert(hash, Arc::downgrade(&value));
         value

@@ -2,3 +2,5 @@
 
 pub mod catalog;
 pub mod parse;
+pub mod self_reviews;
+pub mod unite;

@@ -1,12 +1,18 @@
 //! Reads a server's discovery documents, in each of their forms.
 
+use std::sync::Arc;
+
+use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::catalog::{Group, Kind, Resource, Subresource, Version, nullable};
+use super::catalog::{CLUSTER_SCOPED, Catalog, Group, Kind, NAMESPACED, Resource, Subresource, Version, nullable};
 use crate::api::path::{api_version, check_segment};
 
 pub const ACCEPT_ANY_FORM: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+
+/// As for any DNS name. A group's name is repeated for each of its versions, and a resource's for each subresource.
+const MAX_NAME_BYTES: usize = 253;
 
 /// The document at `/api` or `/apis`.
 pub enum Root {
@@ -15,10 +21,10 @@ pub enum Root {
     Legacy(Vec<(String, Vec<String>)>),
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Discovered {
-    pub groups: Vec<Group>,
-    pub orphans: Vec<String>,
+    groups: IndexMap<String, Vec<Version>>,
+    orphans: Vec<String>,
 }
 
 impl Discovered {
@@ -27,39 +33,38 @@ impl Discovered {
         resources.retain(|resource| is_name(&resource.resource));
         let is_usable =
             |resource: &Resource| !resource.response_kind.kind.is_empty() || !resource.subresources.is_empty();
-        if !resources.iter().any(is_usable) || !is_name(&version) || !(group.is_empty() || is_name(group)) {
-            return self.orphans.push(api_version(group, &version));
+        if !resources.iter().any(is_usable) || !is_group_version(group, &version) {
+            let shortened = |name: &str| format!("{name:.MAX_NAME_BYTES$}");
+            return self.orphans.push(api_version(&shortened(group), &shortened(&version)));
         }
-        let version = Version { name: version, resources };
-        match self.groups.iter_mut().find(|known| known.name == group) {
-            Some(known) => known.versions.push(version),
-            None => self.groups.push(Group { name: group.to_owned(), versions: vec![version] }),
-        }
+        self.groups.entry(group.to_owned()).or_default().push(Version { name: version, resources });
+    }
+
+    pub fn into_catalog(self) -> Arc<Catalog> {
+        let groups = self.groups.into_iter().map(|(name, versions)| Group { name, versions });
+        Catalog::interned(groups.collect(), self.orphans)
     }
 }
 
-fn is_name(text: &str) -> bool {
-    check_segment(text).is_ok() && !text.contains(['/', '%', '?', '#', ' '])
+pub fn is_group_version(group: &str, version: &str) -> bool {
+    is_name(version) && (group.is_empty() || is_name(group))
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "kind")]
-enum RootDocument {
-    #[serde(rename = "APIGroupDiscoveryList")]
-    Aggregated {
-        #[serde(default, deserialize_with = "nullable")]
-        items: Vec<AggregatedGroup>,
-    },
-    #[serde(rename = "APIGroupList")]
-    Groups {
-        #[serde(default, deserialize_with = "nullable")]
-        groups: Vec<LegacyGroup>,
-    },
-    #[serde(rename = "APIVersions")]
-    CoreVersions {
-        #[serde(default, deserialize_with = "nullable")]
-        versions: Vec<String>,
-    },
+fn is_name(text: &str) -> bool {
+    text.len() <= MAX_NAME_BYTES && check_segment(text).is_ok() && !text.contains(['/', '%', '?', '#', ' '])
+}
+
+/// The fields of all three kinds. For a tagged enum, serde would first copy the whole document into a tree.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RootDocument {
+    kind: String,
+    #[serde(deserialize_with = "nullable")]
+    items: Vec<AggregatedGroup>,
+    #[serde(deserialize_with = "nullable")]
+    groups: Vec<LegacyGroup>,
+    #[serde(deserialize_with = "nullable")]
+    versions: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -120,8 +125,9 @@ struct LegacyResource {
 }
 
 pub fn root(body: &[u8]) -> Option<Root> {
-    Some(match serde_json::from_slice(body).ok()? {
-        RootDocument::Aggregated { items } => {
+    let RootDocument { kind, items, groups, versions } = serde_json::from_slice(body).ok()?;
+    Some(match kind.as_str() {
+        "APIGroupDiscoveryList" => {
             let mut found = Discovered::default();
             for group in items {
                 for listed in group.versions {
@@ -131,7 +137,7 @@ pub fn root(body: &[u8]) -> Option<Root> {
             }
             Root::Aggregated(found)
         }
-        RootDocument::Groups { groups } => Root::Legacy(
+        "APIGroupList" => Root::Legacy(
             groups
                 .into_iter()
                 .map(|group| {
@@ -141,7 +147,8 @@ pub fn root(body: &[u8]) -> Option<Root> {
                 })
                 .collect(),
         ),
-        RootDocument::CoreVersions { versions } => Root::Legacy(vec![(String::new(), versions)]),
+        "APIVersions" => Root::Legacy(vec![(String::new(), versions)]),
+        _ => return None,
     })
 }
 
@@ -149,12 +156,12 @@ pub fn root(body: &[u8]) -> Option<Root> {
 pub fn legacy_resources(body: &[u8]) -> Vec<Resource> {
     let mut listed = serde_json::from_slice::<LegacyResources>(body).unwrap_or_default().resources;
     listed.sort_by_key(|entry| entry.name.contains('/'));
-    let mut resources: Vec<Resource> = Vec::new();
+    let mut resources = IndexMap::<String, Resource>::new();
     for entry in listed {
         let response_kind = Kind { group: entry.group, version: entry.version, kind: entry.kind };
-        let scope = if entry.namespaced { "Namespaced" } else { "Cluster" }.to_owned();
+        let scope = if entry.namespaced { NAMESPACED } else { CLUSTER_SCOPED }.to_owned();
         let Some((parent, name)) = entry.name.split_once('/') else {
-            resources.push(Resource {
+            resources.entry(entry.name.clone()).or_insert(Resource {
                 resource: entry.name,
                 response_kind,
                 scope,
@@ -167,15 +174,8 @@ pub fn legacy_resources(body: &[u8]) -> Vec<Resource> {
             continue;
         };
         let subresource = Subresource { subresource: name.to_owned(), response_kind, verbs: entry.verbs };
-        match resources.iter_mut().find(|resource| resource.resource == parent) {
-            Some(resource) => resource.subresources.push(subresource),
-            None => resources.push(Resource {
-                resource: parent.to_owned(),
-                scope,
-                subresources: vec![subresource],
-                ..Resource::default()
-            }),
-        }
+        let without_kind = || Resource { resource: parent.to_owned(), scope, ..Resource::default() };
+        resources.entry(parent.to_owned()).or_insert_with(without_kind).subresources.push(subresource);
     }
-    resources
+    resources.into_values().collect()
 }

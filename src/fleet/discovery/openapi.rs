@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tracing::Instrument;
 
-use super::union::unite;
+use super::union::catalog;
 use super::version::release;
 use crate::api::accept::JSON;
 use crate::api::error::RequestError;
@@ -17,7 +17,7 @@ use crate::client::RequestClass;
 use crate::fleet::error::FleetError;
 use crate::fleet::view::FleetView;
 use crate::members::reader::STALL_FACTOR;
-use crate::members::{Member, MemberError, distinct_catalogs};
+use crate::members::{Member, MemberError};
 
 const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 const PROTOBUF_V2: &str = "application/com.github.proto-openapi.spec.v2@v1.0+protobuf";
@@ -55,28 +55,31 @@ async fn fetch(view: &FleetView, member: &Member, path: &str, accept: &str) -> R
 
 /// The newest member's: this form is one document, usually in protobuf, which cannot be united cheaply.
 pub async fn openapi_v2(view: &FleetView, as_protobuf: bool) -> Result<Vec<u8>, FleetError> {
+    view.check_any_is_ready()?;
     let member = representatives(view).into_iter().next().ok_or(FleetError::NoReadyMember)?;
     fetch(view, member, "/openapi/v2", if as_protobuf { PROTOBUF_V2 } else { JSON }).await
 }
 
 /// The group versions that have a v3 document, as in `apis/apps/v1`.
-pub async fn openapi_v3_paths(view: &FleetView) -> Vec<String> {
+pub async fn openapi_v3_paths(view: &FleetView) -> Result<Vec<String>, FleetError> {
+    view.check_any_is_ready()?;
     let indexes = join_all(
         representatives(view).into_iter().take(MAX_ASKED).map(|member| fetch(view, member, "/openapi/v3", JSON)),
     )
     .await;
     let indexes = indexes.iter().flatten().filter_map(|index| serde_json::from_slice::<Specification>(index).ok());
     let described: BTreeSet<String> = indexes.flat_map(|index| index.paths.into_keys()).collect();
-    let catalog = unite(&distinct_catalogs(&view.members));
+    let catalog = catalog(view, None);
     let versions = catalog
         .groups
         .iter()
         .flat_map(|group| group.versions.iter().map(|version| group_version_path(&group.name, &version.name)));
-    versions.map(|path| path.trim_start_matches('/').to_owned()).filter(|path| described.contains(path)).collect()
+    Ok(versions.map(|path| path.trim_start_matches('/').to_owned()).filter(|path| described.contains(path)).collect())
 }
 
 /// The newest member's, completed by those that have other types in the group version.
 pub async fn openapi_v3(view: &FleetView, group: &str, version: &str) -> Result<String, FleetError> {
+    view.check_any_is_ready()?;
     let mut covered = HashSet::new();
     let mut members = representatives(view);
     members.retain(|member| {

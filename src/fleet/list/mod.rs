@@ -42,6 +42,7 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
     }
     missing.check(request.view.strict || pinned.is_some())?;
     if pagers.iter().all(|pager| pager.is_empty) {
+        request.route.name.as_deref().map(|name| missing.check_absent(name)).transpose()?;
         request.route.check_unknown_suffix()?;
     }
     let name_mode = name_mode(

@@ -95,6 +95,8 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
 
     let mut with_items = members.iter().filter(|member| member.has_items()).map(OpenedMember::target).peekable();
     if with_items.peek().is_none() && known_name_mode.is_none() {
+        let listed_name = route.name.as_deref().filter(|_| from.is_none() && needs.initial_events);
+        listed_name.map(|name| missing.check_absent(name)).transpose()?;
         route.check_unknown_suffix()?;
     }
     let name_mode = match known_name_mode {

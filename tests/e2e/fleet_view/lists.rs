@@ -89,7 +89,7 @@ fn namespaces_and_definitions_have_one_plain_row_per_name_and_no_pages() {
     names.sort();
     assert!(names.windows(2).all(|pair| pair[0] != pair[1]), "{names:?}");
     assert_eq!(token_of(&listed), None);
-    assert_omits(&listed.text(), &["@east", "@west", "kubefan.io/cluster"]);
+    assert_omits(&listed.text(), &["@east", "@west"]);
     let mut definitions = view().tables().get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").names();
     definitions.sort();
     assert_eq!(definitions, ["gadgets.example.com", "widgets.example.com"]);

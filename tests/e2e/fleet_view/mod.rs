@@ -3,8 +3,8 @@
 mod bad_input;
 mod callers;
 mod clients;
-mod discovery;
 mod failing_watches;
+pub mod discovery;
 mod get;
 mod health;
 mod kubectl;
@@ -15,7 +15,7 @@ mod paging;
 mod real_pair;
 mod reflector;
 mod selectors;
-mod setup;
+pub mod setup;
 mod skew;
 mod throttling;
 mod types;

@@ -41,6 +41,14 @@ fn members_of_three_versions_read_as_one_cluster() {
         assert_eq!(server.wait_until_ready(name)["status"]["orphanedGroups"].as_array().map_or(0, Vec::len), 0);
     }
 
+    let groups = view.get("/apis").ok();
+    for name in ["apps", "autoscaling", "batch", "policy", "storage.k8s.io", "flowcontrol.apiserver.k8s.io"] {
+        let group = entries(&groups["groups"]).iter().find(|group| group["name"] == name).unwrap();
+        assert_eq!(group["preferredVersion"]["version"], if name == "autoscaling" { "v2" } else { "v1" }, "{name}");
+    }
+    view.kubectl("get hpa,cronjobs,pdb,endpointslices,csistoragecapacities,services -A").clean();
+    assert_mentions(&view.kubectl("auth whoami").clean(), &["Username"]);
+
     // Jobs gained a Status column, before Completions, in 1.30.
     let table = view.tables().get(JOBS).ok();
     assert_eq!(column(&table, "Name"), ["job@aged", "job@dated", "job@east"]);

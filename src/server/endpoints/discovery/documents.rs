@@ -38,6 +38,15 @@ impl<'a> Document<'a> {
             _ => None,
         }
     }
+
+    /// The group that it is about, unless it lists all.
+    pub fn only_group(self) -> Option<&'a str> {
+        match self {
+            Self::Core => Some(""),
+            Self::Groups => None,
+            Self::Group(group) | Self::Resources { group, .. } => Some(group),
+        }
+    }
 }
 
 pub fn exists(catalog: &Catalog, document: Document<'_>) -> bool {

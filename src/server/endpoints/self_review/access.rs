@@ -4,6 +4,7 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::scope::ReviewScope;
+use crate::api::discovery::self_reviews::is_self_review;
 use crate::api::error::{AuthorizationError, RequestError};
 use crate::api::review::AccessSpec;
 use crate::api::text::one_line;
@@ -21,6 +22,13 @@ pub async fn review(scope: &ReviewScope<'_>, mut access: AccessSpec) -> Result<V
     }
     let mut members = scope.members.to_vec();
     if let Some(attributes) = &mut access.resource_attributes {
+        // The caller has just created one.
+        if attributes.verb == "create"
+            && attributes.subresource.is_empty()
+            && is_self_review(&attributes.group, &attributes.resource)
+        {
+            return Ok(json!({"allowed": true}));
+        }
         scope.narrow(&mut attributes.namespace, &mut members);
         scope.narrow(&mut attributes.name, &mut members);
     }

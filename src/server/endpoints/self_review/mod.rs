@@ -9,6 +9,7 @@ use http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 
 pub use self::scope::ReviewScope;
+use crate::api::discovery::self_reviews::{ACCESS_REVIEW, RULES_REVIEW, SELF_REVIEWS, USER_REVIEW};
 use crate::api::request_info::RequestInfo;
 use crate::api::review::{self, AccessReview, RulesReview};
 use crate::members::Access;
@@ -25,13 +26,13 @@ pub enum ReviewKind {
 
 impl ReviewKind {
     pub fn of(info: &RequestInfo) -> Option<Self> {
-        match info.path.segments().as_slice() {
-            _ if info.method != Method::POST => None,
-            ["apis", "authorization.k8s.io", "v1", "selfsubjectaccessreviews"] => Some(Self::Access),
-            ["apis", "authorization.k8s.io", "v1", "selfsubjectrulesreviews"] => Some(Self::Rules),
-            ["apis", "authentication.k8s.io", "v1" | "v1beta1" | "v1alpha1", "selfsubjectreviews"] => Some(Self::User),
-            _ => None,
-        }
+        let ["apis", group, version, resource] = *info.path.segments().as_slice() else { return None };
+        let listed = SELF_REVIEWS.resource(group, version, resource).filter(|_| info.method == Method::POST)?;
+        Some(match listed.response_kind.kind.as_str() {
+            ACCESS_REVIEW => Self::Access,
+            RULES_REVIEW => Self::Rules,
+            _ => Self::User,
+        })
     }
 }
 
@@ -41,13 +42,13 @@ pub async fn serve(scope: &ReviewScope<'_>, kind: ReviewKind, info: &RequestInfo
     let mut review = match kind {
         ReviewKind::Access => {
             let spec = review::decode::<AccessReview>(content_type, &body)?.spec.unwrap_or_default();
-            json!({"kind": "SelfSubjectAccessReview", "spec": spec, "status": access::review(scope, spec.clone()).await?})
+            json!({"kind": ACCESS_REVIEW, "spec": spec, "status": access::review(scope, spec.clone()).await?})
         }
         ReviewKind::Rules => {
             let spec = review::decode::<RulesReview>(content_type, &body)?.spec.unwrap_or_default();
-            json!({"kind": "SelfSubjectRulesReview", "spec": spec, "status": scope.rules(&spec.namespace).await?})
+            json!({"kind": RULES_REVIEW, "spec": spec, "status": scope.rules(&spec.namespace).await?})
         }
-        ReviewKind::User => json!({"kind": "SelfSubjectReview", "status": review_user(scope, info).await?}),
+        ReviewKind::User => json!({"kind": USER_REVIEW, "status": review_user(scope, info).await?}),
     };
     review["apiVersion"] = json!(info.resource.as_ref().map(|path| path.api_version()));
     review["metadata"] = json!({});

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::scope::ReviewScope;
@@ -23,26 +24,22 @@ impl ReviewScope<'_> {
         self.narrow(&mut namespace, &mut members);
         let (viewers, others): (Vec<_>, Vec<_>) =
             members.into_iter().partition(|member| matches!(member.record.access, Access::Viewer { .. }));
-        let (mut rules, mut errors) = (Vec::new(), Vec::new());
+        let (mut rules, mut errors) = (IndexSet::new(), Vec::new());
         if !viewers.is_empty() {
-            rules = self.viewer_rules(&viewers, &namespace).await?;
+            rules.extend(self.viewer_rules(&viewers, &namespace).await?);
             errors.push("rights to single objects of viewer members are not listed".to_owned());
         }
         let namespace = &namespace;
         let ask = |member: Arc<Member>| async move { (self.member_rules(&member, namespace).await, member) };
         let mut answers = stream::iter(others).map(ask).buffered(REVIEWS_AT_ONCE);
         while let Some((answer, member)) = answers.next().await {
-            for rule in answer
-                .inspect_err(|cause| errors.push(format!("cluster {}: {cause}", member.name())))
-                .unwrap_or_default()
-            {
-                if !rules.contains(&rule) {
-                    rules.push(rule);
-                }
+            match answer {
+                Ok(of_member) => rules.extend(of_member),
+                Err(cause) => errors.push(format!("cluster {}: {cause}", member.name())),
             }
         }
         Ok(json!({
-            "resourceRules": rules,
+            "resourceRules": Value::from_iter(rules),
             "nonResourceRules": [{"verbs": ["get"], "nonResourceURLs": ["/api", "/api/*", "/apis", "/apis/*", "/openapi/*", "/version"]}],
             "incomplete": !errors.is_empty(),
             "evaluationError": errors.join("; "),

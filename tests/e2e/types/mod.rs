@@ -1,0 +1,9 @@
+//! Members that disagree on a type or on a Namespace, and members whose types are unknown.
+
+mod copies;
+mod definitions;
+mod large;
+mod mirror_names;
+mod self_reviews;
+mod setup;
+mod unknown;
