@@ -50,8 +50,9 @@ impl MemberRequest {
         let is_scale = self.path.subresource.as_deref() == Some("scale");
         let is_table = self.form.is_table();
         RewriteOptions {
-            group: &self.path.group,
-            resource: if is_scale { "" } else { &self.path.resource },
+            group: if is_scale { "autoscaling" } else { &self.path.group },
+            version: &self.path.version,
+            resource: if is_scale { "scale" } else { &self.path.resource },
             is_shared: self.is_shared(),
             qualify_name: if self.is_shared() { route.name_was_qualified } else { !is_plain },
             qualify_namespace: route.namespace_was_qualified,

@@ -83,8 +83,8 @@ pub fn wrap(message: &[u8]) -> Vec<u8> {
 /// The splicer takes what serde_json takes, writes only JSON, and agrees with a plain rewrite.
 pub fn splicer(input: &[u8]) {
     let parsed = serde_json::from_slice::<Value>(input).ok().filter(Value::is_object);
-    for (group, resource) in TYPES {
-        let rule = RewriteOptions { group, resource, qualify_name: true, ..RewriteOptions::default() }.rule();
+    for kind @ (group, version, resource) in TYPES {
+        let rule = RewriteOptions { group, version, resource, qualify_name: true, ..RewriteOptions::default() }.rule();
         let scanned = match rule.scan(input) {
             Ok(scanned) => scanned,
             Err(error) => return assert!(parsed.is_none(), "{error}"),
@@ -94,10 +94,7 @@ pub fn splicer(input: &[u8]) {
         scanned.write(&WriteContext { cluster: CLUSTER, version: "", mapping: &CellMapping::default() }, &mut out);
         serde_json::from_slice::<IgnoredAny>(&out).unwrap();
         if let Some(object) = parsed.as_ref().filter(|object| !repeats_a_key(input, object)) {
-            assert_eq!(
-                serde_json::from_slice::<Value>(&out).unwrap(),
-                oracle::rewrite(object.clone(), group, resource)
-            );
+            assert_eq!(serde_json::from_slice::<Value>(&out).unwrap(), oracle::rewrite(object.clone(), kind));
         }
     }
 }

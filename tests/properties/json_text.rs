@@ -5,33 +5,76 @@ use proptest::sample::select;
 
 /// An object with the fields that the splicer's rules name, where any part may be missing or of another type.
 pub fn object() -> BoxedStrategy<String> {
-    let named = || fields(vec![("name", string())]);
-    let labels = || part(vec![("app", string()), ("kubefan.io/cluster", string()), ("kubefan.io/name", any_value())]);
-    let metadata = || {
-        part(vec![
-            ("name", odd(string())),
-            ("labels", labels()),
-            ("annotations", labels()),
-            ("ownerReferences", list(named())),
-        ])
-    };
-    let backend = || part(vec![("service", odd(named()))]);
-    let rule = part(vec![("http", part(vec![("paths", list(part(vec![("backend", backend())])))]))]);
-    let spec = part(vec![
-        ("nodeName", odd(string())),
-        ("volumes", list(part(vec![("persistentVolumeClaim", part(vec![("claimName", odd(string()))]))]))),
-        ("selector", part(vec![("matchLabels", labels()), ("app", string())])),
-        ("template", part(vec![("metadata", metadata())])),
+    let account = part(vec![("name", odd(one_of(&["*", r"\u002a", "web"])))]);
+    let backend = || part(vec![("service", named("name"))]);
+    let rule = part(vec![
+        ("http", part(vec![("paths", list(part(vec![("backend", backend())])))])),
+        ("subjects", list(part(vec![("serviceAccount", account)]))),
+    ]);
+    let mut spec = pod_spec();
+    spec.extend([
+        ("selector", selector()),
+        ("template", part(vec![("metadata", metadata()), ("spec", named("serviceAccountName"))])),
         ("defaultBackend", backend()),
         ("rules", list(rule)),
     ]);
+    let disrupted = part(vec![("web", any_value()), ("", string())]);
+    let status = part(vec![("selector", odd(string())), ("disruptedPods", disrupted), ("other", any_value())]);
     fields(vec![
         ("metadata", metadata()),
-        ("spec", spec),
-        ("involvedObject", odd(named())),
-        ("regarding", odd(named())),
-        ("status", any_value()),
+        ("spec", part(spec)),
+        ("involvedObject", reference()),
+        ("regarding", reference()),
+        ("subjects", list(reference())),
+        ("status", status),
     ])
+}
+
+fn metadata() -> BoxedStrategy<String> {
+    let labels = || {
+        part(vec![
+            ("kubernetes.io/service-name", string()),
+            ("kubefan.io/cluster", string()),
+            ("kubefan.io/name", any_value()),
+        ])
+    };
+    let owners = list(reference());
+    part(vec![("name", odd(string())), ("labels", labels()), ("annotations", labels()), ("ownerReferences", owners)])
+}
+
+fn pod_spec() -> Vec<(&'static str, BoxedStrategy<String>)> {
+    let source = part(vec![("name", string()), ("secretRef", named("name"))]);
+    vec![
+        ("nodeName", odd(string())),
+        ("volumes", list(part(vec![("persistentVolumeClaim", named("claimName"))]))),
+        ("containers", list(part(vec![("name", string()), ("envFrom", list(source))]))),
+        ("topologySpreadConstraints", list(part(vec![("labelSelector", selector())]))),
+    ]
+}
+
+fn reference() -> BoxedStrategy<String> {
+    let kinds = &["Pod", "Namespace", r"N\u0061mespace", "CustomResourceDefinition", "ServiceAccount", "User"];
+    part(vec![
+        ("name", string()),
+        ("namespace", string()),
+        ("kind", odd(one_of(kinds))),
+        ("apiVersion", odd(one_of(&["v1", "apiextensions.k8s.io/v1", "example.com/v1"]))),
+    ])
+}
+
+/// Often empty, which has a meaning of its own.
+fn selector() -> BoxedStrategy<String> {
+    let or_empty = |usual| prop_oneof![2 => usual, 1 => fields(Vec::new())].boxed();
+    let labels = or_empty(part(vec![("app", string()), ("kubefan.io/cluster", string())]));
+    or_empty(part(vec![("matchLabels", labels), ("matchExpressions", list(named("key"))), ("app", string())]))
+}
+
+fn named(key: &'static str) -> BoxedStrategy<String> {
+    part(vec![(key, odd(string()))])
+}
+
+fn one_of(texts: &'static [&'static str]) -> BoxedStrategy<String> {
+    select(texts).prop_map(|text| format!("\"{text}\"")).boxed()
 }
 
 fn any_value() -> BoxedStrategy<String> {

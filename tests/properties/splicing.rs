@@ -21,7 +21,7 @@ fn splice(
     list: &[u8],
     gzip: bool,
     chunk_sizes: &[usize],
-    (group, resource): (&str, &str),
+    (group, version, resource): (&str, &str, &str),
 ) -> Result<(Vec<String>, String), MemberError> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(list).unwrap();
@@ -45,7 +45,7 @@ fn splice(
         warnings: Default::default(),
     };
     let mut page = StreamedPage::new(ResponseBody::new(response.unwrap()), &read, 1);
-    let rule = RewriteOptions { group, resource, qualify_name: true, ..RewriteOptions::default() }.rule();
+    let rule = RewriteOptions { group, version, resource, qualify_name: true, ..RewriteOptions::default() }.rule();
     let write = |item: &ScannedObject<'_>| {
         let mut out = Vec::new();
         item.write(&WriteContext { cluster: CLUSTER, version: "", mapping: &CellMapping::default() }, &mut out);
@@ -92,7 +92,7 @@ proptest! {
     ) {
         let (items, version) = splice(list.as_bytes(), gzip, &chunk_sizes, kind).unwrap();
         let original: Value = serde_json::from_str(&list).unwrap();
-        let wanted: Vec<_> = original["items"].as_array().unwrap().iter().map(|item| rewrite(item.clone(), kind.0, kind.1)).collect();
+        let wanted: Vec<_> = original["items"].as_array().unwrap().iter().map(|item| rewrite(item.clone(), kind)).collect();
         prop_assert_eq!(items.iter().map(|item| serde_json::from_str(item).unwrap()).collect::<Vec<Value>>(), wanted);
         prop_assert_eq!(version, "7");
     }

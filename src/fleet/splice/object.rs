@@ -1,7 +1,8 @@
 //! Finds the edits that an object needs, and writes it with them.
 
-use super::rule::{Field, Replacement, Rule};
+use super::rule::{Field, FieldSet, Replacement, Rule};
 use crate::api::json::{self, JsonError, Scanner, Span};
+use crate::api::names::CLUSTER_LABEL;
 use crate::api::table::CellMapping;
 
 /// What is known only when the object is written. `cluster` and `version` need no escaping.
@@ -23,6 +24,7 @@ pub struct ScannedObject<'a> {
 
 enum Edit<'a> {
     Suffix,
+    ClusterTerm,
     Replace(&'a Rule),
     Insert { field: &'a Field, after_comma: bool },
     Cells { range: Span, qualify: bool },
@@ -37,7 +39,7 @@ impl Rule {
         }
         let whole = scanner.position()..0;
         let mut scanned =
-            ScannedObject { input, whole, edits: Vec::with_capacity(8), name: None, version: None, cells: Vec::new() };
+            ScannedObject { input, whole, edits: Vec::with_capacity(16), name: None, version: None, cells: Vec::new() };
         scanned.walk(&mut scanner, self, false)?;
         scanned.whole.end = scanner.position();
         Ok(scanned)
@@ -71,6 +73,7 @@ impl<'a> ScannedObject<'a> {
             copied = span.end;
             match edit {
                 Edit::Suffix => append(out, ["@", context.cluster]),
+                Edit::ClusterTerm => append(out, [",", CLUSTER_LABEL, "=", context.cluster]),
                 Edit::Replace(rule) => self.make(rule, context, out),
                 Edit::Insert { field, after_comma } => self.make_field(field, *after_comma, context, out),
                 Edit::Cells { range, qualify } => {
@@ -90,12 +93,22 @@ impl<'a> ScannedObject<'a> {
             (Rule::Object(fields), b'{') => self.walk_object(scanner, fields)?,
             (Rule::Object(_), b'n') if create => self.edits.push((scanner.value()?, Edit::Replace(rule))),
             (Rule::Each(inner), b'[') => scanner.entries(*b"[]", |scanner| self.walk(scanner, inner, false))?,
-            (Rule::Qualify, b'"') => self.qualify(scanner.value()?),
+            (Rule::When(condition, inner), _) => {
+                // The deciding field may come after those that are edited.
+                let (start, earlier_edits) = (scanner.position(), self.edits.len());
+                self.walk(scanner, inner, false)?;
+                if !condition.holds(scanner.bytes(start..scanner.position())) {
+                    self.edits.truncate(earlier_edits);
+                }
+            }
+            (Rule::Qualify, b'"') => self.extend_string(scanner.value()?, Edit::Suffix),
+            (Rule::QualifyKeys, b'{') => scanner.entries(*b"{}", |scanner| self.qualify_key(scanner))?,
+            (Rule::AddClusterTerm, b'"') => self.extend_string(scanner.value()?, Edit::ClusterTerm),
             (Rule::Name { qualify }, b'"') => {
                 let span = scanner.value()?;
                 self.name = Some(span.clone());
                 if *qualify {
-                    self.qualify(span);
+                    self.extend_string(span, Edit::Suffix);
                 }
             }
             (Rule::Version, _) => {
@@ -116,7 +129,7 @@ impl<'a> ScannedObject<'a> {
     }
 
     fn walk_object(&mut self, scanner: &mut Scanner<'a>, fields: &'a [Field]) -> Result<(), JsonError> {
-        let (mut seen, mut has_entries) = (0u32, false);
+        let (mut seen, mut has_entries): (FieldSet, _) = (0, false);
         scanner.entries(*b"{}", |scanner| {
             has_entries = true;
             let key = scanner.key()?;
@@ -134,9 +147,19 @@ impl<'a> ScannedObject<'a> {
         Ok(())
     }
 
-    fn qualify(&mut self, string: Span) {
+    fn qualify_key(&mut self, scanner: &mut Scanner<'a>) -> Result<(), JsonError> {
+        if scanner.peek()? != b'"' {
+            return Err(JsonError::Invalid);
+        }
+        self.extend_string(scanner.value()?, Edit::Suffix);
+        scanner.expect(b':')?;
+        scanner.value().map(drop)
+    }
+
+    /// An empty string means that there is no name or selector, and stays empty.
+    fn extend_string(&mut self, string: Span, edit: Edit<'a>) {
         if string.len() > 2 {
-            self.edits.push((string.end - 1..string.end - 1, Edit::Suffix));
+            self.edits.push((string.end - 1..string.end - 1, edit));
         }
     }
 
@@ -155,7 +178,7 @@ impl<'a> ScannedObject<'a> {
                 out.extend_from_slice(self.name.clone().map_or(b"\"\"", |name| &self.input[name]))
             }
             Rule::Set(Replacement::Json(json)) => append(out, [json.as_str()]),
-            Rule::Each(_) | Rule::Qualify | Rule::Name { .. } | Rule::Cells { .. } => append(out, ["null"]),
+            _ => append(out, ["null"]),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The fields in which the clusters' copies of one object differ.
 
 mod normalize;
+mod suffixes;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::suffixes::remove_suffixes;
 use crate::api::names;
 use crate::workloads::fields::Fields;
 use crate::workloads::group_kind::GroupKind;
@@ -54,7 +55,8 @@ pub fn normalize(group_kind: GroupKind, object: &Value) -> Value {
     if (group_kind.group, group_kind.kind) == ("", "Service") && object["spec"]["clusterIP"] != "None" {
         remove(&mut normalized, "spec.clusterIP");
     }
-    remove_generated(&mut normalized, "", &format!("@{}", object.cluster()));
+    remove_generated(&mut normalized, "");
+    remove_suffixes(group_kind, &mut normalized, object.cluster());
     normalized
 }
 
@@ -67,23 +69,22 @@ fn remove(value: &mut Value, path: &str) {
     }
 }
 
-/// `key` is the field that holds `value`. `suffix` is the `@CLUSTER` that the fleet view adds to references.
-fn remove_generated(value: &mut Value, key: &str, suffix: &str) {
+/// `key` is the field that holds `value`.
+fn remove_generated(value: &mut Value, key: &str) {
     match value {
         Value::Object(fields) => {
             if matches!(key, "labels" | "annotations" | "matchLabels" | "selector") {
                 fields.retain(|key, _| !GENERATED_KEY_PREFIXES.iter().any(|generated| key.starts_with(generated)));
             }
-            fields.iter_mut().for_each(|(key, value)| remove_generated(value, key, suffix));
+            fields.iter_mut().for_each(|(key, value)| remove_generated(value, key));
+            // Confining a selector to its cluster may have added this.
+            fields.retain(|key, value| key != "matchLabels" || value.as_object().is_none_or(|it| !it.is_empty()));
         }
         Value::Array(elements) => {
             if matches!(key, "volumes" | "volumeMounts") {
                 elements.retain(|element| !element.text("/name").starts_with("kube-api-access-"));
             }
-            elements.iter_mut().for_each(|element| remove_generated(element, "", suffix));
-        }
-        Value::String(name) if matches!(key, "name" | "claimName" | "nodeName") && name.ends_with(suffix) => {
-            name.truncate(name.len() - suffix.len());
+            elements.iter_mut().for_each(|element| remove_generated(element, ""));
         }
         _ => {}
     }

@@ -40,6 +40,35 @@ fn what_servers_and_the_fleet_view_set_is_no_difference() {
 }
 
 #[test]
+fn an_authors_own_at_sign_is_compared_as_written() {
+    let none: [&str; 0] = [];
+    let binding = |cluster: &str| {
+        let account = json!({"kind": "ServiceAccount", "name": format!("web@{cluster}")});
+        json!({"subjects": [account, {"kind": "User", "name": "admin@east"}]})
+    };
+    assert_eq!(diff("RoleBinding.rbac.authorization.k8s.io", binding), none);
+    for (kind, key) in [("ConfigMap", "data"), ("StorageClass.storage.k8s.io", "parameters"), ("W.example.com", "spec")]
+    {
+        assert_eq!(diff(kind, |_| json!({key: {"secretName": "admin@east"}})), none);
+        assert_eq!(diff(kind, |cluster| json!({key: {"secretName": format!("admin@{cluster}")}})).len(), 1, "{kind}");
+    }
+}
+
+#[test]
+fn references_and_selectors_that_differ_are_shown_as_on_the_members() {
+    let pod = |cluster: &str| {
+        let name = format!("{}@{cluster}", if cluster == "west" { "old" } else { "web" });
+        json!({"spec": {"serviceAccountName": name}})
+    };
+    assert_eq!(diff("Pod", pod), [r#"spec.serviceAccountName east+north="web" west="old"*"#]);
+    let budget = |cluster: &str| match cluster {
+        "west" => json!({"spec": {"selector": {"matchLabels": {"kubefan.io/cluster": cluster}}}}),
+        _ => json!({"spec": {}}),
+    };
+    assert_eq!(diff("PodDisruptionBudget.policy", budget), ["spec.selector east+north=null west={}*"]);
+}
+
+#[test]
 fn a_headless_service_differs_from_one_with_an_address() {
     let service = |cluster: &str| json!({"spec": {"clusterIP": if cluster == "west" { "None" } else { cluster }}});
     assert_eq!(diff("Service", service), [r#"spec.clusterIP east+north=null west="None"*"#]);

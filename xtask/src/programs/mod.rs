@@ -76,6 +76,7 @@ pub fn controller_manager(version: Version) -> Result<PathBuf> {
 pub enum Tool {
     Helm,
     K9s,
+    Prometheus,
     Stern,
     /// With the official Kubernetes client library.
     Python,
@@ -83,13 +84,14 @@ pub enum Tool {
 }
 
 impl Tool {
-    pub const ALL: [Tool; 5] = [Tool::Helm, Tool::K9s, Tool::Stern, Tool::Python, Tool::Tmux];
+    pub const ALL: [Tool; 6] = [Tool::Helm, Tool::K9s, Tool::Prometheus, Tool::Stern, Tool::Python, Tool::Tmux];
 
     /// From `PATH` if the one there works, else from conda-forge.
     pub fn path(self) -> Result<PathBuf> {
         let (program, trial, packages): (_, &[_], &[_]) = match self {
             Tool::Helm => ("helm", &["version"], &["kubernetes-helm"]),
             Tool::K9s => ("k9s", &["version"], &["k9s"]),
+            Tool::Prometheus => ("prometheus", &["--version"], &["prometheus"]),
             Tool::Stern => ("stern", &["--version"], &["stern"]),
             Tool::Python => ("python", &["-c", "import kubernetes.watch"], &["python", "python-kubernetes"]),
             Tool::Tmux => ("tmux", &["-V"], &["tmux"]),

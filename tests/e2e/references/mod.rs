@@ -1,0 +1,12 @@
+//! Every reference, and every selector of pods, stays in its cluster.
+
+mod exceptions;
+mod k9s;
+mod kubectl;
+mod objects;
+mod openapi;
+mod prometheus;
+mod schemas;
+mod setup;
+#[path = "../../../src/fleet/splice/references.rs"]
+mod table;
