@@ -37,7 +37,7 @@ pub fn is_dns_label(name: &str) -> bool {
     (1..=63).contains(&name.len()) && name.bytes().all(inner) && !name.starts_with('-') && !name.ends_with('-')
 }
 
-/// A hub may be its own member. LoadedContexts these groups on it would make kubefan call itself.
+/// A hub may be its own member. Reading these groups on it would make kubefan call itself.
 pub fn is_own_group(group: &str) -> bool {
     group == PROXY_GROUP || group == MIRROR_GROUP
 }

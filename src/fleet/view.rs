@@ -112,7 +112,8 @@ impl FleetView {
 
     /// The members whose types are unknown. Fails if that leaves no type to offer.
     pub fn undiscovered_members(&self) -> Result<MissingMembers, FleetError> {
-        let mut unknown = missing_where(self.members.iter(), |member| member.health().catalog.is_none());
+        let clusters = self.members.iter().filter(|member| member.record.alias_of.is_none());
+        let mut unknown = missing_where(clusters, |member| member.health().catalog.is_none());
         if !unknown.missing.is_empty() && self.catalogs().is_empty() {
             return Err(unknown.incomplete(NO_READY_MEMBER));
         }

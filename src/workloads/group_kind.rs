@@ -9,7 +9,7 @@ pub struct GroupKind<'a> {
 
 #[cfg(test)]
 impl<'a> GroupKind<'a> {
-    /// From `GroupKind` or `Kind.group`.
+    /// From `Kind` or `Kind.group`.
     pub fn parse(text: &'a str) -> Self {
         let (kind, group) = text.split_once('.').unwrap_or((text, ""));
         Self { group, kind }

@@ -3,8 +3,8 @@
 mod bad_input;
 mod callers;
 mod clients;
-mod failing_watches;
 pub mod discovery;
+mod failing_watches;
 mod get;
 mod health;
 mod kubectl;
