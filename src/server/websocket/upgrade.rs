@@ -76,7 +76,8 @@ impl WebSocketRead {
             // The per-cluster URL would pass on a request for protobuf, which cannot be cut into events here.
             let json: Vec<String> =
                 Form::accepted(&info.headers, false)?.iter().map(|form| form.media_type(false)).collect();
-            info.headers.extend(HeaderValue::try_from(json.join(",")).map(|accept| (header::ACCEPT, accept)));
+            let accept = HeaderValue::try_from(json.join(",")).map_err(|_| RequestError::NotAcceptable)?;
+            info.headers.insert(header::ACCEPT, accept);
         }
         info.headers.remove(header::UPGRADE);
         info.headers.remove(header::ACCEPT_ENCODING);
@@ -110,6 +111,7 @@ impl Framing {
         let code = loop {
             tokio::select! {
                 chunk = body.next() => match chunk {
+                    None if self.is_amid_event() => break close_code::ERROR,
                     None => break close_code::NORMAL,
                     Some(Ok(chunk)) => if !self.send(chunk, &mut socket).await? { break close_code::ERROR },
                     Some(Err(_)) => break close_code::ERROR,
@@ -119,6 +121,10 @@ impl Framing {
             }
         };
         socket.send(Message::Close(Some(CloseFrame { code, reason: "".into() }))).await
+    }
+
+    fn is_amid_event(&self) -> bool {
+        matches!(self, Self::Events(events) if !events.buffer.is_empty())
     }
 
     /// Returns false if a watch's body is not JSON.
