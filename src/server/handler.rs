@@ -76,7 +76,7 @@ async fn serve(
         AuthenticationMethod::FrontProxy => connection.assign_to_hub(),
         _ => connection.assign_to_user(&user.name, &server.memory),
     }
-    check_origin(&head.headers, &user, method, &server.allowed_origins)?;
+    check_origin(&head.headers, method, &server.allowed_origins)?;
     let info = RequestInfo::new(head.method, path, Query::parse(head.uri.query().unwrap_or_default()), head.headers);
     // Before limits and authorization: if this were ever refused or slow, the hub's own discovery would break.
     if endpoint == ApiEndpoint::Discovery {
