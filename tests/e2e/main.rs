@@ -11,4 +11,5 @@ mod operations;
 mod references;
 mod shared;
 mod types;
+mod websocket;
 mod writable;

@@ -3,6 +3,7 @@
 mod cache;
 mod conda;
 mod envtest;
+mod npm;
 mod search;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
+
+pub use self::npm::node_client;
 
 /// A minor version of Kubernetes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -26,6 +26,7 @@ pub fn extra_suite() -> Result<()> {
     for tool in Tool::ALL {
         tool.path()?;
     }
+    programs::node_client()?;
     // The browser's tests have a command of their own.
     cargo(&format!("test --locked --test e2e -- --ignored --skip=dashboard::browser --test-threads={}", threads()))
 }

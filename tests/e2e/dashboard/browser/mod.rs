@@ -3,6 +3,7 @@
 mod example;
 mod faults;
 mod views;
+mod websocket;
 
 use std::ops::Deref;
 use std::sync::LazyLock;
