@@ -76,7 +76,7 @@ async fn serve(
         AuthenticationMethod::FrontProxy => connection.assign_to_hub(),
         _ => connection.assign_to_user(&user.name, &server.memory),
     }
-    check_origin(&head.headers, method, &server.allowed_origins)?;
+    let origin_check = check_origin(&head.headers, method, &server.allowed_origins);
     let info = RequestInfo::new(head.method, path, Query::parse(head.uri.query().unwrap_or_default()), head.headers);
     // Before limits and authorization: if this were ever refused or slow, the hub's own discovery would break.
     if endpoint == ApiEndpoint::Discovery {
@@ -87,6 +87,10 @@ async fn serve(
     let endpoint_access = info.access_spec();
     let mut info = endpoint.strip_prefix(info);
     *websocket = WebSocketRead::take(&mut info, &head.extensions).await?.map(Box::new);
+    // A tunnel through the hub is open to the same pages as the hub's own exec is.
+    if websocket.is_some() || !matches!(method, AuthenticationMethod::FrontProxy) {
+        origin_check?;
+    }
     (writer.audit.verb, writer.is_long_running) = (info.verb(), info.is_long_running());
     (writer.is_websocket, writer.gzip) = (websocket.is_some(), writer.gzip && websocket.is_none());
     // Before authorization, so that the limits also bound how many reviews one user can ask of the hub.

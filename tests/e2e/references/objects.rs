@@ -13,7 +13,7 @@ fn words(object: &str, path: &str) -> String {
 
 #[test]
 fn names_of_objects_are_qualified_and_other_names_are_not() {
-    let pod = "{.spec.template.spec['serviceAccountName', 'serviceAccount']} {..volumes..name} {..containers..name}";
+    let pod = "{..serviceAccountName} {..serviceAccount} {..volumes..name} {..containers..name}";
     let mut names: Vec<_> = words("deploy/web@west", pod).split(' ').map(str::to_owned).collect();
     names.sort();
     let wanted = "PASSWORD app data http settings web-config@west web-config@west web-password@west web@west web@west";

@@ -23,7 +23,8 @@ struct Entry {
 fn every_reference_and_selector_in_the_members_openapi_is_in_the_table_or_excepted() {
     let (mut fields, mut kinds) = (Vec::new(), BTreeSet::new());
     for version in [Version::Current, Version::V1_29, Version::V1_24] {
-        let served = schemas::served_by(&ClusterConfig::new("alpha").version(version).flags(EVERY_API).start());
+        let member = ClusterConfig::new("alpha").version(version).flags(EVERY_API).start();
+        let served = schemas::served_by(&member, version);
         fields.extend(served.0);
         kinds.extend(served.1.iter().map(|kind| kind.to_lowercase()));
     }

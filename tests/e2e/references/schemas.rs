@@ -1,6 +1,7 @@
 //! Every field of every type that a member serves, from its OpenAPI v3.
 
 use serde_json::Value;
+use xtask::programs::Version;
 use xtask::{Cluster, wait_for};
 
 /// One field of one version of a type.
@@ -19,10 +20,12 @@ pub struct Field {
 }
 
 /// The fields, and the kinds of the types.
-pub fn served_by(member: &Cluster) -> (Vec<Field>, Vec<String>) {
-    let index = wait_for("the aggregator's own types in OpenAPI", || {
+pub fn served_by(member: &Cluster, version: Version) -> (Vec<Field>, Vec<String>) {
+    // In 1.24 the aggregator does not describe its own types.
+    let last_group = if version == Version::V1_24 { "apiextensions" } else { "apiregistration" };
+    let index = wait_for("the whole index of OpenAPI", || {
         let index = member.get("/openapi/v3").json();
-        if index["paths"]["apis/apiregistration.k8s.io/v1"].is_object() { Ok(index) } else { Err(index) }
+        if index["paths"][format!("apis/{last_group}.k8s.io/v1")].is_object() { Ok(index) } else { Err(index) }
     });
     let (mut fields, mut kinds) = (Vec::new(), Vec::new());
     for prefix in index["paths"].as_object().unwrap().keys() {

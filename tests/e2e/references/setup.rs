@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use serde_json::json;
-use xtask::{Client, Cluster, ClusterConfig, Kubelet, Server, eventually, eventually_eq};
+use xtask::{Client, Cluster, ClusterConfig, Kubelet, Record, Server, eventually, eventually_eq};
 
 pub const PODS: &str = "/api/v1/namespaces/shop/pods";
 
@@ -30,7 +30,10 @@ pub fn shops() -> &'static Shops {
         let [east, west] = Cluster::start_all([member("east"), member("west")]);
         let members = [Shop::populate(east, "192.0.2.1"), Shop::populate(west, "192.0.2.2")];
         let server = crate::shared::hub().sandbox("");
-        members.iter().for_each(|member| server.add(member.cluster.name(), &member.cluster));
+        for Shop { cluster, .. } in &members {
+            server.write(&Record::new(cluster.name(), cluster).annotation("kubefan.io/with-secrets", "true"));
+            server.wait_until_ready(cluster.name());
+        }
         Shops { server, members }
     });
     &SHOPS

@@ -29,9 +29,9 @@ fn a_foreign_page_cannot_use_the_browsers_client_certificate() {
                 assert_forbidden(&root, &path, origin);
             }
         }
-        let exec = "/api/v1/namespaces/default/pods/web/exec?command=id&stdout=1";
-        assert_forbidden(&root.member("west"), exec, FOREIGN);
     }
+    let exec = "/api/v1/namespaces/default/pods/web/exec?command=id&stdout=1";
+    assert_forbidden(&server().member("west"), exec, FOREIGN);
     let without_tls = format!("http://127.0.0.1:{}", server().port());
     assert_forbidden(&server().fleet(), &watch("ws-certificate"), &without_tls);
 }
