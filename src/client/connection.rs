@@ -15,6 +15,10 @@ use tokio::time::Instant;
 use super::error::causes;
 
 pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
+/// A response above this size makes its connection's buffers grow, and they never shrink.
+const LARGE_RESPONSE_BYTES: usize = 64 << 10;
+/// So do more streams at once than this.
+const BURST_STREAMS: usize = 8;
 const MAX_IDLE_HTTP1: usize = 32;
 
 /// The HTTP/1.1 connections that have no request in flight, each with the time when it became idle.
@@ -50,11 +54,13 @@ pub(super) struct Http2Connection {
     open_streams: AtomicUsize,
     /// Set when a request is refused. Open streams continue, but no new one is started.
     retired: AtomicBool,
+    last_large_response: Mutex<Option<Instant>>,
 }
 
 impl Http2Connection {
     pub fn new(sender: http2::SendRequest<Body>, max_streams: Arc<AtomicUsize>) -> Arc<Self> {
-        Arc::new(Self { sender, max_streams, open_streams: AtomicUsize::new(0), retired: AtomicBool::new(false) })
+        let (open_streams, retired) = (AtomicUsize::new(0), AtomicBool::new(false));
+        Arc::new(Self { sender, max_streams, open_streams, retired, last_large_response: Mutex::default() })
     }
 
     pub fn is_usable(&self) -> bool {
@@ -63,6 +69,15 @@ impl Http2Connection {
 
     pub fn is_idle(&self) -> bool {
         self.open_streams.load(Ordering::Relaxed) == 0
+    }
+
+    /// Whether it holds large buffers that it has not needed lately.
+    pub fn is_oversized(&self) -> bool {
+        self.last_large_response().is_some_and(|time| time.elapsed() >= IDLE_TIMEOUT / 2)
+    }
+
+    fn last_large_response(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.last_large_response.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `None` if the connection is at its limit of streams.
@@ -126,7 +141,7 @@ impl PooledConnection {
                 })?
             }
         };
-        Ok(response.map(|body| Body::new(PooledBody { body, connection: Some(self) })))
+        Ok(response.map(|body| Body::new(PooledBody { body, connection: Some(self), received: 0 })))
     }
 
     fn release(self) {
@@ -178,13 +193,18 @@ fn was_refused(error: &hyper::Error) -> bool {
 struct PooledBody {
     body: Incoming,
     connection: Option<PooledConnection>,
+    received: usize,
 }
 
 impl PooledBody {
     fn release(&mut self) {
-        if let Some(connection) = self.connection.take() {
-            connection.release();
+        let Some(connection) = self.connection.take() else { return };
+        if let PooledConnection::Http2(StreamPermit(http2)) = &connection
+            && (self.received > LARGE_RESPONSE_BYTES || http2.open_streams.load(Ordering::Relaxed) > BURST_STREAMS)
+        {
+            *http2.last_large_response() = Some(Instant::now());
         }
+        connection.release();
     }
 }
 
@@ -194,8 +214,9 @@ impl hyper::body::Body for PooledBody {
 
     fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
-        if frame.is_none() {
-            self.release();
+        match &frame {
+            Some(frame) => self.received += frame.as_ref().ok().and_then(Frame::data_ref).map_or(0, Bytes::len),
+            None => self.release(),
         }
         Poll::Ready(frame)
     }

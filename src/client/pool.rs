@@ -180,13 +180,15 @@ impl Pool {
         Ok(handle)
     }
 
-    /// Keeps the first HTTP/2 connection for regular requests, so that the next one needs no handshake.
+    /// Keeps the first HTTP/2 connection for regular requests, so that the next one needs no handshake, unless a new
+    /// one would be much smaller.
     fn close_idle(&self) {
         self.idle.close_expired();
         let mut keep_next = self.class == RequestClass::Regular;
-        self.state()
-            .http2
-            .retain(|connection| connection.is_usable() && (std::mem::take(&mut keep_next) || !connection.is_idle()));
+        self.state().http2.retain(|connection| {
+            let is_kept = connection.is_usable() && !connection.is_oversized() && std::mem::take(&mut keep_next);
+            is_kept || connection.is_usable() && !connection.is_idle()
+        });
     }
 
     /// Drives a connection until it closes. Its errors are returned to the requests on it, and so are ignored here.
