@@ -49,6 +49,11 @@ impl Form {
         }
     }
 
+    /// The version of `meta.k8s.io` to use.
+    pub fn meta_version(self) -> &'static str {
+        if let Self::Table(version) | Self::Metadata(version) = self { version } else { "v1" }
+    }
+
     pub fn is_table(self) -> bool {
         matches!(self, Self::Table(_))
     }

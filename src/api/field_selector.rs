@@ -62,14 +62,18 @@ fn term(text: &str) -> Result<FieldTerm, &'static str> {
     if field.is_empty() || field.contains(['\\', '!']) {
         return Err("expected the name of a field");
     }
+    Ok(FieldTerm { field: field.to_owned(), equal, value: unescape(escaped)? })
+}
+
+pub fn unescape(escaped: &str) -> Result<String, &'static str> {
     let mut value = String::new();
     let mut characters = escaped.chars();
     while let Some(character) = characters.next() {
         value.push(match character {
             '\\' => characters.next().filter(|c| matches!(c, '\\' | ',' | '=')).ok_or("only \\ , and = are escaped")?,
-            '=' => return Err("= in a value must be escaped"),
+            '=' => return Err("= in a value must be escaped as \\="),
             other => other,
         });
     }
-    Ok(FieldTerm { field: field.to_owned(), equal, value })
+    Ok(value)
 }

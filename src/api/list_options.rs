@@ -1,8 +1,10 @@
 //! The options of a list or a watch.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::error::RequestError;
+use super::field_query::{self, FieldQuery, ParsedSelector};
 use super::field_selector::FieldSelector;
 use super::label_selector::LabelSelector;
 use super::path::ResourcePath;
@@ -12,6 +14,7 @@ use super::query::Query;
 pub struct ListOptions {
     pub labels: LabelSelector,
     pub fields: FieldSelector,
+    pub query: Arc<FieldQuery>,
     pub limit: Option<usize>,
     pub continue_token: Option<String>,
     /// `0` is read as no version: both accept the newest state.
@@ -23,15 +26,38 @@ pub struct ListOptions {
 }
 
 impl ListOptions {
+    /// With a field selector as kube-apiserver takes it.
     pub fn parse(path: &ResourcePath, query: &Query, watch: bool) -> Result<Self, RequestError> {
-        let mut fields = FieldSelector::parse(query.get("fieldSelector").unwrap_or_default())?;
+        let fields = FieldSelector::parse(query.get("fieldSelector").unwrap_or_default())?;
+        Self::with_selector(path, query, watch, ParsedSelector { fields, ..ParsedSelector::default() })
+    }
+
+    /// With a field selector that may be a query.
+    pub fn parse_for_fleet(path: &ResourcePath, query: &Query, watch: bool) -> Result<Self, RequestError> {
+        let selector = field_query::parse(query.get("fieldSelector").unwrap_or_default(), path, watch)?;
+        if selector.query.is_aggregate() && query.get("continue").is_some() {
+            return Err(RequestError::malformed("top and countBy answer in one page, so they take no continue token"));
+        }
+        Self::with_selector(path, query, watch, selector)
+    }
+
+    fn with_selector(
+        path: &ResourcePath,
+        query: &Query,
+        watch: bool,
+        selector: ParsedSelector,
+    ) -> Result<Self, RequestError> {
+        let (mut labels, mut fields) =
+            (LabelSelector::parse(query.get("labelSelector").unwrap_or_default())?, selector.fields);
+        labels.0.extend(selector.labels);
         if let Some(name) = &path.name {
             fields.require("metadata.name", name);
         }
         let matching = query.get("resourceVersionMatch");
         let options = Self {
-            labels: LabelSelector::parse(query.get("labelSelector").unwrap_or_default())?,
+            labels,
             fields,
+            query: Arc::new(selector.query),
             limit: query.number("limit")?.filter(|limit| *limit > 0).map(|limit| limit.min(u32::MAX.into()) as usize),
             continue_token: query.get("continue").map(str::to_owned),
             version: query.get("resourceVersion").filter(|version| *version != "0").map(str::to_owned),

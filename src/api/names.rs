@@ -37,6 +37,19 @@ pub fn is_dns_label(name: &str) -> bool {
     (1..=63).contains(&name.len()) && name.bytes().all(inner) && !name.starts_with('-') && !name.ends_with('-')
 }
 
+/// `NAME` or `PREFIX/NAME`.
+pub fn is_label_key(key: &str) -> bool {
+    let (prefix, name) = key.split_once('/').unwrap_or(("a", key));
+    prefix.len() <= 253 && prefix.split('.').all(is_dns_label) && is_label_value(name)
+}
+
+/// The empty value, which Kubernetes allows too, does not count.
+pub fn is_label_value(value: &str) -> bool {
+    let is_plain = |character: char| character.is_ascii_alphanumeric();
+    let has_plain_ends = value.starts_with(is_plain) && value.ends_with(is_plain);
+    has_plain_ends && value.len() <= 63 && value.chars().all(|inner| is_plain(inner) || "-_.".contains(inner))
+}
+
 /// A hub may be its own member. Reading these groups on it would make kubefan call itself.
 pub fn is_own_group(group: &str) -> bool {
     group == PROXY_GROUP || group == MIRROR_GROUP

@@ -105,6 +105,11 @@ impl ResourcePath {
         self.group == group && self.resource == resource
     }
 
+    /// The fleet view shows Namespaces and CRDs once, under their plain names.
+    pub fn is_shared(&self) -> bool {
+        self.is("", "namespaces") || self.is("apiextensions.k8s.io", "customresourcedefinitions")
+    }
+
     pub fn type_name(&self) -> String {
         type_name(&self.group, &self.resource)
     }

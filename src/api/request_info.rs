@@ -82,7 +82,9 @@ impl RequestInfo {
         let Some(path) = &self.resource else {
             return NonResourceAttributes { path: self.path.to_string(), verb: verb.to_owned() }.into();
         };
-        let fields = self.query.get("fieldSelector").filter(|_| self.is_read());
+        // With `[` or `=~`, a query may mean something else than kube-apiserver's syntax does, so it names no object.
+        let is_plain = |text: &&str| !text.contains('[') && !text.contains("=~");
+        let fields = self.query.get("fieldSelector").filter(|_| self.is_read()).filter(is_plain);
         let fields = fields.and_then(|text| FieldSelector::parse(text).ok()).unwrap_or_default();
         attributes(verb, path, path.name.as_deref().or(fields.required("metadata.name"))).into()
     }

@@ -14,7 +14,7 @@ const MAX_COLUMNS: usize = 10_000;
 const MAX_UNITED_COLUMNS: usize = 2 * MAX_COLUMNS;
 
 /// What each row of a Table carries besides its cells.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum IncludeObject {
     None,
     Metadata,
@@ -102,7 +102,7 @@ impl Columns {
         self
     }
 
-    fn names(&self) -> impl Iterator<Item = &str> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|column| &*column.name)
     }
 
@@ -154,6 +154,11 @@ impl<'de> Visitor<'de> for ColumnsVisitor {
 }
 
 impl Column {
+    /// A custom resource's column of this type tells the time since a date.
+    pub fn is_date(&self) -> bool {
+        &*self.r#type == "date"
+    }
+
     fn new(name: &str, kind: &str, priority: u8, description: &str) -> Self {
         let format = if name == "Name" { "name" } else { "" }.into();
         Self {

@@ -12,3 +12,12 @@ pub fn one_line(text: &str) -> String {
 pub fn drives_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
+
+/// The candidate that is most like `text`, whatever its case.
+pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let text = text.to_lowercase();
+    let likeness = |candidate: &str| strsim::jaro_winkler(&text, &candidate.to_lowercase());
+    // The first of equals wins.
+    let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
+    scored.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
+}

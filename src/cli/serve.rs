@@ -184,7 +184,13 @@ async fn build_server(
     let _ = timeout(FIRST_PROBES_TIMEOUT, registry.settled()).await;
 
     let (member_timeout, extra_mirrored) = (args.member_timeout.member_timeout, args.mirror.clone());
-    let fleet = Arc::new(FleetContext { registry, hub: Some(hub_health), member_timeout, extra_mirrored });
+    let fleet = Arc::new(FleetContext {
+        registry,
+        hub: Some(hub_health),
+        member_timeout,
+        extra_mirrored,
+        schemas: Default::default(),
+    });
     tokio::spawn(announce_changes(client, fleet.clone()));
     let memory_budget = args.memory_budget.unwrap_or_else(server::default_budget);
     let reviews = Arc::new(HubReviews::new(hub));

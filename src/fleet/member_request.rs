@@ -1,14 +1,20 @@
 //! A request as each member gets it, and how the members' objects are to be rewritten.
 
 use std::ops::Deref;
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
 
 use super::route::Route;
 use super::splice::RewriteOptions;
 use crate::api::accept::Form;
+use crate::api::field_query::FieldQuery;
+use crate::api::item_form::ItemForm;
 use crate::api::names::MIRROR_API_VERSION;
 use crate::api::path::ResourcePath;
 use crate::api::table::IncludeObject;
 use crate::members::Member;
+use crate::members::memory::Charge;
 use crate::members::reader::ReadRequest;
 
 #[derive(Clone)]
@@ -17,6 +23,10 @@ pub struct MemberRequest {
     pub api_version: String,
     pub kind: String,
     pub is_mirror: bool,
+    pub query: Arc<FieldQuery>,
+    pub _query_memory: Arc<Charge>,
+    /// Bounds how many members a filtered watch lists at once to learn which objects match.
+    pub filter_lists: Arc<Semaphore>,
 }
 
 impl Deref for MemberRequest {
@@ -32,9 +42,17 @@ impl MemberRequest {
         Self { inner: ReadRequest { form, ..self.inner.clone() }, ..self.clone() }
     }
 
-    /// Namespaces and CRDs are shown once, under their plain names.
+    pub fn item_form(&self) -> ItemForm {
+        ItemForm::of(self.form, self.include_object)
+    }
+
+    pub fn with_item_form(&self, item_form: ItemForm) -> Self {
+        let (form, include_object) = (item_form.to_request(self.form.meta_version()), item_form.object);
+        Self { inner: ReadRequest { form, include_object, ..self.inner.clone() }, ..self.clone() }
+    }
+
     pub fn is_shared(&self) -> bool {
-        self.path.is("", "namespaces") || self.path.is("apiextensions.k8s.io", "customresourcedefinitions")
+        self.path.is_shared()
     }
 
     /// The kind and apiVersion of one object, or of a Table, in the answer.

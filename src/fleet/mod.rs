@@ -13,6 +13,7 @@ pub mod mirror;
 mod missing;
 mod pager;
 mod pager_queue;
+mod query;
 mod request;
 mod route;
 pub mod splice;

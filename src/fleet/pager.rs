@@ -5,6 +5,8 @@
 //! knows its position as the member's token for the current page plus the number of items taken from it, which is also
 //! what goes into kubefan's continue token.
 //!
+//! Items that a filter rejects count as taken, so a position does not depend on the time at which the filter was applied.
+//!
 //! The first page fixes the version. If a page breaks after waiting long for its reader, it is requested again at that
 //! version, and the items already taken are skipped. A custom resource's version arrives only after its items; until
 //! then a checksum of the items taken shows whether the new page begins as the old one did.
@@ -13,18 +15,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use flate2::Crc;
+use jiff::Timestamp;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::cursor::PagePosition;
 use super::member_request::MemberRequest;
+use super::query::{MemberQuery, QueriedMember};
 use super::route::Target;
 use super::splice::{Rule, ScannedObject};
-use crate::api::json::object_length;
+use crate::api::json::{JsonError, object_length};
 use crate::api::table::Columns;
 use crate::members::MemberError;
 use crate::members::reader::{ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES, cost};
+use crate::workloads::query::{Item, Subject};
 
 pub const MAX_PAGE: usize = 2500;
 /// A page that breaks after being unread for this long was probably cut by the member's request timeout.
@@ -58,10 +63,12 @@ impl FirstPage {
 
 pub struct Pager {
     pub target: Target,
-    read: Arc<MemberRequest>,
+    pub query: MemberQuery,
     page: Box<dyn ListPage>,
     /// The page has found an item that is not taken yet.
     is_at_item: bool,
+    /// That item has passed the filter.
+    is_at_match: bool,
     /// Of the next item.
     position: PagePosition,
     /// The current page's limit.
@@ -75,10 +82,15 @@ pub struct Pager {
     pub is_empty: bool,
 }
 
+type PageResult = Result<Box<dyn ListPage>, MemberError>;
+
+/// Gets the items that match the filter, and says whether to stop at one.
+pub type IsWanted<'a> = dyn FnMut(&Subject<'_>) -> bool + Send + 'a;
+
 struct PrefetchedPage {
     limit: usize,
     expected_items: usize,
-    page: AbortOnDropHandle<Result<Box<dyn ListPage>, MemberError>>,
+    page: AbortOnDropHandle<PageResult>,
 }
 
 /// Whether a member has items beyond the pages already requested.
@@ -98,13 +110,20 @@ impl Pager {
         first: FirstPage,
     ) -> Result<Self, MemberError> {
         let limit = start.position.skip + first.limit.clamp(1, MAX_PAGE);
-        let page = request_page(&read, &target, &start, limit, false).await?;
-        let member_timeout = read.timeout;
+        let (member_timeout, mut query) = (read.timeout, MemberQuery::new(read, &target));
+        let page = loop {
+            match request_page(&query, &target, start.clone(), limit, false).await {
+                Ok(page) => break page,
+                Err(error) => query.take_over(error)?,
+            }
+        };
+        query.begin_list();
         let mut pager = Self {
             target,
-            read,
+            query,
             page,
             is_at_item: false,
+            is_at_match: false,
             position: start.position,
             limit,
             version: Some(start.version).filter(|version| !version.is_empty()),
@@ -129,7 +148,7 @@ impl Pager {
         self.is_empty = !self.has_item().await?;
         if !self.is_empty {
             self.page.check_item(max_bytes).await?;
-            if self.read.form.is_table() && self.page.header().columns.is_none() {
+            if self.query.read.form.is_table() && self.page.header().columns.is_none() {
                 self.page.read_ahead(MAX_OBJECT_BYTES).await;
                 self.page
                     .header()
@@ -139,11 +158,17 @@ impl Pager {
             }
         }
         self.columns = self.page.header().columns.clone().unwrap_or_default();
+        self.query.bind(&self.columns);
         self.columns.check_count().map_err(MemberError::bad_response)
     }
 
+    /// The kind of the member's list, if it has the caller's form.
     pub fn kind(&self) -> Option<&str> {
-        self.page.header().kind.as_deref()
+        self.page.header().kind.as_deref().filter(|_| !self.query.converts())
+    }
+
+    pub fn as_queried(&self) -> QueriedMember<'_> {
+        QueriedMember { member: &self.target.member, query: &self.query, columns: &self.columns }
     }
 
     /// Known at the end of the first page, and often sooner.
@@ -173,14 +198,18 @@ impl Pager {
     /// Requests the page after this one, in the background.
     pub fn prefetch(&mut self, limit: usize, expected_items: usize) {
         let Some(start) = self.next_start() else { return };
-        let (read, target) = (self.read.clone(), self.target.clone());
-        let request = async move { request_page(&read, &target, &start, limit, true).await };
-        let page = AbortOnDropHandle::new(tokio::spawn(request.instrument(self.target.member.span())));
+        let request = self.request(start, limit);
+        let page = AbortOnDropHandle::new(tokio::spawn(request));
         self.prefetched = Some(PrefetchedPage { limit, expected_items, page });
     }
 
+    /// A page after the first.
+    fn request(&self, start: PageStart, limit: usize) -> impl Future<Output = PageResult> + use<> {
+        request_page(&self.query, &self.target, start, limit, true).instrument(self.target.member.span())
+    }
+
     /// Goes on to later pages as needed.
-    pub async fn has_item(&mut self) -> Result<bool, MemberError> {
+    async fn has_item(&mut self) -> Result<bool, MemberError> {
         while !self.page_has_item().await? {
             if !Box::pin(self.next_page()).await? {
                 return Ok(false);
@@ -189,6 +218,7 @@ impl Pager {
         Ok(true)
     }
 
+    /// Whether it matches the filter or not.
     pub async fn page_has_item(&mut self) -> Result<bool, MemberError> {
         while !self.is_at_item {
             match self.page.has_item().await {
@@ -200,29 +230,76 @@ impl Pager {
         Ok(true)
     }
 
-    /// Scans the next item by `rule`, and lends it to `visit`.
+    /// Whether this page has another item that matches the filter.
+    pub async fn page_has_match(&mut self) -> Result<bool, MemberError> {
+        match self.query.has_filter() {
+            true => Ok(self.is_at_match || Box::pin(self.seek_in_page(&mut |_| true)).await?),
+            false => self.page_has_item().await,
+        }
+    }
+
+    /// Passes over this page's items until one matches and is wanted. Returns false at the page's end.
+    pub async fn seek_in_page(&mut self, is_wanted: &mut IsWanted<'_>) -> Result<bool, MemberError> {
+        loop {
+            let (cluster, now) = (self.target.member.name(), Timestamp::now());
+            let mut accepts = |item: &dyn Item| {
+                let is_accepted = self.query.accepts(item, cluster, now, is_wanted);
+                let passed = usize::from(!is_accepted);
+                (self.position.skip, self.taken) = (self.position.skip + passed, self.taken + passed);
+                is_accepted
+            };
+            let outcome = self.page.seek_item(&mut accepts).await;
+            (self.is_at_item, self.is_at_match) = (outcome == Ok(true), outcome == Ok(true));
+            match outcome {
+                Ok(true) => return Ok(true),
+                Ok(false) => return self.check_header().map(|()| false),
+                Err(error) => Box::pin(self.retry_page(error)).await?,
+            }
+        }
+    }
+
+    /// Scans the next item that matches by `rule`, and lends it to `visit` in the caller's form.
     pub async fn next<T: Send>(
         &mut self,
         rule: &Rule,
         mut visit: impl FnMut(&ScannedObject<'_>) -> T + Send,
     ) -> Result<Option<T>, MemberError> {
-        let mut outcome = None;
-        while self.has_item().await? {
-            self.is_at_item = false;
-            let mut checksum = self.version.is_none().then_some(&mut self.checksum);
-            let mut scan = |bytes: &[u8]| {
-                let item = rule.scan(bytes)?;
-                checksum.iter_mut().for_each(|checksum| checksum.update(item.raw()));
-                outcome = Some(visit(&item));
-                Ok(item.consumed())
-            };
-            match self.page.take_item(&mut scan).await {
-                Ok(()) => {
-                    (self.position.skip, self.taken) = (self.position.skip + 1, self.taken + 1);
-                    break;
+        loop {
+            if !self.page_has_match().await? {
+                if !Box::pin(self.next_page()).await? {
+                    return Ok(None);
                 }
-                Err(error) => Box::pin(self.retry_page(error)).await?,
+            } else if let Some(outcome) = self.take(rule, &mut visit).await? {
+                return Ok(Some(outcome));
             }
+        }
+    }
+
+    /// Takes the item that the page is at. `None` if the page had to be replaced first.
+    async fn take<T: Send>(
+        &mut self,
+        rule: &Rule,
+        visit: &mut (impl FnMut(&ScannedObject<'_>) -> T + Send),
+    ) -> Result<Option<T>, MemberError> {
+        (self.is_at_item, self.is_at_match) = (false, false);
+        let (mut outcome, mut checksum) = (None, self.version.is_none().then_some(&mut self.checksum));
+        let mut scan = |bytes: &[u8]| {
+            let length = if self.query.converts() {
+                let (length, mut converted) = (object_length(bytes)?, Vec::new());
+                self.query.convert(&bytes[..length], &mut converted).ok_or(JsonError::Invalid)?;
+                outcome = Some(visit(&rule.scan(&converted)?));
+                length
+            } else {
+                let item = rule.scan(bytes)?;
+                outcome = Some(visit(&item));
+                item.consumed()
+            };
+            checksum.iter_mut().for_each(|checksum| checksum.update(bytes[..length].trim_ascii()));
+            Ok(length)
+        };
+        match self.page.take_item(&mut scan).await {
+            Ok(()) => (self.position.skip, self.taken) = (self.position.skip + 1, self.taken + 1),
+            Err(error) => Box::pin(self.retry_page(error)).await?,
         }
         Ok(outcome)
     }
@@ -234,8 +311,7 @@ impl Pager {
         let is_mid_page = self.page_has_item().await?;
         let mut discarded = 0;
         while self.page.header().meta.is_none() && self.page_has_item().await? {
-            self.next(&Rule::NONE, |_| ()).await?;
-            discarded += 1;
+            discarded += usize::from(self.take(&Rule::NONE, &mut |_| ()).await?.is_some());
         }
         self.check_header()?;
         if !is_mid_page {
@@ -255,7 +331,8 @@ impl Pager {
         Some(PageStart { version: self.version().to_owned(), position })
     }
 
-    async fn next_page(&mut self) -> Result<bool, MemberError> {
+    /// To be called at the end of a page. Returns whether there is another.
+    pub async fn next_page(&mut self) -> Result<bool, MemberError> {
         let Some(start) = self.next_start() else { return Ok(false) };
         if start.position.token == self.position.token {
             return Err(MemberError::bad_response("its pages go round in a circle"));
@@ -275,8 +352,7 @@ impl Pager {
             return Err(error);
         }
         let start = PageStart { version: self.version().to_owned(), position: self.position.clone() };
-        let request = request_page(&self.read, &self.target, &start, self.limit, true);
-        self.page = request.instrument(self.target.member.span()).await?;
+        self.page = self.request(start, self.limit).await?;
         self.prefetched = None;
         let checksum = self.skip_taken_items().await?;
         if self.version.is_none() && checksum != self.checksum.sum() { Err(error) } else { Ok(()) }
@@ -297,9 +373,9 @@ impl Pager {
     }
 
     fn check_header(&mut self) -> Result<(), MemberError> {
-        let wanted = self.read.form.converted_type(true).map(|(kind, _)| kind);
+        let wanted = self.query.read.form.converted_type(true).map(|(kind, _)| kind);
         let fits = |kind: &str| wanted.map_or(!matches!(kind, "Status" | "PartialObjectMetadataList"), |it| it == kind);
-        if let Some(kind) = self.kind().filter(|kind| !fits(kind)) {
+        if let Some(kind) = self.page.header().kind.as_deref().filter(|kind| !fits(kind)) {
             return Err(MemberError::bad_response(format!("it answered with a {kind:?}, which was not asked for")));
         }
         let Some(meta) = &self.page.header().meta else { return Ok(()) };
@@ -312,17 +388,20 @@ impl Pager {
     }
 }
 
-async fn request_page(
-    read: &MemberRequest,
+fn request_page(
+    query: &MemberQuery,
     target: &Target,
-    start: &PageStart,
+    start: PageStart,
     limit: usize,
     is_under_way: bool,
-) -> Result<Box<dyn ListPage>, MemberError> {
-    let start = match (start.position.token.as_str(), start.version.as_str()) {
-        ("", "") => ListStart::Newest,
-        ("", version) => ListStart::Version(version),
-        (token, _) => ListStart::Continue(token),
-    };
-    target.member.reader.list(read, ListRequest { selectors: &target.selectors, start, limit, is_under_way }).await
+) -> impl Future<Output = PageResult> + use<> {
+    let (read, selectors, reader) = (query.read.clone(), query.selectors.clone(), target.member.reader.clone());
+    async move {
+        let start = match (start.position.token.as_str(), start.version.as_str()) {
+            ("", "") => ListStart::Newest,
+            ("", version) => ListStart::Version(version),
+            (token, _) => ListStart::Continue(token),
+        };
+        reader.list(&read, ListRequest { selectors: &selectors, start, limit, is_under_way }).await
+    }
 }

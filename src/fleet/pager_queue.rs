@@ -3,7 +3,8 @@
 
 use std::collections::VecDeque;
 
-use super::pager::{FirstPage, LaterPages, MAX_PAGE, Pager, READ_AHEAD_BYTES};
+use super::pager::{FirstPage, IsWanted, LaterPages, MAX_PAGE, Pager, READ_AHEAD_BYTES};
+use crate::members::MemberError;
 
 /// With no limit, how many members have their next page prefetched. The HTTP/2 window bounds what each can send.
 const MEMBERS_AHEAD: usize = 8;
@@ -17,9 +18,16 @@ pub struct PagerQueue {
     pub room: Option<usize>,
     /// The size to expect of a member that sends no `remainingItemCount`.
     pub typical_size: usize,
+    /// These two tell what share of the items a filter lets through.
+    written: usize,
+    taken_from_finished: usize,
 }
 
 impl PagerQueue {
+    pub fn new(pagers: Vec<Pager>, room: Option<usize>, typical_size: usize) -> Self {
+        Self { pagers: pagers.into(), room, typical_size, written: 0, taken_from_finished: 0 }
+    }
+
     /// For the member at `index` of `members`. A small page gives its version and its size, and often all its items.
     pub fn first_page(index: usize, members: usize, limit: Option<usize>) -> FirstPage {
         let members = members.max(1);
@@ -46,7 +54,12 @@ impl PagerQueue {
             }
             return;
         };
-        for (index, pager) in self.pagers.iter_mut().enumerate() {
+        let mut ahead = usize::MAX;
+        if let Some(first) = self.pagers.front().filter(|first| first.query.has_filter()) {
+            room = room.saturating_mul(self.taken_from_finished + first.taken + 1) / (self.written + 1);
+            ahead = MEMBERS_AHEAD;
+        }
+        for (index, pager) in self.pagers.iter_mut().take(ahead).enumerate() {
             let pending = pager.pending_items();
             room = room.saturating_sub(pending);
             let (limit, expected) = match pager.later_pages() {
@@ -65,9 +78,55 @@ impl PagerQueue {
         }
     }
 
+    pub fn count_written(&mut self) {
+        (self.room, self.written) = (self.room.map(|room| room.saturating_sub(1)), self.written + 1);
+    }
+
+    /// To be called at the end of the first member's page. Returns whether it has another.
+    pub async fn next_page(&mut self) -> Result<bool, MemberError> {
+        self.prefetch();
+        let Some(pager) = self.pagers.front_mut() else { return Ok(false) };
+        let has_page = pager.next_page().await?;
+        // Its header says whether there is a page after it, which can then be prefetched.
+        if has_page {
+            pager.page_has_item().await?;
+            self.prefetch();
+        }
+        Ok(has_page)
+    }
+
+    /// Whether the first member has another item that matches.
+    pub async fn has_match(&mut self) -> Result<bool, MemberError> {
+        self.prefetch();
+        while let Some(pager) = self.pagers.front_mut() {
+            if pager.page_has_match().await? {
+                return Ok(true);
+            }
+            if !Box::pin(self.next_page()).await? {
+                break;
+            }
+        }
+        Ok(false)
+    }
+
+    /// Passes over the first member's items until one matches and is wanted. Returns false at their end.
+    pub async fn seek(&mut self, is_wanted: &mut IsWanted<'_>) -> Result<bool, MemberError> {
+        self.prefetch();
+        while let Some(pager) = self.pagers.front_mut() {
+            if pager.seek_in_page(is_wanted).await? {
+                return Ok(true);
+            }
+            if !self.next_page().await? {
+                break;
+            }
+        }
+        Ok(false)
+    }
+
     /// Removes the first member, whose items have all been written.
     pub fn finish_member(&mut self) -> Option<Pager> {
         let pager = self.pagers.pop_front()?;
+        self.taken_from_finished += pager.taken;
         if pager.taken > 0 {
             self.typical_size =
                 if self.typical_size == 0 { pager.taken } else { (self.typical_size + pager.taken).div_ceil(2) };

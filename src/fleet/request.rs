@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
+use tokio::sync::Semaphore;
 
 use super::error::FleetError;
 use super::member_request::MemberRequest;
@@ -17,6 +18,8 @@ use crate::api::table::IncludeObject;
 use crate::members::MemberWarnings;
 use crate::members::memory::{MemoryAccount, Reservation};
 use crate::members::reader::{ReadRequest, cost};
+
+const FILTER_LISTS_AT_ONCE: usize = 8;
 
 pub struct FleetRequest {
     pub(super) view: FleetView,
@@ -51,6 +54,9 @@ impl FleetRequest {
         let route = Route::new(&view.members, &path, &options)?;
         let (user, timeout) = (view.authorizer.user().clone(), view.context.member_timeout);
         let read = Arc::new(MemberRequest {
+            query: options.query.clone(),
+            _query_memory: Arc::new(memory.charge(options.query.memory_usage())),
+            filter_lists: Arc::new(Semaphore::new(FILTER_LISTS_AT_ONCE)),
             inner: ReadRequest {
                 user,
                 path: route.path.clone(),

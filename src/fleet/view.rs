@@ -11,6 +11,7 @@ use super::cursor::MAX_MEMBERS;
 use super::error::{FleetError, NoSuchObject};
 use super::fan_out::MAX_DISCOVERY_AGE;
 use super::missing::MissingMembers;
+use super::query::SchemaCache;
 use super::route::{Route, Target};
 use crate::api::discovery::catalog::{Catalog, Resource};
 use crate::api::discovery::self_reviews::SELF_REVIEWS;
@@ -32,6 +33,7 @@ pub struct FleetContext {
     pub member_timeout: Duration,
     /// As `RESOURCE.GROUP`, the types that the mirror offers besides the hub's.
     pub extra_mirrored: Vec<String>,
+    pub schemas: SchemaCache,
 }
 
 #[derive(Clone)]

@@ -8,4 +8,5 @@ pub mod group_kind;
 pub mod health;
 pub mod images;
 pub mod quantity;
+pub mod query;
 mod requests;

@@ -1,5 +1,7 @@
 //! Lists: all members are asked at once, and their items are written in order of member name.
 
+mod aggregate;
+mod envelope;
 mod resume;
 mod writer;
 
@@ -7,13 +9,16 @@ pub use self::writer::ListWriter;
 use super::cursor::{ContinueToken, MemberProgress, NameMode, VersionVector, is_bare};
 use super::member_request::MemberRequest;
 use super::missing::MissingMembers;
-use super::pager::{PageStart, Pager};
+use super::pager::{FirstPage, PageStart, Pager};
 use super::pager_queue::PagerQueue;
+use super::query::check_keys;
 use super::route::{Route, Target};
 use crate::api::table::Columns;
 use crate::fleet::error::FleetError;
 use crate::fleet::fan_out::fan_out;
 use crate::fleet::request::{FleetRequest, FleetResponse};
+
+const MANY_MEMBERS: usize = 40;
 
 pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result<FleetResponse, FleetError> {
     let read = &request.read;
@@ -28,8 +33,13 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
     if let Some(pinned) = &pinned {
         targets.retain(|target| pinned.version_of(&target.member.id).is_some());
     }
-    let limit = request.options.limit.filter(|_| !read.is_shared());
-    let first_page = |index| PagerQueue::first_page(index, targets.len(), limit);
+    let is_aggregate = read.query.is_aggregate();
+    let limit = request.options.limit.filter(|_| !read.is_shared() && !is_aggregate);
+    let first_page = |index| match PagerQueue::first_page(index, targets.len(), limit) {
+        // The memory that first pages would take is left for the aggregate.
+        page if is_aggregate && targets.len() > MANY_MEMBERS => FirstPage { limit: page.limit / 2, ..page },
+        page => page,
+    };
     let _reservation = request.reserve((0..targets.len()).map(|index| first_page(index).cost())).await?;
     let open = |index, target: Target| {
         let version = pinned.as_ref().and_then(|pinned| pinned.version_of(&target.member.id));
@@ -41,6 +51,8 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
         resume::check_expiry(&targets, missing)?;
     }
     missing.check(request.view.strict || pinned.is_some())?;
+    let queried = pagers.iter().map(Pager::as_queried).collect();
+    missing.warnings.extend(Box::pin(check_keys(read, &request.view.context.schemas, queried)).await?);
     if pagers.iter().all(|pager| pager.is_empty) {
         request.route.name.as_deref().map(|name| missing.check_absent(name)).transpose()?;
         request.route.check_unknown_suffix()?;
@@ -52,6 +64,9 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
         missing,
     )?;
     let token = ContinueToken { name_mode, members: initial_progress(&pagers), ..ContinueToken::default() };
+    if is_aggregate {
+        return Box::pin(aggregate::aggregate(&request, pagers, token)).await;
+    }
     Ok(ListWriter::new(&request, pagers, token, limit).into_response())
 }
 

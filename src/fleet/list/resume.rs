@@ -25,7 +25,7 @@ pub async fn resume(
         missing.check(true)?;
     }
     let mut room = request.options.limit.unwrap_or(usize::MAX);
-    let (mut targets, mut starts) = (Vec::new(), Vec::new());
+    let (mut targets, mut starts, mut unopened) = (Vec::new(), Vec::new(), Vec::new());
     let mut position = Some(token.position.clone());
     for progress in token.members.iter().filter(|progress| progress.remaining != Some(0) || progress.supplies_columns) {
         let target = find(progress, &authorized, request, missing)?;
@@ -34,6 +34,9 @@ pub async fn resume(
         if is_unfinished && !health.ready {
             missing.add(target.member.name(), MemberError::unavailable(&health.message));
             return Err(missing.incomplete(MEMBER_LOST));
+        }
+        if is_unfinished && room == 0 {
+            unopened.push((target.clone(), PageStart { version: progress.version.clone(), ..PageStart::default() }));
         }
         if is_unfinished && room > 0 {
             let guess = token.typical_size.max(1);
@@ -67,7 +70,9 @@ pub async fn resume(
     if pagers.len() < targets.len() {
         return Err(page_failure(missing));
     }
+    unopened.truncate(if pagers.iter().any(|pager| pager.query.has_filter()) { usize::MAX } else { 0 });
     let mut writer = ListWriter::new(request, pagers, token, request.options.limit);
+    writer.fill_page_from(unopened);
     let mut has_items = starts.iter().map(|(_, limit)| limit.is_some());
     writer.retain_members(|| has_items.next() == Some(true));
     Ok(writer)

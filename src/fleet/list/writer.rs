@@ -1,38 +1,34 @@
 //! Writes a merged list as its members' items stream past.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashSet, VecDeque};
 
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::try_join_all;
-use serde_json::json;
+use tracing::Instrument;
 
-use crate::api::json::quote;
-use crate::api::table::Columns;
-use crate::fleet::cursor::{ContinueToken, NameMode, PagePosition, VersionVector};
+use super::envelope::ListEnvelope;
+use crate::fleet::cursor::{ContinueToken, NameMode, PagePosition};
 use crate::fleet::error::FleetError;
-use crate::fleet::member_request::MemberRequest;
-use crate::fleet::pager::Pager;
+use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::request::{FleetRequest, FleetResponse};
+use crate::fleet::route::Target;
 use crate::fleet::splice::{Rule, ScannedObject, WriteContext, append};
 use crate::members::MemberError;
 
-const CHUNK_BYTES: usize = 128 << 10;
+pub const CHUNK_BYTES: usize = 128 << 10;
+const MAX_OPENED_AT_ONCE: usize = 32;
 
 pub struct ListWriter {
-    read: Arc<MemberRequest>,
+    envelope: ListEnvelope,
     rule: Rule,
     queue: PagerQueue,
-    /// Brought up to date as members finish.
-    token: ContinueToken,
-    columns: Columns,
-    /// A custom resource's list has a kind that its CRD chooses, which may arrive after its items.
-    kind: Option<String>,
+    /// The members after those in the queue. They are asked only if a filter leaves room in the caller's page.
+    unopened: VecDeque<(Target, PageStart)>,
+    opened_at_once: usize,
     /// For Namespaces and CRDs, the names already written.
     written_names: Option<HashSet<String>>,
-    has_selectors: bool,
     has_items: bool,
     stage: Stage,
 }
@@ -40,34 +36,20 @@ pub struct ListWriter {
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Head,
-    Items { kind_pending: bool },
+    Items,
     Done,
 }
 
 impl ListWriter {
     pub fn new(request: &FleetRequest, pagers: Vec<Pager>, token: ContinueToken, limit: Option<usize>) -> Self {
-        let (read, route) = (request.read.clone(), &request.route);
-        let mut columns = Columns::default();
-        for pager in &pagers {
-            columns.unite(&pager.columns);
-        }
-        if columns.0.is_empty() {
-            columns = Columns::name_only();
-        }
-        let kind = match read.form.converted_type(true) {
-            Some((kind, _)) => Some(kind.to_owned()),
-            None if read.is_mirror => Some(format!("{}List", read.kind)),
-            None => pagers.iter().find_map(Pager::kind).map(str::to_owned),
-        };
+        let (read, typical_size) = (&request.read, token.typical_size);
         Self {
-            rule: read.rewrite_options(route, matches!(token.name_mode, NameMode::Plain(_))).rule(),
+            rule: read.rewrite_options(&request.route, matches!(token.name_mode, NameMode::Plain(_))).rule(),
             written_names: read.is_shared().then(HashSet::new),
-            has_selectors: route.targets.iter().any(|target| *target.selectors != Default::default()),
-            queue: PagerQueue { pagers: pagers.into(), room: limit, typical_size: token.typical_size },
-            read,
-            token,
-            columns,
-            kind,
+            envelope: ListEnvelope::new(request, &pagers, token),
+            queue: PagerQueue::new(pagers, limit, typical_size),
+            unopened: VecDeque::new(),
+            opened_at_once: 1,
             has_items: false,
             stage: Stage::Head,
         }
@@ -78,6 +60,10 @@ impl ListWriter {
         self.queue.pagers.retain(|_| keep());
     }
 
+    pub fn fill_page_from(&mut self, unopened: Vec<(Target, PageStart)>) {
+        self.unopened = unopened.into();
+    }
+
     pub fn into_response(mut self) -> FleetResponse {
         self.queue.prefetch();
         let next = async |mut writer: Box<Self>| Ok(writer.next_chunk().await?.map(|chunk| (chunk, writer)));
@@ -86,15 +72,20 @@ impl ListWriter {
 
     async fn next_chunk(&mut self) -> Result<Option<Bytes>, FleetError> {
         let mut out = Vec::new();
-        match self.stage {
+        match std::mem::replace(&mut self.stage, Stage::Items) {
             Stage::Done => return Ok(None),
-            Stage::Head => self.write_head(&mut out),
-            Stage::Items { .. } => out.reserve(CHUNK_BYTES + CHUNK_BYTES / 4),
+            Stage::Head => self.envelope.write_head(&mut out),
+            Stage::Items => out.reserve(CHUNK_BYTES + CHUNK_BYTES / 4),
         }
         while out.len() < CHUNK_BYTES {
+            if self.queue.pagers.is_empty() && self.queue.room != Some(0) {
+                Box::pin(self.open_more()).await?;
+            }
             self.queue.prefetch();
             let Some(member) = self.queue.pagers.front().map(|pager| pager.target.member.clone()) else {
-                self.write_tail(&mut out);
+                self.envelope.token.typical_size = self.queue.typical_size;
+                self.envelope.write_tail(&mut out);
+                self.stage = Stage::Done;
                 break;
             };
             let written = self.write_items(&mut out).await;
@@ -103,28 +94,34 @@ impl ListWriter {
         Ok(Some(out.into()))
     }
 
-    fn write_head(&mut self, out: &mut Vec<u8>) {
-        out.push(b'{');
-        self.kind.iter().for_each(|kind| append(out, ["\"kind\":", &quote(kind), ","]));
-        append(out, ["\"apiVersion\":", &quote(self.read.type_meta().1)]);
-        if self.read.form.is_table() {
-            let columns = self.columns.clone().with_cluster();
-            append(out, [",\"columnDefinitions\":", &json!(columns).to_string(), ",\"rows\":["]);
-        } else {
-            append(out, [",\"items\":["]);
-        }
-        self.stage = Stage::Items { kind_pending: self.kind.is_none() };
+    /// Opens twice as many each time, so that a page costs few round trips and few needless requests.
+    async fn open_more(&mut self) -> Result<(), FleetError> {
+        self.opened_at_once = (self.opened_at_once * 2).min(MAX_OPENED_AT_ONCE);
+        let (read, count) = (&self.envelope.read, self.opened_at_once.min(self.unopened.len()));
+        let open = async |(target, start): (Target, PageStart)| {
+            let (member, first_page) = (target.member.clone(), PagerQueue::first_page(1, count, None));
+            let pager = Pager::open(read.clone(), target, start, first_page).instrument(member.span()).await;
+            pager.map_err(|error| FleetError::of_member(member.name(), error))
+        };
+        let opening: Vec<_> = self.unopened.drain(..count).map(open).collect();
+        self.queue.pagers.extend(try_join_all(opening).await?);
+        Ok(())
     }
 
     /// Writes the first member's items until the chunk, its page or the caller's page is at an end.
     async fn write_items(&mut self, out: &mut Vec<u8>) -> Result<(), MemberError> {
-        let Some(pager) = self.queue.pagers.front_mut() else { return Ok(()) };
+        let Some(pager) = self.queue.pagers.front() else { return Ok(()) };
         let member = pager.target.member.clone();
-        let mapping = self.columns.mapping_from(&pager.columns);
+        let mapping = self.envelope.columns.mapping_from(&pager.columns);
         let context = WriteContext { cluster: member.name(), version: "", mapping: &mapping };
-        while out.len() < CHUNK_BYTES {
+        while out.len() < CHUNK_BYTES
+            && let Some(pager) = self.queue.pagers.front_mut()
+        {
             if self.queue.room == Some(0) && !(pager.is_versionless() && pager.taken > 0) {
                 return self.stop().await;
+            }
+            if !pager.page_has_match().await? {
+                return self.next_page().await;
             }
             let write = |item: &ScannedObject<'_>| {
                 if self.written_names.as_mut().is_none_or(|written_names| written_names.insert(item.name(&mapping))) {
@@ -132,16 +129,16 @@ impl ListWriter {
                     item.write(&context, out);
                 }
             };
-            if pager.next(&self.rule, write).await?.is_none() {
-                self.kind = self.kind.take().or(pager.kind().map(str::to_owned));
-                self.token.position = PagePosition::default();
-                self.queue.finish_member().iter().for_each(|pager| self.record_progress(pager, Some(0)));
-                break;
-            }
-            self.queue.room = self.queue.room.map(|room| room.saturating_sub(1));
-            if self.queue.room != Some(0) && !pager.page_has_item().await? {
-                break;
-            }
+            pager.next(&self.rule, write).await?;
+            self.queue.count_written();
+        }
+        Ok(())
+    }
+
+    async fn next_page(&mut self) -> Result<(), MemberError> {
+        if !self.queue.next_page().await? {
+            self.envelope.token.position = PagePosition::default();
+            self.queue.finish_member().iter().for_each(|pager| self.envelope.record_progress(pager, Some(0)));
         }
         Ok(())
     }
@@ -152,47 +149,14 @@ impl ListWriter {
         let stops = try_join_all(pagers.iter_mut().map(|pager| Box::pin(pager.stop()))).await?;
         let mut position = None;
         for (pager, (stop, remaining)) in pagers.iter().zip(stops) {
-            self.kind = self.kind.take().or(pager.kind().map(str::to_owned));
-            self.record_progress(pager, remaining);
+            self.envelope.record_progress(pager, remaining);
             if remaining != Some(0) && position.is_none() {
                 // A member that fills page after page is large, and the others probably are too.
                 self.queue.typical_size += if remaining.is_none() { pager.taken } else { 0 };
                 position = Some(stop);
             }
         }
-        self.token.position = position.unwrap_or_default();
+        self.envelope.token.position = position.unwrap_or_default();
         Ok(())
-    }
-
-    fn record_progress(&mut self, pager: &Pager, remaining: Option<usize>) {
-        if let Some(progress) = self.token.members.iter_mut().find(|progress| progress.id == pager.target.member.id) {
-            (progress.version, progress.remaining) = (pager.version().to_owned(), remaining);
-        }
-    }
-
-    fn write_tail(&mut self, out: &mut Vec<u8>) {
-        out.push(b']');
-        if self.stage == (Stage::Items { kind_pending: true }) {
-            append(out, [",\"kind\":", &quote(&self.kind.take().unwrap_or_else(|| format!("{}List", self.read.kind)))]);
-        }
-        let members = &self.token.members;
-        let versions = members.iter().map(|member| (member.id, member.version.clone())).collect();
-        let version = match members.as_slice() {
-            [only] if self.read.path.name.is_some() => only.version.clone(),
-            _ if self.read.path.name.is_some() => String::new(),
-            _ => VersionVector { name_mode: self.token.name_mode, amid_initial_events: false, members: versions }
-                .encode(),
-        };
-        let mut metadata = json!({"resourceVersion": version});
-        let remaining: Option<usize> = members.iter().map(|member| member.remaining).sum();
-        if remaining != Some(0) {
-            self.token.typical_size = self.queue.typical_size;
-            metadata["continue"] = self.token.encode().into();
-            remaining
-                .filter(|_| !self.has_selectors)
-                .inspect(|remaining| metadata["remainingItemCount"] = (*remaining).into());
-        }
-        append(out, [",\"metadata\":", &metadata.to_string(), "}\n"]);
-        self.stage = Stage::Done;
     }
 }

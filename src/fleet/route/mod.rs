@@ -73,7 +73,9 @@ impl Route {
         let name = path.name.as_deref().or(fields.required(NAME)).map(str::to_owned);
         let namespace_was_qualified =
             path.namespace != requested.namespace || fields.required(NAMESPACE) != options.fields.required(NAMESPACE);
-        let selected = router.selected();
+        let mut selected = router.selected();
+        selected.retain(|member| options.query.chooses_cluster(member.name()));
+        router.selectors.common.fields.0.extend_from_slice(&options.query.member_fields);
         let targets = selected.iter().zip(router.selectors.for_each_of(&selected)?);
         Ok(Self {
             targets: targets.map(|(member, selectors)| Target { member: Arc::clone(member), selectors }).collect(),

@@ -1,6 +1,7 @@
 //! What a value must be for its edits to apply.
 
-use crate::api::json::{self, Scanner};
+use crate::api::json;
+use crate::api::json_parts::field;
 
 /// The kinds that keep plain names, with their groups.
 const SHARED_KINDS: [(&str, &str); 2] = [("Namespace", ""), ("CustomResourceDefinition", "apiextensions.k8s.io")];
@@ -47,18 +48,4 @@ fn has_entries(value: &[u8]) -> bool {
 
 fn text_of(object: &[u8], key: &str) -> String {
     field(object, key).map(json::text).unwrap_or_default()
-}
-
-fn field<'a>(object: &'a [u8], key: &str) -> Option<&'a [u8]> {
-    let mut scanner = Scanner::new(object);
-    scanner.expect(b'{').ok()?;
-    let mut is_first = true;
-    while scanner.has_entry(b'}', is_first).ok()? {
-        let (found, value) = (scanner.key().ok()?, scanner.value().ok()?);
-        if *found == *key.as_bytes() {
-            return Some(&object[value]);
-        }
-        is_first = false;
-    }
-    None
 }

@@ -17,6 +17,7 @@ use crate::fleet::fan_out::{MemberFailure, classify};
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
+use crate::fleet::query::MemberQuery;
 use crate::fleet::route::Target;
 use crate::members::memory::Charge;
 use crate::members::reader::{WatchError, WatchEvent, WatchStream, cost};
@@ -58,6 +59,7 @@ pub struct MemberWatch {
     read: Arc<MemberRequest>,
     registry: Arc<Registry>,
     target: Target,
+    query: MemberQuery,
     updates: mpsc::Sender<(MemberId, MemberUpdate)>,
     memory: Charge,
     backoff: Duration,
@@ -81,6 +83,7 @@ impl MemberWatch {
         read: Arc<MemberRequest>,
         registry: Arc<Registry>,
         target: Target,
+        query: MemberQuery,
         updates: mpsc::Sender<(MemberId, MemberUpdate)>,
     ) -> Self {
         let memory = read.memory.charge(cost::STREAM_BYTES);
@@ -88,6 +91,7 @@ impl MemberWatch {
             read,
             registry,
             target,
+            query,
             updates,
             memory,
             backoff: MIN_BACKOFF,
@@ -115,6 +119,15 @@ impl MemberWatch {
                     }
                     Err(cause) => return self.send(MemberUpdate::Expired(cause)).await,
                 },
+                WatchState::Streaming { version, events } if self.query.needs_list() => {
+                    match Box::pin(self.list_matching(&version)).await {
+                        Ok(()) => (WatchState::Streaming { version, events }, None),
+                        Err(cause) if cause.is_transient() => {
+                            (WatchState::Connecting { version }, Some(self.report_missing(cause).await))
+                        }
+                        Err(cause) => return self.send(MemberUpdate::Expired(cause)).await,
+                    }
+                }
                 WatchState::Streaming { mut version, events } => match self.stream(events, &mut version).await {
                     Ok(delay) => (WatchState::Connecting { version }, delay),
                     Err(cause) => return self.send(MemberUpdate::Expired(cause)).await,
@@ -162,9 +175,21 @@ impl MemberWatch {
         }
     }
 
-    async fn connect(&self, version: &str) -> Result<WatchStream, MemberError> {
-        let Target { member, selectors } = &self.target;
-        let error = match member.reader.watch(&self.read, selectors, version).await {
+    /// Learns which objects matched the filter at `version`, which are those that the client holds.
+    async fn list_matching(&mut self, version: &str) -> Result<(), MemberError> {
+        let _permit = self.read.filter_lists.acquire().await;
+        let start = PageStart { version: version.to_owned(), ..PageStart::default() };
+        let pager =
+            Pager::open(self.read.clone(), self.target.clone(), start, PagerQueue::first_page(0, 1, None)).await?;
+        let mut queue = PagerQueue::new(vec![pager], None, 0);
+        queue.seek(&mut |_| false).await?;
+        queue.finish_member().into_iter().for_each(|pager| self.query = pager.query);
+        Ok(())
+    }
+
+    async fn connect(&mut self, version: &str) -> Result<WatchStream, MemberError> {
+        let member = &self.target.member;
+        let error = match self.query.watch(member, version).await {
             Ok(events) => return Ok(events),
             Err(error) => error,
         };
@@ -198,7 +223,13 @@ impl MemberWatch {
                         version.clone_from(&event.version);
                         self.report_present().await;
                     }
-                    self.send(MemberUpdate::Event(event)).await;
+                    if !self.query.has_filter() {
+                        self.send(MemberUpdate::Event(event)).await;
+                        continue;
+                    }
+                    for event in self.query.filter_event(event, self.target.member.name()) {
+                        self.send(MemberUpdate::Event(event)).await;
+                    }
                 }
                 Some(Err(error)) => break Some(error),
                 None => break None,

@@ -11,6 +11,7 @@ use super::member_watch::{MemberUpdate, MemberWatch, WatchState};
 use crate::api::table::Columns;
 use crate::fleet::error::FleetError;
 use crate::fleet::member_request::MemberRequest;
+use crate::fleet::query::MemberQuery;
 use crate::fleet::route::Target;
 use crate::members::{MemberId, Registry};
 
@@ -52,16 +53,22 @@ impl MemberWatches {
         self.members.values().find(|member| *member.name == *name)
     }
 
+    /// Adds a member that has not answered yet.
+    pub fn insert_unanswered(&mut self, target: Target, state: WatchState) {
+        let query = MemberQuery::new(self.read.clone(), &target);
+        self.insert(target, Columns::default(), Some((state, query)));
+    }
+
     /// Adds or replaces a member. With no state it gets no task, because its initial events are being sent.
-    pub fn insert(&mut self, target: Target, columns: Columns, state: Option<WatchState>) {
-        let version = match &state {
+    pub fn insert(&mut self, target: Target, columns: Columns, state: Option<(WatchState, MemberQuery)>) {
+        let version = match state.as_ref().map(|(state, _)| state) {
             Some(WatchState::Connecting { version } | WatchState::Streaming { version, .. }) => Some(version.clone()),
             Some(WatchState::Unlisted) | None => None,
         };
-        let is_known_to_client = !matches!(state, Some(WatchState::Unlisted));
-        let task = state.map(|state| {
+        let is_known_to_client = !matches!(state, Some((WatchState::Unlisted, _)));
+        let task = state.map(|(state, query)| {
             let watch =
-                MemberWatch::new(self.read.clone(), self.registry.clone(), target.clone(), self.updates.clone());
+                MemberWatch::new(self.read.clone(), self.registry.clone(), target.clone(), query, self.updates.clone());
             let may_be_missing = self.missing.contains(target.member.name());
             AbortOnDropHandle::new(tokio::spawn(watch.run(state, may_be_missing).instrument(target.member.span())))
         });
@@ -85,7 +92,7 @@ impl MemberWatches {
                     drop(self.members.insert(target.member.id, WatchedMember { target, ..old }))
                 }
                 Some(old) if old.is_known_to_client => return Err(has_left(&old)),
-                _ => self.insert(target, Columns::default(), Some(WatchState::Unlisted)),
+                _ => self.insert_unanswered(target, WatchState::Unlisted),
             }
         }
         former.values().find(|old| old.is_known_to_client).map_or(Ok(()), |old| Err(has_left(old)))

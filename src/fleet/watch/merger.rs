@@ -10,7 +10,7 @@
 //! cannot be resumed from, except the last. Whenever the client might hold an object that the stream can no longer
 //! correct, the watch ends as expired, and the client lists again.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,7 +25,6 @@ use super::member_watches::MemberWatches;
 use super::open::{OpenedMember, OpenedWatch, amid_initial_events, cannot_follow};
 use super::shared_copies::{self, Effect, SharedCopies};
 use crate::api::json::JsonError;
-use crate::api::table::Columns;
 use crate::api::watch::EventType;
 use crate::fleet::authorizer::RECHECK_INTERVAL;
 use crate::fleet::cursor::{NameMode, VersionVector, is_bare};
@@ -36,8 +35,8 @@ use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::request::{Chunks, FleetRequest};
 use crate::fleet::route::Route;
 use crate::fleet::splice::{RewriteOptions, Rule, WriteContext};
-use crate::members::MemberId;
 use crate::members::reader::WatchEvent;
+use crate::members::{Member, MemberError, MemberId};
 
 const CHUNK_BYTES: usize = 32 << 10;
 /// The members' bookmarks within this time become one.
@@ -83,7 +82,7 @@ impl Merger {
             membership: registry.membership_changes(),
             members: MemberWatches::new(read.clone(), registry, sender, missing),
             updates,
-            listed: PagerQueue { pagers: VecDeque::new(), room: None, typical_size: 0 },
+            listed: PagerQueue::new(Vec::new(), None, 0),
             end_bookmark_pending: request.options.send_initial_events == Some(true),
             name_mode: from.name_mode,
             is_bare,
@@ -104,7 +103,7 @@ impl Merger {
             if merger.members.get(&target.member.id).is_none() {
                 let version = from.version_of(&target.member.id).map(str::to_owned);
                 let state = version.map_or(WatchState::Unlisted, |version| WatchState::Connecting { version });
-                merger.members.insert(target, Columns::default(), Some(state));
+                merger.members.insert_unanswered(target, state);
             }
         }
         merger
@@ -200,32 +199,39 @@ impl Merger {
                 }
                 self.writer.add_columns(&resumed.columns);
                 let state = WatchState::Streaming { version: resumed.version, events: resumed.events };
-                self.members.insert(resumed.target, resumed.columns, Some(state));
+                self.members.insert(resumed.target, resumed.columns, Some((state, resumed.query)));
             }
         }
     }
 
     fn watch_after_list(&mut self, pager: Pager) {
         let state = WatchState::Connecting { version: pager.version().to_owned() };
-        self.members.insert(pager.target, pager.columns, Some(state));
+        self.members.insert(pager.target, pager.columns, Some((state, pager.query)));
     }
 
     async fn send_initial_events(&mut self) -> Result<(), FleetError> {
+        self.seek_initial_event().await?;
         while self.writer.out.len() < CHUNK_BYTES {
-            self.listed.prefetch();
             let Some(pager) = self.listed.pagers.front_mut() else { break };
             let member = pager.target.member.clone();
-            let failed = |cause| {
-                FleetError::Incomplete(format!("cluster {} failed among its initial events: {cause}", member.name()))
-            };
-            let item = pager.next(&Rule::NONE, |item| item.raw().to_vec()).await.map_err(failed)?;
+            let item = pager.next(&Rule::NONE, |item| item.raw().to_vec()).await;
+            let item = item.map_err(|cause| failed_among_initial_events(&member, cause))?;
             // The last initial event needs a version that can be resumed from, so the end is looked for first.
-            if !pager.has_item().await.map_err(failed)? {
-                self.listed.finish_member().into_iter().for_each(|pager| self.watch_after_list(pager));
-            }
+            self.seek_initial_event().await?;
             if let Some(item) = item {
                 self.send(member.id, EventType::Added, &item).await?;
             }
+        }
+        Ok(())
+    }
+
+    /// Begins to watch the listed members that have no more items to send, up to the first that has.
+    async fn seek_initial_event(&mut self) -> Result<(), FleetError> {
+        while let Some(member) = self.listed.pagers.front().map(|pager| pager.target.member.clone()) {
+            if self.listed.has_match().await.map_err(|cause| failed_among_initial_events(&member, cause))? {
+                break;
+            }
+            self.listed.finish_member().into_iter().for_each(|pager| self.watch_after_list(pager));
         }
         Ok(())
     }
@@ -330,6 +336,10 @@ impl Merger {
             _ => VersionVector { name_mode: self.name_mode, amid_initial_events: false, members }.encode(),
         }
     }
+}
+
+fn failed_among_initial_events(member: &Member, cause: MemberError) -> FleetError {
+    FleetError::Incomplete(format!("cluster {} failed among its initial events: {cause}", member.name()))
 }
 
 fn unusable(error: JsonError) -> FleetError {

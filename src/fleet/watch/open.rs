@@ -13,6 +13,7 @@ use crate::fleet::member_request::MemberRequest;
 use crate::fleet::missing::MissingMembers;
 use crate::fleet::pager::{FirstPage, PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
+use crate::fleet::query::{MemberQuery, QueriedMember, check_keys};
 use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
 use crate::members::memory::Reservation;
@@ -44,6 +45,7 @@ pub struct ResumedMember {
     pub target: Target,
     pub version: String,
     pub events: WatchStream,
+    pub query: MemberQuery,
     pub columns: Columns,
     has_items: bool,
     /// For Namespaces and CRDs.
@@ -76,6 +78,7 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
         from.as_ref().map(|from| from.name_mode).filter(|mode| keeps_plain_name && *mode != NameMode::NotByName);
     let needs = Needs {
         first_item: read.form.is_table()
+            || !read.query.columns.is_empty()
             || (keeps_plain_name && known_name_mode.is_none())
             || route.unknown_suffix.is_some(),
         names: read.is_shared() && !route.names_one_member,
@@ -92,6 +95,8 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
     };
     let members = fan_out(read, &targets, missing, open).await;
     check_missing_members(request, from.as_ref(), &members, needs, missing)?;
+    let queried = members.iter().map(OpenedMember::as_queried).collect();
+    missing.warnings.extend(Box::pin(check_keys(read, &view.context.schemas, queried)).await?);
 
     let mut with_items = members.iter().filter(|member| member.has_items()).map(OpenedMember::target).peekable();
     if with_items.peek().is_none() && known_name_mode.is_none() {
@@ -136,8 +141,9 @@ async fn open_member(
         (columns, has_items) = (pager.columns, !pager.is_empty);
     }
     let names = if needs.names { shared_copies::names_at(&read, &target, &version).await? } else { Vec::new() };
-    let events = target.member.reader.watch(&read, &target.selectors, &version).await?;
-    Ok(OpenedMember::Resumed(Box::new(ResumedMember { target, version, events, columns, has_items, names })))
+    let mut query = MemberQuery::new(read, &target);
+    let events = query.watch(&target.member, &version).await?;
+    Ok(OpenedMember::Resumed(Box::new(ResumedMember { target, version, events, query, columns, has_items, names })))
 }
 
 /// The client holds objects of each member in its version. If such a member cannot be watched later either, the client
@@ -181,6 +187,13 @@ impl OpenedMember {
         match self {
             Self::Listed(pager) => &pager.target,
             Self::Resumed(resumed) => &resumed.target,
+        }
+    }
+
+    fn as_queried(&self) -> QueriedMember<'_> {
+        match self {
+            Self::Listed(pager) => pager.as_queried(),
+            Self::Resumed(it) => QueriedMember { member: &it.target.member, query: &it.query, columns: &it.columns },
         }
     }
 

@@ -22,6 +22,7 @@ use crate::api::watch::EventType;
 use crate::members::error::MemberError;
 use crate::members::memory::MemoryAccount;
 use crate::members::warnings::MemberWarnings;
+use crate::workloads::query::Item;
 
 /// etcd stores 1.5 MiB by default. JSON, base64 and escapes multiply that.
 pub const MAX_OBJECT_BYTES: usize = 16 << 20;
@@ -84,6 +85,8 @@ pub type PendingObject = BoxFuture<'static, Result<Vec<u8>, MemberError>>;
 /// Gets bytes that begin with an item, and returns the item's length. After `Incomplete` it is called again with more.
 pub type ItemVisitor<'a> = dyn FnMut(&[u8]) -> Result<usize, JsonError> + Send + 'a;
 
+pub type ItemFilter<'a> = dyn FnMut(&dyn Item) -> bool + Send + 'a;
+
 /// One page of a list or a Table, read an item at a time.
 #[async_trait]
 pub trait ListPage: Send {
@@ -100,6 +103,9 @@ pub trait ListPage: Send {
 
     /// Consumes the item that `has_item` found.
     async fn take_item(&mut self, visit: &mut ItemVisitor<'_>) -> Result<(), MemberError>;
+
+    /// Consumes items until `is_wanted` accepts one, which is left to be taken. Returns false at the page's end.
+    async fn seek_item(&mut self, is_wanted: &mut ItemFilter<'_>) -> Result<bool, MemberError>;
 
     /// Validates the item that `has_item` found, or its first `max_bytes`, without consuming it.
     async fn check_item(&mut self, max_bytes: usize) -> Result<(), MemberError>;

@@ -6,12 +6,15 @@ use async_trait::async_trait;
 use tokio::time::{Instant, timeout};
 
 use super::cost::page_bytes;
-use super::interface::{ItemVisitor, ListHeader, ListPage, MAX_OBJECT_BYTES, ReadRequest, STALL_FACTOR, too_large};
+use super::interface::{
+    ItemFilter, ItemVisitor, ListHeader, ListPage, MAX_OBJECT_BYTES, ReadRequest, STALL_FACTOR, too_large,
+};
 use super::list_decoder::ListDecoder;
 use crate::api::json::{JsonError, object_length};
 use crate::members::error::MemberError;
 use crate::members::memory::Charge;
 use crate::members::response_body::ResponseBody;
+use crate::workloads::query::JsonItem;
 
 /// All waits for one page together may take this many times the request's timeout.
 const TOTAL_WAIT_FACTOR: u32 = 12;
@@ -24,6 +27,7 @@ pub struct StreamedPage {
     /// Where the unconsumed part of the buffer begins.
     at: usize,
     decoder: ListDecoder,
+    is_table: bool,
     /// Known once all items are in the buffer.
     remaining: Option<usize>,
     /// Met while reading ahead, and reported once the items before it are consumed.
@@ -65,14 +69,24 @@ impl ListPage for StreamedPage {
         loop {
             match visit(&self.buffer[self.at..]) {
                 Ok(length) => {
-                    self.at += length;
-                    self.decoder.item_consumed();
-                    self.remaining = self.remaining.map(|remaining| remaining.saturating_sub(1));
+                    self.consume(length);
                     return Ok(());
                 }
                 Err(error) => Box::pin(self.read_more_after(error)).await?,
             }
         }
+    }
+
+    async fn seek_item(&mut self, is_wanted: &mut ItemFilter<'_>) -> Result<bool, MemberError> {
+        while self.has_item().await? {
+            let rest = &self.buffer[self.at..];
+            match object_length(rest) {
+                Ok(length) if is_wanted(&JsonItem { json: &rest[..length], is_row: self.is_table }) => return Ok(true),
+                Ok(length) => self.consume(length),
+                Err(error) => self.read_more_after(error).await?,
+            }
+        }
+        Ok(false)
     }
 
     async fn check_item(&mut self, max_bytes: usize) -> Result<(), MemberError> {
@@ -106,6 +120,7 @@ impl StreamedPage {
             buffer: Vec::new(),
             at: 0,
             decoder: ListDecoder::new(read.form.is_table()),
+            is_table: read.form.is_table(),
             remaining: None,
             deferred_error: None,
             timeout: read.timeout,
@@ -126,6 +141,12 @@ impl StreamedPage {
             ahead.item_consumed();
             (at, count) = (at + length, count + 1);
         }
+    }
+
+    fn consume(&mut self, item_length: usize) {
+        self.at += item_length;
+        self.decoder.item_consumed();
+        self.remaining = self.remaining.map(|remaining| remaining.saturating_sub(1));
     }
 
     fn unconsumed(&self) -> usize {

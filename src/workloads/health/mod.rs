@@ -10,11 +10,31 @@ mod storage;
 #[cfg(test)]
 mod tests;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use self::status::{Health, HealthStatus, Readiness};
 use super::fields::UNREADABLE;
 use super::group_kind::GroupKind;
+use crate::api::json_parts::{any_field, exact};
+
+/// Parses only the parts that the rules read.
+pub fn assess_json(group_kind: GroupKind, json: &[u8]) -> Health {
+    let (mut object, mut metadata) = (Map::new(), Map::new());
+    // Each returns true if the value is nested too deeply.
+    let fails_to_copy = |into: &mut Map<String, Value>, key: &[u8], value: &[u8]| {
+        let value = exact(value).and_then(|value| serde_json::from_slice(value).ok());
+        value.map(|value| into.insert(String::from_utf8_lossy(key).into_owned(), value)).is_none()
+    };
+    let is_unreadable = any_field(json, |key, value| match key {
+        b"spec" | b"status" => fails_to_copy(&mut object, key, value),
+        b"metadata" => any_field(value, |key, value| {
+            matches!(key, b"generation" | b"deletionTimestamp") && fails_to_copy(&mut metadata, key, value)
+        }),
+        _ => false,
+    });
+    object.insert("metadata".to_owned(), metadata.into());
+    if is_unreadable { Health::Unknown } else { assess(group_kind, &object.into()).health }
+}
 
 pub fn assess(group_kind: GroupKind, object: &Value) -> HealthStatus {
     if let Some(cause) = object[UNREADABLE].as_str() {

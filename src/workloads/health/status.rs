@@ -32,6 +32,17 @@ pub struct Readiness {
 }
 
 impl Health {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Healthy => "Healthy",
+            Self::Progressing => "Progressing",
+            Self::Suspended => "Suspended",
+            Self::Degraded => "Degraded",
+            Self::Unknown => "Unknown",
+            Self::Absent => "Absent",
+        }
+    }
+
     pub fn with_reason(self, reason: impl Into<String>) -> HealthStatus {
         HealthStatus { health: self, reason: reason.into(), readiness: None }
     }

@@ -178,13 +178,18 @@ impl FakeFleet {
     pub async fn watch(&self, query: &str) -> WatchClient {
         let memory = MemoryBudget::new(usize::MAX).open_account("", Default::default());
         let member_timeout = Duration::from_secs(5);
-        let context =
-            FleetContext { registry: self.registry.clone(), hub: None, member_timeout, extra_mirrored: Vec::new() };
+        let context = FleetContext {
+            registry: self.registry.clone(),
+            hub: None,
+            member_timeout,
+            extra_mirrored: Vec::new(),
+            schemas: Default::default(),
+        };
         let mut view = FleetView::open(Arc::new(context), self.authorizer.clone(), "all").await.unwrap();
         let (path, query) = (Path::parse("/api/v1/pods").unwrap().resource().unwrap(), Query::parse(query));
         view.strict = query.flag("strict") == Some(true);
         let (resource, options) =
-            (view.resolve(&path).await.unwrap(), ListOptions::parse(&path, &query, true).unwrap());
+            (view.resolve(&path).await.unwrap(), ListOptions::parse_for_fleet(&path, &query, true).unwrap());
         let request =
             FleetRequest::new(view, path, &resource, options, Form::Object, IncludeObject::Metadata, memory).unwrap();
         let Ok(FleetResponse::Watch(chunks)) = crate::fleet::watch(request, &mut MissingMembers::default()).await

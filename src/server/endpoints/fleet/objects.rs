@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
+
 use super::warnings;
 use crate::api::accept::{Form, JSON};
 use crate::api::discovery::catalog::Resource;
@@ -10,13 +12,16 @@ use crate::api::list_options::ListOptions;
 use crate::api::path::ResourcePath;
 use crate::api::request_info::{RequestInfo, attributes};
 use crate::api::verbs::is_readable_subresource;
-use crate::fleet::{self, FleetContext, FleetError, FleetRequest, FleetResponse, FleetView, MissingMembers};
+use crate::fleet::{self, FleetContext, FleetRequest, FleetResponse, FleetView, MissingMembers};
 use crate::members::memory::MemoryAccount;
 use crate::server::authorization::{Action, AuthorizedUser};
 use crate::server::error::ServerError;
 use crate::server::proxy::ProxyRequest;
 use crate::server::request_body::RequestBody;
 use crate::server::response::{self, ServerResult};
+
+/// Bounds the threads that compile regular expressions.
+static COMPILING: Semaphore = Semaphore::const_new(2);
 
 pub async fn serve(
     context: &FleetContext,
@@ -37,10 +42,27 @@ pub async fn serve(
 
     let is_log = subresource == "log";
     let forms = if is_log { vec![Form::Object] } else { Form::accepted(&info.headers, info.verb() == "list")? };
-    let mut forms = forms.into_iter().peekable();
+    let options = parse_options(path, info).await?;
+    let mut forms = forms.into_iter().filter(|form| form.is_table() || !options.query.is_count()).peekable();
+    if forms.peek().is_none() {
+        return Err(
+            RequestError::malformed("countBy answers a Table: leave out kubectl's -o, or accept as=Table").into()
+        );
+    }
+    // The name of a watched object is in the field selector by now.
+    let path = ResourcePath { name: path.name.clone().filter(|_| info.verb() == "get"), ..path.clone() };
     loop {
         let mut missing = MissingMembers::default();
-        let request = parse(view.clone(), path, &resource, forms.next().unwrap_or(Form::Object), info, memory)?;
+        let (form, include_object) = (forms.next().unwrap_or(Form::Object), info.include_object()?);
+        let request = FleetRequest::new(
+            view.clone(),
+            path.clone(),
+            &resource,
+            options.clone(),
+            form,
+            include_object,
+            memory.clone(),
+        )?;
         let member_warnings = request.member_warnings();
         let _reservation = if info.verb() == "get" { Some(request.reserve_for_get().await?) } else { None };
         let outcome = match is_log {
@@ -76,19 +98,18 @@ fn check_path(resource: &Resource, path: &ResourcePath, verb: &str) -> Result<()
     Ok(())
 }
 
-fn parse(
-    view: FleetView,
-    path: &ResourcePath,
-    resource: &Resource,
-    form: Form,
-    info: &RequestInfo,
-    memory: &Arc<MemoryAccount>,
-) -> Result<FleetRequest, FleetError> {
-    let (path, options) = match info.verb() {
-        "get" => (path.clone(), ListOptions::default()),
-        verb => (ResourcePath { name: None, ..path.clone() }, ListOptions::parse(path, &info.query, verb == "watch")?),
+async fn parse_options(path: &ResourcePath, info: &RequestInfo) -> Result<ListOptions, ServerError> {
+    let is_watch = match info.verb() {
+        "get" => return Ok(ListOptions::default()),
+        verb => verb == "watch",
     };
-    FleetRequest::new(view, path, resource, options, form, info.include_object()?, memory.clone())
+    if !info.query.get("fieldSelector").is_some_and(|selector| selector.contains('~')) {
+        return Ok(ListOptions::parse_for_fleet(path, &info.query, is_watch)?);
+    }
+    // The largest regular expressions take too long for a thread that serves requests.
+    let (path, query, permit) = (path.clone(), info.query.clone(), COMPILING.acquire().await);
+    let parse = tokio::task::spawn_blocking(move || (ListOptions::parse_for_fleet(&path, &query, is_watch), permit).0);
+    Ok(parse.await.map_err(|_| ServerError::Unavailable("the server is stopping"))??)
 }
 
 async fn read(request: FleetRequest, verb: &str, missing: &mut MissingMembers) -> ServerResult {

@@ -1,0 +1,80 @@
+//! The keys that have a name of their own, and where each type keeps their values.
+
+use crate::api::path::ResourcePath;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Named {
+    Name,
+    /// `NAME@CLUSTER`, as the NAME column shows it.
+    QualifiedName,
+    Namespace,
+    Owner,
+    Image,
+    Health,
+    Restarts,
+    Age,
+    Ip,
+    Host,
+}
+
+pub const NAMED_KEYS: [(&str, Named); 8] = [
+    ("name", Named::Name),
+    ("owner", Named::Owner),
+    ("image", Named::Image),
+    ("health", Named::Health),
+    ("restarts", Named::Restarts),
+    ("age", Named::Age),
+    ("ip", Named::Ip),
+    ("host", Named::Host),
+];
+
+pub const HEALTH_VALUES: [&str; 5] = ["Healthy", "Progressing", "Suspended", "Degraded", "Unknown"];
+
+const GATEWAY_API: &str = "gateway.networking.k8s.io";
+const LOAD_BALANCER_IPS: &str = "status.loadBalancer.ingress[*].ip";
+
+impl Named {
+    /// The error says which types have the key.
+    pub fn paths(self, of: &ResourcePath) -> Result<&'static [&'static str], &'static str> {
+        Ok(match (self, of.group.as_str(), of.resource.as_str()) {
+            (Self::Name | Self::QualifiedName, ..) => &["metadata.name"],
+            (Self::Namespace, ..) => &["metadata.namespace"],
+            (Self::Owner, ..) => &["metadata.ownerReferences[*].name"],
+            (Self::Age, ..) => &["metadata.creationTimestamp"],
+            (Self::Health, ..) => &[],
+
+            (Self::Image, "", "pods") => &["spec['containers','initContainers','ephemeralContainers'][*].image"],
+            (Self::Image, "", "podtemplates") => &["template..['containers','initContainers'][*].image"],
+            (Self::Image, "apps", "controllerrevisions") => &["data..['containers','initContainers'][*].image"],
+            (Self::Image, ..) => &["spec..['containers','initContainers','ephemeralContainers'][*].image"],
+
+            (Self::Restarts, "", "pods") => &["status['containerStatuses','initContainerStatuses'][*].restartCount"],
+            (Self::Restarts, ..) => return Err("pods"),
+
+            (Self::Ip, "", "pods") => &["status.podIP", "status.podIPs[*].ip"],
+            (Self::Ip, "", "nodes") => &[
+                "status.addresses[?(@.type=='InternalIP')].address",
+                "status.addresses[?(@.type=='ExternalIP')].address",
+            ],
+            (Self::Ip, "", "services") => {
+                &["spec['clusterIP','clusterIPs','externalIPs','loadBalancerIP']", LOAD_BALANCER_IPS]
+            }
+            (Self::Ip, "networking.k8s.io", "ingresses") => &[LOAD_BALANCER_IPS],
+            (Self::Ip, GATEWAY_API, "gateways") => &["status.addresses[*].value"],
+            (Self::Ip, ..) => return Err("pods, nodes, Services, Ingresses and Gateways"),
+
+            (Self::Host, "networking.k8s.io", "ingresses") => &["spec.rules[*].host", "spec.tls[*].hosts"],
+            (Self::Host, GATEWAY_API, "httproutes" | "grpcroutes" | "tlsroutes") => &["spec.hostnames"],
+            (Self::Host, GATEWAY_API, "gateways") => &["spec.listeners[*].hostname"],
+            (Self::Host, ..) => return Err("Ingresses, Gateways, and HTTP, gRPC and TLS routes"),
+        })
+    }
+}
+
+/// For any other type, its schema says whether it has images.
+pub fn is_known_to_have_images(path: &ResourcePath) -> bool {
+    match path.group.as_str() {
+        "" => matches!(path.resource.as_str(), "pods" | "podtemplates" | "replicationcontrollers"),
+        group => group == "apps" || group == "batch",
+    }
+}

@@ -1,0 +1,102 @@
+//! Cuts a field selector into terms, and each term into its key, operator and value.
+
+use std::fmt::Display;
+
+use crate::api::error::RequestError;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operator {
+    Equals,
+    NotEquals,
+    Matches,
+    DoesNotMatch,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+const OPERATORS: [(&str, Operator); 9] = [
+    ("=~", Operator::Matches),
+    ("==", Operator::Equals),
+    ("=", Operator::Equals),
+    ("!=", Operator::NotEquals),
+    ("!~", Operator::DoesNotMatch),
+    ("<=", Operator::LessOrEqual),
+    ("<", Operator::Less),
+    (">=", Operator::GreaterOrEqual),
+    (">", Operator::Greater),
+];
+
+pub const SORT_BY: &str = "sortBy";
+pub const COUNT_BY: &str = "countBy";
+pub const TOP: &str = "top";
+
+pub struct RawTerm<'a> {
+    pub text: &'a str,
+    pub key: &'a str,
+    pub operator: Operator,
+    /// With its escapes.
+    pub value: &'a str,
+}
+
+pub fn invalid(term: &str, problem: impl Display) -> RequestError {
+    let cut = if term.chars().count() > 120 { "…" } else { "" };
+    RequestError::malformed(format!("invalid field selector term `{term:.120}{cut}`: {problem}"))
+}
+
+pub fn split(mut text: &str) -> Result<Vec<RawTerm<'_>>, RequestError> {
+    let mut terms: Vec<RawTerm<'_>> = Vec::new();
+    loop {
+        text = text.trim_start_matches(|character: char| character == ',' || character.is_whitespace());
+        if text.is_empty() {
+            return Ok(terms);
+        }
+        let unclosed = || invalid(text, "a `[` or a quote is not closed");
+        let (key, rest) = text.split_at(key_length(text, &['=', '!', '<', '>', ',']).ok_or_else(unclosed)?);
+        let Some((operator, rest)) = OPERATORS.iter().find_map(|(sign, it)| Some((*it, rest.strip_prefix(sign)?)))
+        else {
+            let follows_pattern = terms.last().is_some_and(|term| term.text.contains('~'));
+            let hint = if follows_pattern { ". In a regular expression, write a comma as `\\,`" } else { "" };
+            let term = &text[..key.len() + value_length(rest)];
+            return Err(invalid(term, format!("it needs one of =, !=, =~, !~, <, <=, > and >={hint}")));
+        };
+        let length = match key.trim_end() {
+            SORT_BY | COUNT_BY => key_length(rest, &[',']).ok_or_else(unclosed)?,
+            _ => value_length(rest),
+        };
+        let (term, next) = text.split_at(text.len() - rest.len() + length);
+        // Space belongs to a value, as in Kubernetes, unless the term is written `a = b`.
+        let value = if key.ends_with(' ') { rest[..length].trim() } else { &rest[..length] };
+        terms.push(RawTerm { text: term, key: key.trim_end(), operator, value });
+        text = next;
+    }
+}
+
+/// Up to the first of `ends` that is not within brackets.
+pub fn key_length(text: &str, ends: &[char]) -> Option<usize> {
+    let (mut depth, mut quote, mut is_escaped) = (0_usize, None, false);
+    for (at, character) in text.char_indices() {
+        match character {
+            _ if is_escaped => {}
+            _ if quote.is_some() => quote = quote.filter(|quote| *quote != character),
+            '\'' | '"' if depth > 0 => quote = Some(character),
+            '[' => depth += 1,
+            ']' => depth = depth.saturating_sub(1),
+            _ if depth == 0 && ends.contains(&character) => return Some(at),
+            _ => {}
+        }
+        is_escaped = character == '\\' && !is_escaped;
+    }
+    (depth == 0).then_some(text.len())
+}
+
+fn value_length(text: &str) -> usize {
+    let mut is_escaped = false;
+    let ends = |character: char| {
+        let ends = character == ',' && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        ends
+    };
+    text.find(ends).unwrap_or(text.len())
+}

@@ -1,0 +1,69 @@
+//! The parts of JSON that has been validated.
+//!
+//! Each function takes bytes that begin with a value and may go on after it, and passes on bytes of the same kind. So
+//! nothing is scanned that comes after the wanted part. A value of another type than expected has no parts.
+
+use std::borrow::Cow;
+
+use super::json::Scanner;
+
+/// Bytes that begin with the value of an object's key.
+pub fn seek_field<'a>(object: &'a [u8], key: &str) -> Option<&'a [u8]> {
+    let mut found = None;
+    any_field(object, |name, value| {
+        found = Some(value).filter(|_| name == key.as_bytes());
+        found.is_some()
+    });
+    found
+}
+
+/// Exactly the value of an object's key.
+pub fn field<'a>(object: &'a [u8], key: &str) -> Option<&'a [u8]> {
+    seek_field(object, key).and_then(exact)
+}
+
+/// Without whatever follows the value.
+pub fn exact(value: &[u8]) -> Option<&[u8]> {
+    Scanner::new(value).value().ok().map(|span| &value[span])
+}
+
+/// Whether `visit` accepts one of an object's keys and values.
+pub fn any_field<'a>(object: &'a [u8], mut visit: impl FnMut(&[u8], &'a [u8]) -> bool) -> bool {
+    any_entry(object, *b"{}", |scanner| scanner.key().is_ok_and(|key| visit(&key, &object[scanner.position()..])))
+}
+
+/// Whether `visit` accepts one of an array's elements.
+pub fn any_element<'a>(array: &'a [u8], mut visit: impl FnMut(&'a [u8]) -> bool) -> bool {
+    any_entry(array, *b"[]", |scanner| visit(&array[scanner.position()..]))
+}
+
+pub fn element(array: &[u8], index: usize) -> Option<&[u8]> {
+    let (mut before, mut found) = (0, None);
+    any_element(array, |element| {
+        (found, before) = (Some(element).filter(|_| before == index), before + 1);
+        found.is_some()
+    });
+    found
+}
+
+fn any_entry<'a>(json: &'a [u8], [opener, closer]: [u8; 2], mut visit: impl FnMut(&mut Scanner<'a>) -> bool) -> bool {
+    let mut scanner = Scanner::new(json);
+    let mut has_entry = scanner.expect(opener).and_then(|()| scanner.has_entry(closer, true));
+    while has_entry == Ok(true) {
+        if visit(&mut scanner) {
+            return true;
+        }
+        has_entry = scanner.value().and_then(|_| scanner.has_entry(closer, false));
+    }
+    false
+}
+
+/// A string's own text, and the JSON of any other value but null.
+pub fn to_text(value: &[u8]) -> Option<Cow<'_, str>> {
+    match exact(value)? {
+        b"null" => None,
+        [b'"', plain @ .., _] if !plain.contains(&b'\\') => str::from_utf8(plain).ok().map(Cow::Borrowed),
+        quoted @ [b'"', ..] => serde_json::from_slice(quoted).ok().map(Cow::Owned),
+        other => str::from_utf8(other).ok().map(Cow::Borrowed),
+    }
+}

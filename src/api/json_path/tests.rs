@@ -1,0 +1,69 @@
+use super::{any_selected, parse};
+
+const POD: &str = r#"{
+    "metadata": {"annotations": {"a.example/b": "x\ny", "c": "z"}, "finalizers": ["f", "g"], "empty": null},
+    "spec": {"containers": [
+        {"name": "a", "image": "web:1", "ports": [{"containerPort": 80}, {"containerPort": 8080}]},
+        {"name": "b", "image": "proxy:2", "tty": true},
+        {"name": "c", "image": 7}
+    ]}
+}"#;
+
+fn selected(path: &str) -> Vec<String> {
+    let mut values = Vec::new();
+    any_selected(&parse(path).unwrap(), POD.as_bytes(), &mut |value| {
+        values.push(value.to_owned());
+        false
+    });
+    values
+}
+
+#[test]
+fn each_kind_of_step_selects_what_kubectl_selects() {
+    for (path, values) in [
+        ("spec.containers[*].image", &["web:1", "proxy:2", "7"][..]),
+        ("{.spec.containers[-1].name}", &["c"]),
+        ("$.spec.containers[0, 2].name", &["a", "c"]),
+        ("spec.containers[1:].name", &["b", "c"]),
+        ("spec.containers[::2].name", &["a", "c"]),
+        ("spec.containers[-9:-1].name", &["a", "b"]),
+        ("metadata.annotations['a.example/b']", &["x\ny"]),
+        (r"metadata.annotations.a\.example/b", &["x\ny"]),
+        ("metadata.annotations.*", &["x\ny", "z"]),
+        ("metadata.finalizers", &["f", "g"]),
+        ("spec.containers[0]['name',\"image\"]", &["a", "web:1"]),
+        ("..containerPort", &["80", "8080"]),
+        ("spec.containers[?(@.name==\"b\")].image", &["proxy:2"]),
+        ("spec.containers[?( @.name != 'b' )].name", &["a", "c"]),
+        ("spec.containers[?(@.tty)].name", &["b"]),
+        ("spec.containers[?(@.tty==true)].name", &["b"]),
+        ("spec.containers[*].ports[?(@.containerPort>100)].containerPort", &["8080"]),
+        ("spec.containers[0].ports[0]", &[r#"{"containerPort": 80}"#]),
+    ] {
+        assert_eq!(selected(path), values, "{path}");
+    }
+}
+
+#[test]
+fn a_value_of_another_shape_selects_nothing() {
+    for path in ["metadata.empty", "spec.containers.image", "spec[0]", "spec.containers[3]", "metadata.annotations.c.d"]
+    {
+        assert_eq!(selected(path), [""; 0], "{path}");
+    }
+}
+
+#[test]
+fn an_error_points_at_the_place() {
+    for (path, error) in [
+        ("spec.containers[x]", "expected an index, `*`, a quoted name or `?(` at `x]`"),
+        ("spec.", "expected the name of a field at the end of the path"),
+        ("a[?(@.b=c)]", "expected `==`, `!=`, `<`, `>` or `)]` at `=c)]`"),
+        ("a[?(@.b==Ready)]", "expected a number, true, false or a text in quotes at `Ready)]`"),
+        ("a['b]", "expected `'` at the end of the path"),
+        ("a~", "expected `.` or `[` at `~`"),
+        ("..a..b", "a path may have one `..`"),
+        ("a[::0]", "a slice's step must be above 0"),
+    ] {
+        assert_eq!(parse(path).unwrap_err(), error);
+    }
+}

@@ -1,0 +1,94 @@
+//! What a merged list has around its items.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::api::json::quote;
+use crate::api::table::Columns;
+use crate::fleet::cursor::{ContinueToken, VersionVector};
+use crate::fleet::member_request::MemberRequest;
+use crate::fleet::pager::Pager;
+use crate::fleet::request::FleetRequest;
+use crate::fleet::splice::append;
+
+pub struct ListEnvelope {
+    pub read: Arc<MemberRequest>,
+    /// Brought up to date as members finish.
+    pub token: ContinueToken,
+    pub columns: Columns,
+    /// A custom resource's list has a kind that its CRD chooses, which may arrive after its items.
+    kind: Option<String>,
+    is_kind_written: bool,
+    has_selectors: bool,
+}
+
+impl ListEnvelope {
+    pub fn new(request: &FleetRequest, pagers: &[Pager], token: ContinueToken) -> Self {
+        let read = request.read.clone();
+        let mut columns = Columns::default();
+        for pager in pagers {
+            columns.unite(&pager.columns);
+        }
+        if columns.0.is_empty() {
+            columns = Columns::name_only();
+        }
+        let kind = match read.form.converted_type(true) {
+            Some((kind, _)) => Some(kind.to_owned()),
+            None if read.is_mirror => Some(format!("{}List", read.kind)),
+            None => pagers.iter().find_map(Pager::kind).map(str::to_owned),
+        };
+        let has_selectors = !read.query.filter.is_empty()
+            || request.route.targets.iter().any(|target| *target.selectors != Default::default());
+        Self { read, token, columns, kind, is_kind_written: false, has_selectors }
+    }
+
+    pub fn write_head(&mut self, out: &mut Vec<u8>) {
+        out.push(b'{');
+        self.kind.iter().for_each(|kind| append(out, ["\"kind\":", &quote(kind), ","]));
+        self.is_kind_written = self.kind.is_some();
+        append(out, ["\"apiVersion\":", &quote(self.read.type_meta().1)]);
+        if self.read.form.is_table() {
+            let columns = self.columns.clone().with_cluster();
+            append(out, [",\"columnDefinitions\":", &json!(columns).to_string(), ",\"rows\":["]);
+        } else {
+            append(out, [",\"items\":["]);
+        }
+    }
+
+    /// To be called when no more of the member's items will be read.
+    pub fn record_progress(&mut self, pager: &Pager, remaining: Option<usize>) {
+        self.kind = self.kind.take().or(pager.kind().map(str::to_owned));
+        if let Some(progress) = self.token.members.iter_mut().find(|progress| progress.id == pager.target.member.id) {
+            (progress.version, progress.remaining) = (pager.version().to_owned(), remaining);
+        }
+    }
+
+    pub fn version(&self) -> String {
+        let ContinueToken { name_mode, members, .. } = &self.token;
+        match members.as_slice() {
+            [only] if self.read.path.name.is_some() => only.version.clone(),
+            _ if self.read.path.name.is_some() => String::new(),
+            _ => {
+                let members = members.iter().map(|member| (member.id, member.version.clone())).collect();
+                VersionVector { name_mode: *name_mode, amid_initial_events: false, members }.encode()
+            }
+        }
+    }
+
+    pub fn write_tail(&mut self, out: &mut Vec<u8>) {
+        out.push(b']');
+        if !self.is_kind_written {
+            append(out, [",\"kind\":", &quote(&self.kind.take().unwrap_or_else(|| format!("{}List", self.read.kind)))]);
+        }
+        let mut metadata = json!({"resourceVersion": self.version()});
+        let remaining: Option<usize> = self.token.members.iter().map(|member| member.remaining).sum();
+        if remaining != Some(0) {
+            metadata["continue"] = self.token.encode().into();
+            remaining
+                .filter(|_| !self.has_selectors)
+                .inspect(|remaining| metadata["remainingItemCount"] = (*remaining).into());
+        }
+        append(out, [",\"metadata\":", &metadata.to_string(), "}\n"]);
+    }
+}
