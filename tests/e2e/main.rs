@@ -8,6 +8,7 @@ mod exclusive;
 mod fleet_view;
 mod lab;
 mod operations;
+mod queries;
 mod references;
 mod shared;
 mod types;

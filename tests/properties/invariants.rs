@@ -6,15 +6,19 @@ use serde_json::Value;
 
 use super::oracle::{self, CLUSTER, TYPES};
 use crate::api::error::RequestError;
-use crate::api::field_selector::FieldSelector;
+use crate::api::field_query;
+use crate::api::field_selector::{FieldSelector, FieldTerm};
 use crate::api::json::JsonError;
 use crate::api::label_selector::LabelSelector;
 use crate::api::path::Path;
 use crate::api::query::Query;
+use crate::api::request_info::RequestInfo;
 use crate::api::review::{self, AccessReview, RulesReview};
 use crate::api::table::CellMapping;
 use crate::fleet::cursor::{ContinueToken, VersionVector};
 use crate::fleet::splice::{RewriteOptions, WriteContext};
+use crate::workloads::group_kind::GroupKind;
+use crate::workloads::query::{JsonItem, QueryContext, Subject, Top};
 
 pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
@@ -42,6 +46,41 @@ pub fn selector(input: &[u8]) {
     if let Ok(fields) = FieldSelector::parse(&text) {
         assert_eq!(FieldSelector::parse(&fields.to_string()), Ok(fields));
     }
+}
+
+/// The input is a field selector, a line break and an object. The selector is a 400 or a query that keeps the name for
+/// which it was authorized, and that gives the same answer however the object's JSON is laid out.
+pub fn query(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let (selector, object) = text.split_once('\n').unwrap_or((&text, "{}"));
+    let path = Path::parse("/api/v1/pods").unwrap();
+    let parsed = match field_query::parse(selector, &path.resource().unwrap(), false) {
+        Ok(parsed) => parsed,
+        Err(error) => return assert!(matches!(error, RequestError::Malformed(_))),
+    };
+    assert_eq!(FieldSelector::parse(&parsed.fields.to_string()).as_ref(), Ok(&parsed.fields));
+    let labels = LabelSelector(parsed.labels);
+    assert_eq!(LabelSelector::parse(&labels.to_string()), Ok(labels));
+    let info =
+        RequestInfo::new(http::Method::GET, path, Query::default().with("fieldSelector", selector), Default::default());
+    if let Some(name) = info.access_spec().resource_attributes.map(|it| it.name).filter(|name| !name.is_empty()) {
+        assert!(parsed.fields.0.contains(&FieldTerm { field: "metadata.name".into(), equal: true, value: name }));
+    }
+
+    let Some(object) = serde_json::from_str::<Value>(object).ok().filter(Value::is_object) else { return };
+    let group_kind = GroupKind { group: "", kind: "Pod" };
+    let context = QueryContext { group_kind, cluster: CLUSTER, columns: &[], now: jiff::Timestamp::UNIX_EPOCH };
+    let [compact, pretty] = [format!("{object}"), format!("{object:#}")].map(|json| {
+        let subject = Subject { item: &JsonItem { json: json.as_bytes(), is_row: false }, context };
+        let mut values = Vec::new();
+        for (key, term) in parsed.query.keys() {
+            subject.for_each_value(key, |value| values.push(value.split_whitespace().collect::<String>()));
+            term.map(|term| subject.matches(term));
+        }
+        assert!(Top::<()>::new(&parsed.query.sort_by, 1).admits(&subject));
+        values
+    });
+    assert_eq!(compact, pretty);
 }
 
 /// Anything is a cursor that survives a round trip, or a 400 or a 410.

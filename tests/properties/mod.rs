@@ -2,9 +2,12 @@
 
 mod invariants;
 mod json_text;
+mod local_fleet;
 mod oracle;
 mod paging;
 mod parsers;
+mod queries;
+mod query_model;
 mod splicing;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -1,19 +1,14 @@
 //! Pages give every object exactly once, however the members page and whatever limits the client asks for.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use axum::body::Body;
-use http::{Request, Uri};
+use http::Uri;
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
+use super::local_fleet::{discovery, get, start};
 use super::seeded;
 use crate::api::query::Query;
-use crate::client::{Endpoint, RequestClass, Transport};
-use crate::members::{Access, Record, Registry};
-use crate::server::LocalServer;
+use crate::client::Transport;
 
 const MEMBERS: usize = 5;
 
@@ -33,12 +28,7 @@ async fn member(uri: Uri) -> String {
     let segments: Vec<&str> = uri.path().split('/').collect();
     let (index, namespace) = match segments[..] {
         ["", index, "api", "v1", "namespaces", namespace, "pods"] => (index.parse::<usize>().unwrap(), namespace),
-        ["", _, "api"] => return json!({"kind": "APIVersions", "versions": ["v1"]}).to_string(),
-        ["", _, "api", "v1"] => {
-            return json!({"resources": [{"name": "pods", "kind": "Pod", "namespaced": true, "verbs": ["list"]}]})
-                .to_string();
-        }
-        _ => return json!({"kind": "APIGroupList"}).to_string(),
+        _ => return discovery(&uri),
     };
     let all: Vec<Habits> =
         serde_json::from_slice(&Vec::from_iter(percent_encoding::percent_decode_str(namespace))).unwrap();
@@ -59,25 +49,6 @@ async fn member(uri: Uri) -> String {
     }
 }
 
-async fn start() -> Transport {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let record = |index| Record {
-        name: format!("m{index}"),
-        source: "test",
-        origin: String::new(),
-        labels: Default::default(),
-        created: None,
-        alias_of: None,
-        access: Access::Owner,
-        endpoint: Ok(Endpoint::new(format!("http://{}/{index}", listener.local_addr().unwrap()).parse().unwrap())),
-    };
-    let registry = Registry::new();
-    registry.publish("test", (0..MEMBERS).map(record).collect());
-    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(member)).into_future());
-    registry.settled().await;
-    Transport::new(&LocalServer::start(0, Duration::from_secs(60), Arc::clone(&registry)).unwrap().endpoint).unwrap()
-}
-
 async fn check(kubefan: &Transport, habits: &[Habits], limits: &[usize]) {
     let namespace =
         percent_encoding::utf8_percent_encode(&json!(habits).to_string(), percent_encoding::NON_ALPHANUMERIC)
@@ -89,13 +60,8 @@ async fn check(kubefan: &Transport, habits: &[Habits], limits: &[usize]) {
         .collect();
     let (mut names, mut token, mut versions) = (Vec::new(), String::new(), Vec::new());
     for limit in limits.iter().cycle().take(wanted.len() + 2) {
-        let path = format!(
-            "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy/api/v1/namespaces/{namespace}/pods?strict&limit={limit}&continue={token}"
-        );
-        let response =
-            kubefan.send(Request::get(path).body(Body::empty()).unwrap(), RequestClass::Regular).await.unwrap();
-        let page: Value =
-            serde_json::from_slice(&axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap()).unwrap();
+        let path = format!("/api/v1/namespaces/{namespace}/pods?strict&limit={limit}&continue={token}");
+        let page = get(kubefan, &path, "application/json").await;
         let items = page["items"].as_array().unwrap_or_else(|| panic!("{page}"));
         assert!(*limit == 0 || items.len() <= *limit, "{page}");
         names.extend(items.iter().map(|item| item["metadata"]["name"].as_str().unwrap().to_owned()));
@@ -122,7 +88,7 @@ async fn check(kubefan: &Transport, habits: &[Habits], limits: &[usize]) {
 #[test]
 fn pages_give_every_object_exactly_once() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let kubefan = runtime.block_on(start());
+    let kubefan = runtime.block_on(start(MEMBERS, axum::Router::new().fallback(member)));
     let habits = (prop_oneof![0..3usize, 0..25usize], any::<[bool; 2]>(), prop::bool::weighted(0.25)).prop_map(
         |(size, [tells_the_rest, metadata_last], short_pages)| Habits {
             size,

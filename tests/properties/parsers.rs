@@ -45,8 +45,22 @@ proptest! {
     }
 
     #[test]
+    fn a_query_is_refused_or_evaluated(
+        terms in prop::collection::vec((
+            text_of(&["a", "a", ".a", "..a", "[*]", "[-1]", "[:1]", "['a,']", "[?(@.a==\"x,metadata.name=y,z\")]", "[", "|", "\\"]),
+            select(&["", "", "metadata.name", "image", "health", "sortBy=", "top=1,A", "metadata.labels."][..]),
+            select(&["=", "==", "!=", "=~", "!~", "<", ">=", " = ", ""][..]),
+            select(&["", "x", "1", "5m", "(", "\\,", "é", "x@y", "~"][..]),
+        ), 1..3),
+    ) {
+        let terms: Vec<_> = terms.iter().map(|(path, key, operator, value)| format!("{key}{:.12}{operator}{value}", path)).collect();
+        let object = r#"{"a": [{"a": "x", "a,": [1, 2]}, [3], null], "spec": {"containers": [{"image": "x"}]}}"#;
+        invariants::query(format!("{}\n{object}", terms.join(",")).as_bytes());
+    }
+
+    #[test]
     fn any_bytes_are_read_or_refused(bytes in prop::collection::vec(prop_oneof![0..20u8, any::<u8>()], 0..40)) {
-        for invariant in [invariants::path, invariants::selector, invariants::cursor, invariants::review] {
+        for invariant in [invariants::path, invariants::selector, invariants::query, invariants::cursor, invariants::review] {
             invariant(&bytes);
         }
     }

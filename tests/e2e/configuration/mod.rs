@@ -13,6 +13,6 @@ mod local;
 mod oidc;
 mod openssl;
 mod plugins;
-mod setup;
+pub mod setup;
 mod tls;
 mod unreadable_settings;

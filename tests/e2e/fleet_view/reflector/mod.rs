@@ -1,4 +1,4 @@
-//! A seeded model test: after any faults, a reflector's store converges on the members' state.
+//! A seeded model test: after any faults, a reflector's store converges on the members' objects that match its filter.
 
 mod member;
 mod observer;
@@ -10,10 +10,12 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use xtask::{ClusterConfig, Record, Relay, Scripted, Server, wait_for};
 
 use self::member::{Backend, Member};
-use self::observer::{Observer, Revisions};
+use self::observer::{Filter, Observer, Revisions};
 use crate::shared::hub;
 
 const NAMES: [&str; 3] = ["east", "north", "west"];
+/// Under the second, an object begins and stops to match as it is written.
+const FILTERS: [Filter; 2] = [("", |_| true), ("data.writes!~[2578]$", |it| ![2, 5, 7, 8].contains(&(it.writes % 10)))];
 
 struct Model {
     random: TestRng,
@@ -89,7 +91,8 @@ fn run(seed: u8, rounds: usize, backends: [Backend; 3]) {
     let members: Vec<_> = NAMES.into_iter().zip(backends).map(|(name, backend)| Member::new(name, backend)).collect();
     members.iter().for_each(|member| server.add(member.name, &member.address()));
     let relay = Relay::to(server.port());
-    let observers = [false, true].map(|streaming| Observer::start(&server.fleet().with_port(relay.port()), streaming));
+    let view = server.fleet().with_port(relay.port());
+    let observers = FILTERS.map(|filter| [false, true].map(|streaming| Observer::start(&view, streaming, filter)));
     let mut model = Model { random, members, server, relay, steps: Vec::new() };
 
     for _ in 0..rounds {
@@ -103,8 +106,9 @@ fn run(seed: u8, rounds: usize, backends: [Backend; 3]) {
                 model.write();
             }
             model.members.iter_mut().for_each(Member::reconnect);
-            for observer in &observers {
-                let (actual, story) = (model.actual(), format!("seed {seed}, after {:?}", model.steps));
+            for observer in observers.as_flattened() {
+                let (mut actual, story) = (model.actual(), format!("seed {seed}, after {:?}", model.steps));
+                actual.retain(|_, revision| (observer.holds)(revision));
                 wait_for(&format!("{actual:?} ({story})"), || {
                     let (store, faults) = observer.state();
                     assert_eq!(faults, [""; 0], "{story}");

@@ -22,17 +22,21 @@ pub struct Revision {
 
 pub type Revisions = BTreeMap<String, Revision>;
 
+/// A field selector, and what it means.
+pub type Filter = (&'static str, fn(&Revision) -> bool);
+
 pub struct Observer {
+    pub holds: fn(&Revision) -> bool,
     store: Store<ConfigMap>,
     faults: Arc<Mutex<Vec<String>>>,
     task: JoinHandle<()>,
 }
 
 impl Observer {
-    pub fn start(view: &Client, streaming: bool) -> Observer {
+    pub fn start(view: &Client, streaming: bool, (selector, holds): Filter) -> Observer {
         let kubeconfig: Kubeconfig = serde_json::from_value(view.kubeconfig_json("fleet")).unwrap();
         let ((store, mut writer), faults) = (reflector::store(), Arc::new(Mutex::new(Vec::new())));
-        let settings = watcher::Config::default().page_size(3);
+        let settings = watcher::Config::default().page_size(3).fields(selector);
         let settings = if streaming { settings.streaming_lists() } else { settings };
         let (seen, found) = (store.clone(), faults.clone());
         let watch = async move {
@@ -45,11 +49,11 @@ impl Observer {
                     tokio::time::sleep(Duration::from_millis(100)).await;
                     continue;
                 };
-                found.lock().unwrap().extend(fault(&revisions(&seen), &event));
+                found.lock().unwrap().extend(fault(&revisions(&seen), &event, holds));
                 writer.apply_watcher_event(&event);
             }
         };
-        Observer { store, faults, task: block_on(async { Some(tokio::spawn(watch)) }).unwrap() }
+        Observer { holds, store, faults, task: block_on(async { Some(tokio::spawn(watch)) }).unwrap() }
     }
 
     pub fn state(&self) -> (Revisions, Vec<String>) {
@@ -63,9 +67,14 @@ impl Drop for Observer {
     }
 }
 
-fn fault(known: &Revisions, event: &Event<ConfigMap>) -> Option<String> {
+fn fault(known: &Revisions, event: &Event<ConfigMap>, holds: fn(&Revision) -> bool) -> Option<String> {
     let (object, step) = match event {
+        Event::Apply(object) | Event::InitApply(object) if !holds(&revision(object)) => {
+            return Some(format!("{} does not match", object.name_any()));
+        }
         Event::Apply(object) => (object, 1),
+        // The write that ended its match.
+        Event::Delete(object) if !holds(&revision(object)) => (object, 1),
         Event::Delete(object) => (object, 0),
         Event::Init | Event::InitApply(_) | Event::InitDone => return None,
     };
@@ -73,7 +82,7 @@ fn fault(known: &Revisions, event: &Event<ConfigMap>) -> Option<String> {
     match known.get(&name) {
         Some(before) if now == (Revision { writes: before.writes + step, ..*before }) => None,
         // A member that joins or returns brings objects that are already old.
-        None if step == 1 => None,
+        None if matches!(event, Event::Apply(_)) => None,
         before => Some(format!("{name} went from {before:?} to {now:?} in a step of {step}")),
     }
 }

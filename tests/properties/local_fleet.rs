@@ -1,0 +1,49 @@
+//! A server in this process, whose members are `/0`, `/1` and so on of one router.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use http::{Request, Uri};
+use serde_json::{Value, json};
+
+use crate::client::{Endpoint, RequestClass, Transport};
+use crate::members::{Access, Record, Registry};
+use crate::server::LocalServer;
+
+pub async fn start(members: usize, router: axum::Router) -> Transport {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let record = |index| Record {
+        name: format!("m{index}"),
+        source: "test",
+        origin: String::new(),
+        labels: Default::default(),
+        created: None,
+        alias_of: None,
+        access: Access::Owner,
+        endpoint: Ok(Endpoint::new(format!("http://{}/{index}", listener.local_addr().unwrap()).parse().unwrap())),
+    };
+    let registry = Registry::new();
+    registry.publish("test", (0..members).map(record).collect());
+    tokio::spawn(axum::serve(listener, router).into_future());
+    registry.settled().await;
+    Transport::new(&LocalServer::start(0, Duration::from_secs(60), registry).unwrap().endpoint).unwrap()
+}
+
+/// Of a member that serves pods alone.
+pub fn discovery(uri: &Uri) -> String {
+    let pods = json!({"name": "pods", "kind": "Pod", "namespaced": true, "verbs": ["list"]});
+    match uri.path().split('/').collect::<Vec<_>>()[..] {
+        ["", _, "api"] => json!({"kind": "APIVersions", "versions": ["v1"]}),
+        ["", _, "api", "v1"] => json!({"resources": [pods]}),
+        _ => json!({"kind": "APIGroupList"}),
+    }
+    .to_string()
+}
+
+/// From the fleet view.
+pub async fn get(kubefan: &Transport, path: &str, accept: &str) -> Value {
+    let request =
+        Request::get(format!("/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy{path}")).header("accept", accept);
+    let response = kubefan.send(request.body(Body::empty()).unwrap(), RequestClass::Regular).await.unwrap();
+    serde_json::from_slice(&axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap()).unwrap()
+}
