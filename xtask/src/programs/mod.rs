@@ -78,6 +78,7 @@ pub fn controller_manager(version: Version) -> Result<PathBuf> {
 #[derive(Clone, Copy, Debug)]
 pub enum Tool {
     Helm,
+    Jq,
     K9s,
     Prometheus,
     Stern,
@@ -87,12 +88,14 @@ pub enum Tool {
 }
 
 impl Tool {
-    pub const ALL: [Tool; 6] = [Tool::Helm, Tool::K9s, Tool::Prometheus, Tool::Stern, Tool::Python, Tool::Tmux];
+    pub const ALL: [Tool; 7] =
+        [Tool::Helm, Tool::Jq, Tool::K9s, Tool::Prometheus, Tool::Stern, Tool::Python, Tool::Tmux];
 
     /// From `PATH` if the one there works, else from conda-forge.
     pub fn path(self) -> Result<PathBuf> {
         let (program, trial, packages): (_, &[_], &[_]) = match self {
             Tool::Helm => ("helm", &["version"], &["kubernetes-helm"]),
+            Tool::Jq => ("jq", &["--version"], &["jq"]),
             Tool::K9s => ("k9s", &["version"], &["k9s"]),
             Tool::Prometheus => ("prometheus", &["--version"], &["prometheus"]),
             Tool::Stern => ("stern", &["--version"], &["stern"]),

@@ -10,6 +10,8 @@ pub enum Case {
     List,
     /// Gets from a real member
     Get,
+    /// Filters, a top ten and a count on three real members
+    Query,
     /// Many watches of three real members
     Watch,
     /// Long lists, large objects and a stalled reader, from simulated members
@@ -18,7 +20,7 @@ pub enum Case {
     Paging,
     /// Start-up and idle cost with 1,000 simulated members
     IdleFleet,
-    /// One list of 1,000 simulated members
+    /// One list and one top ten of 1,000 simulated members
     FleetList,
     /// One user who reads nothing of many lists and watches of 200 simulated members, within a memory budget
     Budget,

@@ -13,6 +13,7 @@ use xtask::{Client, Connection, block_on};
 
 use super::case::Case;
 use super::objects::{PODS, name};
+use super::queries::Question;
 use super::real::time_document;
 use super::report::{Report, Samples};
 use super::setup::{CLUSTERS, Setup, Simulated};
@@ -61,7 +62,22 @@ pub fn thousand(setup: &Setup, report: &mut Report, idle: bool, listed: bool) ->
         let (objects, seconds) = (many.members * many.objects, began.elapsed().as_secs_f64());
         let figure = format!("{seconds:.1} s: {:.0} objects a second", objects as f64 / seconds);
         report.figure(&format!("{objects} pods ({:.1} GB) in one list", bytes as f64 / 1e9), figure);
-        report.at_most("Peak memory", peak_mebibytes(process)?, 512.0, "MiB");
+        let of_list = peak_mebibytes(process)?;
+        report.at_most("Peak memory", of_list, 512.0, "MiB");
+
+        server.process().kill();
+        let server = server.start_replica(&setup.hub);
+        many.wait_until_ready(&server);
+        let expected = many.names().take(10).map(|member| format!("{}@{member}", name(many.objects - 1))).collect();
+        let top_ten = Question { selector: "sortBy=-restarts,sortBy=-name,top=10".to_owned(), expected };
+        let seconds = top_ten.asked_by(&setup.reader(&server))?()?.as_secs_f64();
+        report.figure("A top ten of them", format!("{seconds:.1} s"));
+        report.at_most(
+            "A top ten of them: peak memory",
+            peak_mebibytes(server.process().id())?,
+            of_list.round(),
+            "MiB",
+        );
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ mod large;
 mod many;
 mod objects;
 mod paging;
+mod queries;
 mod real;
 mod report;
 mod setup;
@@ -54,10 +55,11 @@ pub fn run(args: Args) -> Result<()> {
     eprintln!("Measuring {}", kubefan_binary().display());
     let wanted = |case: Case| args.cases.is_empty() || args.cases.contains(&case);
     let (setup, mut report) = (Setup::new(args.short), Report::new(!args.short));
-    if [Case::List, Case::Get, Case::Watch].into_iter().any(wanted) {
+    if [Case::List, Case::Get, Case::Query, Case::Watch].into_iter().any(wanted) {
         let members = real::Members::start(&setup)?;
         wanted(Case::List).then(|| real::lists(&setup, &members, report.case(Case::List))).transpose()?;
         wanted(Case::Get).then(|| real::gets(&setup, &members, report.case(Case::Get))).transpose()?;
+        wanted(Case::Query).then(|| queries::run(&setup, &members, report.case(Case::Query))).transpose()?;
         wanted(Case::Watch).then(|| watches::run(&setup, &members, report.case(Case::Watch))).transpose()?;
         members.unjoin(&setup);
     }

@@ -13,6 +13,24 @@ pub fn name(index: usize) -> String {
     format!("{PREFIX}{index:06}")
 }
 
+/// A regular expression for the image of one pod in a hundred.
+pub const RARE_IMAGE: &str = "log4j:2.1[0-4]";
+
+pub fn has_rare_image(index: usize) -> bool {
+    index % 100 == 42
+}
+
+/// One pod in a hundred crashes.
+pub fn restarts(index: usize) -> usize {
+    if index % 100 == 7 { 1 + index * 37 % 1009 } else { 0 }
+}
+
+pub fn crashing_status(index: usize) -> Value {
+    let state = json!({"waiting": {"reason": "CrashLoopBackOff"}});
+    let container = json!({"name": "web", "image": "", "imageID": "", "ready": false, "restartCount": restarts(index), "state": state});
+    json!({"status": {"phase": "Running", "containerStatuses": [container]}})
+}
+
 /// kube-apiserver's defaults and managed fields bring it to about 3.9 kB.
 pub fn pod(index: usize) -> Value {
     let setting = |name: &str| json!({"name": name, "value": format!("https://{}.shop.example", name.to_lowercase())});
@@ -28,7 +46,7 @@ pub fn pod(index: usize) -> Value {
             "nodeName": format!("node-{}", index % 100),
             "containers": [{
                 "name": "web",
-                "image": "registry.example/shop/web:1.4.2",
+                "image": if has_rare_image(index) { "registry.example/log4j:2.14.1" } else { "registry.example/shop/web:1.4.2" },
                 "ports": [{"name": "http", "containerPort": 8080}],
                 "env": (["CART", "CATALOG", "ORDERS", "PAYMENT", "SEARCH"].map(setting)),
                 "resources": {"requests": {"cpu": "250m", "memory": "256Mi"}, "limits": {"memory": "512Mi"}},

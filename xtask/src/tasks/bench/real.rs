@@ -20,7 +20,7 @@ pub struct Members {
     pub clusters: [Cluster; 3],
     /// These use kubefan's token. With a client certificate, a direct request would cost the member more.
     pub readers: Vec<Client>,
-    pods: usize,
+    pub pods: usize,
 }
 
 impl Members {
@@ -31,6 +31,9 @@ impl Members {
         let server = setup.hub.serve("");
         for cluster in &clusters {
             create_all(cluster, PODS, (0..pods).map(objects::pod))?;
+            for index in (0..pods).filter(|index| objects::restarts(*index) > 0) {
+                cluster.patch(&format!("{PODS}/{}/status", objects::name(index)), &objects::crashing_status(index));
+            }
             server.join(cluster, "");
         }
         let readers = clusters
@@ -48,6 +51,11 @@ impl Members {
         let server = setup.hub.serve("");
         self.clusters.iter().for_each(|cluster| _ = server.wait_until_ready(cluster.name()));
         server
+    }
+
+    /// Each pod's cluster and index, in the order of a list.
+    pub fn all_pods(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.clusters.iter().flat_map(|cluster| (0..self.pods).map(move |index| (cluster.name(), index)))
     }
 
     pub fn merged(&self, reader: &Client) -> Result<ListRequest> {
