@@ -72,8 +72,8 @@ fn describe(mismatch: &Mismatch, schema: &TypeSchema<'_>, types: &str) -> String
             let dot = if parent.is_empty() { "" } else { "." };
             let own_keys = NAMED_KEYS.iter().map(|(name, _)| *name).chain([SORT_BY, COUNT_BY, TOP, "CLUSTER"]);
             let candidates = siblings.iter().map(String::as_str).chain(own_keys.filter(|_| parent.is_empty()));
-            let beside =
-                nearest(name, candidates).map(|near| (near.eq_ignore_ascii_case(name), format!("{parent}{dot}{near}")));
+            let is_close = |near: &str| strsim::osa_distance(&near.to_lowercase(), &name.to_lowercase()) <= 1;
+            let beside = nearest(name, candidates).map(|near| (is_close(near), format!("{parent}{dot}{near}")));
             let offer = match beside {
                 Some((true, path)) => Some(path),
                 other => schema.find(name).or(other.map(|(_, path)| path)),

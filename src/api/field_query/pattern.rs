@@ -17,6 +17,8 @@ impl Pattern {
         if text.len() > MAX_TEXT_BYTES {
             return Err(format!("a regular expression may have {MAX_TEXT_BYTES} bytes"));
         }
+        // Every comma was escaped to keep the term whole, also the one in `{1\,2}`.
+        let text = &text.replace("\\,", ",");
         // As in Go, classes such as `\w` are ASCII.
         let parsed = ParserBuilder::new().unicode(false).utf8(false).nest_limit(50).build().parse(text);
         let parsed = parsed.map_err(|error| describe(text, &error))?;

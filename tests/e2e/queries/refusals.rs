@@ -51,10 +51,11 @@ fn a_key_is_checked_where_there_are_no_objects_and_in_a_watch() {
 fn the_right_to_one_name_is_not_widened_by_a_query() {
     let hub = oncall().hub;
     hub.create_namespace("oncall");
-    hub.kubectl("create role one -n oncall --verb list --resource pods.fleet.kubefan.io --resource-name web-0,~web")
+    hub.kubectl("create role one -n oncall --verb list --resource pods.fleet.kubefan.io --resource-name web-0 --resource-name ~web")
         .ok();
     hub.kubectl("create rolebinding one -n oncall --role one --user one-name").ok();
-    hub.kubectl("create role own -n oncall --verb list --resource pods --resource-name web-0,~web").ok();
+    hub.kubectl("create role own -n oncall --verb list --resource pods --resource-name web-0 --resource-name ~web")
+        .ok();
     hub.kubectl("create rolebinding own -n oncall --role own --user one-name").ok();
     hub.kubectl("create clusterrolebinding one-name --clusterrole kubefan-reader --user one-name").ok();
     let user = hub.user("one-name");

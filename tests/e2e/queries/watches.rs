@@ -62,7 +62,8 @@ fn a_watch_from_a_lists_version_knows_what_the_list_held() {
             (&metadata, "STATUS=CrashLoopBackOff", &[]),
             (&view, "spec.dnsPolicy=ClusterFirst,status.containerStatuses[*].ready=false", &["MODIFIED stays"]),
         ] {
-            assert_eq!(client.stream(&watch(selector)).changes(wanted(more).len()), wanted(more), "{selector}");
+            let mut stream = client.stream(&watch(selector));
+            assert_eq!(Vec::from_iter(wanted(more).iter().map(|_| stream.change())), wanted(more), "{selector}");
         }
         let first = view.tables().stream(&format!("{}&includeObject=None", watch("health=Degraded"))).event();
         assert_eq!(
