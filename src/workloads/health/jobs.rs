@@ -10,11 +10,17 @@ use crate::workloads::fields::{FieldError, Fields};
 /// Ready and desired count completions.
 pub fn job(object: &Value) -> HealthResult {
     let succeeded = object.count("/status/succeeded")?.unwrap_or(0);
-    let desired = object.count("/spec/completions")?.unwrap_or(1);
+    let is_complete = object.condition("Complete")?["status"] == "True";
+    // With no `completions`, each parallel pod works until it ends, and the Job is complete if any succeeded.
+    let desired = match object.count("/spec/completions")? {
+        Some(completions) => completions,
+        None if is_complete => succeeded.max(1),
+        None => object.count("/spec/parallelism")?.unwrap_or(1).max(succeeded).max(1),
+    };
     let failures = [object.condition("Failed")?, object.condition("FailureTarget")?];
     let status = if let Some(failure) = failures.into_iter().find(|condition| condition["status"] == "True") {
         Degraded.with_reason(reason_and_message(failure, "failed"))
-    } else if object.condition("Complete")?["status"] == "True" {
+    } else if is_complete {
         Healthy.with_reason("complete")
     } else if object.boolean("/spec/suspend")? {
         Suspended.with_reason("the job is suspended")

@@ -16,7 +16,7 @@ pub fn pod(object: &Value) -> HealthResult {
     let states = [object.list("/status/initContainerStatuses")?, object.list("/status/containerStatuses")?].concat();
     let ready = states.iter().filter(|state| state["ready"] == true && long_running.contains(&&state["name"])).count();
     let (scheduling, readiness) = (object.condition("PodScheduled")?, object.condition("Ready")?);
-    let status = match (object.string("/status/phase")?, container_error(&states)?) {
+    let mut status = match (object.string("/status/phase")?, container_error(&states)?) {
         ("Succeeded", _) => Healthy.with_reason("completed"),
         ("Failed", error) => {
             Degraded.with_reason(reason_and_message(&object["status"], error.as_deref().unwrap_or("failed")))
@@ -31,7 +31,31 @@ pub fn pod(object: &Value) -> HealthResult {
         ("Running", _) => Progressing.with_reason(reason_and_message(readiness, "running, but not ready")),
         _ => Progressing.with_reason("pending"),
     };
+    status.reason += &history(&states)?;
     Ok(status.with_readiness(ready as u64, long_running.len() as u64))
+}
+
+/// The last termination and the restarts, as the end of a reason. Of several containers, one that is not ready is
+/// preferred, and then the latest.
+fn history(states: &[Value]) -> Result<String, FieldError> {
+    let terminated = states.iter().filter(|state| state["lastState"]["terminated"].is_object());
+    let last = terminated.max_by_key(|state| (state["ready"] != true, state.text("/lastState/terminated/finishedAt")));
+    let mut history = String::new();
+    if let Some(container) = last {
+        let (name, termination) = (container.text("/name"), &container["lastState"]["terminated"]);
+        history += &format!("; {name} last exited");
+        history.extend(termination["exitCode"].as_i64().map(|code| format!(" with {code}")));
+        history.extend(termination["reason"].as_str().map(|reason| format!(" ({reason})")));
+    }
+    let mut restarts = 0_u64;
+    for container in states {
+        restarts = restarts.saturating_add(container.count("/restartCount")?.unwrap_or(0));
+    }
+    Ok(match restarts {
+        0 => history,
+        1 => history + "; 1 restart",
+        _ => format!("{history}; {restarts} restarts"),
+    })
 }
 
 fn container_error(states: &[Value]) -> Result<Option<String>, FieldError> {

@@ -1,4 +1,7 @@
 //! The health of replicated workloads. A rollout is complete when `kubectl rollout status` would say so.
+//!
+//! One that wants pods and has none ready is degraded, unless its status shows that they are still to come. No rule
+//! reads the clock: a watch by `health` hears only of changes to the object.
 
 use serde_json::Value;
 
@@ -6,25 +9,35 @@ use super::status::Health::{Degraded, Healthy, Progressing, Suspended};
 use super::status::{HealthResult, HealthStatus, STALE_STATUS_REASON, reason_and_message};
 use crate::workloads::fields::{FieldError, Fields};
 
+const NONE_AVAILABLE: &str = "no pod is available";
+
 pub fn deployment(object: &Value) -> HealthResult {
     let desired = object.count("/spec/replicas")?.unwrap_or(1);
     let [all, updated, ready, available] =
         counts(object, ["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"])?;
     let (progress, failure) = (object.condition("Progressing")?, object.condition("ReplicaFailure")?);
     let availability = object.condition("Available")?;
+    let is_paused = object.boolean("/spec/paused")?;
+    let is_rolled_out = progress["reason"] == "NewReplicaSetAvailable";
+    // The controller writes no `Progressing` condition if there is no deadline.
+    let has_no_deadline = progress.is_null() && availability["status"] == "False";
+    // Otherwise these are a rollout's first pods, and the deadline decides.
+    let should_have_pods = is_rolled_out || all > updated || all > 0 && (is_paused || has_no_deadline);
     let status = if is_stale(object)? {
         Progressing.with_reason(STALE_STATUS_REASON)
     } else if progress["status"] == "False" {
         Degraded.with_reason(reason_and_message(progress, "the rollout has failed"))
     } else if failure["status"] == "True" {
         Degraded.with_reason(reason_and_message(failure, "it cannot create pods"))
-    } else if object.boolean("/spec/paused")? {
+    } else if desired > 0 && ready == 0 && should_have_pods {
+        Degraded.with_reason(NONE_AVAILABLE)
+    } else if is_paused {
         Suspended.with_reason("the rollout is paused")
     } else if updated < desired {
         Progressing.with_reason(format!("{updated} of {desired} pods are updated"))
     } else if all > updated {
         Progressing.with_reason(format!("old pods still running: {}", all - updated))
-    } else if progress["reason"] == "NewReplicaSetAvailable" && availability["status"] == "False" {
+    } else if is_rolled_out && availability["status"] == "False" {
         // The progress deadline does not apply after a rollout, so no other condition reports this failure.
         Degraded.with_reason(reason_and_message(availability, "too few pods are available"))
     } else {
@@ -35,10 +48,11 @@ pub fn deployment(object: &Value) -> HealthResult {
 
 pub fn stateful_set(object: &Value) -> HealthResult {
     let desired = object.count("/spec/replicas")?.unwrap_or(1);
-    let [updated, ready] = counts(object, ["updatedReplicas", "readyReplicas"])?;
+    let [all, updated, ready] = counts(object, ["replicas", "updatedReplicas", "readyReplicas"])?;
     let partition = object.count("/spec/updateStrategy/rollingUpdate/partition")?.unwrap_or(0);
     let to_update = if is_rolling_update(object)? { desired.saturating_sub(partition) } else { 0 };
-    Ok(rollout(object, updated, to_update, by_availability(ready, desired))?.with_readiness(ready, desired))
+    let is_down = is_down(object, all.max(updated), ready, desired)?;
+    Ok(rollout(object, is_down, updated, to_update, by_availability(ready, desired))?.with_readiness(ready, desired))
 }
 
 pub fn daemon_set(object: &Value) -> HealthResult {
@@ -47,9 +61,12 @@ pub fn daemon_set(object: &Value) -> HealthResult {
     let to_update = if is_rolling_update(object)? { desired } else { 0 };
     let when_updated =
         if desired == 0 { Healthy.with_reason("no node matches it") } else { by_availability(available, desired) };
-    Ok(rollout(object, updated, to_update, when_updated)?.with_readiness(ready, desired))
+    let scheduled = object.count("/status/currentNumberScheduled")?.unwrap_or(0);
+    let is_down = is_down(object, scheduled.max(updated), ready, desired)?;
+    Ok(rollout(object, is_down, updated, to_update, when_updated)?.with_readiness(ready, desired))
 }
 
+/// One with no pod ready is not degraded: every rollout of a Deployment begins with such a one.
 pub fn replica_set(object: &Value) -> HealthResult {
     let desired = object.count("/spec/replicas")?.unwrap_or(1);
     let [ready, available] = counts(object, ["readyReplicas", "availableReplicas"])?;
@@ -64,13 +81,21 @@ pub fn replica_set(object: &Value) -> HealthResult {
     Ok(status.with_readiness(ready, desired))
 }
 
+/// For the kinds that have no progress deadline. A pod that is ready is only waiting out `minReadySeconds`.
+fn is_down(object: &Value, created: u64, ready: u64, desired: u64) -> Result<bool, FieldError> {
+    let is_new = object.count("/metadata/generation")?.unwrap_or(0) <= 1 && created < desired;
+    Ok(desired > 0 && ready == 0 && !is_new)
+}
+
 fn is_rolling_update(object: &Value) -> Result<bool, FieldError> {
     Ok(object.string("/spec/updateStrategy/type")? != "OnDelete")
 }
 
-fn rollout(object: &Value, updated: u64, to_update: u64, when_updated: HealthStatus) -> HealthResult {
+fn rollout(object: &Value, is_down: bool, updated: u64, to_update: u64, when_updated: HealthStatus) -> HealthResult {
     Ok(if is_stale(object)? {
         Progressing.with_reason(STALE_STATUS_REASON)
+    } else if is_down {
+        Degraded.with_reason(NONE_AVAILABLE)
     } else if updated < to_update {
         Progressing.with_reason(format!("{updated} of {to_update} pods are updated"))
     } else {

@@ -22,7 +22,7 @@ fn deployment() {
         status: {replicas: 1, updatedReplicas: 1} => 0/1 Progressing, 0 of 1 pods are available
         status: {conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded, message: late}]} => 0/1 Degraded, ProgressDeadlineExceeded: late
         status: {conditions: [{type: ReplicaFailure, status: 'True', reason: FailedCreate}]} => 0/1 Degraded, FailedCreate
-        status: {updatedReplicas: 1, conditions: [{type: Progressing, reason: NewReplicaSetAvailable}, {type: Available, status: 'False'}]} => 0/1 Degraded, too few pods are available
+        spec: {replicas: 3}, status: {updatedReplicas: 3, readyReplicas: 1, conditions: [{type: Progressing, reason: NewReplicaSetAvailable}, {type: Available, status: 'False'}]} => 1/3 Degraded, too few pods are available
         spec: {paused: true} => 0/1 Suspended, the rollout is paused
         metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}, spec: {replicas: 0} => 0/0 Progressing, being deleted");
 }
@@ -52,6 +52,51 @@ fn replica_set() {
     check("ReplicaSet.apps", "
         spec: {replicas: 2}, status: {readyReplicas: 1, availableReplicas: 1} => 1/2 Progressing, 1 of 2 pods are available
         status: {conditions: [{type: ReplicaFailure, status: 'True', message: over quota}]} => 0/1 Degraded, over quota");
+}
+
+#[test]
+fn a_deployment_with_no_pod_is_degraded_unless_its_deadline_is_running() {
+    check("Deployment.apps", "
+        status: {replicas: 1, updatedReplicas: 1, conditions: [{type: Progressing, reason: NewReplicaSetAvailable}, {type: Available, status: 'True'}]} => 0/1 Degraded, no pod is available
+        status: {conditions: [{type: Progressing, reason: NewReplicaSetAvailable}]} => 0/1 Degraded, no pod is available
+        status: {replicas: 2, updatedReplicas: 1, conditions: [{type: Progressing, reason: ReplicaSetUpdated}]} => 0/1 Degraded, no pod is available
+        spec: {paused: true}, status: {replicas: 1, updatedReplicas: 1} => 0/1 Degraded, no pod is available
+        status: {replicas: 1, updatedReplicas: 1, conditions: [{type: Available, status: 'False'}]} => 0/1 Degraded, no pod is available
+        status: {replicas: 1, updatedReplicas: 1, conditions: [{type: Progressing, reason: ReplicaSetUpdated}, {type: Available, status: 'False'}]} => 0/1 Progressing, 0 of 1 pods are available
+        spec: {replicas: 0}, status: {conditions: [{type: Progressing, reason: NewReplicaSetAvailable}]} => 0/0 Healthy, scaled to zero");
+}
+
+#[test]
+fn other_workloads_with_no_pod_are_degraded_unless_their_first_are_still_to_come() {
+    check("StatefulSet.apps", "
+        spec: {replicas: 3}, status: {replicas: 3, updatedReplicas: 3} => 0/3 Degraded, no pod is available
+        spec: {updateStrategy: {type: OnDelete}}, status: {replicas: 1} => 0/1 Degraded, no pod is available
+        metadata: {generation: 2}, spec: {replicas: 3}, status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1} => 0/3 Degraded, no pod is available
+        metadata: {generation: 1}, spec: {replicas: 3}, status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1} => 0/3 Progressing, 1 of 3 pods are updated
+        metadata: {generation: 2}, status: {observedGeneration: 1} => 0/1 Progressing, its controller has not seen the latest change
+        metadata: {generation: 2}, spec: {replicas: 0}, status: {observedGeneration: 2} => 0/0 Healthy, scaled to zero");
+    check("DaemonSet.apps", "
+        status: {desiredNumberScheduled: 2, updatedNumberScheduled: 2} => 0/2 Degraded, no pod is available
+        status: {desiredNumberScheduled: 2, currentNumberScheduled: 2, updatedNumberScheduled: 1} => 0/2 Degraded, no pod is available
+        status: {desiredNumberScheduled: 2, currentNumberScheduled: 1, updatedNumberScheduled: 1} => 0/2 Progressing, 1 of 2 pods are updated
+        status: {desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberReady: 2} => 2/2 Progressing, 0 of 2 pods are available");
+}
+
+#[test]
+fn a_job_with_no_completions_counts_its_parallel_pods() {
+    check("Job.batch", "
+        spec: {parallelism: 3}, status: {succeeded: 2, active: 1} => 2/3 Progressing, active pods: 1
+        spec: {parallelism: 1}, status: {succeeded: 2, active: 1} => 2/2 Progressing, active pods: 1
+        spec: {parallelism: 3}, status: {succeeded: 2, conditions: [{type: Complete, status: 'True'}]} => 2/2 Healthy, complete
+        spec: {parallelism: 0} => 0/1 Progressing, active pods: 0");
+}
+
+#[test]
+fn a_pods_reason_has_its_last_termination_and_restarts() {
+    check("Pod", "
+        status: {phase: Running, containerStatuses: [{name: a, restartCount: 4, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: OOMKilled, finishedAt: '2026-01-01T00:00:00Z'}}}, {name: b, ready: true, restartCount: 1, lastState: {terminated: {exitCode: 1, finishedAt: '2026-01-02T00:00:00Z'}}}]} => 0/0 Degraded, CrashLoopBackOff; a last exited with 137 (OOMKilled); 5 restarts
+        status: {phase: Running, conditions: [{type: Ready, status: 'True'}], containerStatuses: [{name: a, ready: true, restartCount: 1, lastState: {terminated: {exitCode: 2}}}]} => 0/0 Healthy, running; a last exited with 2; 1 restart
+        status: {phase: Pending, initContainerStatuses: [{name: i, restartCount: 2, lastState: {}}]} => 0/0 Progressing, pending; 2 restarts");
 }
 
 #[test]
