@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::flags::fleet::FleetFlags;
 use super::flags::output::Format;
+use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
 use super::output::{json, terminal};
 use crate::dashboard::questions::capacity::{self, FleetCapacity};
@@ -25,7 +26,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let fleet = capacity::measure(&args.fleet.connect().await?).await?;
+    let client = args.fleet.connect().await?;
+    let fleet = Spinner::new("Counting nodes and pods").during(capacity::measure(&client)).await?;
     match args.output {
         Some(Format::Json) => json::print(&fleet)?,
         None => terminal::print_document(table::render(&rows(&fleet), false).as_bytes())?,

@@ -7,6 +7,7 @@ mod api;
 mod capacity;
 mod completions;
 mod doctor;
+mod find;
 mod flags;
 mod install;
 mod installation;
@@ -59,6 +60,7 @@ enum Command {
     Join(join::Args),
     Unjoin(unjoin::Args),
     Kubeconfig(kubeconfig::Args),
+    Find(find::Args),
     Where(where_::Args),
     Capacity(capacity::Args),
     Ui(ui::Args),
@@ -72,7 +74,8 @@ Examples:
   kubefan local -- kubectl get pods -A
   kubefan install --image registry.example/kubefan:0.1.0
   kubefan join east --member-kubeconfig east.kubeconfig
-  kubectl get pods.fleet -A";
+  kubectl get pods.fleet -A
+  kubefan find --unhealthy";
 
 impl CommandLine {
     async fn run(self) -> anyhow::Result<ExitCode> {
@@ -87,6 +90,7 @@ impl CommandLine {
             Command::Join(args) => join::run(args).await,
             Command::Unjoin(args) => unjoin::run(args).await,
             Command::Kubeconfig(args) => kubeconfig::run(args).await,
+            Command::Find(args) => find::run(args).await,
             Command::Where(args) => where_::run(args).await,
             Command::Capacity(args) => capacity::run(args).await,
             Command::Ui(args) => ui::run(args).await,

@@ -52,12 +52,17 @@ pub fn by_name<'a>(
 ) -> Vec<Distribution> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (cluster, object) in objects {
-        groups.entry((object.text("/metadata/namespace"), grouping_name(object))).or_default().push((cluster, object));
+        groups.entry(group_of(object)).or_default().push((cluster, object));
     }
     let distribution = |((namespace, name), copies): ((_, String), Vec<_>)| {
         Distribution::new(group_kind, queried, namespace, &name, &copies)
     };
     groups.into_iter().map(distribution).collect()
+}
+
+/// The namespace and name of the distribution that `by_name` puts an object in.
+pub fn group_of(object: &Value) -> (&str, String) {
+    (object.text("/metadata/namespace"), grouping_name(object))
 }
 
 /// Generated names differ between clusters, so such objects are grouped by `generateName`, less any template hash.

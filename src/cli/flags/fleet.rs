@@ -3,7 +3,7 @@
 use anyhow::Context;
 
 use super::duration::DEFAULT_MEMBER_TIMEOUT;
-use super::hub::HubFlags;
+use super::hub::{HubFlags, dns_label};
 use crate::cli::local_fleet::LocalFleet;
 use crate::cli::output::terminal::warn;
 use crate::client::Transport;
@@ -15,6 +15,10 @@ use crate::members::sources::contexts::Contexts;
 pub struct FleetFlags {
     #[command(flatten)]
     hub: HubFlags,
+
+    /// Only the members of this named fleet [default: the context's fleet or member, else all]
+    #[arg(long, value_name = "NAME", value_parser = dns_label, conflicts_with = "local")]
+    fleet: Option<String>,
 
     /// Use no hub: the contexts of the kubeconfig are the members, as in `kubefan local`
     #[arg(long, conflicts_with = "context")]
@@ -42,7 +46,7 @@ impl FleetFlags {
         }
         let transport = Transport::new(&endpoint).context("cannot use the hub's kubeconfig")?;
         transport.log_in().await.context("cannot log in to the hub")?;
-        Ok(Client::new(transport, scope))
+        Ok(Client::new(transport, self.fleet.clone().map_or(scope, Scope::Fleet)))
     }
 
     /// The context's namespace, as in kubectl.

@@ -1,6 +1,7 @@
 //! Flags and value parsers that commands share.
 
 pub mod duration;
+pub mod filter;
 pub mod fleet;
 pub mod hub;
 pub mod import;

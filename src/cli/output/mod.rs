@@ -1,5 +1,8 @@
 //! What the commands print.
 
+pub mod health;
 pub mod json;
+pub mod omissions;
+pub mod progress;
 pub mod table;
 pub mod terminal;

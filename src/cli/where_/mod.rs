@@ -1,5 +1,6 @@
 //! `kubefan where`.
 
+mod line_diff;
 mod report;
 
 use std::collections::BTreeSet;
@@ -7,16 +8,21 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
+use super::flags::filter::FilterFlags;
 use super::flags::fleet::FleetFlags;
 use super::flags::output::Format;
+use super::output::progress::Spinner;
 use super::output::table;
-use super::output::{json, terminal};
-use crate::dashboard::questions::distribution::{self, Located, Selection};
+use super::output::{json, omissions, terminal};
+use crate::dashboard::questions::distribution::{self, Located, LocatedTypes, Target};
+use crate::dashboard::questions::{Omissions, Selection};
 use crate::workloads::health::Health;
 
 const EXAMPLES: &str = "\
 Examples:
   kubefan where deployment/web -n shop --diff
+  kubefan where all -A --unhealthy --fleet prod
+  kubefan where deploy,sts -A --image 'nginx:1\\.2[0-4]'
   kubefan where pods -A -l app=web --local
   kubefan where deploy/web -n shop -l cluster.kubefan.io/env=prod --check";
 
@@ -24,12 +30,9 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A type as kubectl names it, alone or with an object's name
-    #[arg(value_name = "TYPE[/NAME]")]
-    target: String,
-
-    /// The object's name, if it does not follow a slash
-    name: Option<String>,
+    /// Types as kubectl names them, or `all`: TYPE[,TYPE...] [NAME], or TYPE/NAME [TYPE/NAME...]
+    #[arg(value_name = "TYPE[/NAME]", required = true)]
+    targets: Vec<String>,
 
     /// The namespace to look in [default: the context's]
     #[arg(short, long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -43,12 +46,15 @@ pub struct Args {
     #[arg(short = 'l', long)]
     selector: Option<String>,
 
+    #[command(flatten)]
+    filter: FilterFlags,
+
     /// Also show the fields in which the copies differ
     #[arg(long)]
     diff: bool,
 
     /// Fail unless every copy is healthy and every cluster answered
-    #[arg(long)]
+    #[arg(long, conflicts_with = "unhealthy")]
     check: bool,
 
     /// Print for scripts
@@ -60,54 +66,97 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (resource, name) = match (args.target.split_once('/'), args.name.as_deref()) {
-        (Some(_), Some(_)) => bail!("name one object, as TYPE/NAME or as TYPE NAME"),
-        (Some((_, "")), _) | (_, Some("")) => bail!("the object's name is empty"),
-        (Some(both), None) => both,
-        (None, name) => (args.target.as_str(), name.unwrap_or_default()),
-    };
+    let (targets, filter) = (targets(&args.targets)?, args.filter.with_text(None)?);
     let namespace = match args.namespace {
         None if !args.all_namespaces => args.fleet.default_namespace(),
         given => given.unwrap_or_default(),
     };
-    let selection = Selection { resource, name, namespace: &namespace, selector: &args.selector.unwrap_or_default() };
-    let located = distribution::locate(&args.fleet.connect().await?, &selection).await?;
+    let labels = args.selector.unwrap_or_default();
+    let selection = Selection { namespace: &namespace, labels: &labels, ..Selection::default() };
+    let (client, spinner) = (args.fleet.connect().await?, Spinner::new("Listing"));
+    let on_progress = spinner.on_progress();
+    let answer = spinner.during(distribution::locate_all(&client, &targets, &selection, &filter, &on_progress)).await?;
 
-    match args.output {
-        Some(Format::Json) => json::print(&located)?,
-        None => terminal::print_document(report::render(&located, args.diff, table::wants_colour()).as_bytes())?,
+    match (args.output, &answer.types[..]) {
+        (Some(Format::Json), [located]) if !answer.is_several => json::print(located)?,
+        (Some(Format::Json), _) => json::print(&answer)?,
+        (None, types) => {
+            let shown = types.iter().filter(|located| !located.objects.is_empty());
+            let blocks: Vec<_> = shown.map(|it| report::render(it, args.diff, table::wants_colour())).collect();
+            terminal::print_document(blocks.join("\n").as_bytes())?;
+        }
     }
-    located.omissions.warnings.iter().for_each(terminal::warn);
-    if located.objects.iter().all(|distribution| distribution.present().next().is_none()) {
-        let nothing = nothing_found(&located, &selection);
-        ensure!(name.is_empty() && !args.check, nothing);
+    let all_omissions = omissions_of(&answer.types);
+    all_omissions.warnings.iter().for_each(terminal::warn);
+    omissions::warn_of_types(&answer.failed);
+    let conclusion = |what: &str, types: &[&Located]| {
+        let is_in_namespace = !namespace.is_empty() && types.iter().any(|located| located.resource.namespaced);
+        let place = if is_in_namespace { format!(" in namespace {namespace}") } else { String::new() };
+        format!("found {what}{place}{}", args.filter.describe())
+    };
+    let unfound: Vec<_> = answer.types.iter().filter(|located| !has_copy(located)).collect();
+    if unfound.len() == answer.types.len() {
+        let what =
+            if answer.is_several { format!("nothing for \"{}\"", args.targets.join(" ")) } else { none_of(&unfound) };
+        let mut nothing = conclusion(&what, &unfound);
+        if !answer.failed.is_empty() {
+            nothing += "; not every type could be listed";
+        }
+        for (cluster, cause) in &all_omissions.missing {
+            nothing += &format!("; {cluster} could not be asked: {cause}");
+        }
+        ensure!(targets.iter().all(|target| target.name.is_empty()) && !args.check, nothing);
         terminal::warn(nothing);
+    } else {
+        // A type with no table has no row that would name its missing clusters.
+        if unfound.iter().any(|located| !located.omissions.missing.is_empty()) {
+            omissions::warn_of_clusters(&all_omissions);
+        }
+        // Each `TYPE/NAME` must exist, while one name with several types need only be among them.
+        let is_answered = |target| answer.types.iter().any(|located| located.target == target && has_copy(located));
+        let required: Vec<_> = unfound.into_iter().filter(|located| !is_answered(located.target)).collect();
+        ensure!(required.is_empty(), conclusion(&none_of(&required), &required));
     }
     if args.check {
-        check(&located)?;
+        check(&answer)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn nothing_found(located: &Located, selection: &Selection) -> String {
-    let what =
-        if selection.name.is_empty() { located.resource.name() } else { located.resource.object_name(selection.name) };
-    let mut message = format!("found no {what}");
-    if located.resource.namespaced && !selection.namespace.is_empty() {
-        message += &format!(" in namespace {}", selection.namespace);
-    }
-    for (cluster, cause) in &located.omissions.missing {
-        message += &format!("; {cluster} could not be asked: {cause}");
-    }
-    message
+fn targets(words: &[String]) -> anyhow::Result<Vec<Target<'_>>> {
+    let pairs: Option<Vec<_>> = words.iter().map(|word| word.split_once('/')).collect();
+    let pairs = match (words, pairs) {
+        (_, Some(pairs)) => pairs,
+        ([types], None) => return Ok(vec![Target { types, name: "" }]),
+        ([types, name], None) if !types.contains('/') => vec![(types.as_str(), name.as_str())],
+        _ => bail!("name one object, as TYPE/NAME or as TYPE NAME, or several, each as TYPE/NAME"),
+    };
+    ensure!(pairs.iter().all(|(_, name)| !name.is_empty()), "the object's name is empty");
+    Ok(pairs.into_iter().map(|(types, name)| Target { types, name }).collect())
 }
 
-fn check(located: &Located) -> anyhow::Result<()> {
-    let copies = located.objects.iter().flat_map(|distribution| distribution.present());
+fn has_copy(located: &Located) -> bool {
+    located.objects.iter().any(|distribution| distribution.present().next().is_some())
+}
+
+fn omissions_of(types: &[Located]) -> Omissions {
+    Omissions::of_types(types.iter().map(|located| (located.resource.name(), &located.omissions)))
+}
+
+/// As in `no pods` or `no deployment.apps/web`.
+fn none_of(types: &[&Located]) -> String {
+    let what = |it: &&Located| if it.name.is_empty() { it.resource.name() } else { it.resource.object_name(&it.name) };
+    format!("no {}", types.iter().map(what).collect::<Vec<_>>().join(", "))
+}
+
+fn check(answer: &LocatedTypes) -> anyhow::Result<()> {
+    let copies = answer.types.iter().flat_map(|it| &it.objects).flat_map(|distribution| distribution.present());
     let unhealthy: BTreeSet<_> =
         copies.filter(|copy| copy.status.health != Health::Healthy).map(|copy| copy.cluster.as_str()).collect();
-    let missing = located.omissions.missing.keys().map(String::as_str).collect();
-    let problems = [("not healthy in", Vec::from_iter(unhealthy)), ("no answer from", missing)];
+    let missing = answer.types.iter().flat_map(|it| it.omissions.missing.keys()).map(String::as_str).collect();
+    let failed = answer.failed.keys().map(String::as_str).collect();
+    let problems = [("not healthy in", unhealthy), ("no answer from", missing), ("could not list", failed)];
+    let problems = problems.map(|(problem, names)| (problem, Vec::from_iter(names)));
     let problems = problems.iter().filter(|(_, clusters)| !clusters.is_empty());
     let problems: Vec<_> = problems.map(|(problem, clusters)| format!("{problem} {}", clusters.join(", "))).collect();
     ensure!(problems.is_empty(), "the check failed: {}", problems.join("; "));

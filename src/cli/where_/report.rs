@@ -3,11 +3,13 @@
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::Value;
 
+use super::line_diff;
+use crate::cli::output::health::health_cell;
 use crate::cli::output::table::{self, Cell, cell, styled};
 use crate::dashboard::questions::distribution::Located;
 use crate::workloads::distribution::{Distribution, ObjectCopy};
 use crate::workloads::drift::Difference;
-use crate::workloads::health::{Health, Readiness};
+use crate::workloads::health::Readiness;
 
 const BOLD: Style = Style::new().bold();
 const DRIFT: Style = AnsiColor::Yellow.on_default().bold();
@@ -50,24 +52,13 @@ fn row(distribution: &Distribution, copy: &ObjectCopy) -> Vec<Cell> {
         if copy.drifted { styled(format!("{name} *"), DRIFT) } else { cell(name) },
         cell(ready(copy.status.readiness)),
         if images_drifted { styled(format!("{images} *"), DRIFT) } else { cell(images) },
-        styled(format!("{:?}", copy.status.health), style_of(copy.status.health)),
+        health_cell(copy.status.health),
         cell(&copy.status.reason),
     ]
 }
 
 fn ready(readiness: Option<Readiness>) -> String {
     readiness.map_or("-".to_owned(), |Readiness { ready, desired }| format!("{ready}/{desired}"))
-}
-
-fn style_of(health: Health) -> Style {
-    match health {
-        Health::Healthy => AnsiColor::Green.on_default(),
-        Health::Progressing => AnsiColor::Cyan.on_default(),
-        Health::Suspended => AnsiColor::Magenta.on_default(),
-        Health::Degraded => AnsiColor::Red.on_default().bold(),
-        Health::Unknown => AnsiColor::Yellow.on_default(),
-        Health::Absent => Style::new().dimmed(),
-    }
 }
 
 fn footnote(distribution: &Distribution, diff: bool) -> Option<String> {
@@ -79,12 +70,46 @@ fn footnote(distribution: &Distribution, diff: bool) -> Option<String> {
     }
 }
 
+/// If a value has several lines, the most common text is only counted, and the others are shown as changes to it.
 fn difference(difference: &Difference) -> Vec<Vec<Cell>> {
-    let variants = difference.variants.iter().map(|variant| {
+    let texts = || difference.variants.iter().filter_map(|variant| variant.value.as_str());
+    let base = texts().next().filter(|_| texts().any(|text| text.lines().count() > 1));
+    let mut rows = vec![vec![styled(&difference.path, BOLD)]];
+    for variant in &difference.variants {
         let (mark, style) = if variant.drifted { ('*', DRIFT) } else { (' ', Style::new()) };
-        // As JSON, so that "1" and 1 do not look the same.
-        let value = if variant.value == Value::Null { "(not set)".to_owned() } else { variant.value.to_string() };
-        vec![styled(format!("{mark} {}", variant.clusters.join(", ")), style), styled(value, style)]
-    });
-    [vec![styled(&difference.path, BOLD)]].into_iter().chain(variants).collect()
+        let lines = match (&variant.value, base) {
+            (Value::Null, _) => vec![styled("(not set)", style)],
+            (Value::String(text), Some(base)) if text != base => line_diff::unified(base, text),
+            (Value::String(text), _) if text.lines().count() > 1 => {
+                vec![styled(format!("({} lines)", text.lines().count()), style)]
+            }
+            // As JSON, so that "1" and 1 do not look the same.
+            (value, _) => vec![styled(value.to_string(), style)],
+        };
+        let mut clusters = Some(styled(format!("{mark} {}", variant.clusters.join(", ")), style));
+        rows.extend(lines.into_iter().map(|line| vec![clusters.take().unwrap_or_default(), line]));
+    }
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::workloads::drift::variants;
+
+    fn shown(values: &[Value]) -> String {
+        let variants = variants(["a", "b", "c"].into_iter().zip(values));
+        table::render(&difference(&Difference { path: "data.f".to_owned(), variants }), false)
+    }
+
+    #[test]
+    fn other_texts_are_shown_as_changes_to_the_most_common() {
+        let (usual, odd) = (json!("x\ny\n"), json!("x\nz\n"));
+        let wanted = "data.f\n  b, c   (2 lines)\n* a      @@ -1,2 +1,2 @@\n          x\n         -y\n         +z\n";
+        assert_eq!(shown(&[odd, usual.clone(), usual.clone()]), wanted);
+        assert_eq!(shown(&[Value::Null, usual]), "data.f\n* a   (not set)\n* b   (2 lines)\n");
+        assert_eq!(shown(&[json!("1\n"), json!(1)]), "data.f\n* a   \"1\\n\"\n* b   1\n");
+    }
 }

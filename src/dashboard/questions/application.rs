@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::client::{Client, FLEET};
-use super::distribution::{self, Selection};
+use super::copies::Selection;
+use super::distribution;
 use super::error::ReadError;
 use super::list_watch::ListWatch;
 use super::omissions::Omissions;
@@ -48,7 +49,8 @@ struct DependentsReader<'a> {
 }
 
 pub async fn describe(client: &Client, resource: &str, namespace: &str, name: &str) -> Result<Application, ReadError> {
-    let mut located = distribution::locate(client, &Selection { resource, namespace, name, selector: "" }).await?;
+    let selection = Selection { namespace, name, ..Selection::default() };
+    let mut located = distribution::locate(client, resource, &selection).await?;
     let kind = located.resource.kind;
     let owners = located.items.iter().map(|(_, it)| (kind.clone(), it.text("/metadata/name").to_owned())).collect();
     let mut reader = DependentsReader { client, namespace, owners, omissions: located.omissions };

@@ -16,6 +16,7 @@ use super::list_watch::ListWatch;
 use super::omissions::Omissions;
 use super::scope::Scope;
 use crate::api::accept::JSON;
+use crate::api::field_query::ParsedSelector;
 use crate::api::label_selector::{LabelSelector, Operator, Requirement};
 use crate::api::names;
 use crate::client::RequestClass;
@@ -24,6 +25,7 @@ use crate::workloads::fields::Fields;
 
 pub(super) const MAX_CONCURRENT_REQUESTS: usize = 16;
 
+#[derive(Clone)]
 pub struct ClusterList {
     /// By name. A `Cluster` that the user may not read is null.
     clusters: BTreeMap<String, Value>,
@@ -138,6 +140,13 @@ impl ClusterList {
             }
         }
         Ok(())
+    }
+
+    /// Keeps the clusters that kubefan would query for this field selector.
+    pub(super) fn narrow_by_query(&mut self, parsed: &ParsedSelector) -> Result<(), ReadError> {
+        self.clusters.retain(|name, _| parsed.query.chooses_cluster(name));
+        parsed.fields.0.iter().filter(|term| term.equal).for_each(|term| _ = self.narrow_by_suffix(&term.value));
+        self.narrow_by_selector(&LabelSelector(parsed.labels.clone()).to_string())
     }
 
     /// Probes the clusters that returned no objects, and marks as missing those that were skipped rather than empty.

@@ -37,6 +37,7 @@ impl Discovery {
                     namespaced: resource["scope"] == "Namespaced",
                     singular: resource.text("/singularResource").to_owned(),
                     short_names: each(resource, "/shortNames").filter_map(Value::as_str).map(str::to_owned).collect(),
+                    categories: each(resource, "/categories").filter_map(Value::as_str).map(str::to_owned).collect(),
                 }));
             }
         }
@@ -60,6 +61,15 @@ impl Discovery {
         let grouped = || named.iter().find(|it| !rest.is_empty() && it.group == rest);
         let by_prefix = || named.iter().find(|it| it.group.starts_with(rest));
         versioned.or_else(grouped).or_else(by_prefix).copied().ok_or_else(|| self.unknown(text, name))
+    }
+
+    /// The types that a name stands for: one, or those of a category such as `all`.
+    pub(super) fn expand(&self, text: &str) -> Result<Vec<&ResourceType>, ReadError> {
+        self.resolve(text).map(|resource| vec![resource]).or_else(|unknown| {
+            let mut types = self.preferred();
+            types.retain(|it| it.categories.iter().any(|category| category.eq_ignore_ascii_case(text)));
+            if types.is_empty() { Err(unknown) } else { Ok(types) }
+        })
     }
 
     fn unknown(&self, text: &str, name: &str) -> ReadError {

@@ -1,26 +1,26 @@
-//! The distribution of one type's objects over the clusters.
+//! The distribution of objects over the clusters.
 
-use futures::{StreamExt, stream};
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::Value;
 
-use super::client::{Client, FLEET};
-use super::cluster_list::{ClusterList, MAX_CONCURRENT_REQUESTS};
-use super::discovery::Discovery;
+use super::client::Client;
+use super::cluster_list::ClusterList;
+use super::copies::{self, Copies, Selection};
 use super::error::ReadError;
-use super::list_watch::ListWatch;
+use super::filter::{self, Filter};
 use super::omissions::Omissions;
+use super::per_type::{self, FailedTypes, Progress};
+use super::refusal;
 use super::resource_type::ResourceType;
-use crate::api::names;
-use crate::workloads::distribution::{self, Distribution};
-use crate::workloads::fields::Fields;
+use crate::workloads::distribution::{self, Distribution, group_of};
 
-/// An empty namespace, name or selector matches everything.
-pub struct Selection<'a> {
-    pub resource: &'a str,
-    pub namespace: &'a str,
+pub struct Target<'a> {
+    /// Names of types or categories, joined by commas.
+    pub types: &'a str,
+    /// Empty for every object.
     pub name: &'a str,
-    pub selector: &'a str,
 }
 
 #[derive(Serialize)]
@@ -30,92 +30,107 @@ pub struct Located {
     pub objects: Vec<Distribution>,
     #[serde(flatten)]
     pub omissions: Omissions,
+    /// The name that was asked for, if any.
+    #[serde(skip)]
+    pub name: String,
+    /// The index of the `Target` that it answers.
+    #[serde(skip)]
+    pub target: usize,
     /// The objects themselves, each with its cluster.
     #[serde(skip)]
     pub(super) items: Vec<(String, Value)>,
 }
 
-pub async fn locate(client: &Client, selection: &Selection<'_>) -> Result<Located, ReadError> {
-    // The cluster list's error is reported first, since it says what to do if kubefan is not installed.
-    let (cluster_list, discovery) = tokio::join!(ClusterList::read(client), Discovery::read(client));
-    let (mut cluster_list, resource) = (cluster_list?, discovery?.resolve(selection.resource)?.clone());
-    cluster_list.narrow_by_selector(selection.selector)?;
-    let namespace = if resource.namespaced { selection.namespace } else { "" };
-    let path = resource.path(FLEET, namespace, "")?;
-    let list_watch = |name: &str, cluster_term: &str| {
-        let selector = format!("{cluster_term},{}", selection.selector);
-        let selector = if cluster_term.is_empty() { selection.selector } else { selector.trim_end_matches(',') };
-        let list_watch = ListWatch::new(path.clone()).with("labelSelector", selector);
-        if name.is_empty() { list_watch } else { list_watch.named(name) }
-    };
-    let (name, items, mut omissions) = if resource.is_merged_by_name() {
-        learn_clusters(client, &mut cluster_list, |term| list_watch(selection.name, term)).await?;
-        let name = cluster_list.narrow_by_suffix(selection.name);
-        let (items, omissions) = list_per_cluster(client, &cluster_list, |term| list_watch(name, term)).await?;
-        if items.is_empty() || !omissions.missing.is_empty() {
-            // Only a request to all the clusters at once fails on a strict fleet, or on a cluster outside the fleet.
-            list_watch(selection.name, "").for_each(client, drop).await?;
-        }
-        (name, items, omissions)
-    } else {
-        let (objects, list_meta) = list_watch(selection.name, "").list(client).await?;
-        cluster_list.learn(objects.iter().map(Value::cluster), &list_meta.omissions);
-        let items = objects.into_iter().map(|object| (object.cluster().to_owned(), object)).collect();
-        (cluster_list.narrow_by_suffix(selection.name), items, list_meta.omissions)
-    };
-    let namespace = cluster_list.narrow_by_suffix(namespace);
-    let copies: Vec<_> = items.iter().map(|(cluster, object)| (cluster.as_str(), object)).collect();
-    cluster_list.find_skipped(client, &copies.iter().map(|(cluster, _)| *cluster).collect(), &mut omissions).await;
-    let (kind, queried) = (resource.group_kind(), cluster_list.queried(&omissions));
-    let objects = match name {
-        name if name.is_empty() || (namespace.is_empty() && resource.namespaced && !copies.is_empty()) => {
-            distribution::by_name(kind, &queried, copies)
-        }
-        name => vec![Distribution::new(kind, &queried, namespace, name, &copies)],
-    };
-    Ok(Located { resource, objects, omissions, items })
+#[derive(Serialize)]
+pub struct LocatedTypes {
+    pub types: Vec<Located>,
+    pub failed: FailedTypes,
+    /// Whether a list or a category was asked for, however many types that came to.
+    #[serde(skip)]
+    pub is_several: bool,
 }
 
-/// A list of a merged type shows only the first cluster's copy of each name, so an open list asks again without the
-/// clusters that it has seen.
-async fn learn_clusters(
+pub(super) async fn locate(client: &Client, resource: &str, selection: &Selection<'_>) -> Result<Located, ReadError> {
+    let (cluster_list, discovery) = per_type::clusters_and_types(client).await?;
+    locate_type(client, cluster_list, discovery.resolve(resource)?, selection, &Filter::default()).await
+}
+
+/// A type that cannot be listed fails no other.
+pub async fn locate_all(
+    client: &Client,
+    targets: &[Target<'_>],
+    selection: &Selection<'_>,
+    filter: &Filter,
+    on_progress: &(dyn Fn(Progress) + Sync),
+) -> Result<LocatedTypes, ReadError> {
+    let (cluster_list, discovery) = per_type::clusters_and_types(client).await?;
+    let mut requests = Vec::new();
+    for (index, &Target { types, name }) in targets.iter().enumerate() {
+        for resource in per_type::expand(&discovery, types.split(','))? {
+            let (cluster_list, selection) = (cluster_list.clone(), Selection { name, ..*selection });
+            requests.push((resource, async move {
+                Ok(Located { target: index, ..locate_type(client, cluster_list, resource, &selection, filter).await? })
+            }));
+        }
+    }
+    let is_several = !matches!(targets, [only] if !only.types.contains(',') && discovery.resolve(only.types).is_ok());
+    let (mut types, failed) = per_type::read(requests, on_progress).await?;
+    // A name with several types is expected in few of them, so a table of nothing but `Absent` says nothing.
+    for located in types.iter_mut().filter(|located| is_several && located.items.is_empty()) {
+        located.objects.clear();
+    }
+    Ok(LocatedTypes { types, failed, is_several })
+}
+
+/// Keeps the distributions in which some copy passes the filter.
+async fn locate_type(
+    client: &Client,
+    mut cluster_list: ClusterList,
+    resource: &ResourceType,
+    selection: &Selection<'_>,
+    filter: &Filter,
+) -> Result<Located, ReadError> {
+    let Copies { namespace, name, items, mut omissions } =
+        list_candidates(client, &mut cluster_list, resource, selection, filter).await?;
+    let mut copies: Vec<_> = items.iter().map(|(cluster, object)| (cluster.as_str(), object)).collect();
+    cluster_list.find_skipped(client, &copies.iter().map(|(cluster, _)| *cluster).collect(), &mut omissions).await;
+    let (kind, queried, matcher) = (resource.group_kind(), cluster_list.queried(&omissions), filter.matcher(resource)?);
+    let matching = copies.iter().filter(|(_, object)| matcher.accepts(object));
+    let matching: BTreeSet<_> = matching.map(|(_, object)| group_of(object)).collect();
+    let objects = if name.is_empty() || (namespace.is_empty() && resource.namespaced && !copies.is_empty()) {
+        copies.retain(|(_, object)| matching.contains(&group_of(object)));
+        distribution::by_name(kind, &queried, copies)
+    } else if matching.is_empty() && !copies.is_empty() {
+        Vec::new()
+    } else {
+        vec![Distribution::new(kind, &queried, namespace, name, &copies)]
+    };
+    Ok(Located { resource: resource.clone(), objects, omissions, name: selection.name.to_owned(), target: 0, items })
+}
+
+/// Lists at least the objects that pass the filter, and all their copies: one that is left out would read as `Absent`.
+/// So the server is asked twice, for the objects that pass and then for those with the same names.
+async fn list_candidates<'a>(
     client: &Client,
     cluster_list: &mut ClusterList,
-    list_watch: impl Fn(&str) -> ListWatch,
-) -> Result<(), ReadError> {
-    while cluster_list.is_open() {
-        let seen = cluster_list.names().collect::<Vec<_>>().join(",");
-        let (objects, list_meta) = list_watch(&format!("{} notin ({seen})", names::CLUSTER_LABEL)).list(client).await?;
-        if !cluster_list.learn(objects.iter().map(Value::cluster), &list_meta.omissions) {
-            break;
-        }
+    resource: &ResourceType,
+    selection: &Selection<'a>,
+    filter: &Filter,
+) -> Result<Copies<'a>, ReadError> {
+    let terms = filter.terms().collect::<Vec<_>>().join(",");
+    if terms.is_empty() || !selection.name.is_empty() || !client.scope.has_queries() {
+        return copies::list(client, cluster_list, resource, selection, "").await;
     }
-    Ok(())
-}
-
-/// `list_watch` makes the request, given a label term that chooses clusters.
-async fn list_per_cluster(
-    client: &Client,
-    cluster_list: &ClusterList,
-    list_watch: impl Fn(&str) -> ListWatch,
-) -> Result<(Vec<(String, Value)>, Omissions), ReadError> {
-    let narrowed = |name: &str| list_watch(&format!("{}={name}", names::CLUSTER_LABEL));
-    let list_watches: Vec<_> = cluster_list.names().map(|name| (name.to_owned(), narrowed(name))).collect();
-    let requests =
-        stream::iter(list_watches).map(|(name, list_watch)| async move { (name, list_watch.list(client).await) });
-    let results: Vec<_> = requests.buffered(MAX_CONCURRENT_REQUESTS).collect().await;
-    if let Some((_, Err(error))) = results.first().filter(|_| results.iter().all(|(_, result)| result.is_err())) {
-        return Err(error.clone());
+    let passing = copies::list(client, cluster_list, resource, selection, &terms).await;
+    let passing = passing.map_err(|error| refusal::explain(error, true))?;
+    if passing.items.is_empty() {
+        return Ok(passing);
     }
-    let (mut items, mut omissions) = (Vec::new(), Omissions::default());
-    for (name, result) in results {
-        match result {
-            Ok((objects, list_meta)) => {
-                items.extend(objects.into_iter().map(|object| (name.clone(), object)));
-                omissions.add(list_meta.omissions);
-            }
-            Err(error) => _ = omissions.missing.insert(name, error.to_string()),
-        }
-    }
-    Ok((items, omissions))
+    let groups: BTreeSet<_> = passing.items.iter().map(|(_, object)| group_of(object).1).collect();
+    let by_name = filter::names_term(groups.iter().map(|name| name.trim_end_matches('*')), resource);
+    let mut copies = copies::list(client, cluster_list, resource, selection, &by_name.unwrap_or_default()).await?;
+    // A cluster that answered only the second time may have other objects that pass, so it stays missing.
+    copies.items.retain(|(cluster, _)| !passing.omissions.missing.contains_key(cluster));
+    copies.omissions.add(passing.omissions);
+    Ok(copies)
 }

@@ -17,6 +17,10 @@ pub enum ReadError {
     UnknownType { name: String, nearest: Vec<String> },
     #[error("this context has no cluster {0:?}")]
     UnknownCluster(String),
+    #[error("this kubefan server is too old to filter: upgrade it, or use --local ({0})")]
+    NoQueries(String),
+    #[error("you may list none of {} ({cause})", .types.join(", "))]
+    AllForbidden { types: Vec<String>, cause: String },
     #[error("cannot reach kubefan: {0}")]
     Unreachable(String),
     #[error("kubefan did not answer within {} s", .0.as_secs())]
@@ -33,13 +37,19 @@ pub enum ReadError {
 }
 
 impl ReadError {
-    pub(super) fn is_forbidden(&self) -> bool {
+    pub fn is_forbidden(&self) -> bool {
         matches!(self, Self::Api { code: StatusCode::FORBIDDEN, .. })
     }
 
     /// How long the server asked the client to wait before it tries again.
     pub fn retry_after(&self) -> Option<Duration> {
         if let Self::Api { retry_after, .. } = self { *retry_after } else { None }
+    }
+}
+
+impl serde::Serialize for ReadError {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

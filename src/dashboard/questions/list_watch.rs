@@ -74,8 +74,8 @@ impl ListWatch {
             let rows = page.rows.into_iter().flatten().map(|row| row.object);
             page.items.into_iter().flatten().chain(rows).for_each(|item| visit(parse(&item)));
             let resource_version = page.metadata.text("/resourceVersion").to_owned();
-            let list_meta =
-                first.take().unwrap_or_else(|| ListMeta { omissions: Omissions::of(&headers), resource_version });
+            let mut list_meta = first.take().unwrap_or(ListMeta { omissions: Omissions::default(), resource_version });
+            list_meta.omissions.add(Omissions::of(&headers));
             next = page.metadata.text("/continue").to_owned();
             if next.is_empty() {
                 return Ok(list_meta);

@@ -1,23 +1,31 @@
-//! Reads what `where`, `capacity` and the page show, through kubefan's public API. `docs/dashboards.md` describes the
-//! requests.
+//! Reads what `find`, `where`, `capacity` and the page show, through kubefan's public API. `docs/dashboards.md`
+//! describes the requests.
 
 pub mod application;
 pub mod capacity;
 mod client;
 pub mod cluster_list;
+mod copies;
 pub mod discovery;
 pub mod distribution;
 mod error;
+pub mod filter;
 mod list_watch;
 pub mod manifest;
 pub mod matrix;
 mod omissions;
+mod per_type;
+mod refusal;
 mod resource_type;
 mod scope;
+pub mod search;
 mod single_member;
 
 pub use self::client::{Client, FLEET};
+pub use self::copies::Selection;
 pub use self::error::ReadError;
+pub use self::omissions::Omissions;
+pub use self::per_type::{FailedTypes, Progress};
 pub use self::scope::Scope;
 
 /// Fails, with advice, unless kubefan is installed and the user may use the client's scope.

@@ -32,6 +32,25 @@ impl Omissions {
         omissions
     }
 
+    /// Of one answer for each type. A cluster that is missing from only some has them in its cause.
+    pub fn of_types<'a>(answers: impl ExactSizeIterator<Item = (String, &'a Self)>) -> Self {
+        let total = answers.len();
+        let (mut united, mut types) = (Self::default(), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
+        for (name, omissions) in answers {
+            united.warnings.extend(omissions.warnings.iter().cloned());
+            for (cluster, cause) in &omissions.missing {
+                types.entry(cluster).or_default().entry(cause).or_default().push(name.clone());
+            }
+        }
+        let describe = |(cause, types): (&String, Vec<String>)| {
+            if types.len() == total { cause.clone() } else { format!("for {}: {cause}", types.join(", ")) }
+        };
+        for (cluster, causes) in types {
+            united.missing.insert(cluster.clone(), causes.into_iter().map(describe).collect::<Vec<_>>().join("; "));
+        }
+        united
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.missing.is_empty() && self.warnings.is_empty()
     }

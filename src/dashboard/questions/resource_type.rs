@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
 use super::error::ReadError;
-use crate::api::path::type_name;
+use crate::api::path::{ResourcePath, type_name};
 use crate::workloads::group_kind::GroupKind;
 
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
@@ -20,13 +20,16 @@ pub struct ResourceType {
     pub(super) singular: String,
     #[serde(skip)]
     pub(super) short_names: Vec<String>,
+    #[serde(skip)]
+    pub(super) categories: Vec<String>,
 }
 
 impl ResourceType {
     /// A namespaced `v1` type that every cluster serves.
     pub(super) fn built_in(group: &str, plural: &str, kind: &str) -> Self {
         let [group, version, plural, kind] = [group, "v1", plural, kind].map(str::to_owned);
-        Self { group, version, plural, singular: kind.to_lowercase(), kind, namespaced: true, short_names: Vec::new() }
+        let (singular, short_names, categories) = (kind.to_lowercase(), Vec::new(), Vec::new());
+        Self { group, version, plural, singular, kind, namespaced: true, short_names, categories }
     }
 
     pub fn group_kind(&self) -> GroupKind<'_> {
@@ -61,6 +64,12 @@ impl ResourceType {
             }
         }
         Ok(path)
+    }
+
+    /// As the parser of queries takes it.
+    pub(super) fn resource_path(&self) -> ResourcePath {
+        let [group, version, resource] = [&self.group, &self.version, &self.plural].map(String::clone);
+        ResourcePath { group, version, resource, ..ResourcePath::default() }
     }
 
     pub(super) fn long_names(&self) -> [String; 3] {

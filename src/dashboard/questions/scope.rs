@@ -17,6 +17,11 @@ impl Default for Scope {
 }
 
 impl Scope {
+    /// A per-cluster URL is the member's own API, which takes none.
+    pub(super) fn has_queries(&self) -> bool {
+        matches!(self, Self::Fleet(_))
+    }
+
     /// Splits the URL of a fleet view, or a per-cluster URL, into the hub's URL and the scope.
     pub fn split(server: &Uri) -> Option<(Uri, Self)> {
         let server = server.to_string();

@@ -39,7 +39,9 @@ impl WebError {
                 ReadError::Unreachable(_)
                 | ReadError::TruncatedBody(_)
                 | ReadError::UnexpectedBody { .. }
+                | ReadError::NoQueries(_)
                 | ReadError::Yaml(_) => StatusCode::BAD_GATEWAY,
+                ReadError::AllForbidden { .. } => StatusCode::FORBIDDEN,
             },
         }
     }

@@ -1,0 +1,127 @@
+//! `kubefan find`.
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use clap::ArgGroup;
+use clap::builder::NonEmptyStringValueParser;
+
+use super::flags::filter::FilterFlags;
+use super::flags::fleet::FleetFlags;
+use super::output::health::health_cell;
+use super::output::progress::Spinner;
+use super::output::table::{self, Cell, cell};
+use super::output::{json, omissions, terminal};
+use crate::dashboard::questions::Selection;
+use crate::dashboard::questions::filter::MatchedValue;
+use crate::dashboard::questions::search::{self, FoundObject};
+
+const EXAMPLES: &str = "\
+Examples:
+  kubefan find checkout
+  kubefan find 10.4.0.17 --fleet prod
+  kubefan find --image 'log4j:2\\.1[0-4]' -o name
+  kubefan find --unhealthy --type deploy,sts --local";
+
+const CRITERIA: [&str; 6] = ["text", "unhealthy", "image", "types", "selector", "field_selector"];
+
+/// Look for a name, image, IP address or host in every cluster
+#[derive(clap::Args)]
+#[command(override_usage = "kubefan find [OPTIONS] [TEXT]", after_help = EXAMPLES)]
+#[command(group = ArgGroup::new("criteria").args(CRITERIA).required(true).multiple(true))]
+pub struct Args {
+    /// Part of a name, image, IP address or host, in any case. Optional with another filter
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    text: Option<String>,
+
+    #[command(flatten)]
+    filter: FilterFlags,
+
+    /// The types to look in, as kubectl names them; may be repeated [default: workloads, pods, Services, Ingresses,
+    /// Gateways and routes, ConfigMaps, claims and nodes]
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+    types: Vec<String>,
+
+    /// The namespace to look in [default: all]
+    #[arg(short, long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    namespace: Option<String>,
+
+    /// Look in every namespace, which is the default
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+
+    /// A label selector. kubefan.io/cluster and cluster.kubefan.io/KEY choose clusters
+    #[arg(short = 'l', long, value_parser = NonEmptyStringValueParser::new())]
+    selector: Option<String>,
+
+    /// A field selector or a query, such as 'restarts>3'
+    #[arg(long, value_name = "SELECTOR", value_parser = NonEmptyStringValueParser::new())]
+    field_selector: Option<String>,
+
+    /// Print for scripts
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+
+    #[command(flatten)]
+    fleet: FleetFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Json,
+    Name,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let filter = args.filter.with_text(args.text.as_deref())?;
+    let [namespace, labels, fields] =
+        [&args.namespace, &args.selector, &args.field_selector].map(|flag| flag.as_deref().unwrap_or_default());
+    let selection = Selection { namespace, labels, name: "" };
+    let (client, spinner) = (args.fleet.connect().await?, Spinner::new("Searching"));
+    let on_progress = spinner.on_progress();
+    let found = spinner.during(search::search(&client, &args.types, &selection, fields, &filter, &on_progress)).await?;
+
+    let print = |rows: Vec<_>| terminal::print_document(table::render(&rows, table::wants_colour()).as_bytes());
+    match args.output {
+        Some(Format::Json) => json::print(&found)?,
+        Some(Format::Name) => {
+            print(found.objects.iter().map(|it| vec![cell(format!("{}@{}", it.object_name, it.cluster))]).collect())?;
+        }
+        None if found.objects.is_empty() => {}
+        None => print(rows(&found.objects))?,
+    }
+    found.omissions.warnings.iter().for_each(terminal::warn);
+    omissions::warn_of_types(&found.failed);
+    omissions::warn_of_clusters(&found.omissions);
+    if found.objects.is_empty() {
+        let mut nothing = "found nothing".to_owned();
+        nothing.extend(args.text.as_ref().map(|text| format!(" that matches \"{text}\"")));
+        nothing.extend(args.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")));
+        nothing += &args.filter.describe();
+        if !found.failed.is_empty() || !found.omissions.missing.is_empty() {
+            nothing += ", but the search was incomplete";
+        }
+        ensure!(args.text.is_none(), nothing);
+        terminal::warn(nothing);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn rows(objects: &[FoundObject]) -> Vec<Vec<Cell>> {
+    let has_matches = objects.iter().any(|object| !object.matched.is_empty());
+    let or_dash = |text: &str| cell(if text.is_empty() { "-" } else { text });
+    let describe = |MatchedValue { key, value }: &MatchedValue| match key.as_str() {
+        "name" => key.clone(),
+        _ => format!("{key}={value}"),
+    };
+    let row = |object: &FoundObject| {
+        let matched = object.matched.iter().map(describe).collect::<Vec<_>>().join(",");
+        let mut row = vec![cell(&object.cluster), or_dash(&object.namespace), cell(&object.object_name)];
+        row.extend(has_matches.then(|| or_dash(&matched)));
+        row.extend([health_cell(object.status.health), cell(&object.status.reason)]);
+        row
+    };
+    let headings = ["CLUSTER", "NAMESPACE", "NAME", "MATCHED", "HEALTH", "REASON"].into_iter();
+    let headings = headings.filter(|heading| has_matches || *heading != "MATCHED").map(cell).collect();
+    [headings].into_iter().chain(objects.iter().map(row)).collect()
+}

@@ -1,0 +1,29 @@
+//! The flags that narrow `find` and `where` by what objects say.
+
+use clap::builder::NonEmptyStringValueParser;
+
+use crate::dashboard::questions::filter::Filter;
+
+#[derive(clap::Args)]
+pub struct FilterFlags {
+    /// Only objects that are not Healthy
+    #[arg(long)]
+    unhealthy: bool,
+
+    /// Only objects with an image that matches this regular expression
+    #[arg(long, value_name = "REGEX", value_parser = NonEmptyStringValueParser::new())]
+    image: Option<String>,
+}
+
+impl FilterFlags {
+    pub fn with_text(&self, text: Option<&str>) -> anyhow::Result<Filter> {
+        Ok(Filter::new(text, self.image.as_deref(), self.unhealthy)?)
+    }
+
+    /// The end of a sentence that says that nothing was found. Empty if no flag is set.
+    pub fn describe(&self) -> String {
+        let flags = self.unhealthy.then(|| "--unhealthy".to_owned());
+        let flags: Vec<_> = flags.into_iter().chain(self.image.iter().map(|it| format!("--image {it}"))).collect();
+        if flags.is_empty() { String::new() } else { format!(" with {}", flags.join(" ")) }
+    }
+}

@@ -1,0 +1,156 @@
+//! The objects of many types that match a filter, with one query for each type.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::client::Client;
+use super::cluster_list::ClusterList;
+use super::copies::{self, Selection};
+use super::discovery::Discovery;
+use super::error::ReadError;
+use super::filter::{Filter, MatchedValue};
+use super::omissions::Omissions;
+use super::per_type::{self, FailedTypes, Progress};
+use super::refusal;
+use super::resource_type::ResourceType;
+use crate::api::field_query;
+use crate::workloads::fields::Fields;
+use crate::workloads::health::{self, HealthStatus};
+
+const USUAL_WITH_IMAGES: [&str; 8] = [
+    "deployments.apps",
+    "statefulsets.apps",
+    "daemonsets.apps",
+    "cronjobs.batch",
+    "jobs.batch",
+    "replicasets.apps",
+    "replicationcontrollers",
+    "pods",
+];
+const USUAL_WITHOUT_IMAGES: [&str; 11] = [
+    "services",
+    "ingresses.networking.k8s.io",
+    "gateways.gateway.networking.k8s.io",
+    "httproutes.gateway.networking.k8s.io",
+    "grpcroutes.gateway.networking.k8s.io",
+    "tlsroutes.gateway.networking.k8s.io",
+    "tcproutes.gateway.networking.k8s.io",
+    "udproutes.gateway.networking.k8s.io",
+    "configmaps",
+    "persistentvolumeclaims",
+    "nodes",
+];
+
+#[derive(Serialize)]
+pub struct Found {
+    pub objects: Vec<FoundObject>,
+    /// The types that were searched.
+    pub types: Vec<String>,
+    pub failed: FailedTypes,
+    #[serde(flatten)]
+    pub omissions: Omissions,
+}
+
+/// Holds none of the object's data, which might be a Secret's.
+#[derive(Serialize)]
+pub struct FoundObject {
+    pub cluster: String,
+    #[serde(rename = "type")]
+    pub resource: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub matched: Vec<MatchedValue>,
+    #[serde(flatten)]
+    pub status: HealthStatus,
+    /// As in `deployment.apps/web`.
+    #[serde(skip)]
+    pub object_name: String,
+}
+
+struct OfType {
+    name: String,
+    objects: Vec<FoundObject>,
+    omissions: Omissions,
+}
+
+/// With no `types`, searches the usual ones. A type that cannot be listed fails no other.
+pub async fn search(
+    client: &Client,
+    types: &[String],
+    selection: &Selection<'_>,
+    fields: &str,
+    filter: &Filter,
+    on_progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Found, ReadError> {
+    let (mut cluster_list, discovery) = per_type::clusters_and_types(client).await?;
+    let resources = match types {
+        [] => usual_types(&discovery, selection, filter)?,
+        names => per_type::expand(&discovery, names.iter().map(String::as_str))?,
+    };
+    cluster_list.narrow_by_selector(selection.labels)?;
+    let parse = |it: &&ResourceType| field_query::parse(fields, &it.resource_path(), false).ok();
+    resources.iter().find_map(parse).map(|parsed| cluster_list.narrow_by_query(&parsed)).transpose()?;
+    let mut requests = Vec::new();
+    for &resource in &resources {
+        requests.push((resource, search_type(client, cluster_list.clone(), resource, selection, fields, filter)));
+    }
+    let (answers, mut failed) = per_type::read(requests, on_progress).await?;
+
+    let mut omissions = Omissions::of_types(answers.iter().map(|it| (it.name.clone(), &it.omissions)));
+    // Most field selectors are meant for few of the usual types.
+    let unfit = failed.extract_if(.., |_, error| types.is_empty() && refusal::is_of_term(error));
+    let unfit: Vec<_> = unfit.map(|(name, _)| name).collect();
+    if !unfit.is_empty() {
+        omissions.warnings.insert(format!("the field selector does not apply to {}", unfit.join(", ")));
+    }
+    let types = answers.iter().map(|answer| answer.name.clone()).collect();
+    let objects: Vec<_> = answers.into_iter().flat_map(|answer| answer.objects).collect();
+    cluster_list.narrow_by_suffix(selection.namespace);
+    let answered: BTreeSet<_> = objects.iter().map(|object| object.cluster.as_str()).collect();
+    cluster_list.find_skipped(client, &answered, &mut omissions).await;
+    Ok(Found { objects, types, failed, omissions })
+}
+
+fn usual_types<'a>(
+    discovery: &'a Discovery,
+    selection: &Selection<'_>,
+    filter: &Filter,
+) -> Result<Vec<&'a ResourceType>, ReadError> {
+    let served = discovery.preferred();
+    let names = USUAL_WITH_IMAGES.iter().chain(USUAL_WITHOUT_IMAGES.iter().filter(|_| !filter.is_by_image()));
+    let usual = names.filter_map(|name| served.iter().copied().find(|resource| resource.name() == *name));
+    let usual: Vec<_> = usual.filter(|resource| resource.namespaced || selection.namespace.is_empty()).collect();
+    if usual.is_empty() {
+        return Err(ReadError::InvalidRequest("no cluster that has answered serves any of the usual types".to_owned()));
+    }
+    Ok(usual)
+}
+
+async fn search_type(
+    client: &Client,
+    mut cluster_list: ClusterList,
+    resource: &ResourceType,
+    selection: &Selection<'_>,
+    fields: &str,
+    filter: &Filter,
+) -> Result<OfType, ReadError> {
+    let has_queries = client.scope.has_queries();
+    let terms = filter.terms().filter(|_| has_queries).chain([fields]).filter(|term| !term.is_empty());
+    let (fields, matcher) = (terms.collect::<Vec<_>>().join(","), filter.matcher(resource)?);
+    let copies = copies::list(client, &mut cluster_list, resource, selection, &fields).await;
+    let copies = copies.map_err(|error| refusal::explain(error, has_queries))?;
+    let matching = copies.items.into_iter().filter(|(_, object)| has_queries || matcher.accepts(object));
+    let objects = matching.map(|(cluster, object)| FoundObject {
+        cluster,
+        resource: resource.name(),
+        kind: resource.kind.clone(),
+        namespace: object.text("/metadata/namespace").to_owned(),
+        name: object.real_name().to_owned(),
+        matched: matcher.matched_values(&object),
+        status: health::assess(resource.group_kind(), &object),
+        object_name: resource.object_name(object.real_name()),
+    });
+    Ok(OfType { name: resource.name(), objects: objects.collect(), omissions: copies.omissions })
+}
