@@ -54,7 +54,7 @@ fn bash_completes_commands_and_their_values() {
 
 #[test]
 fn help_has_examples() {
-    for command in ["", "install", "join", "unjoin", "doctor", "uninstall", "completions"] {
+    for command in ["", "install", "join", "unjoin", "doctor", "uninstall", "completions", "find", "where"] {
         let help = kubefan(&format!("{command} --help")).run().clean();
         let (_, examples) = help.split_once("Examples:\n").unwrap_or_else(|| panic!("{help}"));
         assert!(examples.contains(&format!("kubefan {command}")), "{help}");

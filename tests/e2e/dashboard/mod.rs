@@ -1,12 +1,16 @@
-//! `kubefan where`, `capacity` and `ui`.
+//! `kubefan find`, `where`, `capacity` and `ui`.
 
 mod browser;
 mod capacity;
 mod contexts;
 mod duplicates;
+mod find;
+mod find_faults;
+mod incident;
 mod page_server;
 mod retries;
 mod where_;
+mod where_filters;
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
@@ -14,7 +18,7 @@ use std::time::Duration;
 
 use http::{Request, Response};
 use serde_json::{Value, json};
-use xtask::{Client, Command, Process, Scripted, Type, plain_request};
+use xtask::{Client, Command, Output, Process, Scripted, Type, plain_request};
 
 const CLUSTERS: &str = "/apis/proxy.kubefan.io/v1alpha1/clusters";
 const FLEET: &str = "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy";
@@ -63,6 +67,11 @@ impl Page {
         assert!(head[0].contains(" 200 "), "{path}: {head:?} {body}");
         body
     }
+}
+
+/// Each line with single spaces, whatever the exit status.
+fn lines(output: &Output) -> Vec<String> {
+    output.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
 }
 
 /// The text at `pointer` in each element.

@@ -1,9 +1,9 @@
 use std::sync::LazyLock;
 
 use serde_json::json;
-use xtask::{Answer, Output, Scripted, Terminal, Type, kubefan, kubefan_binary, scratch_file};
+use xtask::{Answer, Scripted, Terminal, Type, kubefan, kubefan_binary, scratch_file};
 
-use super::{FLEET, Page, copies, deploy_web, each, kubeconfig, member_with};
+use super::{FLEET, Page, copies, deploy_web, each, kubeconfig, lines, member_with};
 use crate::shared::{Fleet, fleet, hub};
 
 /// In the namespace `spread`, east is healthy, west runs an older image on too few pods, and north has nothing.
@@ -14,11 +14,6 @@ fn spread() -> &'static Fleet {
         fleet()
     });
     &SEEDED
-}
-
-/// Each line with single spaces, whatever the exit status.
-fn lines(output: &Output) -> Vec<String> {
-    output.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
 }
 
 const TABLE: [&str; 7] = [
