@@ -23,6 +23,10 @@ pub struct ListOptions {
     pub bookmarks: bool,
     pub send_initial_events: Option<bool>,
     pub timeout: Option<Duration>,
+    /// The members must answer, and not the cache.
+    pub is_live: bool,
+    /// Whether cached objects may stand in for a member that is down. With `None` the fleet's setting decides.
+    pub last_known: Option<bool>,
 }
 
 impl ListOptions {
@@ -30,6 +34,10 @@ impl ListOptions {
     pub fn parse(path: &ResourcePath, query: &Query, watch: bool) -> Result<Self, RequestError> {
         let fields = FieldSelector::parse(query.get("fieldSelector").unwrap_or_default())?;
         Self::with_selector(path, query, watch, ParsedSelector { fields, ..ParsedSelector::default() })
+    }
+
+    pub fn parse_for_get(query: &Query) -> Self {
+        Self { is_live: query.flag("live") == Some(true), last_known: query.flag("lastKnown"), ..Self::default() }
     }
 
     /// With a field selector that may be a query.
@@ -54,7 +62,10 @@ impl ListOptions {
             fields.require("metadata.name", name);
         }
         let matching = query.get("resourceVersionMatch");
+        let of_parameters = Self::parse_for_get(query);
         let options = Self {
+            is_live: of_parameters.is_live || selector.is_live == Some(true),
+            last_known: selector.last_known.or(of_parameters.last_known),
             labels,
             fields,
             query: Arc::new(selector.query),

@@ -3,6 +3,7 @@
 pub mod accept;
 pub mod digest;
 pub mod discovery;
+pub mod elapsed;
 pub mod error;
 pub mod field_query;
 pub mod field_selector;

@@ -30,6 +30,9 @@ pub const MEMBER_LABEL_PREFIX: &str = "cluster.kubefan.io/";
 pub const NAME_ANNOTATION: &str = "kubefan.io/name";
 pub const MISSING_CLUSTERS_ANNOTATION: &str = "kubefan.io/missing-clusters";
 pub const MISSING_CLUSTERS_HEADER: &str = "kubefan-missing-clusters";
+pub const LAST_SEEN_ANNOTATION: &str = "kubefan.io/last-seen";
+pub const CACHED_CLUSTERS_HEADER: &str = "kubefan-cached-clusters";
+pub const LAST_KNOWN_CLUSTERS_HEADER: &str = "kubefan-last-known-clusters";
 
 /// Whether `name` is an RFC 1123 label, as the name of every member and fleet is.
 pub fn is_dns_label(name: &str) -> bool {

@@ -51,6 +51,8 @@ pub struct CellMapping {
     /// For each united column, the member's cell that belongs under it.
     pub sources: Vec<Option<usize>>,
     pub name_cell: Option<usize>,
+    /// What follows the member's name in the CLUSTER cell. It needs no escaping.
+    pub cluster_remark: String,
 }
 
 impl Columns {
@@ -90,6 +92,7 @@ impl Columns {
         CellMapping {
             sources: self.positions_in(member),
             name_cell: by_format.or_else(|| member.names().position(|name| name == "Name")),
+            cluster_remark: String::new(),
         }
     }
 
@@ -195,7 +198,7 @@ mod tests {
         assert_eq!(united, columns(["X", "Name", "A", "B", "Y", "A", "Age"]));
         assert!(!united.unite(&other));
         let sources = vec![Some(0), Some(5), Some(3), Some(1), Some(2), Some(4), None];
-        assert_eq!(united.mapping_from(&other), CellMapping { sources, name_cell: Some(5) });
+        assert_eq!(united.mapping_from(&other), CellMapping { sources, name_cell: Some(5), ..CellMapping::default() });
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
+use super::flags::cache::CacheFlags;
 use super::output::terminal::{error_chain, warn};
 use crate::client::{Endpoint, await_prompts};
 use crate::members::Registry;
@@ -23,8 +24,13 @@ pub struct LocalFleet {
 
 impl LocalFleet {
     /// Returns once each member's first probe has finished or timed out.
-    pub async fn start(contexts: Contexts, port: u16, member_timeout: Duration) -> anyhow::Result<Self> {
-        let (loaded, registry) = (contexts.read()?, Registry::new());
+    pub async fn start(
+        contexts: Contexts,
+        port: u16,
+        member_timeout: Duration,
+        cache: &CacheFlags,
+    ) -> anyhow::Result<Self> {
+        let (loaded, registry) = (contexts.read()?, Registry::new(cache.config(usize::MAX)?));
         let endpoint = LocalServer::start(port, member_timeout, registry.clone())?.endpoint;
         loaded.warnings.iter().for_each(warn);
         let fleet = Self { registry, endpoint, loaded, contexts };

@@ -11,6 +11,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
+use super::flags::cache::{CacheFlags, bytes};
 use super::flags::duration::{MemberTimeoutFlag, duration};
 use super::flags::hub::{HubFlags, NamespaceFlag};
 use super::flags::import::ImportFlags;
@@ -27,7 +28,6 @@ use crate::server::authorization::Authorizer;
 use crate::server::certificate::ServingCertificate;
 use crate::server::oidc::OidcAuthenticator;
 use crate::server::{self, HubReviews, Lifecycle, Limits, Metrics, Origin, Server, announce_changes};
-use crate::workloads::quantity;
 
 const MIN_MEMORY_BUDGET: u64 = 32 << 20;
 const HUB_TIMEOUT: Duration = Duration::from_secs(30);
@@ -90,6 +90,9 @@ pub struct Args {
     #[arg(long, value_name = "QUANTITY", value_parser = memory_budget)]
     memory_budget: Option<usize>,
 
+    #[command(flatten)]
+    cache: CacheFlags,
+
     /// How long to go on serving, unready, after SIGTERM
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration)]
     shutdown_delay_duration: Duration,
@@ -106,12 +109,15 @@ const EXAMPLES: &str = "\
 Examples:
   kubefan serve                                  # in the hub, as `kubefan install --image` runs it
   kubefan serve --kubeconfig hub.kubeconfig      # outside it, after `kubefan install --external HOST:8443`
-  kubefan serve --import argocd --allow-writes";
+  kubefan serve --import argocd --allow-writes
+  kubefan serve --cache pods,deployments.apps,nodes";
 
 pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<ExitCode> {
     // Every setting is checked before the hub is called or changed.
     let imports = args.imports.resolve(&args.namespace.namespace)?;
     let oidc = args.oidc.authenticator()?;
+    let memory = MemoryBudget::new(args.memory_budget.unwrap_or_else(server::default_budget));
+    let registry = Registry::new(args.cache.config(memory.limit)?);
     let hub = Transport::new(&args.hub.endpoint()?).context("cannot use the hub's kubeconfig")?;
     let files = args.tls_cert_file.as_deref().zip(args.tls_private_key_file.as_deref());
     let certificate = files.map(|(certificate, key)| ServingCertificate::from_files(certificate, key)).transpose()?;
@@ -121,7 +127,7 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
     logging::start(log_level.unwrap_or(LogLevel::Info), args.logging_format);
 
     let server = tokio::select! {
-        server = build_server(&args, hub, &imports, oidc, certificate) => Arc::new(server?),
+        server = build_server(&args, hub, &imports, oidc, certificate, memory, registry) => Arc::new(server?),
         () = stop_signal() => return Ok(ExitCode::SUCCESS),
     };
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "serving");
@@ -155,8 +161,10 @@ async fn build_server(
     imports: &[Import],
     oidc: Option<OidcAuthenticator>,
     certificate: Option<Arc<ServingCertificate>>,
+    memory: Arc<MemoryBudget>,
+    registry: Arc<Registry>,
 ) -> anyhow::Result<Server> {
-    let (client, namespace, registry) = (hub.kube_client(), &args.namespace.namespace, Registry::new());
+    let (client, namespace) = (hub.kube_client(), &args.namespace.namespace);
     let certificate = match certificate {
         Some(certificate) => certificate,
         None => ServingCertificate::from_secret(client.clone(), namespace).await?,
@@ -192,7 +200,6 @@ async fn build_server(
         schemas: Default::default(),
     });
     tokio::spawn(announce_changes(client, fleet.clone()));
-    let memory_budget = args.memory_budget.unwrap_or_else(server::default_budget);
     let reviews = Arc::new(HubReviews::new(hub));
     Ok(Server {
         certificate,
@@ -200,7 +207,7 @@ async fn build_server(
         authorizer: Arc::new(Authorizer { reviews: Some(reviews), allow_writes: args.allow_writes }),
         fleet,
         limits: Limits::new(args.max_requests_inflight, args.max_watches_inflight),
-        memory: MemoryBudget::new(memory_budget),
+        memory,
         unauthenticated: Arc::default(),
         metrics: Metrics::default(),
         allowed_origins: args.cors_allowed_origins.clone(),
@@ -210,9 +217,7 @@ async fn build_server(
 }
 
 fn memory_budget(text: &str) -> anyhow::Result<usize> {
-    // Manuals write MiB and MB where Kubernetes writes Mi and M.
-    let bytes =
-        quantity::parse(text.trim().trim_end_matches('B'), 0).context("write a quantity, as in 512Mi or 2Gi")?;
+    let bytes = bytes(text)?;
     ensure!(bytes >= MIN_MEMORY_BUDGET, "it must be at least {}Mi", MIN_MEMORY_BUDGET >> 20);
     Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
 }

@@ -5,6 +5,7 @@ use std::process::{ExitCode, Stdio};
 use anyhow::Context;
 use tokio::process::Command;
 
+use super::flags::cache::CacheFlags;
 use super::flags::fleet::FleetFlags;
 use super::output::terminal;
 use crate::dashboard::questions;
@@ -25,11 +26,14 @@ pub struct Args {
 
     #[command(flatten)]
     fleet: FleetFlags,
+
+    #[command(flatten)]
+    cache: CacheFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let dashboard = Dashboard::bind(args.port.unwrap_or(0)).await?;
-    let client = args.fleet.connect().await?;
+    let client = args.fleet.connect_with(&args.cache).await?;
     questions::check_access(&client).await?;
     terminal::info(format_args!("Dashboard: {}", dashboard.address()));
     terminal::info("Whoever has this address and can reach this port reads the fleet as you. Ctrl-C ends it.");

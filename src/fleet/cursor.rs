@@ -3,6 +3,8 @@
 //! Both are a letter, a format number, a dot and base64url. They come from the caller, so they grant nothing: they
 //! only say where to resume on members for which the request is authorized.
 
+use std::collections::{HashMap, HashSet};
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use prost::encoding::{decode_varint, encode_varint};
@@ -71,8 +73,8 @@ pub fn is_bare(version: &str) -> bool {
 }
 
 impl VersionVector {
-    pub fn version_of(&self, wanted: &CursorId) -> Option<&str> {
-        self.members.iter().find(|(id, _)| id == wanted).map(|(_, version)| version.as_str())
+    pub fn by_member(&self) -> HashMap<CursorId, &str> {
+        self.members.iter().map(|(id, version)| (*id, version.as_str())).collect()
     }
 
     pub fn encode(&self) -> String {
@@ -155,7 +157,7 @@ fn decode<T>(
 
 fn are_distinct<'a>(ids: impl ExactSizeIterator<Item = &'a CursorId>) -> bool {
     let count = ids.len();
-    count <= MAX_MEMBERS && ids.collect::<std::collections::HashSet<_>>().len() == count
+    count <= MAX_MEMBERS && ids.collect::<HashSet<_>>().len() == count
 }
 
 /// Counts stay far from overflow, whatever a member or a caller claims.

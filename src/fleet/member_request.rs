@@ -3,16 +3,18 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use tokio::sync::Semaphore;
 
 use super::route::Route;
 use super::splice::RewriteOptions;
 use crate::api::accept::Form;
+use crate::api::elapsed::Elapsed;
 use crate::api::field_query::FieldQuery;
 use crate::api::item_form::ItemForm;
 use crate::api::names::MIRROR_API_VERSION;
 use crate::api::path::ResourcePath;
-use crate::api::table::IncludeObject;
+use crate::api::table::{CellMapping, Columns, IncludeObject};
 use crate::members::Member;
 use crate::members::memory::Charge;
 use crate::members::reader::ReadRequest;
@@ -80,6 +82,13 @@ impl MemberRequest {
             is_partial: self.form != Form::Object && !(is_table && self.include_object == IncludeObject::Object),
             is_table,
         }
+    }
+
+    /// How a member's rows go under the united columns.
+    pub fn cell_mapping(&self, united: &Columns, of_member: &Columns, cluster: &str) -> CellMapping {
+        let last_seen = self.freshness.last_known.and_then(|_| self.sources.last_seen(cluster));
+        let remark = last_seen.map(|last_seen| format!(" ({} ago)", Elapsed::between(last_seen, Timestamp::now())));
+        CellMapping { cluster_remark: remark.unwrap_or_default(), ..united.mapping_from(of_member) }
     }
 
     pub fn is_served_by(&self, member: &Member) -> bool {

@@ -25,10 +25,6 @@ impl MissingMembers {
         self.missing.push((cluster.to_owned(), cause));
     }
 
-    pub(super) fn cause(&self, cluster: &str) -> Option<&MemberError> {
-        self.missing.iter().find(|(name, _)| name == cluster).map(|(_, cause)| cause)
-    }
-
     /// Fails if every member is missing, or if any is and the request is strict.
     pub(super) fn check(&mut self, strict: bool) -> Result<(), FleetError> {
         self.missing.sort_by(|a, b| a.0.cmp(&b.0));

@@ -42,6 +42,8 @@ pub struct PageStart {
     /// Empty for the newest.
     pub version: String,
     pub position: PagePosition,
+    /// The version that the client has seen, if it asks for the newest.
+    pub not_older_than: Option<String>,
 }
 
 /// How to request a member's first page.
@@ -328,7 +330,7 @@ impl Pager {
     fn next_start(&self) -> Option<PageStart> {
         let token = self.page.header().meta.as_ref()?.continue_token.clone();
         let position = Some(PagePosition { token, skip: 0 }).filter(|position| !position.token.is_empty())?;
-        Some(PageStart { version: self.version().to_owned(), position })
+        Some(PageStart { version: self.version().to_owned(), position, not_older_than: None })
     }
 
     /// To be called at the end of a page. Returns whether there is another.
@@ -351,7 +353,8 @@ impl Pager {
         if self.page.unread_for() < RETRY_AFTER_UNREAD {
             return Err(error);
         }
-        let start = PageStart { version: self.version().to_owned(), position: self.position.clone() };
+        let start =
+            PageStart { version: self.version().to_owned(), position: self.position.clone(), not_older_than: None };
         self.page = self.request(start, self.limit).await?;
         self.prefetched = None;
         let checksum = self.skip_taken_items().await?;
@@ -398,7 +401,7 @@ fn request_page(
     let (read, selectors, reader) = (query.read.clone(), query.selectors.clone(), target.member.reader.clone());
     async move {
         let start = match (start.position.token.as_str(), start.version.as_str()) {
-            ("", "") => ListStart::Newest,
+            ("", "") => start.not_older_than.as_deref().map_or(ListStart::Newest, ListStart::NotOlderThan),
             ("", version) => ListStart::Version(version),
             (token, _) => ListStart::Continue(token),
         };

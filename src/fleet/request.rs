@@ -1,6 +1,7 @@
 //! A request for a fleet's objects, and its response.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
@@ -12,12 +13,13 @@ use super::route::Route;
 use super::view::FleetView;
 use crate::api::accept::Form;
 use crate::api::discovery::catalog::Resource;
+use crate::api::error::RequestError;
 use crate::api::list_options::ListOptions;
 use crate::api::path::ResourcePath;
 use crate::api::table::IncludeObject;
 use crate::members::MemberWarnings;
 use crate::members::memory::{MemoryAccount, Reservation};
-use crate::members::reader::{ReadRequest, cost};
+use crate::members::reader::{AnswerSources, Freshness, ReadRequest, cost};
 
 const FILTER_LISTS_AT_ONCE: usize = 8;
 
@@ -65,6 +67,8 @@ impl FleetRequest {
                 timeout,
                 memory,
                 warnings: Arc::default(),
+                freshness: freshness(&view, &route, &options)?,
+                sources: Arc::default(),
             },
             api_version: path.api_version(),
             kind: resource.response_kind.kind.clone(),
@@ -76,6 +80,11 @@ impl FleetRequest {
     /// Filled in as the members answer.
     pub fn member_warnings(&self) -> Arc<MemberWarnings> {
         self.read.warnings.clone()
+    }
+
+    /// Filled in as the members answer.
+    pub fn answer_sources(&self) -> Arc<AnswerSources> {
+        self.read.sources.clone()
     }
 
     /// Reserves memory for a get, which holds one object of each member at most.
@@ -95,4 +104,19 @@ impl FleetRequest {
     pub fn member_path(&self) -> &ResourcePath {
         &self.route.path
     }
+}
+
+fn freshness(view: &FleetView, route: &Route, options: &ListOptions) -> Result<Freshness, RequestError> {
+    let must_be_fresh = view.strict || options.is_live;
+    let last_known = match options.last_known {
+        Some(true) if must_be_fresh => {
+            return Err(RequestError::malformed("lastKnown=true cannot be combined with strict or live=true"));
+        }
+        Some(true) => Some(Duration::MAX),
+        Some(false) => None,
+        None => view.last_known.filter(|_| !must_be_fresh),
+    };
+    // A Namespace or CRD is shown once, and an old copy must not hide a fresh one.
+    let last_known = last_known.filter(|_| !route.path.is_shared() || route.names_one_member);
+    Ok(Freshness { is_live: options.is_live, is_by_name: route.name.is_some(), last_known })
 }

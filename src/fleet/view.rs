@@ -42,6 +42,8 @@ pub struct FleetView {
     pub(super) authorizer: Arc<dyn FleetAuthorizer>,
     name: String,
     pub strict: bool,
+    /// The fleet's own setting.
+    pub(super) last_known: Option<Duration>,
     pub(super) is_mirror: bool,
     /// On the mirror, the type as the hub's discovery describes it.
     pub(super) mirrored_type: Option<Arc<Resource>>,
@@ -62,8 +64,8 @@ impl FleetView {
         let definition = fleet.definition.as_ref().map_err(malformed)?;
         let members = snapshot.members.iter().filter(|member| fleet.includes(member)).cloned().collect();
         let members = authorizer.permitted_members(members).await?;
-        let (name, strict) = (name.to_owned(), definition.strict);
-        Ok(Self { context, authorizer, name, strict, is_mirror: false, mirrored_type: None, members })
+        let (name, strict, last_known) = (name.to_owned(), definition.strict, definition.last_known);
+        Ok(Self { context, authorizer, name, strict, last_known, is_mirror: false, mirrored_type: None, members })
     }
 
     /// The same view with the present members and rights.

@@ -1,7 +1,7 @@
 //! What is known of a server's health, and the ways to wait for it to change.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::time::Duration;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
@@ -95,6 +95,8 @@ pub struct HealthState {
     name: String,
     current: ArcSwap<Health>,
     changed: Notify,
+    /// In milliseconds since 1970.
+    last_ready: AtomicI64,
     /// Shared by all members of a registry.
     any_changed: watch::Sender<()>,
     /// How many responses the server has sent.
@@ -117,6 +119,7 @@ impl HealthState {
             name: name.to_owned(),
             current: ArcSwap::from_pointee(health),
             changed: Notify::new(),
+            last_ready: AtomicI64::new(0),
             any_changed,
             responses: AtomicU64::new(0),
             times_missing: AtomicU64::new(0),
@@ -131,6 +134,11 @@ impl HealthState {
 
     pub fn current(&self) -> Arc<Health> {
         self.current.load_full()
+    }
+
+    /// When a probe last succeeded.
+    pub(super) fn last_ready(&self) -> Timestamp {
+        Timestamp::from_millisecond(self.last_ready.load(Ordering::Relaxed)).unwrap_or_default()
     }
 
     /// Completes at the first change after this call, even one that comes before the future is polled.
@@ -206,6 +214,9 @@ impl HealthState {
     }
 
     pub(super) fn set(&self, mut health: Health) {
+        if health.ready {
+            self.last_ready.store(Timestamp::now().as_millisecond(), Ordering::Relaxed);
+        }
         let previous = self.current();
         health.since = if health.ready == previous.ready { previous.since } else { Timestamp::now() };
         if health == *previous {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use aws_lc_rs::digest::{SHA256, digest};
 use tokio::task::AbortHandle;
 
+use super::cache::MemberCache;
 use super::client::MemberClient;
 use super::health::{Health, HealthState};
 use super::reader::MemberReader;
@@ -24,6 +25,8 @@ pub struct Member {
     pub reader: Arc<dyn MemberReader>,
     /// For everything else: proxied requests, logs, reviews and OpenAPI.
     pub client: Arc<MemberClient>,
+    /// What `reader` answers from where it can. An alias has none.
+    pub cache: Option<Arc<MemberCache>>,
     /// The registry ends the probe with the record, although open requests may hold this member for longer.
     pub(super) probe: Option<AbortHandle>,
 }

@@ -1,5 +1,6 @@
 //! The member clusters: where their records come from, their health and discovery, and how they are read.
 
+pub mod cache;
 mod client;
 mod discovery;
 mod error;

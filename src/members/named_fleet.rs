@@ -1,5 +1,7 @@
 //! A named set of members.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::member::Member;
@@ -18,6 +20,8 @@ pub struct NamedFleet {
 pub struct FleetDefinition {
     pub selector: LabelSelector,
     pub strict: bool,
+    /// Cached objects of up to this age stand in for a member that is down.
+    pub last_known: Option<Duration>,
 }
 
 impl NamedFleet {

@@ -9,11 +9,13 @@ use arc_swap::ArcSwap;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
+use super::cache::{Cache, CacheConfig, CachedReader};
 use super::client::MemberClient;
 use super::health::{Health, HealthState, NotReady};
 use super::member::Member;
 use super::named_fleet::NamedFleet;
 use super::probe::Probe;
+use super::reader::MemberReader;
 use super::record::{Access, JOINED_SOURCE, Record};
 use crate::api::names::FLEET_OF_ALL;
 use crate::client::Transport;
@@ -37,6 +39,8 @@ impl Snapshot {
 }
 
 pub struct Registry {
+    /// `None` if no type is cached.
+    pub cache: Option<Cache>,
     snapshot: ArcSwap<Snapshot>,
     /// By source. Its lock also serializes writers of the snapshot.
     records: Mutex<BTreeMap<String, Vec<Record>>>,
@@ -46,8 +50,9 @@ pub struct Registry {
 }
 
 impl Registry {
-    pub fn new() -> Arc<Self> {
+    pub fn new(cache: CacheConfig) -> Arc<Self> {
         let registry = Arc::new(Self {
+            cache: Cache::new(cache),
             snapshot: ArcSwap::default(),
             records: Mutex::default(),
             size: Arc::default(),
@@ -101,8 +106,12 @@ impl Registry {
         self.size.store(members.len(), Ordering::Relaxed);
         let snapshot = Snapshot { members, fleets: previous.fleets.clone() };
         for old in &previous.members {
-            if !snapshot.member(old.name()).is_some_and(|new| Arc::ptr_eq(&new.health_state, &old.health_state)) {
+            let new = snapshot.member(old.name());
+            if !new.is_some_and(|new| Arc::ptr_eq(&new.health_state, &old.health_state)) {
                 old.probe.iter().for_each(AbortHandle::abort);
+            }
+            if new.and_then(|new| new.cache.as_ref()).map(Arc::as_ptr) != old.cache.as_ref().map(Arc::as_ptr) {
+                old.cache.iter().for_each(|cache| cache.stop());
             }
         }
         self.replace(snapshot);
@@ -129,7 +138,7 @@ impl Registry {
         self.any_change.send_replace(());
     }
 
-    /// Keeps what it can of the previous member of this name: its connections, its probe and its health.
+    /// Keeps what it can of the previous member of this name: its connections, its probe, its health and its cache.
     fn build_member(
         &self,
         record: &Record,
@@ -157,8 +166,15 @@ impl Registry {
             None => self.connect(record, Health::unknown()),
         };
         let (health_state, client) = (client.health.clone(), Arc::new(client));
-        let reader = client.clone();
-        Arc::new(Member { record: record.clone(), id, ignored_records, health_state, reader, client, probe })
+        let cache = self.cache.as_ref().filter(|_| record.alias_of.is_none()).map(|cache| {
+            let kept = same_cluster.and_then(|member| member.cache.clone()).inspect(|kept| kept.use_client(&client));
+            kept.unwrap_or_else(|| cache.start(&record.name, &client, &self.any_change))
+        });
+        let reader: Arc<dyn MemberReader> = match cache.clone() {
+            Some(cache) => Arc::new(CachedReader { name: record.name.as_str().into(), live: client.clone(), cache }),
+            None => client.clone(),
+        };
+        Arc::new(Member { record: record.clone(), id, ignored_records, health_state, reader, client, cache, probe })
     }
 
     /// A client for the record, and its probe unless the record is unusable.
@@ -180,7 +196,7 @@ impl Registry {
 
     /// Makes these the members, with no probes.
     #[cfg(test)]
-    pub fn publish_readers(&self, readers: Vec<(Record, Health, Arc<dyn super::reader::MemberReader>)>) {
+    pub fn publish_readers(&self, readers: Vec<(Record, Health, Arc<dyn MemberReader>)>) {
         let previous = self.snapshot();
         let members = readers.into_iter().map(|(record, health, reader)| {
             previous.member(&record.name).cloned().unwrap_or_else(|| {
@@ -188,7 +204,16 @@ impl Registry {
                 let client =
                     MemberClient { transport: None, health: health_state.clone(), access: record.access.clone() };
                 let (id, client) = (Member::id_of(&record), Arc::new(client));
-                Arc::new(Member { record, id, ignored_records: Vec::new(), health_state, reader, client, probe: None })
+                Arc::new(Member {
+                    record,
+                    id,
+                    ignored_records: Vec::new(),
+                    health_state,
+                    reader,
+                    client,
+                    cache: None,
+                    probe: None,
+                })
             })
         });
         self.replace(Snapshot { members: members.collect(), fleets: previous.fleets.clone() });

@@ -14,10 +14,14 @@ pub struct MemberWarnings(Mutex<Vec<String>>);
 impl MemberWarnings {
     pub(super) fn collect(&self, headers: &HeaderMap) {
         for text in headers.get_all(header::WARNING).iter().filter_map(|value| warning_text(value.as_bytes())) {
-            let mut texts = self.texts();
-            if texts.len() < MAX_WARNINGS && !texts.contains(&text) {
-                texts.push(text);
-            }
+            self.add(&text);
+        }
+    }
+
+    pub(super) fn add(&self, text: &str) {
+        let mut texts = self.texts();
+        if texts.len() < MAX_WARNINGS && !texts.iter().any(|known| known == text) {
+            texts.push(text.to_owned());
         }
     }
 

@@ -1,6 +1,7 @@
 //! What users do, against real control planes. `docs/development.md` says how the suites share them.
 
 mod access;
+mod cache;
 mod commands;
 mod configuration;
 mod dashboard;

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use xtask::{Client, Cluster, ClusterConfig, Hub, Server, eventually};
 
+use crate::cache::setup::{let_kubefan_read, wait_for_state};
+
 pub struct Clusters {
     /// Like a managed cluster, it limits the lifetime of tokens and fills in token Secrets.
     pub hub: Hub,
@@ -23,13 +25,19 @@ pub fn clusters() -> &'static Clusters {
 }
 
 /// Runs with `--allow-writes`. `west` is an `impersonate` member. `east` is a `viewer` whose record holds an
-/// administrator's key, so that nothing but kubefan protects it.
+/// administrator's key, so that nothing but kubefan protects it. `KUBEFAN_TEST_CACHE` names core types to cache.
 pub fn server() -> &'static Server {
     static SERVER: LazyLock<Server> = LazyLock::new(|| {
         let Clusters { hub, east, west } = clusters();
-        let server = hub.serve("--allow-writes --logging-format json");
+        let cached = std::env::var("KUBEFAN_TEST_CACHE").ok();
+        let flags = cached.iter().map(|types| format!("--cache {types}")).collect::<String>();
+        let server = hub.serve(&format!("--allow-writes --logging-format json {flags}"));
         server.add("east", east);
         server.join(west, "--access impersonate");
+        if let Some(types) = cached {
+            let_kubefan_read(west, &types);
+            ["east", "west"].iter().for_each(|member| _ = wait_for_state(&server, member, "Current"));
+        }
         server
     });
     &SERVER

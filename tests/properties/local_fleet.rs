@@ -22,7 +22,7 @@ pub async fn start(members: usize, router: axum::Router) -> Transport {
         access: Access::Owner,
         endpoint: Ok(Endpoint::new(format!("http://{}/{index}", listener.local_addr().unwrap()).parse().unwrap())),
     };
-    let registry = Registry::new();
+    let registry = Registry::new(Default::default());
     registry.publish("test", (0..members).map(record).collect());
     tokio::spawn(axum::serve(listener, router).into_future());
     registry.settled().await;

@@ -43,6 +43,8 @@ fn splice(
         timeout: Duration::from_secs(60),
         memory: crate::members::memory::MemoryBudget::new(usize::MAX).open_account("", Default::default()),
         warnings: Default::default(),
+        freshness: Default::default(),
+        sources: Default::default(),
     };
     let mut page = StreamedPage::new(ResponseBody::new(response.unwrap()), &read, 1);
     let rule = RewriteOptions { group, version, resource, qualify_name: true, ..RewriteOptions::default() }.rule();

@@ -35,7 +35,12 @@ impl Server {
     /// Another replica with the same namespace and flags, which only direct calls reach.
     #[track_caller]
     pub fn start_replica(&self, hub: &Cluster) -> Server {
-        Server::start(hub, &self.namespace, free_port(), &self.flags)
+        self.start_replica_with(hub, "")
+    }
+
+    #[track_caller]
+    pub fn start_replica_with(&self, hub: &Cluster, more_flags: &str) -> Server {
+        Server::start(hub, &self.namespace, free_port(), &format!("{} {more_flags}", self.flags))
     }
 
     pub fn process(&self) -> &Process {

@@ -4,7 +4,7 @@ use super::condition::{Condition, ELAPSED_COLUMNS, Term};
 use super::key::{Key, Source, column_key, is_plain};
 use super::named::Named;
 use super::query::{FieldQuery, SortKey};
-use super::syntax::{COUNT_BY, Operator, RawTerm, SORT_BY, TOP, invalid, split};
+use super::syntax::{COUNT_BY, LAST_KNOWN, LIVE, Operator, RawTerm, SORT_BY, TOP, invalid, split};
 use crate::api::error::RequestError;
 use crate::api::field_selector::{FieldSelector, FieldTerm, unescape};
 use crate::api::label_selector::{self, Requirement};
@@ -24,6 +24,9 @@ pub struct ParsedSelector {
     /// The terms that mean the same in a label selector.
     pub labels: Vec<Requirement>,
     pub query: FieldQuery,
+    /// The terms `live` and `lastKnown`.
+    pub is_live: Option<bool>,
+    pub last_known: Option<bool>,
 }
 
 pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSelector, RequestError> {
@@ -31,7 +34,11 @@ pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSele
     let (mut terms, mut patterns) = (0, 0);
     for raw in split(text)? {
         let (is_directive, equal) = ([SORT_BY, COUNT_BY, TOP].contains(&raw.key), raw.operator == Operator::Equals);
-        let outcome = if !is_directive && is_plain(raw.key) && (equal || raw.operator == Operator::NotEquals) {
+        let outcome = if let LIVE | LAST_KNOWN = raw.key {
+            let flag = raw.value.trim().parse().ok().filter(|_| equal);
+            *(if raw.key == LIVE { &mut parsed.is_live } else { &mut parsed.last_known }) = flag;
+            flag.map(drop).ok_or_else(|| format!("write {0}=true or {0}=false", raw.key))
+        } else if !is_directive && is_plain(raw.key) && (equal || raw.operator == Operator::NotEquals) {
             let term = unescape(raw.value).map(|value| FieldTerm { field: raw.key.to_owned(), equal, value });
             term.map(|term| parsed.fields.0.push(term)).map_err(str::to_owned)
         } else {

@@ -31,6 +31,8 @@ const OPERATORS: [(&str, Operator); 9] = [
 pub const SORT_BY: &str = "sortBy";
 pub const COUNT_BY: &str = "countBy";
 pub const TOP: &str = "top";
+pub const LIVE: &str = "live";
+pub const LAST_KNOWN: &str = "lastKnown";
 
 pub struct RawTerm<'a> {
     pub text: &'a str,

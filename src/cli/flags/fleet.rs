@@ -1,7 +1,8 @@
 //! The flags that select a fleet for the read-only commands: a hub, a fleet or member behind it, or local contexts.
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
+use super::cache::CacheFlags;
 use super::duration::DEFAULT_MEMBER_TIMEOUT;
 use super::hub::{HubFlags, dns_label};
 use crate::cli::local_fleet::LocalFleet;
@@ -31,9 +32,14 @@ pub struct FleetFlags {
 
 impl FleetFlags {
     pub async fn connect(&self) -> anyhow::Result<Client> {
+        self.connect_with(&CacheFlags::default()).await
+    }
+
+    pub async fn connect_with(&self, cache: &CacheFlags) -> anyhow::Result<Client> {
+        ensure!(self.local || cache.cache.is_empty(), "--cache needs --local. On a hub, give it to `kubefan install`");
         if self.local {
             let contexts = Contexts { file: self.hub.kubeconfig.clone(), globs: self.contexts.clone() };
-            let fleet = LocalFleet::start(contexts, 0, DEFAULT_MEMBER_TIMEOUT).await?;
+            let fleet = LocalFleet::start(contexts, 0, DEFAULT_MEMBER_TIMEOUT, cache).await?;
             let transport = Transport::new(&fleet.endpoint)?;
             tokio::spawn(fleet.watch_kubeconfig(|_| Ok(()), warn));
             return Ok(Client::new(transport, Scope::default()));

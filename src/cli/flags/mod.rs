@@ -1,5 +1,6 @@
 //! Flags and value parsers that commands share.
 
+pub mod cache;
 pub mod duration;
 pub mod filter;
 pub mod fleet;

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 
 use self::child::Signals;
+use super::flags::cache::CacheFlags;
 use super::flags::duration::MemberTimeoutFlag;
 use super::local_fleet::LocalFleet;
 use super::output::table::{self, cell};
@@ -42,6 +43,9 @@ pub struct Args {
     #[command(flatten)]
     member_timeout: MemberTimeoutFlag,
 
+    #[command(flatten)]
+    cache: CacheFlags,
+
     /// Run this against the fleet, and exit with its status
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
@@ -56,7 +60,9 @@ Examples:
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.write_kubeconfig.as_deref().map(check_replaceable).transpose()?;
     let contexts = Contexts { file: args.kubeconfig, globs: args.contexts };
-    let fleet = LocalFleet::start(contexts, args.secure_port.unwrap_or(0), args.member_timeout.member_timeout).await?;
+    let fleet =
+        LocalFleet::start(contexts, args.secure_port.unwrap_or(0), args.member_timeout.member_timeout, &args.cache)
+            .await?;
 
     let mut signals = Signals::catch()?;
     let (path, _removed_on_exit) = match args.write_kubeconfig {

@@ -124,7 +124,12 @@ impl Aggregation {
         let Some(member) = self.queue.pagers.front().map(|pager| pager.target.member.clone()) else { return Ok(false) };
         let seen_names = &mut self.seen_names;
         let mut is_first_copy = |subject: &Subject<'_>| {
-            let name = || subject.item.object().and_then(|object| field(seek_field(object, "metadata")?, "name"));
+            let name = || {
+                subject
+                    .item
+                    .object_with(Some("metadata"))
+                    .and_then(|object| field(seek_field(object, "metadata")?, "name"))
+            };
             seen_names.as_mut().is_none_or(|seen| seen.insert(name().unwrap_or_default().to_vec()))
         };
         let found = self.queue.seek(&mut |subject| is_first_copy(subject) && is_wanted(subject)).await;
@@ -148,8 +153,9 @@ impl Aggregation {
         let (mut head, mut tail, columns) = (Vec::new(), Vec::new(), self.envelope.columns.clone());
         self.envelope.write_head(&mut head);
         self.envelope.write_tail(&mut tail);
+        let read = self.envelope.read.clone();
         let write = move |(index, TopItem { member, json }): (usize, TopItem)| {
-            let (mut out, mapping) = (Vec::new(), columns.mapping_from(&member.1));
+            let (mut out, mapping) = (Vec::new(), read.cell_mapping(&columns, &member.1, member.0.name()));
             append(&mut out, [if index > 0 { "," } else { "" }]);
             // The pager has validated it.
             if let Ok(item) = rule.scan(&json) {

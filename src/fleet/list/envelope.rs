@@ -1,12 +1,13 @@
 //! What a merged list has around its items.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::json;
 
 use crate::api::json::quote;
 use crate::api::table::Columns;
-use crate::fleet::cursor::{ContinueToken, VersionVector};
+use crate::fleet::cursor::{ContinueToken, CursorId, VersionVector};
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::Pager;
 use crate::fleet::request::FleetRequest;
@@ -16,6 +17,8 @@ pub struct ListEnvelope {
     pub read: Arc<MemberRequest>,
     /// Brought up to date as members finish.
     pub token: ContinueToken,
+    /// Where each member is in the token.
+    positions: HashMap<CursorId, usize>,
     pub columns: Columns,
     /// A custom resource's list has a kind that its CRD chooses, which may arrive after its items.
     kind: Option<String>,
@@ -40,7 +43,8 @@ impl ListEnvelope {
         };
         let has_selectors = !read.query.filter.is_empty()
             || request.route.targets.iter().any(|target| *target.selectors != Default::default());
-        Self { read, token, columns, kind, is_kind_written: false, has_selectors }
+        let positions = token.members.iter().enumerate().map(|(at, member)| (member.id, at)).collect();
+        Self { read, token, positions, columns, kind, is_kind_written: false, has_selectors }
     }
 
     pub fn write_head(&mut self, out: &mut Vec<u8>) {
@@ -59,7 +63,9 @@ impl ListEnvelope {
     /// To be called when no more of the member's items will be read.
     pub fn record_progress(&mut self, pager: &Pager, remaining: Option<usize>) {
         self.kind = self.kind.take().or(pager.kind().map(str::to_owned));
-        if let Some(progress) = self.token.members.iter_mut().find(|progress| progress.id == pager.target.member.id) {
+        if let Some(progress) =
+            self.positions.get(&pager.target.member.id).and_then(|at| self.token.members.get_mut(*at))
+        {
             (progress.version, progress.remaining) = (pager.version().to_owned(), remaining);
         }
     }

@@ -5,6 +5,8 @@ mod envelope;
 mod resume;
 mod writer;
 
+use std::collections::HashSet;
+
 pub use self::writer::ListWriter;
 use super::cursor::{ContinueToken, MemberProgress, NameMode, VersionVector, is_bare};
 use super::member_request::MemberRequest;
@@ -23,16 +25,19 @@ const MANY_MEMBERS: usize = 40;
 pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result<FleetResponse, FleetError> {
     let read = &request.read;
     let token = request.options.continue_token.as_deref().map(ContinueToken::decode).transpose()?;
-    let versions =
-        request.options.version.as_deref().map(|version| decode_version(version, &request.route)).transpose()?;
+    let versions = request
+        .options
+        .version
+        .as_deref()
+        .map(|version| decode_version(version, &request.route))
+        .transpose()?
+        .unwrap_or_default();
     let mut targets = request.view.authorized_targets(&request.route, "list", missing).await?;
     if let Some(token) = token {
         return Ok(resume::resume(&request, targets, token, missing).await?.into_response());
     }
-    let pinned = versions.filter(|_| request.options.exact);
-    if let Some(pinned) = &pinned {
-        targets.retain(|target| pinned.version_of(&target.member.id).is_some());
-    }
+    let (versions, is_pinned) = (versions.by_member(), request.options.exact);
+    targets.retain(|target| !is_pinned || versions.contains_key(&target.member.id));
     let is_aggregate = read.query.is_aggregate();
     let limit = request.options.limit.filter(|_| !read.is_shared() && !is_aggregate);
     let first_page = |index| match PagerQueue::first_page(index, targets.len(), limit) {
@@ -42,15 +47,17 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
     };
     let _reservation = request.reserve((0..targets.len()).map(|index| first_page(index).cost())).await?;
     let open = |index, target: Target| {
-        let version = pinned.as_ref().and_then(|pinned| pinned.version_of(&target.member.id));
-        let start = PageStart { version: version.unwrap_or_default().to_owned(), ..PageStart::default() };
+        let start = match versions.get(&target.member.id).map(|version| version.to_string()) {
+            Some(version) if is_pinned => PageStart { version, ..PageStart::default() },
+            not_older_than => PageStart { not_older_than, ..PageStart::default() },
+        };
         Pager::open(read.clone(), target, start, first_page(index))
     };
     let pagers = fan_out(read, &targets, missing, open).await;
-    if pinned.is_some() {
-        resume::check_expiry(&targets, missing)?;
+    if is_pinned {
+        resume::check_expiry(missing)?;
     }
-    missing.check(request.view.strict || pinned.is_some())?;
+    missing.check(request.view.strict || is_pinned)?;
     let queried = pagers.iter().map(Pager::as_queried).collect();
     missing.warnings.extend(Box::pin(check_keys(read, &request.view.context.schemas, queried)).await?);
     if pagers.iter().all(|pager| pager.is_empty) {
@@ -81,7 +88,8 @@ pub fn decode_version(version: &str, route: &Route) -> Result<VersionVector, Fle
             "the resourceVersion is from the midst of a watch's initial events: list again",
         ));
     }
-    let is_target = |id| route.targets.iter().any(|target| target.member.id == id);
+    let targets: HashSet<_> = route.targets.iter().map(|target| target.member.id).collect();
+    let is_target = |id| targets.contains(&id);
     // A client may list the fleet and then watch one member of it.
     if route.names_one_member && vector.members.iter().any(|(id, _)| is_target(*id)) {
         vector.members.retain(|(id, _)| is_target(*id));

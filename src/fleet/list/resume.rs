@@ -1,7 +1,9 @@
 //! Pages after the first, which ask only the members that they need.
 
+use std::collections::HashMap;
+
 use super::writer::ListWriter;
-use crate::fleet::cursor::{ContinueToken, MemberProgress, PagePosition};
+use crate::fleet::cursor::{ContinueToken, MemberProgress};
 use crate::fleet::error::FleetError;
 use crate::fleet::fan_out::fan_out;
 use crate::fleet::missing::MissingMembers;
@@ -9,6 +11,7 @@ use crate::fleet::pager::{FirstPage, PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
+use crate::members::reader::LAST_KNOWN_PREFIX;
 use crate::members::{MemberError, MemberErrorKind};
 
 /// How many bytes of a member's id stand for its name.
@@ -24,14 +27,15 @@ pub async fn resume(
     if authorized.is_empty() {
         missing.check(true)?;
     }
+    let authorized: HashMap<_, _> = authorized.iter().map(|target| (target.member.id, target)).collect();
     let mut room = request.options.limit.unwrap_or(usize::MAX);
     let (mut targets, mut starts, mut unopened) = (Vec::new(), Vec::new(), Vec::new());
     let mut position = Some(token.position.clone());
     for progress in token.members.iter().filter(|progress| progress.remaining != Some(0) || progress.supplies_columns) {
-        let target = find(progress, &authorized, request, missing)?;
+        let target = *authorized.get(&progress.id).ok_or_else(|| not_found(progress, request, missing))?;
         let is_unfinished = progress.remaining != Some(0);
         let health = target.member.health();
-        if is_unfinished && !health.ready {
+        if is_unfinished && !health.ready && !progress.version.starts_with(LAST_KNOWN_PREFIX) {
             missing.add(target.member.name(), MemberError::unavailable(&health.message));
             return Err(missing.incomplete(MEMBER_LOST));
         }
@@ -41,11 +45,12 @@ pub async fn resume(
         if is_unfinished && room > 0 {
             let guess = token.typical_size.max(1);
             let limit = if progress.remaining.is_some() || position.is_some() { room } else { room.min(guess * 2) };
-            let start = PageStart { version: progress.version.clone(), position: position.take().unwrap_or_default() };
+            let (version, position) = (progress.version.clone(), position.take().unwrap_or_default());
+            let start = PageStart { version, position, not_older_than: None };
             room = room.saturating_sub(progress.remaining.unwrap_or(guess));
             starts.push((start, Some(limit)));
         } else if progress.supplies_columns {
-            starts.push((PageStart { version: String::new(), position: PagePosition::default() }, None));
+            starts.push((PageStart::default(), None));
         } else {
             continue;
         }
@@ -66,7 +71,7 @@ pub async fn resume(
     let mut later = MissingMembers::default();
     let pagers = fan_out(read, &targets, &mut later, open).await;
     *missing = later;
-    check_expiry(&targets, missing)?;
+    check_expiry(missing)?;
     if pagers.len() < targets.len() {
         return Err(page_failure(missing));
     }
@@ -97,33 +102,25 @@ fn page_failure(missing: &mut MissingMembers) -> FleetError {
 const MEMBER_LOST: &str = "a cluster was lost between two pages, so list again";
 
 /// A token or version that has expired on one member has expired for the fleet.
-pub fn check_expiry(targets: &[Target], missing: &mut MissingMembers) -> Result<(), FleetError> {
-    for cluster in targets.iter().map(|target| target.member.name()) {
-        if let Some(cause) = missing.cause(cluster).filter(|cause| cause.kind == MemberErrorKind::Expired) {
-            let expired = FleetError::expired(format!("cluster {cluster}: {cause}"));
-            *missing = MissingMembers::default();
-            return Err(expired);
-        }
-    }
-    Ok(())
+pub fn check_expiry(missing: &mut MissingMembers) -> Result<(), FleetError> {
+    let Some((cluster, cause)) = missing.missing.iter().find(|(_, cause)| cause.kind == MemberErrorKind::Expired)
+    else {
+        return Ok(());
+    };
+    let expired = FleetError::expired(format!("cluster {cluster}: {cause}"));
+    *missing = MissingMembers::default();
+    Err(expired)
 }
 
-fn find<'a>(
-    progress: &MemberProgress,
-    authorized: &'a [Target],
-    request: &FleetRequest,
-    missing: &mut MissingMembers,
-) -> Result<&'a Target, FleetError> {
-    if let Some(target) = authorized.iter().find(|target| target.member.id == progress.id) {
-        return Ok(target);
-    }
+/// Why a member of the token is not among those that the caller may list.
+fn not_found(progress: &MemberProgress, request: &FleetRequest, missing: &mut MissingMembers) -> FleetError {
     let same_name =
         request.route.targets.iter().find(|target| target.member.id[..NAME_PART] == progress.id[..NAME_PART]);
-    Err(match same_name.map(|target| &target.member) {
+    match same_name.map(|target| &target.member) {
         Some(member) if member.id == progress.id => missing.incomplete(MEMBER_LOST),
         Some(member) => {
             FleetError::expired(format!("{} is another cluster than on the first page: list again", member.name()))
         }
         None => FleetError::Incomplete(MEMBER_LOST.to_owned()),
-    })
+    }
 }

@@ -112,7 +112,7 @@ impl ListWriter {
     async fn write_items(&mut self, out: &mut Vec<u8>) -> Result<(), MemberError> {
         let Some(pager) = self.queue.pagers.front() else { return Ok(()) };
         let member = pager.target.member.clone();
-        let mapping = self.envelope.columns.mapping_from(&pager.columns);
+        let mapping = self.envelope.read.cell_mapping(&self.envelope.columns, &pager.columns, member.name());
         let context = WriteContext { cluster: member.name(), version: "", mapping: &mapping };
         while out.len() < CHUNK_BYTES
             && let Some(pager) = self.queue.pagers.front_mut()

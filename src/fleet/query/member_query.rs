@@ -203,7 +203,8 @@ impl MatchingObjects {
     }
 
     fn hash(&self, item: &dyn Item) -> u64 {
-        let metadata = item.object().and_then(|object| seek_field(object, "metadata")).unwrap_or_default();
+        let metadata =
+            item.object_with(Some("metadata")).and_then(|object| seek_field(object, "metadata")).unwrap_or_default();
         self.hasher.hash_one(["namespace", "name"].map(|key| field(metadata, key)))
     }
 }

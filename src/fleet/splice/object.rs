@@ -199,8 +199,8 @@ impl<'a> ScannedObject<'a> {
                 cell => out.extend_from_slice(cell.unwrap_or(b"null")),
             }
         }
-        append(out, [if context.mapping.sources.is_empty() { "\"" } else { ",\"" }, context.cluster, "\""]);
-        out.push(b']');
+        append(out, [if context.mapping.sources.is_empty() { "\"" } else { ",\"" }, context.cluster]);
+        append(out, [&context.mapping.cluster_remark, "\"]"]);
     }
 }
 

@@ -99,9 +99,10 @@ impl Merger {
         // Members may have come or gone since the request was routed.
         merger.membership.mark_changed();
         members.into_iter().for_each(|member| merger.add_member(member));
+        let versions = from.by_member();
         for target in targets {
             if merger.members.get(&target.member.id).is_none() {
-                let version = from.version_of(&target.member.id).map(str::to_owned);
+                let version = versions.get(&target.member.id).map(|version| version.to_string());
                 let state = version.map_or(WatchState::Unlisted, |version| WatchState::Connecting { version });
                 merger.members.insert_unanswered(target, state);
             }
@@ -317,7 +318,7 @@ impl Merger {
             .encode(),
         };
         if let Some(member) = self.members.get(&id) {
-            let mapping = self.writer.columns.mapping_from(&member.columns);
+            let mapping = self.request.read.cell_mapping(&self.writer.columns, &member.columns, &member.name);
             self.writer.event(
                 event_type,
                 &item,

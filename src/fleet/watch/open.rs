@@ -1,11 +1,11 @@
 //! The start of a watch: what is asked of each member before the response's headers are sent.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::shared_copies;
 use crate::api::table::Columns;
-use crate::fleet::cursor::{NameMode, VersionVector, is_bare};
+use crate::fleet::cursor::{CursorId, NameMode, VersionVector, is_bare};
 use crate::fleet::error::FleetError;
 use crate::fleet::fan_out::fan_out;
 use crate::fleet::list;
@@ -64,14 +64,16 @@ struct Needs {
 
 pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Result<OpenedWatch, FleetError> {
     let FleetRequest { view, route, options, read, .. } = request;
-    let from = match options.version.as_deref() {
+    let (from, seen) = match options.version.as_deref().map(|version| (version, list::decode_version(version, route))) {
+        None => (None, VersionVector::default()),
+        Some((_, Ok(seen))) if options.has_initial_events() => (None, seen),
         // The newest state is not older than any version, even one that has expired.
-        Some(version) if options.has_initial_events() => match list::decode_version(version, route) {
-            Err(error) if !error.is_expired() => return Err(error),
-            _ => None,
-        },
-        version => version.map(|version| list::decode_version(version, route)).transpose()?,
+        Some((version, Err(error))) if options.has_initial_events() && error.is_expired() => {
+            (None, VersionVector::decode(version).unwrap_or_default())
+        }
+        Some((_, from)) => (Some(from?), VersionVector::default()),
     };
+    let (held, seen) = (from.as_ref().map(VersionVector::by_member).unwrap_or_default(), seen.by_member());
     let targets = view.authorized_targets(route, "watch", missing).await?;
     let keeps_plain_name = list::keeps_plain_name(read, route);
     let known_name_mode =
@@ -90,11 +92,19 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
     let cost = |index| cost::STREAM_BYTES + if is_listed { first_page(index).cost() } else { 0 };
     let reservation = request.reserve((0..targets.len()).map(cost)).await?;
     let open = |index, target: Target| {
-        let version = from.as_ref().and_then(|from| from.version_of(&target.member.id)).map(str::to_owned);
-        open_member(read.clone(), target, version, needs, first_page(index))
+        let [version, not_older_than] =
+            [&held, &seen].map(|versions| versions.get(&target.member.id).map(|it| it.to_string()));
+        open_member(
+            read.clone(),
+            target,
+            version,
+            PageStart { not_older_than, ..PageStart::default() },
+            needs,
+            first_page(index),
+        )
     };
     let members = fan_out(read, &targets, missing, open).await;
-    check_missing_members(request, from.as_ref(), &members, needs, missing)?;
+    check_missing_members(request, &held, &members, needs, missing)?;
     let queried = members.iter().map(OpenedMember::as_queried).collect();
     missing.warnings.extend(Box::pin(check_keys(read, &view.context.schemas, queried)).await?);
 
@@ -124,16 +134,17 @@ async fn open_member(
     read: Arc<MemberRequest>,
     target: Target,
     version: Option<String>,
+    newest: PageStart,
     needs: Needs,
     first_page: FirstPage,
 ) -> Result<OpenedMember, MemberError> {
     if version.is_none() && needs.initial_events {
-        return Ok(OpenedMember::Listed(Box::new(Pager::open(read, target, PageStart::default(), first_page).await?)));
+        return Ok(OpenedMember::Listed(Box::new(Pager::open(read, target, newest, first_page).await?)));
     }
     let (mut version, mut columns, mut has_items) = (version.unwrap_or_default(), Columns::default(), false);
     if needs.first_item || version.is_empty() {
         let one_item = FirstPage { limit: 1, ..first_page };
-        let mut pager = Pager::open(read.clone(), target.clone(), PageStart::default(), one_item).await?;
+        let mut pager = Pager::open(read.clone(), target.clone(), newest, one_item).await?;
         pager.stop().await?;
         if version.is_empty() {
             pager.version().clone_into(&mut version);
@@ -150,19 +161,20 @@ async fn open_member(
 /// would never learn of their deletion, so it must list again.
 fn check_missing_members(
     request: &FleetRequest,
-    from: Option<&VersionVector>,
+    held: &HashMap<CursorId, &str>,
     opened: &[OpenedMember],
     needs: Needs,
     missing: &mut MissingMembers,
 ) -> Result<(), FleetError> {
+    let opened: HashSet<_> = opened.iter().map(|opened| opened.target().member.id).collect();
+    let causes: HashMap<_, _> = missing.missing.iter().map(|(cluster, cause)| (cluster.as_str(), cause)).collect();
     let mut lost = None;
     for member in request.route.targets.iter().map(|target| &target.member) {
-        let is_held = from.is_some_and(|from| from.version_of(&member.id).is_some());
-        if !is_held || opened.iter().any(|opened| opened.target().member.id == member.id) {
+        if !held.contains_key(&member.id) || opened.contains(&member.id) {
             continue;
         }
         let expired = |cause: &str| cannot_follow(member.name(), cause);
-        match missing.cause(member.name()) {
+        match causes.get(member.name()) {
             Some(cause) if cause.kind == MemberErrorKind::Expired => return Err(expired(&cause.message)),
             Some(cause) if cause.is_transient() && !needs.names => {}
             Some(cause) => lost = Some(expired(&cause.message)),

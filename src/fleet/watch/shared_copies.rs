@@ -63,7 +63,9 @@ pub async fn copy_of(read: Arc<MemberRequest>, target: &Target, name: &str) -> R
     let mut selectors = Selectors::clone(&target.selectors);
     selectors.fields.require("metadata.name", name);
     let target = Target { member: target.member.clone(), selectors: Arc::new(selectors) };
-    Pager::open(read, target, PageStart::default(), PagerQueue::first_page(0, 1, None)).await
+    let mut read = MemberRequest::clone(&read);
+    read.inner.freshness.is_by_name = true;
+    Pager::open(Arc::new(read), target, PageStart::default(), PagerQueue::first_page(0, 1, None)).await
 }
 
 #[cfg(test)]

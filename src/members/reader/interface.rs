@@ -11,6 +11,7 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use serde::Deserialize;
 
+use super::freshness::{AnswerSources, Freshness, LAST_KNOWN_PREFIX};
 use crate::api::accept::Form;
 use crate::api::field_selector::FieldSelector;
 use crate::api::json::JsonError;
@@ -38,8 +39,12 @@ pub trait MemberReader: Send + Sync {
     async fn list(&self, read: &ReadRequest, list: ListRequest<'_>) -> Result<Box<dyn ListPage>, MemberError>;
 
     /// Returns the changes after `version`, with bookmarks. The stream may end at any time.
-    async fn watch(&self, read: &ReadRequest, selectors: &Selectors, version: &str)
-    -> Result<WatchStream, MemberError>;
+    async fn watch(
+        &self,
+        read: &ReadRequest,
+        selectors: &Arc<Selectors>,
+        version: &str,
+    ) -> Result<WatchStream, MemberError>;
 }
 
 /// Who reads which objects, and in which form.
@@ -54,6 +59,8 @@ pub struct ReadRequest {
     /// Charged with whatever is held for this request.
     pub memory: Arc<MemoryAccount>,
     pub warnings: Arc<MemberWarnings>,
+    pub freshness: Freshness,
+    pub sources: Arc<AnswerSources>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,8 +69,9 @@ pub struct Selectors {
     pub fields: FieldSelector,
 }
 
+#[derive(Clone, Copy)]
 pub struct ListRequest<'a> {
-    pub selectors: &'a Selectors,
+    pub selectors: &'a Arc<Selectors>,
     pub start: ListStart<'a>,
     pub limit: usize,
     /// Part of the list has been passed on already, so waiting longer is better than failing.
@@ -73,10 +81,19 @@ pub struct ListRequest<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ListStart<'a> {
     Newest,
+    /// The newest, which the client knows to be at least this resource version.
+    NotOlderThan(&'a str),
     /// At exactly this resource version.
     Version(&'a str),
     /// The member's own continue token.
     Continue(&'a str),
+}
+
+impl ListStart<'_> {
+    /// Whether it goes on with a list of last known objects.
+    pub fn is_last_known(self) -> bool {
+        matches!(self, Self::Version(text) | Self::Continue(text) if text.starts_with(LAST_KNOWN_PREFIX))
+    }
 }
 
 /// An object's JSON, which is not read unless this is awaited.

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use futures::{FutureExt, StreamExt};
 use tokio::time::sleep;
 
+use super::freshness::LAST_KNOWN_PREFIX;
 use super::interface::{
     ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES, MemberReader, PendingObject, ReadRequest, STALL_FACTOR,
     Selectors, WatchStream,
@@ -16,7 +17,6 @@ use super::watch_decoder::WatchDecoder;
 use crate::api::query::Query;
 use crate::api::request_info::attributes;
 use crate::api::review::AccessSpec;
-use crate::api::user::UserInfo;
 use crate::client::RequestClass;
 use crate::members::client::MemberClient;
 use crate::members::error::MemberError;
@@ -36,10 +36,13 @@ impl MemberReader for MemberClient {
     }
 
     async fn list(&self, read: &ReadRequest, list: ListRequest<'_>) -> Result<Box<dyn ListPage>, MemberError> {
+        if list.start.is_last_known() {
+            return Err(self.refuse_last_known());
+        }
         let query = selector_query(list.selectors).with("limit", list.limit);
         let query = match list.start {
             _ if read.path.name.is_some() => Query::default(),
-            ListStart::Newest => query,
+            ListStart::Newest | ListStart::NotOlderThan(_) => query,
             ListStart::Version(version) => query.with("resourceVersion", version).with("resourceVersionMatch", "Exact"),
             ListStart::Continue(token) => query.with("continue", token),
         };
@@ -52,9 +55,12 @@ impl MemberReader for MemberClient {
     async fn watch(
         &self,
         read: &ReadRequest,
-        selectors: &Selectors,
+        selectors: &Arc<Selectors>,
         version: &str,
     ) -> Result<WatchStream, MemberError> {
+        if version.starts_with(LAST_KNOWN_PREFIX) {
+            return Err(self.refuse_last_known());
+        }
         let query = selector_query(selectors)
             .with("watch", true)
             .with("allowWatchBookmarks", true)
@@ -62,10 +68,7 @@ impl MemberReader for MemberClient {
             .with("timeoutSeconds", WATCH_SECONDS);
         let (target, accept) = (target(read, query), read.form.media_type(false));
         let body = self.request(read, &target, &accept, RequestClass::LongRunning, read.timeout).await?;
-        let name = selectors.fields.required("metadata.name");
-        let access = self.access.impersonates().then(|| Box::new(attributes("watch", &read.path, name).into()));
-        let unauthorized = self.clone().until_unauthorized(read.user.clone(), access, read.timeout);
-        Ok(WatchDecoder::new(body, read).into_stream().take_until(unauthorized).boxed())
+        Ok(WatchDecoder::new(body, read).into_stream().take_until(self.until_unauthorized(read, selectors)).boxed())
     }
 }
 
@@ -83,17 +86,34 @@ impl MemberClient {
 
     /// A member authorizes a watch only when it begins. This completes unless the member would still allow it, and the
     /// watch's next attempt to connect then gets the member's own refusal.
-    async fn until_unauthorized(self, user: Arc<UserInfo>, access: Option<Box<AccessSpec>>, timeout: Duration) {
-        loop {
-            sleep(REAUTHORIZE_INTERVAL).await;
-            if self.health.current().is_credential_rejected() {
-                return;
+    pub(in crate::members) fn until_unauthorized(
+        &self,
+        read: &ReadRequest,
+        selectors: &Selectors,
+    ) -> impl Future<Output = ()> + use<> {
+        let name = selectors.fields.required("metadata.name");
+        let access: Option<Box<AccessSpec>> =
+            self.access.impersonates().then(|| Box::new(attributes("watch", &read.path, name).into()));
+        let (client, user, timeout) = (self.clone(), read.user.clone(), read.timeout);
+        async move {
+            loop {
+                sleep(REAUTHORIZE_INTERVAL).await;
+                if client.health.current().is_credential_rejected() {
+                    return;
+                }
+                if let Some(access) = &access
+                    && Box::pin(client.allows(&user, access, timeout)).await != Ok(true)
+                {
+                    return;
+                }
             }
-            if let Some(access) = &access
-                && Box::pin(self.allows(&user, access, timeout)).await != Ok(true)
-            {
-                return;
-            }
+        }
+    }
+
+    fn refuse_last_known(&self) -> MemberError {
+        match &*self.health.current() {
+            health if health.ready => MemberError::expired("it is back, and only its last known objects were sent"),
+            health => MemberError::unavailable(&health.message),
         }
     }
 }

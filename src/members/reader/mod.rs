@@ -1,15 +1,17 @@
 //! The one interface through which a member's objects are read, and its implementation over HTTP.
 
 pub mod cost;
+mod freshness;
 mod interface;
 mod list_decoder;
 mod live;
 mod streamed_page;
 mod watch_decoder;
 
+pub use self::freshness::{AnswerSource, AnswerSources, Freshness, LAST_KNOWN_PREFIX};
 pub use self::interface::{
-    ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES, MemberReader, PendingObject, ReadRequest, STALL_FACTOR,
-    Selectors, WatchError, WatchEvent, WatchStream,
+    ItemFilter, ItemVisitor, ListHeader, ListMeta, ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES, MemberReader,
+    PendingObject, ReadRequest, STALL_FACTOR, Selectors, WatchError, WatchEvent, WatchStream,
 };
 #[cfg(test)]
 pub use self::streamed_page::StreamedPage;

@@ -1,6 +1,7 @@
 //! The source of named fleets: the ConfigMap `kubefan-fleets`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
@@ -9,6 +10,7 @@ use kube::runtime::watcher;
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
+use crate::api::field_query::magnitude::seconds;
 use crate::api::label_selector::LabelSelector;
 use crate::api::names::{FLEET_OF_ALL, FLEETS_CONFIG_MAP, is_dns_label};
 use crate::api::text::one_line;
@@ -18,11 +20,12 @@ use crate::members::sources::informer;
 
 /// A misspelt or forgotten selector must not select every member, so it is required and nothing else is allowed.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Stored {
     selector: Option<String>,
     #[serde(default)]
     strict: bool,
+    last_known: Option<String>,
 }
 
 /// The receiver fires once the fleets are in the registry.
@@ -72,7 +75,16 @@ fn definition(name: &str, yaml: &[u8]) -> Result<FleetDefinition, String> {
         format!("it must be YAML like {{selector: \"env=prod\", strict: false}}: {cause}")
     })?;
     let selector = stored.selector.ok_or("it has no selector; write selector: \"\" to mean every member")?;
+    let duration = |text: &str| {
+        let duration = seconds(text.trim()).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        duration.ok_or("lastKnown must be a duration, such as 30m or 2d")
+    };
+    let last_known = stored.last_known.as_deref().map(duration).transpose()?.filter(|age| !age.is_zero());
+    if stored.strict && last_known.is_some() {
+        return Err("a strict fleet cannot have lastKnown, since it gives whole and fresh answers only".to_owned());
+    }
     Ok(FleetDefinition {
+        last_known,
         selector: LabelSelector::parse(&selector).map_err(|error| one_line(&error.to_string()))?,
         strict: stored.strict,
     })

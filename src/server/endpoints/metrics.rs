@@ -7,6 +7,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
+use crate::members;
+use crate::members::cache::CacheState;
 use crate::server::error::ServerError;
 use crate::server::response::{self, ServerResult};
 use crate::server::state::Server;
@@ -34,7 +36,7 @@ pub fn serve(server: &Server) -> ServerResult {
     server.metrics.register(&mut all);
     all.register("requests_in_flight", "Requests being answered", ConstGauge::new(requests as i64));
     all.register("open_watches", "Open watches, followed logs and tunnels", ConstGauge::new(watches as i64));
-    let (memory, gauge) = (&server.memory, |value: usize| ConstGauge::new(i64::try_from(value).unwrap_or(i64::MAX)));
+    let memory = &server.memory;
     all.register("memory_budget_bytes", "The value of --memory-budget", gauge(memory.limit));
     all.register("memory_charged_bytes", "What requests are estimated to hold", gauge(memory.charged()));
     all.register("shed_requests", "Requests that were ended to free memory", ConstCounter::new(memory.shed_requests()));
@@ -48,10 +50,38 @@ pub fn serve(server: &Server) -> ServerResult {
         "When the member's token or certificate expires",
         expiries,
     );
+    register_cache(&server.fleet.registry, &mut all);
     let expiry = ConstGauge::new(server.certificate.expiry().as_second());
     all.register("certificate_expiry_timestamp_seconds", "When the serving certificate expires", expiry);
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &all)
         .map_err(|_| ServerError::Unavailable("the metrics cannot be encoded"))?;
     Ok(response::bytes(OPEN_METRICS, text))
+}
+
+fn register_cache(members: &members::Registry, all: &mut Registry) {
+    let Some(usage) = members.cache.as_ref().map(|cache| &cache.usage) else { return };
+    all.register("cache_limit_bytes", "The value of --cache-memory", gauge(usage.limit));
+    all.register("cache_bytes", "What the cache holds", gauge(usage.bytes()));
+    all.register(
+        "cache_events",
+        "Changes that the cache has received",
+        ConstCounter::new(usage.events.load(Ordering::Relaxed)),
+    );
+    let [current, objects, bytes] = [(); 3].map(|()| Family::<[(&'static str, String); 2], Gauge>::default());
+    for member in &members.snapshot().members {
+        for status in member.cache.iter().flat_map(|cache| cache.statuses()) {
+            let labels = [("cluster", member.name().to_owned()), ("type", status.type_name)];
+            current.get_or_create(&labels).set((status.state == CacheState::Current).into());
+            objects.get_or_create(&labels).set(status.objects as i64);
+            bytes.get_or_create(&labels).set(status.bytes as i64);
+        }
+    }
+    all.register("cache_current", "Whether the member's type is answered from memory", current);
+    all.register("cache_objects", "How many of the member's objects are held", objects);
+    all.register("cache_object_bytes", "What those objects take", bytes);
+}
+
+fn gauge(value: usize) -> ConstGauge {
+    ConstGauge::new(i64::try_from(value).unwrap_or(i64::MAX))
 }

@@ -7,7 +7,7 @@ use http::{HeaderName, HeaderValue, Method, header};
 use regex::Regex;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use crate::api::names::MISSING_CLUSTERS_HEADER;
+use crate::api::names::{CACHED_CLUSTERS_HEADER, LAST_KNOWN_CLUSTERS_HEADER, MISSING_CLUSTERS_HEADER};
 
 /// A regular expression, as in kube-apiserver.
 #[derive(Clone)]
@@ -45,6 +45,8 @@ pub fn layer(origins: &[Origin]) -> Option<CorsLayer> {
             header::RETRY_AFTER,
             header::ETAG,
             HeaderName::from_static(MISSING_CLUSTERS_HEADER),
+            HeaderName::from_static(CACHED_CLUSTERS_HEADER),
+            HeaderName::from_static(LAST_KNOWN_CLUSTERS_HEADER),
         ]);
     Some(layer.max_age(Duration::from_secs(600)))
 }

@@ -27,11 +27,14 @@ pub async fn monitor(server: Arc<Server>) {
     let budget = &server.memory;
     let (mut released_at, mut smallest) = (Instant::now(), usize::MAX);
     loop {
-        budget.set_idle_size(BASE_BYTES + server.fleet.registry.snapshot().members.len() * MEMBER_BYTES);
+        let registry = &server.fleet.registry;
+        let cached = registry.cache.as_ref().map_or(0, |cache| cache.usage.bytes());
+        budget.set_idle_size(BASE_BYTES + registry.snapshot().members.len() * MEMBER_BYTES + cached);
         let mut size = resident_size().unwrap_or_default();
-        smallest = smallest.min(size);
+        let without_cache = size.saturating_sub(cached);
+        smallest = smallest.min(without_cache);
         let interval = if size > budget.limit { RELEASE_INTERVAL_WHEN_EXCEEDED } else { RELEASE_INTERVAL };
-        if released_at.elapsed() >= interval && size - smallest > RELEASE_ABOVE {
+        if released_at.elapsed() >= interval && without_cache - smallest > RELEASE_ABOVE {
             let _ = spawn_blocking(release_free_memory).await;
             (released_at, size) = (Instant::now(), resident_size().unwrap_or_default());
             // Only a size that was measured just after a release is known not to be free memory.

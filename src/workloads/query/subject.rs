@@ -43,7 +43,7 @@ impl Subject<'_> {
     fn any_value(&self, key: &Key, visit: &mut dyn FnMut(&str) -> bool) -> bool {
         let QueryContext { group_kind, cluster, columns, .. } = self.context;
         match &key.source {
-            Source::Path(path) => self.item.object().is_some_and(|object| any_selected(path, object, visit)),
+            Source::Path(path) => self.any_at(path, visit),
             Source::Column(index) => {
                 let binding = columns.get(*index).copied().flatten();
                 binding.and_then(|binding| self.item.cell(binding.cell)).is_some_and(|cell| visit(&cell))
@@ -56,12 +56,25 @@ impl Subject<'_> {
         }
     }
 
+    fn any_at(&self, path: &[Step], visit: &mut dyn FnMut(&str) -> bool) -> bool {
+        let field = match path.first() {
+            Some(Step::Fields(names)) if names.len() == 1 => Some(names[0].as_str()),
+            _ => None,
+        };
+        self.item.object_with(field).is_some_and(|object| any_selected(path, object, visit))
+    }
+
     fn any_named(&self, named: Named, paths: &[Vec<Step>], visit: &mut dyn FnMut(&str) -> bool) -> bool {
-        let Some(object) = self.item.object() else { return false };
-        let any = |visit: &mut dyn FnMut(&str) -> bool| paths.iter().any(|path| any_selected(path, object, visit));
+        let any = |visit: &mut dyn FnMut(&str) -> bool| {
+            self.item.any_summarized(named, visit).unwrap_or_else(|| paths.iter().any(|path| self.any_at(path, visit)))
+        };
         match named {
             Named::QualifiedName => any(&mut |name| visit(&format!("{name}@{}", self.context.cluster))),
-            Named::Health => visit(health::assess_json(self.context.group_kind, object).name()),
+            Named::Health => self.item.any_summarized(named, visit).unwrap_or_else(|| {
+                let health =
+                    self.item.object_with(None).map(|object| health::assess_json(self.context.group_kind, object));
+                health.is_some_and(|health| visit(health.name()))
+            }),
             Named::Age => any(&mut |created| {
                 let age = created.parse().map(|created| self.context.now.duration_since(created).as_secs().max(0));
                 age.is_ok_and(|seconds| visit(&format!("{seconds}s")))

@@ -13,7 +13,7 @@ mod long_streams;
 mod member_state;
 mod paging;
 mod real_pair;
-mod reflector;
+pub mod reflector;
 mod selectors;
 pub mod setup;
 mod skew;

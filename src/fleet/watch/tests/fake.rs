@@ -61,7 +61,7 @@ impl MemberReader for FakeMember {
         Ok(Box::new(StreamedPage::new(body, read, 1)))
     }
 
-    async fn watch(&self, _: &ReadRequest, _: &Selectors, version: &str) -> Result<WatchStream, MemberError> {
+    async fn watch(&self, _: &ReadRequest, _: &Arc<Selectors>, version: &str) -> Result<WatchStream, MemberError> {
         self.watches.lock().unwrap().push((Instant::now(), version.to_owned()));
         self.error.lock().unwrap().clone().map_or(Ok(()), Err)?;
         let (sender, mut receiver) = mpsc::unbounded_channel();
@@ -136,7 +136,7 @@ pub struct FakeFleet {
 
 impl FakeFleet {
     pub fn new() -> Self {
-        Self { registry: Registry::new(), members: Vec::new(), authorizer: Arc::default() }
+        Self { registry: Registry::new(Default::default()), members: Vec::new(), authorizer: Arc::default() }
     }
 
     /// Members must join in order of name.
@@ -237,6 +237,12 @@ impl WatchClient {
     /// The last event's version on each member, in order of name.
     pub fn member_versions(&self) -> Vec<String> {
         let vector = VersionVector::decode(self.version()).unwrap();
-        self.registry.snapshot().members.iter().filter_map(|it| vector.version_of(&it.id)).map(str::to_owned).collect()
+        self.registry
+            .snapshot()
+            .members
+            .iter()
+            .filter_map(|it| vector.by_member().get(&it.id).copied())
+            .map(str::to_owned)
+            .collect()
     }
 }

@@ -63,7 +63,7 @@ pub async fn serve(
             include_object,
             memory.clone(),
         )?;
-        let member_warnings = request.member_warnings();
+        let (member_warnings, sources) = (request.member_warnings(), request.answer_sources());
         let _reservation = if info.verb() == "get" { Some(request.reserve_for_get().await?) } else { None };
         let outcome = match is_log {
             true => Box::pin(proxy_log(context, user, request, info, &mut missing)).await,
@@ -76,6 +76,9 @@ pub async fn serve(
         let mut response = outcome.unwrap_or_else(response::error);
         if !is_log {
             missing.warnings.extend(member_warnings.sorted());
+        }
+        if context.registry.cache.is_some() && response.status().is_success() && !is_log {
+            warnings::add_sources(&mut response, &sources);
         }
         warnings::add(&mut response, missing);
         return Ok(response);
@@ -100,7 +103,7 @@ fn check_path(resource: &Resource, path: &ResourcePath, verb: &str) -> Result<()
 
 async fn parse_options(path: &ResourcePath, info: &RequestInfo) -> Result<ListOptions, ServerError> {
     let is_watch = match info.verb() {
-        "get" => return Ok(ListOptions::default()),
+        "get" => return Ok(ListOptions::parse_for_get(&info.query)),
         verb => verb == "watch",
     };
     if !info.query.get("fieldSelector").is_some_and(|selector| selector.contains('~')) {

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::api::digest::sha256_hex;
 use crate::api::names::PROXY_API_VERSION;
 use crate::api::table::column;
-use crate::members::NamedFleet;
-use crate::members::{Access, Member, Snapshot};
+use crate::members::cache::CacheStatus;
+use crate::members::{Access, Member, NamedFleet, Snapshot};
 
 /// The creation time of objects that have no record on a hub.
 static FIRST_USE: LazyLock<Timestamp> = LazyLock::new(Timestamp::now);
@@ -100,6 +100,16 @@ impl Entry {
         self
     }
 
+    /// These change with every event, which must not make an event of the `Cluster`. So they too are not in the revision.
+    fn with_cache_sizes(mut self, cache: &[CacheStatus]) -> Self {
+        for (index, status) in cache.iter().enumerate() {
+            let entry = &mut self.object["status"]["cache"][index];
+            (entry["objects"], entry["bytes"]) = (json!(status.objects), json!(status.bytes));
+            status.last_seen.into_iter().for_each(|last_seen| entry["lastSeen"] = json!(time(last_seen)));
+        }
+        self
+    }
+
     pub fn cells(&self) -> Vec<Value> {
         let age = match Timestamp::now().duration_since(self.created).as_secs().max(0) {
             seconds @ ..120 => format!("{seconds}s"),
@@ -149,6 +159,11 @@ fn cluster(member: &Member) -> Entry {
     if let Some(catalog) = health.catalog.as_ref().filter(|catalog| !catalog.orphans.is_empty()) {
         object["status"]["orphanedGroups"] = json!(catalog.orphans);
     }
+    let cache: Vec<_> = member.cache.iter().flat_map(|cache| cache.statuses()).collect();
+    if !cache.is_empty() {
+        let state = |it: &CacheStatus| json!({"type": it.type_name, "state": it.state, "message": it.message});
+        object["status"]["cache"] = cache.iter().map(state).collect();
+    }
     let cells =
         [ready, health.reason, health.git_version(), record.access.name(), record.source, &server, &health.message];
     Entry::new(
@@ -160,6 +175,7 @@ fn cluster(member: &Member) -> Entry {
         cells.map(Value::from).into(),
     )
     .with_transition_time(Some(health.since))
+    .with_cache_sizes(&cache)
 }
 
 fn fleet(fleet: &NamedFleet, snapshot: &Snapshot) -> Entry {
@@ -176,10 +192,13 @@ fn fleet(fleet: &NamedFleet, snapshot: &Snapshot) -> Entry {
         Ok(_) => ("True", "SomeMembersNotReady", &count),
     };
     let names: Vec<&str> = members.iter().map(|member| member.name()).collect();
-    let object = json!({
+    let mut object = json!({
         "spec": {"selector": selector, "strict": strict},
         "status": {"members": names, "readyMembers": ready, "conditions": [condition("Ready", status, reason, message)]},
     });
+    if let Some(age) = fleet.definition.as_ref().ok().and_then(|it| SignedDuration::try_from(it.last_known?).ok()) {
+        object["spec"]["lastKnown"] = json!(format!("{age:#}").replace(' ', ""));
+    }
     let share = if fleet.definition.is_ok() { format!("{ready}/{}", members.len()) } else { reason.to_owned() };
     let cells = [share, selector, strict.to_string(), message.clone()].map(Value::from).into();
     let transition = members.iter().map(|member| member.health().since).max();

@@ -41,6 +41,10 @@ impl Member {
         Member { name, joined: true, backend, relay, reachable: true, objects: Revisions::new(), births: 0 }
     }
 
+    pub fn client(&self) -> &Client {
+        self.backend.client()
+    }
+
     pub fn address(&self) -> Client {
         self.backend.client().with_port(self.relay.port())
     }
@@ -54,7 +58,8 @@ impl Member {
         let revision = self.objects.entry(name.to_owned()).or_insert(Revision { birth: self.births, writes: 0 });
         revision.writes += 1;
         let data = json!({"birth": revision.birth.to_string(), "writes": revision.writes.to_string()});
-        let object = json!({"metadata": {"namespace": "model", "name": name}, "data": data});
+        let labels = json!({"odd": (revision.writes % 2 == 1).to_string()});
+        let object = json!({"metadata": {"namespace": "model", "name": name, "labels": labels}, "data": data});
         match &self.backend {
             Backend::Scripted(member) => member.put("configmaps", object),
             Backend::Real(member) if revision.writes == 1 => _ = member.create(CONFIG_MAPS, &object),

@@ -9,13 +9,15 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use xtask::{ClusterConfig, Record, Relay, Scripted, Server, wait_for};
 
-use self::member::{Backend, Member};
-use self::observer::{Filter, Observer, Revisions};
+pub use self::member::{Backend, Member};
+pub use self::observer::Observer;
+use self::observer::{Filter, Revisions};
 use crate::shared::hub;
 
 const NAMES: [&str; 3] = ["east", "north", "west"];
 /// Under the second, an object begins and stops to match as it is written.
-const FILTERS: [Filter; 2] = [("", |_| true), ("data.writes!~[2578]$", |it| ![2, 5, 7, 8].contains(&(it.writes % 10)))];
+pub const FILTERS: [Filter; 2] =
+    [("", |_| true), ("data.writes!~[2578]$", |it| ![2, 5, 7, 8].contains(&(it.writes % 10)))];
 
 struct Model {
     random: TestRng,

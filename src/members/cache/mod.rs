@@ -1,0 +1,38 @@
+//! Members' objects in memory, behind the `MemberReader` interface.
+//!
+//! For each member and cached type, a `Reflector` lists and watches the member as a Table with whole objects, and keeps a
+//! `Store` up to date. The store has the objects in the member's own order, and a short `History` of their changes. From
+//! these two, a `CachedReader` answers a list at any recent version, and any number of watches.
+//!
+//! The versions and continue tokens are the member's own, so a client can go on at the member, or at a replica with no
+//! cache. That also makes every doubt cheap: whatever the cache cannot answer exactly as the member would, the member is
+//! asked. Objects that are not known to be current are shown only on request, and marked.
+
+mod cells;
+mod codec;
+mod continue_token;
+mod describe;
+mod error;
+mod history;
+mod item;
+mod load;
+mod member_cache;
+mod object;
+mod packed;
+mod page;
+mod reader;
+mod reflector;
+mod render;
+mod selection;
+mod sorted_objects;
+mod store;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod type_info;
+mod usage;
+mod watch;
+
+pub use self::member_cache::{Cache, CacheConfig, MemberCache};
+pub(super) use self::reader::CachedReader;
+pub use self::store::{CacheState, CacheStatus};

@@ -1,0 +1,250 @@
+//! One object in memory: its JSON in two compressed frames, and a summary that is not compressed.
+//!
+//! The first frame ends with the metadata, which is all that a Table or a metadata list needs. Neighbours in the order of
+//! names are mostly replicas of one workload, so they share the part of the summary that is the same.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::cells;
+use super::codec::{self, Codec, Dictionary};
+use super::error::{CacheError, parse_version};
+use super::packed::{self, Parts};
+use super::type_info::TypeInfo;
+use super::usage::{ALLOCATION_BYTES, Held, Usage};
+use crate::api::json::quote;
+use crate::api::json_parts::{any_field, exact, to_text};
+use crate::workloads::group_kind::GroupKind;
+use crate::workloads::health::{Health, assess_json};
+
+/// The two counts of an `Arc`, two allocations, and a place in a list that is partly empty.
+const OVERHEAD_BYTES: usize = 16 + 2 * ALLOCATION_BYTES + 12;
+
+pub struct CachedObject {
+    /// The key, the own values, the cells, and the two frames.
+    parts: Box<[u8]>,
+    pub common: Arc<Common>,
+    pub version: u64,
+    /// Where the metadata begins in the first frame.
+    pub metadata_at: u32,
+    /// Where the name begins in the key.
+    name_at: u8,
+    pub health: Health,
+    pub head: Head,
+    /// Whether every cell can be told at a later time.
+    pub has_cells: bool,
+}
+
+pub struct Common {
+    /// The common values, the labels' keys and values in turn, and the row's other fields.
+    parts: Box<[u8]>,
+    dictionary: Option<Arc<Dictionary>>,
+    held: Held,
+}
+
+/// What an object has before its metadata.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Head {
+    /// `kind` and `apiVersion`, in the order of a built-in type, whose items lack them in a list.
+    BuiltIn,
+    /// No more than `apiVersion` and `kind`.
+    TypeMeta,
+    Other,
+}
+
+/// A Table's row with its whole object, as the member sent it. Its JSON has been validated.
+pub struct Row<'a> {
+    /// `NAMESPACE/NAME` or `NAME`. Members list objects in the order of these bytes.
+    pub key: String,
+    pub version: u64,
+    name_at: u8,
+    object: &'a [u8],
+    metadata: Range<usize>,
+    head: Head,
+    labels: &'a [u8],
+    cells: &'a [u8],
+    /// Each after a comma.
+    other_fields: Vec<u8>,
+}
+
+impl<'a> Row<'a> {
+    pub fn parse(json: &'a [u8], is_namespaced: bool) -> Result<Self, CacheError> {
+        let unusable = || CacheError::Unsupported("a row of its Table lacks the object, its name or its version");
+        let (mut object, mut cells, mut other_fields) = (None, &b"[]"[..], Vec::new());
+        any_field(json, |key, value| {
+            match key {
+                b"object" => object = exact(value),
+                b"cells" => cells = value,
+                _ => {
+                    let key = quote(&String::from_utf8_lossy(key));
+                    other_fields.extend([b",", key.as_bytes(), b":", exact(value).unwrap_or(b"null")].concat());
+                }
+            }
+            false
+        });
+        let object = object.ok_or_else(unusable)?;
+        let (mut metadata, mut head) = (0..0, None);
+        any_field(object, |key, value| {
+            match key {
+                b"metadata" => {
+                    let start = object.len() - value.trim_ascii_start().len();
+                    metadata = start..start + exact(value).map_or(0, <[u8]>::len);
+                }
+                b"kind" => _ = head.get_or_insert(Head::BuiltIn),
+                b"apiVersion" => _ = head.get_or_insert(Head::TypeMeta),
+                _ => head = Some(Head::Other),
+            }
+            key == b"metadata"
+        });
+        let (mut namespace, mut name, mut version, mut labels) = (None, None, None, &b"{}"[..]);
+        any_field(&object[metadata.clone()], |key, value| {
+            match key {
+                b"namespace" => namespace = to_text(value),
+                b"name" => name = to_text(value),
+                b"resourceVersion" => version = to_text(value),
+                b"labels" => labels = value,
+                _ => {}
+            }
+            false
+        });
+        let name = name.filter(|name| !name.is_empty() && !name.contains('/')).ok_or_else(unusable)?;
+        let key = match namespace.filter(|namespace| !namespace.is_empty() && !namespace.contains('/')) {
+            Some(namespace) if is_namespaced => format!("{namespace}/{name}"),
+            None if !is_namespaced => name.to_string(),
+            _ => return Err(unusable()),
+        };
+        Ok(Self {
+            name_at: u8::try_from(key.len() - name.len()).map_err(|_| unusable())?,
+            version: parse_version(&version.ok_or_else(unusable)?)?,
+            head: head.unwrap_or(Head::TypeMeta),
+            key,
+            object,
+            metadata,
+            labels,
+            cells,
+            other_fields,
+        })
+    }
+}
+
+impl CachedObject {
+    pub fn new(
+        row: &Row<'_>,
+        info: &TypeInfo,
+        codec: &Codec,
+        usage: &Arc<Usage>,
+        neighbours: [Option<&Self>; 2],
+    ) -> Result<Arc<Self>, CacheError> {
+        let (compressor, [own_paths, common_paths]) = (codec.compressor(), &info.summary);
+        let dictionary = compressor.as_ref().map(|compressor| compressor.dictionary.clone());
+        let mut common = Vec::new();
+        packed::push_with(&mut common, |out| common_paths.pack(row.object, out));
+        packed::push_with(&mut common, |out| {
+            any_field(row.labels, |key, value| {
+                packed::push(out, key);
+                packed::push(out, to_text(value).unwrap_or_default().as_bytes());
+                false
+            });
+        });
+        packed::push(&mut common, &row.other_fields);
+        let is_same = |it: &&Arc<Common>| {
+            *it.parts == *common && it.dictionary.as_ref().map(Arc::as_ptr) == dictionary.as_ref().map(Arc::as_ptr)
+        };
+        let shared = neighbours.into_iter().flatten().map(|neighbour| &neighbour.common).find(is_same).cloned();
+        let common = shared.unwrap_or_else(|| {
+            let held = usage.hold(common.len() + size_of::<Common>() + OVERHEAD_BYTES);
+            Arc::new(Common { parts: common.as_slice().into(), dictionary, held })
+        });
+
+        let (mut parts, mut has_cells) = (Vec::with_capacity(2048), false);
+        packed::push(&mut parts, row.key.as_bytes());
+        packed::push_with(&mut parts, |out| own_paths.pack(row.object, out));
+        packed::push_with(&mut parts, |out| {
+            let name = &row.key[row.name_at.into()..];
+            has_cells =
+                info.cell_rules.as_ref().is_some_and(|rules| cells::pack(row.cells, rules, row.object, name, out));
+        });
+        let frames: [&[u8]; 2] = row.object.split_at(row.metadata.end).into();
+        codec.observe(frames);
+        for plain in frames {
+            let frame = codec::compress(plain, compressor.as_deref());
+            packed::push(&mut parts, &frame.ok_or(CacheError::Unsupported("an object cannot be compressed"))?);
+        }
+        let object = Self {
+            // A copy has the exact size. Shrinking the buffer would leave a hole beside each object.
+            parts: parts.as_slice().into(),
+            common,
+            version: row.version,
+            metadata_at: row.metadata.start as u32,
+            name_at: row.name_at,
+            health: assess_json(GroupKind { group: &info.served.path.group, kind: &info.served.kind }, row.object),
+            head: row.head,
+            has_cells,
+        };
+        usage.add(object.bytes());
+        Ok(Arc::new(object))
+    }
+
+    /// Without what it shares.
+    pub fn bytes(&self) -> usize {
+        self.parts.len() + size_of::<Self>() + OVERHEAD_BYTES
+    }
+
+    pub fn key(&self) -> &[u8] {
+        Parts(&self.parts).at(0)
+    }
+
+    pub fn name(&self) -> &str {
+        packed::text(&self.key()[self.name_at.into()..])
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        Some(packed::text(&self.key()[..self.name_at.checked_sub(1)?.into()]))
+    }
+
+    /// By the index in the type's own `SummaryPaths`.
+    pub fn values(&self, index: usize) -> Parts<'_> {
+        Parts(Parts(Parts(&self.parts).at(1)).at(index))
+    }
+
+    pub fn cells(&self) -> &[u8] {
+        Parts(&self.parts).at(2)
+    }
+
+    /// Appends the JSON up to the end of the metadata.
+    pub fn write_first_frame(&self, out: &mut Vec<u8>) -> Option<()> {
+        codec::decompress(Parts(&self.parts).at(3), self.common.dictionary.as_deref(), out)
+    }
+
+    pub fn write_second_frame(&self, out: &mut Vec<u8>) -> Option<()> {
+        codec::decompress(Parts(&self.parts).at(4), self.common.dictionary.as_deref(), out)
+    }
+}
+
+impl Drop for CachedObject {
+    fn drop(&mut self) {
+        self.common.held.usage.release(self.bytes());
+    }
+}
+
+impl Common {
+    /// By the index in the type's common `SummaryPaths`.
+    pub fn values(&self, index: usize) -> Parts<'_> {
+        Parts(Parts(Parts(&self.parts).at(0)).at(index))
+    }
+
+    pub fn label(&self, wanted: &str) -> Option<&str> {
+        let mut labels = Parts(Parts(&self.parts).at(1));
+        while let (Some(key), Some(value)) = (labels.next(), labels.next()) {
+            if key == wanted.as_bytes() {
+                return Some(packed::text(value));
+            }
+        }
+        None
+    }
+
+    /// The row's fields besides `cells` and `object`, each after a comma.
+    pub fn other_row_fields(&self) -> &[u8] {
+        Parts(&self.parts).at(2)
+    }
+}
