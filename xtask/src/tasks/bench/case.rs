@@ -26,6 +26,12 @@ pub enum Case {
     Budget,
     /// kubectl and an informer on 200 simulated members, through the hub
     ThroughHub,
+    /// Lists, queries and watches of three real members, from the cache
+    Cache,
+    /// Two million cached pods of 1,000 simulated members
+    CacheFleet,
+    /// A cache whose simulated members make 5,000 changes a second
+    CacheChurn,
 }
 
 impl fmt::Display for Case {

@@ -1,12 +1,13 @@
 //! The client that measures both kubefan and the baselines. A time counts only if the answer is correct.
 
 use std::io::Write;
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use flate2::write::GzDecoder;
 use futures::future::try_join_all;
-use http::Response;
+use http::{HeaderMap, Response};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use memchr::memmem;
@@ -26,6 +27,8 @@ pub struct ListRequest {
     pub limit: Option<usize>,
     /// In order, the suffix of each member's names and how many it has.
     pub expected: Vec<(String, usize)>,
+    /// How many members kubefan must answer from its cache.
+    pub cached_members: usize,
 }
 
 #[derive(Default)]
@@ -51,7 +54,8 @@ impl ListRequest {
             .expected
             .iter()
             .flat_map(|(suffix, count)| (0..*count).map(move |index| format!("{}{suffix}\"", name(index))));
-        let (mut checker, mut outcome, mut token) = (NameChecker::new(names), Outcome::default(), String::new());
+        let mut checker = NameChecker::new(r#""name":""#, PREFIX, names);
+        let (mut outcome, mut token) = (Outcome::default(), String::new());
         loop {
             let began = Instant::now();
             let query = self.limit.map(|limit| format!("?limit={limit}&continue={token}")).unwrap_or_default();
@@ -59,8 +63,11 @@ impl ListRequest {
             if !pause.is_zero() {
                 tokio::time::sleep(pause).await;
             }
-            let before = checker.count;
+            let (before, headers) = (checker.count, response.headers().clone());
             read(response, &mut checker).await?;
+            // A later page need not ask every member.
+            let least = if token.is_empty() { self.cached_members } else { self.cached_members.min(1) };
+            check_cached_members(&headers, least..=self.cached_members)?;
             ensure!(self.limit.is_none_or(|limit| checker.count - before <= limit), "a page is above its limit");
             outcome.pages.push(began.elapsed());
             let (version, next) = checker.close_page()?;
@@ -87,6 +94,25 @@ pub fn time(requests: &[ListRequest]) -> Result<Duration> {
     })
 }
 
+/// Checks how many members kubefan answered from its cache.
+pub fn check_cached_members(headers: &HeaderMap, expected: RangeInclusive<usize>) -> Result<()> {
+    let cached = match headers.get("kubefan-cached-clusters") {
+        Some(count) => count.to_str()?.parse()?,
+        None => 0,
+    };
+    ensure!(expected.contains(&cached), "{cached} members were answered from the cache, not {}", expected.end());
+    Ok(())
+}
+
+/// Reads a whole list of objects whose metadata begins with their name. Returns its size in bytes.
+pub async fn check_names(response: Response<Incoming>, names: impl Iterator<Item = String> + Send) -> Result<usize> {
+    let mut checker = NameChecker::new(r#""metadata":{"name":""#, "", names.map(|name| name + "\""));
+    read(response, &mut checker).await?;
+    ensure!(checker.close_page()?.1.is_empty(), "the list has another page");
+    ensure!(checker.expected.next().is_none(), "the list ends after {} objects", checker.count);
+    Ok(checker.bytes)
+}
+
 /// Decompresses a whole and successful answer into `sink`.
 pub async fn read(response: Response<Incoming>, sink: &mut (impl Write + Send)) -> Result<()> {
     let (head, mut body) = response.into_parts();
@@ -108,6 +134,8 @@ pub async fn read(response: Response<Incoming>, sink: &mut (impl Write + Send)) 
 struct NameChecker<Names> {
     expected: Names,
     marker: memmem::Finder<'static>,
+    /// How much of the marker is part of the name.
+    prefix_length: usize,
     head: Vec<u8>,
     window: Vec<u8>,
     searched: usize,
@@ -116,9 +144,11 @@ struct NameChecker<Names> {
 }
 
 impl<Names: Iterator<Item = String>> NameChecker<Names> {
-    fn new(expected: Names) -> Self {
-        let marker = memmem::Finder::new(&format!("\"name\":\"{PREFIX}")).into_owned();
-        NameChecker { expected, marker, head: Vec::new(), window: Vec::new(), searched: 0, count: 0, bytes: 0 }
+    /// A name is whatever follows `before` and begins with `prefix`.
+    fn new(before: &str, prefix: &str, expected: Names) -> Self {
+        let (marker, prefix_length) = (memmem::Finder::new(&format!("{before}{prefix}")).into_owned(), prefix.len());
+        let (head, window) = (Vec::new(), Vec::new());
+        NameChecker { expected, marker, prefix_length, head, window, searched: 0, count: 0, bytes: 0 }
     }
 
     fn search(&mut self, end: usize) -> Result<()> {
@@ -127,7 +157,7 @@ impl<Names: Iterator<Item = String>> NameChecker<Names> {
         {
             self.searched = found + self.marker.needle().len();
             let (text, wanted) =
-                (&self.window[self.searched - PREFIX.len()..], self.expected.next().context("too many objects")?);
+                (&self.window[self.searched - self.prefix_length..], self.expected.next().context("too many objects")?);
             ensure!(
                 text.starts_with(wanted.as_bytes()),
                 "expected {wanted} but met {:.40}",
@@ -181,7 +211,8 @@ mod tests {
     fn check(names: &[&str]) -> Result<usize> {
         let items: Vec<_> = names.iter().map(|name| format!(r#"{{"metadata":{{"name":"{name}"}}}}"#)).collect();
         let list = format!(r#"{{"items":[{}],"metadata":{{"resourceVersion":"7"}}}}"#, items.join(","));
-        let mut checker = NameChecker::new(["bench-0@a\"", "bench-1@a\""].into_iter().map(str::to_owned));
+        let expected = ["bench-0@a\"", "bench-1@a\""].into_iter().map(str::to_owned);
+        let mut checker = NameChecker::new(r#""name":""#, PREFIX, expected);
         list.as_bytes().chunks(5).try_for_each(|chunk| checker.write_all(chunk))?;
         assert_eq!(checker.close_page()?.0, "7");
         Ok(checker.count)

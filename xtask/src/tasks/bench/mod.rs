@@ -1,6 +1,7 @@
 //! `cargo xtask bench`.
 
 mod budget;
+mod cache;
 mod case;
 mod fetch;
 mod large;
@@ -13,6 +14,7 @@ mod report;
 mod setup;
 pub mod simulator;
 mod usage;
+mod varied;
 mod watches;
 
 use std::env;
@@ -55,12 +57,13 @@ pub fn run(args: Args) -> Result<()> {
     eprintln!("Measuring {}", kubefan_binary().display());
     let wanted = |case: Case| args.cases.is_empty() || args.cases.contains(&case);
     let (setup, mut report) = (Setup::new(args.short), Report::new(!args.short));
-    if [Case::List, Case::Get, Case::Query, Case::Watch].into_iter().any(wanted) {
+    if [Case::List, Case::Get, Case::Query, Case::Watch, Case::Cache].into_iter().any(wanted) {
         let members = real::Members::start(&setup)?;
         wanted(Case::List).then(|| real::lists(&setup, &members, report.case(Case::List))).transpose()?;
         wanted(Case::Get).then(|| real::gets(&setup, &members, report.case(Case::Get))).transpose()?;
         wanted(Case::Query).then(|| queries::run(&setup, &members, report.case(Case::Query))).transpose()?;
         wanted(Case::Watch).then(|| watches::run(&setup, &members, report.case(Case::Watch))).transpose()?;
+        wanted(Case::Cache).then(|| cache::real::run(&setup, &members, report.case(Case::Cache))).transpose()?;
         members.unjoin(&setup);
     }
     wanted(Case::LargeList).then(|| large::run(&setup, report.case(Case::LargeList))).transpose()?;
@@ -69,6 +72,8 @@ pub fn run(args: Args) -> Result<()> {
     (idle || listed).then(|| many::thousand(&setup, &mut report, idle, listed)).transpose()?;
     wanted(Case::Budget).then(|| budget::run(&setup, report.case(Case::Budget))).transpose()?;
     wanted(Case::ThroughHub).then(|| many::through_the_hub(&setup, report.case(Case::ThroughHub))).transpose()?;
+    wanted(Case::CacheFleet).then(|| cache::fleet::run(&setup, report.case(Case::CacheFleet))).transpose()?;
+    wanted(Case::CacheChurn).then(|| cache::churn::run(&setup, report.case(Case::CacheChurn))).transpose()?;
     report.finish();
     Ok(())
 }

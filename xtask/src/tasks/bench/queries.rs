@@ -9,7 +9,7 @@ use xtask::{Client, Command};
 
 use super::fetch::time;
 use super::objects::{PODS, RARE_IMAGE, has_rare_image, name, restarts};
-use super::real::{Members, time_document};
+use super::real::{Members, time_cached_document};
 use super::report::{Report, Samples};
 use super::setup::{Setup, gzip};
 use super::usage::peak_mebibytes;
@@ -51,12 +51,17 @@ impl Question {
 
     /// Returns a measurement, which fails if the answer is wrong.
     pub fn asked_by(&self, reader: &Client) -> Result<impl FnMut() -> Result<Duration>> {
+        self.answered_from(0, reader)
+    }
+
+    /// The same, for an answer that must come from the cache of this many members.
+    pub fn answered_from(&self, cached_members: usize, reader: &Client) -> Result<impl FnMut() -> Result<Duration>> {
         let is_count = self.selector.contains("countBy");
         let connection = gzip(&if is_count { reader.tables() } else { reader.clone() }).fleet().connect()?;
         let query =
             form_urlencoded::Serializer::new(String::new()).append_pair("fieldSelector", &self.selector).finish();
         Ok(move || {
-            let (elapsed, answer) = time_document(&connection, &format!("{PODS}?{query}"))?;
+            let (elapsed, answer) = time_cached_document(&connection, &format!("{PODS}?{query}"), cached_members)?;
             let describe = |item: &Value| match item["metadata"]["name"].as_str() {
                 Some(name) => name.to_owned(),
                 None => item["cells"].to_string(),

@@ -8,13 +8,13 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 use xtask::{Client, Cluster, ClusterConfig, Connection, Server, block_on, scratch_file};
 
-use super::fetch::{ListRequest, read, time};
+use super::fetch::{ListRequest, check_cached_members, read, time};
 use super::objects::{self, PODS};
 use super::report::{Report, Samples};
 use super::setup::{Setup, create_all, direct, gzip};
 use super::usage::{cpu_seconds, peak_mebibytes};
 
-const KUBECTL_PAGE: usize = 500;
+pub const KUBECTL_PAGE: usize = 500;
 
 pub struct Members {
     pub clusters: [Cluster; 3],
@@ -60,7 +60,13 @@ impl Members {
 
     pub fn merged(&self, reader: &Client) -> Result<ListRequest> {
         let expected = self.clusters.iter().map(|cluster| (format!("@{}", cluster.name()), self.pods)).collect();
-        Ok(ListRequest { connection: reader.fleet().connect()?, path: PODS.to_owned(), limit: None, expected })
+        Ok(ListRequest {
+            connection: reader.fleet().connect()?,
+            path: PODS.to_owned(),
+            limit: None,
+            expected,
+            cached_members: 0,
+        })
     }
 
     pub fn direct(&self, asking: impl Fn(&Client) -> Client) -> Result<Vec<ListRequest>> {
@@ -68,7 +74,7 @@ impl Members {
     }
 
     /// The fastest direct list. The member answers from its watch cache, in one piece, and may be out of date.
-    fn cached(&self, asking: impl Fn(&Client) -> Client) -> Result<Vec<ListRequest>> {
+    pub fn cached(&self, asking: impl Fn(&Client) -> Client) -> Result<Vec<ListRequest>> {
         let path = format!("{PODS}?resourceVersion=0");
         self.readers.iter().map(|reader| direct(&asking(reader), &path, self.pods)).collect()
     }
@@ -150,11 +156,19 @@ fn get(connection: &Connection, name: &str) -> Result<Duration> {
 }
 
 pub fn time_document(connection: &Connection, path: &str) -> Result<(Duration, Value)> {
+    time_cached_document(connection, path, 0)
+}
+
+/// kubefan must answer this many members from its cache.
+pub fn time_cached_document(connection: &Connection, path: &str, cached_members: usize) -> Result<(Duration, Value)> {
     let (connection, path) = (connection.clone(), path.to_owned());
     // Timed on the runtime's threads. Waking this thread would add the same delay to both sides of the ratio.
     let timed = async move {
         let (began, mut body) = (Instant::now(), Vec::new());
-        read(connection.get(&path).await?, &mut body).await?;
+        let response = connection.get(&path).await?;
+        let cached = check_cached_members(response.headers(), cached_members..=cached_members);
+        read(response, &mut body).await?;
+        cached?;
         Ok((began.elapsed(), serde_json::from_slice(&body)?))
     };
     block_on(async { tokio::spawn(timed).await? })

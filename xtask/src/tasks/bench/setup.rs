@@ -82,14 +82,18 @@ impl Setup {
     }
 
     pub fn register(&self, namespace: &str, simulated: Simulated) -> Result<()> {
-        let secret = |name: String| Record::new(&name, &simulated.member(self, &name)).into_secret();
-        create_all(&self.hub, &format!("/api/v1/namespaces/{namespace}/secrets"), simulated.names().map(secret))
+        self.register_all(namespace, simulated.names().map(|name| (name.clone(), simulated.member(self, &name))))
+    }
+
+    pub fn register_all(&self, namespace: &str, members: impl Iterator<Item = (String, Client)>) -> Result<()> {
+        let secrets = members.map(|(name, member)| Record::new(&name, &member).into_secret());
+        create_all(&self.hub, &format!("/api/v1/namespaces/{namespace}/secrets"), secrets)
     }
 }
 
 impl Simulated {
     pub fn names(self) -> impl Iterator<Item = String> {
-        (0..self.members).map(|index| format!("member-{index:04}"))
+        (0..self.members).map(member_name)
     }
 
     fn member(self, setup: &Setup, name: &str) -> Client {
@@ -103,12 +107,22 @@ impl Simulated {
 
     pub fn merged(self, reader: &Client, path: &str) -> Result<ListRequest> {
         let expected = self.names().map(|name| (format!("@{name}"), self.objects)).collect();
-        Ok(ListRequest { connection: reader.fleet().connect()?, path: path.to_owned(), limit: None, expected })
+        Ok(ListRequest {
+            connection: reader.fleet().connect()?,
+            path: path.to_owned(),
+            limit: None,
+            expected,
+            cached_members: 0,
+        })
     }
 
     pub fn direct(self, setup: &Setup, path: &str) -> Result<Vec<ListRequest>> {
         self.names().map(|name| direct(&gzip(&self.member(setup, &name)), path, self.objects)).collect()
     }
+}
+
+pub fn member_name(index: usize) -> String {
+    format!("member-{index:04}")
 }
 
 pub fn direct(member: &Client, path: &str, objects: usize) -> Result<ListRequest> {
@@ -117,6 +131,7 @@ pub fn direct(member: &Client, path: &str, objects: usize) -> Result<ListRequest
         path: path.to_owned(),
         limit: None,
         expected: vec![(String::new(), objects)],
+        cached_members: 0,
     })
 }
 
@@ -139,5 +154,6 @@ fn record(cluster: &Cluster) -> Recording {
         ["/api", "/apis", "/version"].map(|path| (path.to_owned(), asking.get(path).text())).into();
     let mut pod = cluster.create(PODS, &objects::pod(0));
     pod.as_object_mut().expect("a pod").retain(|key, _| key != "kind" && key != "apiVersion");
-    Recording { documents, pod }
+    let pod_columns = cluster.tables().get(PODS).ok()["columnDefinitions"].to_string();
+    Recording { documents, pod, pod_columns }
 }

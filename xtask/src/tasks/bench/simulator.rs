@@ -1,4 +1,5 @@
 //! Simulated members, in a process of their own. A member's URL says what it is: `/NAME/OBJECTS/DELAY_MS`.
+//! Those with [varied pods](super::varied) are `/varied/NUMBER/PODS` and `/churning/NUMBER/PODS`.
 //!
 //! Like kube-apiserver, it pages, compresses large answers, takes 100 streams a connection and cuts a list at 60 s.
 
@@ -19,6 +20,7 @@ use serde_json::{Value, json};
 use xtask::{Answer, Authority, HttpsServer, Protocol, ReceivedRequest};
 
 use super::objects::{self, CONFIG_MAPS, PODS, hex_digits, name};
+use super::varied::{ALL_PODS, Churn, VariedMembers};
 
 const VERSION: &str = "48151623";
 const CHANGED_VERSION: &str = "48151642";
@@ -29,11 +31,12 @@ const GZIP_ABOVE: usize = 128 << 10;
 const CHUNK_BYTES: usize = 32 << 10;
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
-/// Discovery documents and a pod, recorded from a real kube-apiserver.
+/// Discovery documents, a pod and the columns of pods, recorded from a real kube-apiserver.
 #[derive(Deserialize, Serialize)]
 pub struct Recording {
     pub documents: HashMap<String, String>,
     pub pod: Value,
+    pub pod_columns: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,12 +59,15 @@ struct Simulator {
     /// Members of one size have the same objects, so that the simulator's own work stays out of the figures.
     pages: Mutex<HashMap<Slice, Page>>,
     listed_bytes: AtomicUsize,
+    varied: VariedMembers,
 }
 
 /// Prints its port and its CA as a line of JSON, and serves until it is killed.
 pub fn run(recording: &Path) -> Result<()> {
-    let recording = serde_json::from_slice(&std::fs::read(recording)?)?;
-    let simulator = Arc::new(Simulator { recording, pages: Mutex::default(), listed_bytes: AtomicUsize::new(0) });
+    let recording: Recording = serde_json::from_slice(&std::fs::read(recording)?)?;
+    let varied = VariedMembers::new(&recording.pod_columns);
+    let simulator =
+        Arc::new(Simulator { recording, varied, pages: Mutex::default(), listed_bytes: AtomicUsize::new(0) });
     let authority = Authority::new("simulator");
     let server = HttpsServer::start(&authority.server(&[]), Protocol::Http2, move |call| {
         simulator.answer(call).unwrap_or_else(Answer::not_found)
@@ -77,20 +83,35 @@ impl Simulator {
         if call.path == "/listed-bytes" {
             return Some(Answer::json(&json!(self.listed_bytes.load(Ordering::Relaxed))));
         }
-        let ["", _, total, delay, rest] = *call.path.splitn(5, '/').collect::<Vec<_>>() else { return None };
-        let (total, delay, path) =
-            (total.parse().ok()?, Duration::from_millis(delay.parse().ok()?), format!("/{rest}"));
+        if call.path == "/churn" {
+            self.varied.start_churn(Churn::of_request(call)?);
+            return Some(Answer::json(&json!({})));
+        }
+        let ["", name, first, second, rest] = *call.path.splitn(5, '/').collect::<Vec<_>>() else { return None };
+        let (numbers, path): ([usize; 2], _) = ([first.parse().ok()?, second.parse().ok()?], format!("/{rest}"));
+        if matches!(name, "varied" | "churning") {
+            let [number, pods] = numbers;
+            return match path.as_str() {
+                ALL_PODS => Some(self.varied.answer(call, number, pods, name == "churning")),
+                _ => self.probe(call, &path),
+            };
+        }
+        let [total, delay_ms] = numbers;
         let answer = match path.as_str() {
-            "/readyz" => Answer::bytes(200, "text/plain", "ok"),
-            "/api" | "/apis" if !call.header("if-none-match").is_empty() => Answer::bytes(304, AGGREGATED, ""),
-            "/api" | "/apis" | "/version" => {
-                Answer::bytes(200, AGGREGATED, self.recording.documents.get(&path)?.clone()).header("etag", "\"1\"")
-            }
             PODS if call.is_watch() => self.watch(call),
             PODS | CONFIG_MAPS => self.list(call, path == PODS, total),
-            _ => return None,
+            _ => self.probe(call, &path)?,
         };
+        let delay = Duration::from_millis(delay_ms as u64);
         Some(if delay.is_zero() { answer } else { answer.after(tokio::time::sleep(delay)) })
+    }
+
+    fn probe(&self, call: &ReceivedRequest, path: &str) -> Option<Answer> {
+        Some(match path {
+            "/readyz" => Answer::bytes(200, "text/plain", "ok"),
+            "/api" | "/apis" if !call.header("if-none-match").is_empty() => Answer::bytes(304, AGGREGATED, ""),
+            _ => Answer::bytes(200, AGGREGATED, self.recording.documents.get(path)?.clone()).header("etag", "\"1\""),
+        })
     }
 
     /// Each member's first pod has changed once since any list. With the selector `busy` it goes on changing.
