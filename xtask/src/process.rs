@@ -65,10 +65,11 @@ impl Process {
         self.read("stderr")
     }
 
-    /// Waits until its standard output or error holds `text`.
+    /// Waits until its standard output or error holds `text`, and the rest of that line: kubectl writes a row in pieces.
     #[track_caller]
     pub fn wait_for_output(&self, text: &str) {
-        self.wait_until(&format!("print {text:?}"), || self.stdout().contains(text) || self.stderr().contains(text));
+        let holds = |output: String| output.rfind('\n').is_some_and(|end| output[..=end].contains(text));
+        self.wait_until(&format!("print {text:?}"), || holds(self.stdout()) || holds(self.stderr()));
     }
 
     /// Waits for a condition, but fails at once if the process ends without meeting it.

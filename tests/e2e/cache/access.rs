@@ -4,7 +4,7 @@
 use xtask::{Cluster, eventually_eq};
 
 use super::setup::{CACHED, let_kubefan_read, wait_for_state};
-use crate::fleet_view::setup::{assert_mentions, create_pods, pods, text};
+use crate::fleet_view::setup::{assert_mentions, create_pods, pods, text, version_of};
 use crate::shared::hub;
 use crate::writable::{grant, grant_reader, rule};
 
@@ -23,7 +23,8 @@ fn an_impersonate_member_decides_who_reads_its_cached_objects() {
     wait_for_state(&server, "west", "Current");
     let reply = view.get(&pods("shop"));
     assert_eq!((reply.names(), reply.header(CACHED)), (vec!["web@west".to_owned()], "1".to_owned()));
-    for path in [pods("vault"), "/api/v1/pods".to_owned(), format!("{}?watch=true", pods("shop"))] {
+    let watch = format!("{}?watch=true&resourceVersion={}", pods("shop"), version_of(&reply.ok()));
+    for path in [pods("vault"), "/api/v1/pods".to_owned(), watch] {
         assert_mentions(&view.get(&path).refused(403), &["cached-caller"]);
     }
     west.kubectl("delete rolebindings --all -n shop").ok();

@@ -134,8 +134,8 @@ fn local_mode_has_the_cache_too() {
     let member = Scripted::with_pods(&["a"]);
     let (config, written) =
         (scratch_file("config", member.kubeconfig_json("east").to_string()), scratch_file("fleet", ""));
-    let local = kubefan("local --cache po,pods --write-kubeconfig").arg(&written).env("KUBECONFIG", config).spawn();
-    local.wait_until("serve", || local.stderr().contains("Serving"));
+    let local = kubefan("local --cache Pod --write-kubeconfig").arg(&written).env("KUBECONFIG", config).spawn();
+    local.wait_for_output("Serving until");
     let get = || member.kubectl_command("get pods -A -v=8 --kubeconfig").arg(&written).run();
     eventually("a cached answer", || get().stderr.contains("Kubefan-Cached-Clusters: 1"));
     assert_mentions(&get().stdout, &["a@east"]);

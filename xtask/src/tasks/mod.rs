@@ -13,6 +13,10 @@ use anyhow::{Context, Result, ensure};
 
 /// Runs Cargo at the root of the workspace.
 fn cargo(words: &str) -> Result<()> {
+    cargo_with(&[], words)
+}
+
+fn cargo_with(variables: &[(&str, &str)], words: &str) -> Result<()> {
     eprintln!("$ cargo {words}");
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // `cargo run` set these for us. Build scripts watch some of them, and would run again.
@@ -21,7 +25,7 @@ fn cargo(words: &str) -> Result<()> {
             command.env_remove(name);
         }
     }
-    command.args(words.split(' ')).current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    command.envs(variables.iter().copied()).args(words.split(' ')).current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     let status = command.status().context("cannot run cargo")?;
     ensure!(status.success(), "`cargo {words}` failed");
     Ok(())

@@ -7,7 +7,7 @@ use std::thread::available_parallelism;
 use anyhow::Result;
 use xtask::programs::{self, Tool, Version};
 
-use super::cargo;
+use super::{cargo, cargo_with};
 
 pub fn main_suite() -> Result<()> {
     cargo("fmt --all --check")?;
@@ -28,7 +28,9 @@ pub fn extra_suite() -> Result<()> {
     }
     programs::node_client()?;
     // The browser's tests have a command of their own.
-    cargo(&format!("test --locked --test e2e -- --ignored --skip=dashboard::browser --test-threads={}", threads()))
+    cargo(&format!("test --locked --test e2e -- --ignored --skip=dashboard::browser --test-threads={}", threads()))?;
+    let access = format!("test --locked --test e2e -- access:: --skip=cache:: --test-threads={}", threads());
+    cargo_with(&[("KUBEFAN_TEST_CACHE", "configmaps,pods,namespaces")], &access)
 }
 
 /// Most tests spend their time waiting for a probe or a timeout, but each may also start control planes.
