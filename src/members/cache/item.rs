@@ -6,6 +6,7 @@ use std::cell::OnceCell;
 use jiff::Timestamp;
 
 use super::cells;
+use super::frames::Frame;
 use super::object::{CachedObject, Head};
 use super::summary::{COMMON_KEYS, OWN_KEYS};
 use crate::api::field_query::Named;
@@ -34,7 +35,7 @@ impl Item for CachedItem<'_> {
         let (object, mut json) = (self.object, Vec::new());
         let part = match field {
             Some("metadata") => self.up_to_metadata.get_or_init(|| {
-                object.write_first_frame(&mut json)?;
+                object.write(Frame::UpToMetadata, &mut json)?;
                 json.push(b'}');
                 Some(json)
             }),
@@ -42,12 +43,12 @@ impl Item for CachedItem<'_> {
                 self.after_metadata.get_or_init(|| {
                     // The frame goes on after a field.
                     json.extend_from_slice(br#"{"metadata":0"#);
-                    object.write_second_frame(&mut json).map(|()| json)
+                    object.write(Frame::AfterMetadata, &mut json).map(|()| json)
                 })
             }
             _ => self.whole.get_or_init(|| {
-                object.write_first_frame(&mut json)?;
-                object.write_second_frame(&mut json).map(|()| json)
+                object.write(Frame::UpToMetadata, &mut json)?;
+                object.write(Frame::AfterMetadata, &mut json).map(|()| json)
             }),
         };
         part.as_deref()

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use tokio::sync::Semaphore;
 use tokio::task::yield_now;
 
-use super::codec::Codec;
 use super::describe::{next_item, own_request};
+use super::dictionary::Dictionaries;
 use super::error::{CacheError, parse_version};
 use super::object::{CachedObject, Row};
 use super::sorted_objects::SortedObjects;
@@ -21,11 +21,11 @@ const PAGE: usize = 1000;
 /// About a millisecond of work, after which requests get their turn.
 const BYTES_PER_TURN: usize = 64 << 10;
 /// What an object is expected to take before any has been seen.
-const TYPICAL_OBJECT_BYTES: usize = 400;
+const TYPICAL_OBJECT_BYTES: usize = 250;
 
 pub struct Loader {
     pub usage: Arc<Usage>,
-    pub codec: Arc<Codec>,
+    pub dictionaries: Arc<Dictionaries>,
     /// Shared by all types and members.
     pub turns: Arc<Semaphore>,
 }
@@ -68,7 +68,7 @@ impl Loader {
                 reused += usize::from(same.is_some());
                 let object = match same {
                     Some(object) => object.clone(),
-                    None => CachedObject::new(&row, info, &self.codec, &self.usage, [objects.last(), None])?,
+                    None => CachedObject::new(&row, info, &self.dictionaries, &self.usage, [objects.last(), None])?,
                 };
                 has_cells &= object.has_cells;
                 objects.push(object);
@@ -77,7 +77,7 @@ impl Loader {
                     return Err(CacheError::DoesNotFit { bytes });
                 }
                 // The objects that follow are worth the wait for a better dictionary.
-                if let Some(training) = self.codec.train_if_due() {
+                if let Some(training) = self.dictionaries.train_if_due() {
                     let _ = training.await;
                 }
                 bytes_in_turn += json.len();

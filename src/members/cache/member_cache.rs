@@ -6,7 +6,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::codec::Codec;
+use super::dictionary::Dictionaries;
 use super::load::Loader;
 use super::reflector::Reflector;
 use super::store::{CacheStatus, Store};
@@ -27,7 +27,7 @@ pub struct CacheConfig {
 /// What all members' caches share.
 pub struct Cache {
     pub usage: Arc<Usage>,
-    types: Vec<(String, Arc<Codec>)>,
+    types: Vec<(String, Arc<Dictionaries>)>,
     turns: Arc<Semaphore>,
 }
 
@@ -40,7 +40,7 @@ pub struct MemberCache {
 impl Cache {
     pub fn new(CacheConfig { types, memory }: CacheConfig) -> Option<Self> {
         let usage = Usage::new(memory);
-        let types: Vec<_> = types.into_iter().map(|name| (name, Arc::new(Codec::new(usage.clone())))).collect();
+        let types: Vec<_> = types.into_iter().map(|name| (name, Arc::new(Dictionaries::new(usage.clone())))).collect();
         (!types.is_empty()).then(|| Self { usage, types, turns: Arc::new(Semaphore::new(LOADS_AT_ONCE)) })
     }
 
@@ -53,11 +53,15 @@ impl Cache {
     ) -> Arc<MemberCache> {
         let (clients, stop) = (watch::Sender::new(as_kubefan(client)), CancellationToken::new());
         let mut stores: Vec<Arc<Store>> = Vec::new();
-        for (type_name, codec) in &self.types {
+        for (type_name, dictionaries) in &self.types {
             let store = Arc::new(Store::new(type_name, self.usage.clone(), state_changed.clone()));
             let reflector = Reflector {
                 store: store.clone(),
-                loader: Loader { usage: self.usage.clone(), codec: codec.clone(), turns: self.turns.clone() },
+                loader: Loader {
+                    usage: self.usage.clone(),
+                    dictionaries: dictionaries.clone(),
+                    turns: self.turns.clone(),
+                },
                 earlier_types: stores.iter().map(|store| store.type_name.clone()).collect(),
             };
             stores.push(store.clone());

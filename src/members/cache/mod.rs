@@ -9,10 +9,11 @@
 //! asked. Objects that are not known to be current are shown only on request, and marked.
 
 mod cells;
-mod codec;
 mod continue_token;
 mod describe;
+mod dictionary;
 mod error;
+mod frames;
 mod history;
 mod item;
 mod load;

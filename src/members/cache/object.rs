@@ -1,14 +1,13 @@
-//! One object in memory: its JSON in two compressed frames, and a summary that is not compressed.
-//!
-//! The first frame ends with the metadata, which is all that a Table or a metadata list needs. Neighbours in the order of
-//! names are mostly replicas of one workload, so they share the part of the summary that is the same.
+//! One object in memory: its compressed JSON, and a summary that is not compressed. Neighbours share the part of the summary
+//! that is the same.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::cells;
-use super::codec::{self, Codec, Dictionary};
+use super::dictionary::Dictionaries;
 use super::error::{CacheError, parse_version};
+use super::frames::{Base, Frame};
 use super::packed::{self, Parts};
 use super::type_info::TypeInfo;
 use super::usage::{ALLOCATION_BYTES, Held, Usage};
@@ -21,7 +20,7 @@ use crate::workloads::health::{Health, assess_json};
 const OVERHEAD_BYTES: usize = 16 + 2 * ALLOCATION_BYTES + 12;
 
 pub struct CachedObject {
-    /// The key, the own values, the cells, and the two frames.
+    /// The key, the own values, the cells, and the two frames, which are empty if it is its own base.
     parts: Box<[u8]>,
     pub common: Arc<Common>,
     pub version: u64,
@@ -38,7 +37,7 @@ pub struct CachedObject {
 pub struct Common {
     /// The common values, the labels' keys and values in turn, and the row's other fields.
     parts: Box<[u8]>,
-    dictionary: Option<Arc<Dictionary>>,
+    base: Arc<Base>,
     held: Held,
 }
 
@@ -131,12 +130,11 @@ impl CachedObject {
     pub fn new(
         row: &Row<'_>,
         info: &TypeInfo,
-        codec: &Codec,
+        dictionaries: &Dictionaries,
         usage: &Arc<Usage>,
         neighbours: [Option<&Self>; 2],
     ) -> Result<Arc<Self>, CacheError> {
-        let (compressor, [own_paths, common_paths]) = (codec.compressor(), &info.summary);
-        let dictionary = compressor.as_ref().map(|compressor| compressor.dictionary.clone());
+        let [own_paths, common_paths] = &info.summary;
         let mut common = Vec::new();
         packed::push_with(&mut common, |out| common_paths.pack(row.object, out));
         packed::push_with(&mut common, |out| {
@@ -147,14 +145,22 @@ impl CachedObject {
             });
         });
         packed::push(&mut common, &row.other_fields);
-        let is_same = |it: &&Arc<Common>| {
-            *it.parts == *common && it.dictionary.as_ref().map(Arc::as_ptr) == dictionary.as_ref().map(Arc::as_ptr)
-        };
-        let shared = neighbours.into_iter().flatten().map(|neighbour| &neighbour.common).find(is_same).cloned();
-        let common = shared.unwrap_or_else(|| {
-            let held = usage.hold(common.len() + size_of::<Common>() + OVERHEAD_BYTES);
-            Arc::new(Common { parts: common.as_slice().into(), dictionary, held })
-        });
+        let plain: [&[u8]; 2] = row.object.split_at(row.metadata.end).into();
+        let neighbours = || neighbours.into_iter().flatten().map(|neighbour| &neighbour.common);
+        let nearest = neighbours().find(|it| *it.parts == *common).or_else(|| neighbours().next());
+        let (base, frames) =
+            match nearest.and_then(|nearest| Some((nearest.base.clone(), nearest.base.compress_other(plain)?))) {
+                Some(shared) => shared,
+                None => {
+                    let base = Base::new(plain, dictionaries, usage);
+                    (base.ok_or(CacheError::Unsupported("an object cannot be compressed"))?, Default::default())
+                }
+            };
+        let common =
+            nearest.filter(|it| *it.parts == *common && Arc::ptr_eq(&it.base, &base)).cloned().unwrap_or_else(|| {
+                let held = usage.hold(common.len() + size_of::<Common>() + OVERHEAD_BYTES);
+                Arc::new(Common { parts: common.as_slice().into(), base, held })
+            });
 
         let (mut parts, mut has_cells) = (Vec::with_capacity(2048), false);
         packed::push(&mut parts, row.key.as_bytes());
@@ -164,12 +170,7 @@ impl CachedObject {
             has_cells =
                 info.cell_rules.as_ref().is_some_and(|rules| cells::pack(row.cells, rules, row.object, name, out));
         });
-        let frames: [&[u8]; 2] = row.object.split_at(row.metadata.end).into();
-        codec.observe(frames);
-        for plain in frames {
-            let frame = codec::compress(plain, compressor.as_deref());
-            packed::push(&mut parts, &frame.ok_or(CacheError::Unsupported("an object cannot be compressed"))?);
-        }
+        frames.iter().for_each(|frame| packed::push(&mut parts, frame));
         let object = Self {
             // A copy has the exact size. Shrinking the buffer would leave a hole beside each object.
             parts: parts.as_slice().into(),
@@ -181,12 +182,17 @@ impl CachedObject {
             head: row.head,
             has_cells,
         };
-        usage.add(object.bytes());
+        usage.add(object.own_bytes());
         Ok(Arc::new(object))
     }
 
-    /// Without what it shares.
+    /// What is shared counts for the object that is the base.
     pub fn bytes(&self) -> usize {
+        let is_base = Parts(&self.parts).at(3).is_empty();
+        self.own_bytes() + if is_base { self.common.held.bytes() + self.common.base.held.bytes() } else { 0 }
+    }
+
+    fn own_bytes(&self) -> usize {
         self.parts.len() + size_of::<Self>() + OVERHEAD_BYTES
     }
 
@@ -211,19 +217,14 @@ impl CachedObject {
         Parts(&self.parts).at(2)
     }
 
-    /// Appends the JSON up to the end of the metadata.
-    pub fn write_first_frame(&self, out: &mut Vec<u8>) -> Option<()> {
-        codec::decompress(Parts(&self.parts).at(3), self.common.dictionary.as_deref(), out)
-    }
-
-    pub fn write_second_frame(&self, out: &mut Vec<u8>) -> Option<()> {
-        codec::decompress(Parts(&self.parts).at(4), self.common.dictionary.as_deref(), out)
+    pub fn write(&self, frame: Frame, out: &mut Vec<u8>) -> Option<()> {
+        self.common.base.write(frame, Parts(&self.parts).at(3 + frame as usize), out)
     }
 }
 
 impl Drop for CachedObject {
     fn drop(&mut self) {
-        self.common.held.usage.release(self.bytes());
+        self.common.held.usage.release(self.own_bytes());
     }
 }
 

@@ -289,18 +289,18 @@ impl Reflector {
                 event.items.extend(next.items);
             }
         }
-        let (version, Loader { usage, codec, .. }) = (parse_version(&event.version)?, &self.loader);
+        let (version, Loader { usage, dictionaries, .. }) = (parse_version(&event.version)?, &self.loader);
         let mut changes = Vec::with_capacity(event.items.len());
         for json in &event.items {
             let row = Row::parse(json, info.served.is_namespaced)?;
             let known = self.store.latest().map(|latest| latest.objects).unwrap_or_default();
             let object = (!is_deleted)
-                .then(|| CachedObject::new(&row, info, codec, usage, known.neighbours(row.key.as_bytes())));
+                .then(|| CachedObject::new(&row, info, dictionaries, usage, known.neighbours(row.key.as_bytes())));
             changes.push((row.key, object.transpose()?));
         }
         let has_grown = !is_deleted && !changes.is_empty();
         self.store.apply(version, changes);
-        drop(codec.train_if_due());
+        drop(dictionaries.train_if_due());
         if has_grown && usage.is_exceeded() {
             return Err(CacheError::DoesNotFit { bytes: self.store.status().bytes });
         }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::cells;
+use super::frames::Frame;
 use super::object::{CachedObject, Head};
 use crate::api::item_form::ItemForm;
 use crate::api::names::LAST_SEEN_ANNOTATION;
@@ -46,7 +47,7 @@ impl Renderer {
             return Some(());
         }
         let head = out.len()..out.len() + object.metadata_at as usize;
-        object.write_first_frame(out)?;
+        object.write(Frame::UpToMetadata, out)?;
         if let Some(last_seen) = self.last_seen {
             let mut metadata: serde_json::Map<String, Value> = serde_json::from_slice(&out.split_off(head.end)).ok()?;
             let mut annotations = metadata.get("annotations").and_then(Value::as_object).cloned().unwrap_or_default();
@@ -62,6 +63,6 @@ impl Renderer {
         if self.is_list && !self.form.has_cells && object.head == Head::BuiltIn {
             out.splice(head, *br#"{"metadata":"#);
         }
-        object.write_second_frame(out)
+        object.write(Frame::AfterMetadata, out)
     }
 }

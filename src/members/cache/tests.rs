@@ -8,9 +8,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::codec::Codec;
 use super::continue_token::MemberToken;
 use super::describe::own_request;
+use super::dictionary::Dictionaries;
 use super::object::{CachedObject, Row};
 use super::render::Renderer;
 use super::sorted_objects::SortedObjects;
@@ -21,7 +21,7 @@ use crate::api::path::Path;
 
 struct Pods {
     info: TypeInfo,
-    codec: Arc<Codec>,
+    dictionaries: Arc<Dictionaries>,
     usage: Arc<Usage>,
 }
 
@@ -37,13 +37,19 @@ impl Pods {
             crd_generation: None,
             warnings: Vec::new(),
         };
-        Self { info, codec: Arc::new(Codec::new(usage.clone())), usage }
+        Self { info, dictionaries: Arc::new(Dictionaries::new(usage.clone())), usage }
     }
 
-    fn cache(&self, row: &Value) -> Arc<CachedObject> {
+    fn cache(&self, row: &Value, neighbour: Option<&CachedObject>) -> Arc<CachedObject> {
         let json = row.to_string();
-        CachedObject::new(&Row::parse(json.as_bytes(), true).unwrap(), &self.info, &self.codec, &self.usage, [None; 2])
-            .unwrap()
+        CachedObject::new(
+            &Row::parse(json.as_bytes(), true).unwrap(),
+            &self.info,
+            &self.dictionaries,
+            &self.usage,
+            [neighbour, None],
+        )
+        .unwrap()
     }
 }
 
@@ -62,7 +68,8 @@ proptest! {
         let (pods, key) = (Pods::new(), |number: u16| format!("a/{number:04}").into_bytes());
         let (mut objects, mut model, mut snapshots) = (SortedObjects::default(), BTreeMap::new(), Vec::new());
         for (index, (number, is_present)) in changes.into_iter().enumerate() {
-            let former = objects.set(&key(number), is_present.then(|| pods.cache(&row(number, index + 1))));
+            let object = is_present.then(|| pods.cache(&row(number, index + 1), objects.last()));
+            let former = objects.set(&key(number), object);
             let expected = if is_present { model.insert(number, index as u64 + 1) } else { model.remove(&number) };
             prop_assert_eq!(former.map(|former| former.version), expected);
             snapshots.extend((index % 100 == 99).then(|| (objects.clone(), model.clone())));
@@ -80,16 +87,18 @@ proptest! {
 }
 
 #[tokio::test]
-async fn objects_from_before_and_after_a_dictionary_read_back_whole() {
+async fn objects_read_back_whole_with_a_dictionary_a_base_or_neither() {
     let pods = Pods::new();
-    let mut objects = Vec::new();
-    for number in 0..300 {
-        objects.push(pods.cache(&row(number, 1)));
-        if let Some(training) = pods.codec.train_if_due() {
+    let mut objects: Vec<Arc<CachedObject>> = Vec::new();
+    for number in 0..600 {
+        let neighbour = objects.last().filter(|_| number % 2 == 1);
+        objects.push(pods.cache(&row(number, 1), neighbour.map(|it| &**it)));
+        if let Some(training) = pods.dictionaries.train_if_due() {
             training.await.unwrap();
         }
     }
-    assert!(objects[299].bytes() + 100 < objects[0].bytes());
+    let [alone, with_base, with_dictionary] = [0, 1, 598].map(|index| objects[index].bytes());
+    assert!(with_dictionary + 100 < alone && with_base + 100 < with_dictionary);
     for (number, object) in (0..).zip(&objects) {
         let mut json = Vec::new();
         Renderer::new(&own_request(&pods.info.served.path), true, None)

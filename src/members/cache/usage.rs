@@ -60,6 +60,10 @@ impl Usage {
 }
 
 impl Held {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn resize(&mut self, bytes: usize) {
         self.usage.add(bytes);
         self.usage.release(std::mem::replace(&mut self.bytes, bytes));

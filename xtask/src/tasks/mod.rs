@@ -25,7 +25,10 @@ fn cargo_with(variables: &[(&str, &str)], words: &str) -> Result<()> {
             command.env_remove(name);
         }
     }
-    command.envs(variables.iter().copied()).args(words.split(' ')).current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    command
+        .envs(variables.iter().copied())
+        .args(words.split(' '))
+        .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     let status = command.status().context("cannot run cargo")?;
     ensure!(status.success(), "`cargo {words}` failed");
     Ok(())

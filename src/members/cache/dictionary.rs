@@ -1,17 +1,16 @@
-//! Compresses one type's objects with zstd, each on its own, with a dictionary that all members share.
+//! One type's zstd dictionaries, which all members share.
 //!
-//! The first dictionary is trained on the first objects, which are few and alike. Each later one is trained on a sample of
-//! sixteen times as many. An object keeps the dictionary that it was compressed with.
+//! The first is trained on the first objects, which are few and alike. Each later one is trained on a sample of sixteen times
+//! as many. An object keeps the dictionary that it was compressed with.
 
-use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arc_swap::ArcSwapOption;
-use zstd_safe::{CCtx, CDict, DCtx, DDict};
+use zstd_safe::{CDict, DDict};
 
 use super::usage::{Held, Usage};
 
-const LEVEL: i32 = 3;
+pub const LEVEL: i32 = 3;
 const FIRST_ROUND_OBJECTS: u64 = 256;
 const OBJECTS_SAMPLED: u64 = 1024;
 /// Of one frame's plain bytes.
@@ -21,25 +20,20 @@ const MAX_SAMPLES_BYTES: usize = 4 << 20;
 const MIN_SAMPLES_BYTES: usize = 32 << 10;
 const SAMPLE_BYTES_PER_DICTIONARY_BYTE: usize = 8;
 
-thread_local! {
-    static COMPRESSOR: RefCell<CCtx<'static>> = RefCell::new(CCtx::create());
-    static DECOMPRESSOR: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
-}
-
-pub struct Codec {
+pub struct Dictionaries {
     usage: Arc<Usage>,
     current: ArcSwapOption<Compressor>,
     round: Mutex<Round>,
 }
 
 pub struct Compressor {
-    tables: CDict<'static>,
+    pub tables: CDict<'static>,
     pub dictionary: Arc<Dictionary>,
     _held: Held,
 }
 
 pub struct Dictionary {
-    tables: DDict<'static>,
+    pub tables: DDict<'static>,
     _held: Held,
 }
 
@@ -70,17 +64,17 @@ impl Round {
     }
 }
 
-impl Codec {
+impl Dictionaries {
     pub fn new(usage: Arc<Usage>) -> Self {
         Self { current: ArcSwapOption::empty(), round: Mutex::new(Round::new(FIRST_ROUND_OBJECTS, &usage)), usage }
     }
 
     /// `None` until a dictionary has been trained.
-    pub fn compressor(&self) -> Option<Arc<Compressor>> {
+    pub fn current(&self) -> Option<Arc<Compressor>> {
         self.current.load_full()
     }
 
-    /// To be called with the plain frames of each object.
+    /// To be called with the plain frames of each object that is compressed with a dictionary.
     pub fn observe(&self, frames: [&[u8]; 2]) {
         let mut round = self.round();
         round.seen += 1;
@@ -104,10 +98,13 @@ impl Codec {
             return None;
         }
         let next = Round::new(round.length.saturating_mul(16), &self.usage);
-        let (finished, codec) = (std::mem::replace(&mut *round, next), self.clone());
+        let (finished, dictionaries) = (std::mem::replace(&mut *round, next), self.clone());
         (finished.samples.len() >= MIN_SAMPLES_BYTES).then(|| {
             tokio::task::spawn_blocking(move || {
-                finished.train().into_iter().for_each(|compressor| codec.current.store(Some(Arc::new(compressor))));
+                finished
+                    .train()
+                    .into_iter()
+                    .for_each(|compressor| dictionaries.current.store(Some(Arc::new(compressor))));
             })
         })
     }
@@ -115,26 +112,4 @@ impl Codec {
     fn round(&self) -> MutexGuard<'_, Round> {
         self.round.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-pub fn compress(plain: &[u8], compressor: Option<&Compressor>) -> Option<Vec<u8>> {
-    let mut frame = Vec::with_capacity(zstd_safe::compress_bound(plain.len()));
-    let outcome = COMPRESSOR.with_borrow_mut(|context| match compressor {
-        Some(compressor) => context.compress_using_cdict(&mut frame, plain, &compressor.tables),
-        None => context.compress(&mut frame, plain, LEVEL),
-    });
-    outcome.ok().map(|_| frame)
-}
-
-/// Appends the frame's plain bytes.
-pub fn decompress(frame: &[u8], dictionary: Option<&Dictionary>, out: &mut Vec<u8>) -> Option<()> {
-    let (start, length) = (out.len(), zstd_safe::get_frame_content_size(frame).ok()?? as usize);
-    // With some room to spare, zstd copies the last bytes in blocks too.
-    out.resize(start + length + 64, 0);
-    let outcome = DECOMPRESSOR.with_borrow_mut(|context| match dictionary {
-        Some(dictionary) => context.decompress_using_ddict(&mut out[start..], frame, &dictionary.tables),
-        None => context.decompress(&mut out[start..], frame),
-    });
-    out.truncate(start + length);
-    outcome.ok().map(drop)
 }
