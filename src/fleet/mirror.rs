@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::authorizer::FleetAuthorizer;
-use super::discovery::{common_version, newest_first};
+use super::discovery::{Memo, common_version, newest_first};
 use super::error::FleetError;
 use super::view::{FleetContext, FleetView};
 use crate::api::discovery::catalog::{CLUSTER_SCOPED, Catalog, NAMESPACED, Resource};
@@ -12,7 +12,17 @@ use crate::api::names::{FLEET_OF_ALL, MIRROR_GROUP, is_dns_label, is_own_group};
 use crate::api::path::ResourcePath;
 use crate::members::distinct_catalogs;
 
+/// The settings are whether the first catalog is the hub's, and the extra types.
+static MIRRORED: Memo<Catalog, (bool, Vec<String>), Vec<MirroredType>> = Memo::new(Vec::len);
+
 /// A type that the mirror stands for.
+pub struct MirroredType {
+    group: String,
+    version: String,
+    pub resource: Arc<Resource>,
+}
+
+/// A type in one of the sources.
 #[derive(Clone, Copy)]
 struct Original<'a> {
     group: &'a str,
@@ -34,7 +44,8 @@ pub async fn open(
     path: &ResourcePath,
 ) -> Result<(FleetView, ResourcePath), FleetError> {
     let sources = Sources::of(context);
-    let Some(original) = sources.originals().into_iter().find(|it| it.resource.resource == path.resource) else {
+    let mirrored = sources.mirrored_types();
+    let Some(original) = mirrored.iter().find(|it| it.resource.resource == path.resource) else {
         if sources.extras().any(|(plural, _)| plural == path.resource) {
             FleetView::open(context.clone(), authorizer, FLEET_OF_ALL).await?.check_type_is_absent(path)?;
         }
@@ -45,16 +56,16 @@ pub async fn open(
         return Err(FleetError::NoSuchType(format!("{MIRROR_GROUP} has no subresources: use the context fleet")));
     }
     let mut view = FleetView::open(context.clone(), authorizer, FLEET_OF_ALL).await?;
-    (view.is_mirror, view.mirrored_type) = (true, Some(Arc::new(original.resource.clone())));
+    (view.is_mirror, view.mirrored_type) = (true, Some(original.resource.clone()));
     let catalogs = distinct_catalogs(&view.members);
-    let groups: Vec<_> = catalogs.iter().filter_map(|catalog| catalog.group(original.group)).collect();
-    let version = common_version(&groups, &path.resource).unwrap_or(original.version);
-    Ok((view, ResourcePath { group: original.group.to_owned(), version: version.to_owned(), ..path.clone() }))
+    let groups: Vec<_> = catalogs.iter().filter_map(|catalog| catalog.group(&original.group)).collect();
+    let version = common_version(&groups, &path.resource).unwrap_or(&original.version);
+    Ok((view, ResourcePath { group: original.group.clone(), version: version.to_owned(), ..path.clone() }))
 }
 
-/// Lends `visit` the types that the mirror stands for. This reads only what is in memory.
-pub fn with_mirrored_types<T>(context: &FleetContext, visit: impl FnOnce(Vec<&Resource>) -> T) -> T {
-    visit(Sources::of(context).originals().into_iter().map(|original| original.resource).collect())
+/// This reads only what is in memory, and gives the same `Arc` until a catalog changes.
+pub fn mirrored_types(context: &FleetContext) -> Arc<Vec<MirroredType>> {
+    Sources::of(context).mirrored_types()
 }
 
 impl<'a> Sources<'a> {
@@ -63,6 +74,17 @@ impl<'a> Sources<'a> {
         let members =
             if extras.is_empty() { Vec::new() } else { distinct_catalogs(&context.registry.snapshot().members) };
         Self { hub: context.hub_catalog(), members, extras }
+    }
+
+    fn mirrored_types(&self) -> Arc<Vec<MirroredType>> {
+        let catalogs: Vec<_> = self.hub.iter().chain(&self.members).cloned().collect();
+        let owned = |Original { group, version, resource }: Original<'_>| MirroredType {
+            group: group.to_owned(),
+            version: version.to_owned(),
+            resource: Arc::new(resource.clone()),
+        };
+        let settings = (self.hub.is_some(), self.extras.to_vec());
+        MIRRORED.get_or_compute(&catalogs, settings, || self.originals().into_iter().map(owned).collect())
     }
 
     /// The plural and the group of each.
@@ -124,4 +146,37 @@ fn is_well_formed(Resource { response_kind, singular_resource, scope, .. }: &Res
 fn is_called(resource: &Resource, name: &str) -> bool {
     let long_names = [&resource.resource, &resource.singular_resource, &resource.response_kind.kind];
     long_names.into_iter().chain(&resource.short_names).any(|known| known.eq_ignore_ascii_case(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::discovery::catalog::{Group, Kind, Version};
+
+    fn serving(kind: &str) -> Arc<Catalog> {
+        let resource = Resource {
+            resource: format!("{kind}s"),
+            response_kind: Kind { kind: kind.to_owned(), ..Kind::default() },
+            scope: NAMESPACED.to_owned(),
+            verbs: vec!["list".to_owned()],
+            ..Resource::default()
+        };
+        let versions = vec![Version { name: "v1".to_owned(), resources: vec![resource] }];
+        Catalog::interned(vec![Group { name: "mirror.test".to_owned(), versions }], Vec::new())
+    }
+
+    #[test]
+    fn the_types_are_chosen_once_until_a_catalog_or_a_setting_differs() {
+        let (nuts, bolts, extras) = (serving("nut"), serving("bolt"), ["bolts.mirror.test".to_owned()]);
+        let types = |hub: Option<&Arc<Catalog>>, members: &[&Arc<Catalog>], extras: &[String]| {
+            Sources { hub: hub.cloned(), members: members.iter().copied().cloned().collect(), extras }.mirrored_types()
+        };
+        let plurals = |types: &[MirroredType]| types.iter().map(|it| it.resource.resource.clone()).collect::<Vec<_>>();
+        let first = types(Some(&nuts), &[&bolts], &extras);
+        assert_eq!(plurals(&first), ["nuts", "bolts"]);
+        assert_eq!(plurals(&types(Some(&nuts), &[&bolts], &[])), ["nuts"]);
+        assert_eq!(plurals(&types(Some(&nuts), &[&serving("nail")], &extras)), ["nuts"]);
+        assert_eq!(plurals(&types(None, &[&nuts, &bolts], &extras)), ["bolts"]);
+        assert!(Arc::ptr_eq(&first, &types(Some(&nuts), &[&serving("bolt")], &extras)));
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::memo::Memo;
 use super::preference::ordered_versions;
 use crate::api::discovery::catalog::{Catalog, Group, Resource, Version};
 use crate::api::discovery::self_reviews::SELF_REVIEWS;
@@ -13,10 +14,28 @@ use crate::api::names::is_own_group;
 use crate::api::verbs::{READ_VERBS, is_readable_subresource};
 use crate::fleet::view::FleetView;
 
-/// A client may ask for each group in turn, so one group must not cost as much as all.
-pub fn catalog(view: &FleetView, only_group: Option<&str>) -> Catalog {
+static UNITED: Memo<Catalog, (), Catalog> = Memo::new(count_resources);
+
+/// With `only_group`, the other groups may be left out.
+pub fn catalog(view: &FleetView, only_group: Option<&str>) -> Arc<Catalog> {
+    united(&view.catalogs(), only_group)
+}
+
+fn united(catalogs: &[Arc<Catalog>], only_group: Option<&str>) -> Arc<Catalog> {
+    match only_group {
+        None => UNITED.get_or_compute(catalogs, (), || unite(catalogs, None)),
+        // A client may ask for each group in turn, so one group must not cost as much as all, even if none is kept.
+        Some(_) => UNITED.get(catalogs, &()).unwrap_or_else(|| Arc::new(unite(catalogs, only_group))),
+    }
+}
+
+pub fn count_resources(catalog: &Catalog) -> usize {
+    catalog.groups.iter().flat_map(|group| &group.versions).map(|version| version.resources.len()).sum()
+}
+
+fn unite(catalogs: &[Arc<Catalog>], only_group: Option<&str>) -> Catalog {
     let is_wanted = |group: &&Arc<Group>| !is_own_group(&group.name) && only_group.is_none_or(|it| it == group.name);
-    let (catalogs, mut seen) = (view.catalogs(), HashSet::new());
+    let mut seen = HashSet::new();
     let of_members = catalogs.iter().flat_map(|catalog| &catalog.groups).filter(is_wanted);
     let of_members =
         of_members.filter(|group| seen.insert(Arc::as_ptr(group))).filter_map(|group| readable_part(group));
@@ -60,4 +79,31 @@ fn readable(group: &str, resource: &Resource) -> Option<Resource> {
         !part.verbs.is_empty() && is_readable_subresource(group, &resource.resource, &part.subresource)
     });
     (!kept.verbs.is_empty()).then_some(kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn serving(groups: &[&str]) -> Arc<Catalog> {
+        let resources = vec![Resource { resource: "things".into(), verbs: vec!["list".into()], ..Resource::default() }];
+        let versions = vec![Version { name: "v1".into(), resources }];
+        let groups = groups.iter().map(|name| Group { name: (*name).to_owned(), versions: versions.clone() });
+        Catalog::interned(groups.collect(), Vec::new())
+    }
+
+    #[test]
+    fn the_same_catalogs_are_united_once_and_others_get_their_own_union() {
+        let (east, west) = (serving(&["a.test"]), serving(&["b.test"]));
+        let groups = |catalog: &Catalog| ["a.test", "b.test", "c.test"].map(|name| catalog.group(name).is_some());
+        assert_eq!(groups(&united(&[east.clone(), west.clone()], Some("b.test"))), [false, true, false]);
+
+        let both = united(&[east.clone(), west.clone()], None);
+        assert_eq!(groups(&both), [true, true, false]);
+        assert_eq!(groups(&united(std::slice::from_ref(&east), None)), [true, false, false]);
+        assert_eq!(groups(&united(&[east.clone(), serving(&["c.test"])], None)), [true, false, true]);
+        for only_group in [None, Some("b.test")] {
+            assert!(Arc::ptr_eq(&both, &united(&[serving(&["a.test"]), west.clone()], only_group)));
+        }
+    }
 }

@@ -15,8 +15,8 @@ use crate::server::response::ServerResult;
 pub fn serve(context: &FleetContext, info: &RequestInfo) -> ServerResult {
     let catalog = || info.require_read("discovery").map(|()| own::catalog(context));
     match (Document::at(&info.path), info.path.segments().as_slice()) {
-        (Some(document), ["apis", ..]) => documents::serve(&catalog()?, document, &info.headers),
-        (_, ["openapi", rest @ ..]) => openapi::serve(&catalog()?, rest, &info.headers),
+        (Some(document), ["apis", ..]) => documents::serve(&*catalog()?, document, &info.headers),
+        (_, ["openapi", rest @ ..]) => openapi::serve(&*catalog()?, rest, &info.headers),
         _ => Err(RequestError::NoSuchPath.into()),
     }
 }

@@ -97,15 +97,29 @@ fn cluster() -> Value {
         "version": field("string", "Its last known version of Kubernetes."),
         "credentialExpiry": field("string", "When kubefan's token or certificate for it expires, if that is known."),
         "orphanedGroups": names("The group versions that it lists and does not serve. They are left out of discovery."),
+        "cache": cache(),
         "conditions": conditions("Ready says whether it can be read, and why not. NameClash names records that are ignored."),
     });
     object("A member of the fleet. Its own API is at the subresource proxy.", spec, status)
+}
+
+fn cache() -> Value {
+    let states = "Loading, Current, LastKnown, NotServed, Forbidden, DoesNotFit, Unsupported or Failed.";
+    json!({"type": "array", "description": "One entry for each type in --cache.", "items": {"type": "object", "properties": {
+        "type": field("string", "The type, as --cache names it."),
+        "state": field("string", states),
+        "message": field("string", "Why it is not current."),
+        "objects": field("integer", "How many objects are in memory."),
+        "bytes": field("integer", "How much memory they take."),
+        "lastSeen": field("string", "When they were last known to be current."),
+    }}})
 }
 
 fn fleet() -> Value {
     let spec = json!({
         "selector": field("string", "The label selector that chooses its members."),
         "strict": field("boolean", "Whether an answer that would lack a member is refused."),
+        "lastKnown": field("string", "For how long the cached objects of a member that is down are shown, marked as old."),
     });
     let status = json!({
         "members": names("The names of its members."),

@@ -7,14 +7,18 @@ use serde_json::{Value, json};
 use crate::api::discovery::catalog::{Catalog, Group, Kind, Resource, Subresource, Version};
 use crate::api::names::{MIRROR_GROUP, PROXY_GROUP, VERSION};
 use crate::fleet::FleetContext;
-use crate::fleet::mirror::with_mirrored_types;
+use crate::fleet::discovery::{Memo, count_resources};
+use crate::fleet::mirror::{MirroredType, mirrored_types};
 
-pub fn catalog(context: &FleetContext) -> Catalog {
-    with_mirrored_types(context, catalog_with)
+static CATALOGS: Memo<Vec<MirroredType>, (), Catalog> = Memo::new(count_resources);
+
+pub fn catalog(context: &FleetContext) -> Arc<Catalog> {
+    let mirrored = mirrored_types(context);
+    CATALOGS.get_or_compute(std::slice::from_ref(&mirrored), (), || catalog_with(&mirrored))
 }
 
-fn catalog_with(mirrored: Vec<&Resource>) -> Catalog {
-    let mirror = mirrored.into_iter().map(|original| Resource {
+fn catalog_with(mirrored: &[MirroredType]) -> Catalog {
+    let mirror = mirrored.iter().map(|MirroredType { resource: original, .. }| Resource {
         resource: original.resource.clone(),
         response_kind: kind(MIRROR_GROUP, &original.response_kind.kind),
         scope: original.scope.clone(),
