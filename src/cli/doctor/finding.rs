@@ -1,6 +1,6 @@
 //! The findings of `doctor`, and how they are printed.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::process::ExitCode;
 
 use crate::cli::output::terminal::info;
@@ -33,6 +33,17 @@ impl Finding {
     }
 }
 
+impl Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mark = match self.severity {
+            Severity::Ok => "ok",
+            Severity::Warning => "warn",
+            Severity::Fault => "FAULT",
+        };
+        write!(out, "{mark:<6}{}", self.text)
+    }
+}
+
 #[derive(Default)]
 pub struct Report {
     faults: usize,
@@ -44,12 +55,7 @@ impl Report {
     pub fn add(&mut self, finding: Finding) {
         self.faults += usize::from(finding.severity == Severity::Fault);
         self.warnings += usize::from(finding.severity == Severity::Warning);
-        let mark = match finding.severity {
-            Severity::Ok => "ok",
-            Severity::Warning => "warn",
-            Severity::Fault => "FAULT",
-        };
-        info(format!("{mark:<6}{}", finding.text));
+        info(&finding);
         if let Some(remedy) = finding.remedy {
             info(format!("      to mend: {remedy}"));
         }
@@ -60,8 +66,11 @@ impl Report {
     }
 
     pub fn finish(self) -> ExitCode {
-        let count = |number: usize, noun| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
         info(format!("{}, {}", count(self.faults, "fault"), count(self.warnings, "warning")));
         if self.has_faults() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
     }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -1,5 +1,6 @@
 //! `kubefan doctor`: checks each step of a request's path, from the hub to each member.
 
+mod cache;
 mod caller;
 mod certificate;
 mod finding;
@@ -18,7 +19,7 @@ use crate::api::names;
 
 const MAX_CONCURRENT_MEMBERS: usize = 8;
 
-/// Check the APIServices, the certificate, your rights and each member, and say how to mend each fault
+/// Check the APIServices, the certificate, your rights, each member and the cache, and say how to mend each fault
 ///
 /// It changes nothing, and exits with 1 if it finds a fault.
 #[derive(clap::Args)]
@@ -79,5 +80,6 @@ async fn run_checks(hub: &ApiClient, mut namespace: String, report: &mut Report)
     while let Some(of_member) = findings.next().await {
         of_member.into_iter().for_each(|finding| report.add(finding));
     }
+    cache::check(clusters).into_iter().for_each(|finding| report.add(finding));
     Ok(())
 }
