@@ -5,6 +5,12 @@ imagePullSecrets: []
 # As for `kubefan install --import`: SOURCE or SOURCE=NAMESPACE,NAMESPACE. Each also gets the RBAC that it needs.
 imports: []
 
+# As for `kubefan install --cache` and `--cache-memory`. With no types the cache is off. The memory request and limit
+# below grow to fit it, unless you change them.
+cache:
+  types: []
+  memory: ""
+
 # More flags for `kubefan serve`, such as --allow-writes.
 serveFlags: []
 

@@ -1,3 +1,4 @@
+{{- $cache := include "kubefan.cache" . | fromJson }}
 {{- $volumes := .Values.volumes }}
 {{- $mounts := .Values.volumeMounts }}
 {{- if .Values.certManager }}
@@ -68,6 +69,9 @@ spec:
             {{- range $source, $namespaces := include "kubefan.imports" . | fromJson }}
             - --import={{ $source }}={{ join "," $namespaces }}
             {{- end }}
+            {{- range $cache.flags }}
+            - {{ toJson . }}
+            {{- end }}
             {{- /* The kubelet expands $(NAME) in arguments, and reads $$ as $. */}}
             {{- range .Values.serveFlags }}
             - {{ replace "$" "$$" . | toJson }}
@@ -94,7 +98,7 @@ spec:
             httpGet: {scheme: HTTPS, port: https, path: /readyz}
             periodSeconds: 5
             timeoutSeconds: 5
-          resources: {{ toJson .Values.resources }}
+          resources: {{ toJson $cache.resources }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

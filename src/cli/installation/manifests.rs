@@ -5,6 +5,7 @@ use std::str::FromStr;
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
+use super::pod_memory::PodMemory;
 use crate::api::names;
 
 const BASE: [&str; 5] = [
@@ -40,6 +41,16 @@ impl Manifests {
             if let Some(arguments) = container["args"].as_array_mut() {
                 // The kubelet expands $(NAME) in arguments, and reads $$ as $.
                 arguments.extend(serve_flags.iter().map(|flag| flag.replace('$', "$$").into()));
+            }
+        }
+    }
+
+    pub fn use_memory(&mut self, memory: &PodMemory) {
+        for container in self.workload.iter_mut().filter_map(|it| it.pointer_mut("/spec/template/spec/containers/0")) {
+            container["resources"]["requests"]["memory"] = format!("{}Mi", memory.request).into();
+            container["resources"]["limits"]["memory"] = format!("{}Mi", memory.limit).into();
+            if let Some(arguments) = container["args"].as_array_mut() {
+                arguments.extend(memory.budget.map(|budget| format!("--memory-budget={budget}Mi").into()));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod import_roles;
 pub mod manifests;
+pub mod pod_memory;
 pub mod registration;
 
 use anyhow::Context;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use xtask::programs::{self, Tool, Version};
 use xtask::{Command, Output, eventually_eq};
 
@@ -58,9 +58,32 @@ fn the_chart_refuses_wrong_values() {
         ("--set imports={cluster-api}", "name the namespaces"),
         ("--set imports={argocd=A}", "not the name of a namespace"),
         ("--set imports={argocd=kubefan-system}", "own namespace"),
+        ("--set cache.type=pods", "type"),
+        ("--set cache.types={pods/log}", "cache"),
+        ("--set cache.types={pods,Secret}", "Secrets are never cached"),
+        ("--set cache.memory=1Gi", "needs cache.types"),
+        ("--set cache.types={pods} --set cache.memory=lots", "write a quantity"),
+        ("--set cache.types={pods} --set cache.memory=0", "at least"),
+        ("--set cache.types={pods} --set cache.memory=1Gi --set resources.limits.memory=2Gi", "1024Mi (half of"),
+        ("--set cache.types={pods} --set cache.memory=1Gi --set serveFlags={--memory-budget,1.25Gi}", "1280Mi (--mem"),
     ] {
         let complaint = template(values).failed();
         assert!(complaint.contains(cause), "{values}: {complaint}");
+    }
+}
+
+#[test]
+fn the_chart_keeps_resources_that_the_user_has_set_beside_a_cache() {
+    for (values, request, limit) in [
+        ("--set resources.limits.memory=4Gi --set cache.memory=1536Mi", "1664Mi", json!("4Gi")),
+        ("--set resources.limits.memory=150Mi", "150Mi", json!("150Mi")),
+        ("--set resources.requests.memory=1Gi --set cache.memory=512Mi", "1Gi", json!("1280Mi")),
+        ("--set resources.limits=null --set cache.memory=1073741824", "1152Mi", json!(null)),
+    ] {
+        let objects = templated(&format!("--set cache.types={{pods}} {values}"));
+        let deployment = objects.values().find(|object| object["kind"] == "Deployment").unwrap();
+        let resources = &deployment["spec"]["template"]["spec"]["containers"][0]["resources"];
+        assert_eq!([&resources["requests"]["memory"], &resources["limits"]["memory"]], [&json!(request), &limit]);
     }
 }
 
@@ -83,8 +106,8 @@ fn helm_installs_under_the_restricted_level_and_an_upgrade_keeps_the_certificate
 
     let secret = "/api/v1/namespaces/helmed/secrets/kubefan-tls";
     let api_service = "/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.fleet.kubefan.io";
-    hub.patch(secret, &serde_json::json!({"data": {"ca.crt": "a2VwdA=="}}));
-    hub.patch(api_service, &serde_json::json!({"spec": {"caBundle": "a2VwdA=="}}));
+    hub.patch(secret, &json!({"data": {"ca.crt": "a2VwdA=="}}));
+    hub.patch(api_service, &json!({"spec": {"caBundle": "a2VwdA=="}}));
     helm("upgrade fan deploy/chart --set image=kubefan:2");
     assert_eq!(hub.get(secret).ok()["data"]["ca.crt"], "a2VwdA==");
     assert_eq!(hub.get(api_service).ok()["spec"]["caBundle"], "a2VwdA==");

@@ -98,6 +98,44 @@ fn imports_get_the_rights_that_the_chart_gives_and_lose_them_when_dropped() {
 }
 
 #[test]
+fn a_cache_sizes_the_pods_as_in_the_chart_and_is_gone_when_left_out() {
+    let hub = exclusive_hub();
+    let install = |flags: &str| hub.kubefan(&format!("install --image kubefan --timeout 0 {flags}"));
+    for (flags, cause) in [
+        ("--cache pods,secrets", "Secrets"),
+        ("--cache-memory 1Gi", "--cache <"),
+        ("--cache pods --cache-memory 1Gi -- --memory-budget 1Gi", "three quarters"),
+        ("-- --cache pods --cache-memory 1Gi --memory-budget 1Gi", "three quarters"),
+    ] {
+        let complaint = install(flags).failed();
+        assert!(complaint.contains(cause), "{flags}: {complaint}");
+    }
+    assert!(hub.kubefan(&format!("install {} --cache pods", external())).failed().contains("cannot be used with"));
+    assert_installed(&hub, std::iter::empty());
+
+    let container = || {
+        let mut deployment = hub.get("/apis/apps/v1/namespaces/kubefan-system/deployments/kubefan").ok();
+        deployment["spec"]["template"]["spec"]["containers"][0].take()
+    };
+    for (flags, values, limit) in [
+        ("", "", "1Gi"),
+        ("--cache-memory 512Mi", "--set cache.memory=512Mi", "1280Mi"),
+        ("--cache-memory 2Gi", "--set cache.memory=2Gi", "3243Mi"),
+        ("-- --memory-budget=4Gi", "--set serveFlags={--memory-budget=4Gi}", "4608Mi"),
+    ] {
+        let flags = format!("--cache pods,deploy.apps {flags}");
+        install(&flags).ok();
+        assert_installed(&hub, templated(&format!("--set cache.types={{pods,deploy.apps}} {values}")).into_values());
+        assert_eq!(container()["resources"]["limits"]["memory"], limit);
+        assert!(container()["args"].as_array().unwrap().contains(&json!("--cache=pods,deploy.apps")));
+        let again = install(&flags).lines();
+        assert!(again.iter().all(|line| line.ends_with(" unchanged")), "{again:?}");
+    }
+    install("").ok();
+    assert_installed(&hub, kustomized("deploy").into_values());
+}
+
+#[test]
 fn a_failed_install_leaves_nothing_behind() {
     let hub = exclusive_hub();
     hub.create_namespace("refusing");
