@@ -9,6 +9,7 @@ use clap::builder::NonEmptyStringValueParser;
 use super::flags::filter::FilterFlags;
 use super::flags::fleet::FleetFlags;
 use super::output::health::health_cell;
+use super::output::last_seen::cluster_cell;
 use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
 use super::output::{json, omissions, terminal};
@@ -21,8 +22,10 @@ Examples:
   kubefan find checkout
   kubefan find 10.4.0.17 --fleet prod
   kubefan find --image 'log4j:2\\.1[0-4]' -o name
+  kubefan find checkout --last-known
   kubefan find --unhealthy --type deploy,sts --local";
 
+const NAMES_HAVE_NO_MARK: &str = "-o name cannot mark an object as old: for last known state use -o json, or no -o";
 const CRITERIA: [&str; 6] = ["text", "unhealthy", "image", "types", "selector", "field_selector"];
 
 /// Look for a name, image, IP address or host in every cluster
@@ -77,7 +80,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let [namespace, labels, fields] =
         [&args.namespace, &args.selector, &args.field_selector].map(|flag| flag.as_deref().unwrap_or_default());
     let selection = Selection { namespace, labels, name: "" };
-    let (client, spinner) = (args.fleet.connect().await?, Spinner::new("Searching"));
+    let is_names = matches!(args.output, Some(Format::Name));
+    ensure!(!(is_names && args.filter.last_known), NAMES_HAVE_NO_MARK);
+    let client = args.fleet.connect().await?;
+    let client = if is_names { client.without_last_known() } else { args.filter.configure(client)? };
+    let spinner = Spinner::new("Searching");
     let on_progress = spinner.on_progress();
     let found = spinner.during(search::search(&client, &args.types, &selection, fields, &filter, &on_progress)).await?;
 
@@ -85,6 +92,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.output {
         Some(Format::Json) => json::print(&found)?,
         Some(Format::Name) => {
+            // --field-selector can ask for them too.
+            ensure!(found.omissions.last_known.is_empty(), NAMES_HAVE_NO_MARK);
             print(found.objects.iter().map(|it| vec![cell(format!("{}@{}", it.object_name, it.cluster))]).collect())?;
         }
         None if found.objects.is_empty() => {}
@@ -93,8 +102,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     found.omissions.warnings.iter().for_each(terminal::warn);
     omissions::warn_of_types(&found.failed);
     omissions::warn_of_clusters(&found.omissions);
-    if found.objects.is_empty() {
-        let mut nothing = "found nothing".to_owned();
+    omissions::warn_of_last_known(&found.omissions);
+    // Old objects do not change the exit status.
+    if found.objects.iter().all(|object| object.last_seen.is_some()) {
+        let mut nothing = if found.objects.is_empty() { "found nothing" } else { "found nothing current" }.to_owned();
         nothing.extend(args.text.as_ref().map(|text| format!(" that matches \"{text}\"")));
         nothing.extend(args.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")));
         nothing += &args.filter.describe();
@@ -116,7 +127,8 @@ fn rows(objects: &[FoundObject]) -> Vec<Vec<Cell>> {
     };
     let row = |object: &FoundObject| {
         let matched = object.matched.iter().map(describe).collect::<Vec<_>>().join(",");
-        let mut row = vec![cell(&object.cluster), or_dash(&object.namespace), cell(&object.object_name)];
+        let cluster = cluster_cell(&object.cluster, object.last_seen.as_ref());
+        let mut row = vec![cluster, or_dash(&object.namespace), cell(&object.object_name)];
         row.extend(has_matches.then(|| or_dash(&matched)));
         row.extend([health_cell(object.status.health), cell(&object.status.reason)]);
         row

@@ -1,7 +1,8 @@
-//! The flags that narrow `find` and `where` by what objects say.
+//! The flags that choose which objects `find` and `where` show.
 
 use clap::builder::NonEmptyStringValueParser;
 
+use crate::dashboard::questions::Client;
 use crate::dashboard::questions::filter::Filter;
 
 #[derive(clap::Args)]
@@ -13,9 +14,17 @@ pub struct FilterFlags {
     /// Only objects with an image that matches this regular expression
     #[arg(long, value_name = "REGEX", value_parser = NonEmptyStringValueParser::new())]
     image: Option<String>,
+
+    /// Also show, marked with their age, the objects that the server has cached of clusters that are down
+    #[arg(long, conflicts_with = "local")]
+    pub last_known: bool,
 }
 
 impl FilterFlags {
+    pub fn configure(&self, client: Client) -> anyhow::Result<Client> {
+        Ok(if self.last_known { client.with_last_known()? } else { client })
+    }
+
     pub fn with_text(&self, text: Option<&str>) -> anyhow::Result<Filter> {
         Ok(Filter::new(text, self.image.as_deref(), self.unhealthy)?)
     }

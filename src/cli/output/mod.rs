@@ -2,6 +2,7 @@
 
 pub mod health;
 pub mod json;
+pub mod last_seen;
 pub mod omissions;
 pub mod progress;
 pub mod table;

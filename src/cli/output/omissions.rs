@@ -1,5 +1,6 @@
 //! Warnings about what an answer on several types leaves out.
 
+use super::last_seen::cluster_name;
 use super::terminal::warn;
 use crate::dashboard::questions::{FailedTypes, Omissions};
 
@@ -16,7 +17,14 @@ pub fn warn_of_types(failed: &FailedTypes) {
 }
 
 pub fn warn_of_clusters(omissions: &Omissions) {
-    for (cluster, cause) in &omissions.missing {
+    for (cluster, cause) in omissions.missing.iter().filter(|(cluster, _)| omissions.is_left_out(cluster)) {
         warn(format_args!("cluster {cluster} is left out: {cause}"));
+    }
+}
+
+pub fn warn_of_last_known(omissions: &Omissions) {
+    for (cluster, cause) in omissions.missing.iter().filter(|(cluster, _)| !omissions.is_left_out(cluster)) {
+        let cluster = cluster_name(cluster, omissions.last_known.get(cluster));
+        warn(format_args!("cluster {cluster} is not current: {cause}"));
     }
 }

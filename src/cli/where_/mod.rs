@@ -16,6 +16,7 @@ use super::output::table;
 use super::output::{json, omissions, terminal};
 use crate::dashboard::questions::distribution::{self, Located, LocatedTypes, Target};
 use crate::dashboard::questions::{Omissions, Selection};
+use crate::workloads::distribution::ObjectCopy;
 use crate::workloads::health::Health;
 
 const EXAMPLES: &str = "\
@@ -23,6 +24,7 @@ Examples:
   kubefan where deployment/web -n shop --diff
   kubefan where all -A --unhealthy --fleet prod
   kubefan where deploy,sts -A --image 'nginx:1\\.2[0-4]'
+  kubefan where deploy -A -l kubefan.io/cluster=west --last-known
   kubefan where pods -A -l app=web --local
   kubefan where deploy/web -n shop -l cluster.kubefan.io/env=prod --check";
 
@@ -73,7 +75,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let labels = args.selector.unwrap_or_default();
     let selection = Selection { namespace: &namespace, labels: &labels, ..Selection::default() };
-    let (client, spinner) = (args.fleet.connect().await?, Spinner::new("Listing"));
+    let (client, spinner) = (args.filter.configure(args.fleet.connect().await?)?, Spinner::new("Listing"));
     let on_progress = spinner.on_progress();
     let answer = spinner.during(distribution::locate_all(&client, &targets, &selection, &filter, &on_progress)).await?;
 
@@ -89,6 +91,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let all_omissions = omissions_of(&answer.types);
     all_omissions.warnings.iter().for_each(terminal::warn);
     omissions::warn_of_types(&answer.failed);
+    omissions::warn_of_last_known(&all_omissions);
     let conclusion = |what: &str, types: &[&Located]| {
         let is_in_namespace = !namespace.is_empty() && types.iter().any(|located| located.resource.namespaced);
         let place = if is_in_namespace { format!(" in namespace {namespace}") } else { String::new() };
@@ -96,8 +99,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let unfound: Vec<_> = answer.types.iter().filter(|located| !has_copy(located)).collect();
     if unfound.len() == answer.types.len() {
-        let what =
-            if answer.is_several { format!("nothing for \"{}\"", args.targets.join(" ")) } else { none_of(&unfound) };
+        let what = match answer.is_several {
+            true => format!("nothing{} for \"{}\"", current_if_any_is_old(&unfound), args.targets.join(" ")),
+            false => none_of(&unfound),
+        };
         let mut nothing = conclusion(&what, &unfound);
         if !answer.failed.is_empty() {
             nothing += "; not every type could be listed";
@@ -135,8 +140,18 @@ fn targets(words: &[String]) -> anyhow::Result<Vec<Target<'_>>> {
     Ok(pairs.into_iter().map(|(types, name)| Target { types, name }).collect())
 }
 
+/// Last known copies do not count, so that they never change the exit status.
+fn current_copies(located: &Located) -> impl Iterator<Item = &ObjectCopy> {
+    let copies = located.objects.iter().flat_map(|distribution| distribution.present());
+    copies.filter(|copy| !located.omissions.last_known.contains_key(&copy.cluster))
+}
+
 fn has_copy(located: &Located) -> bool {
-    located.objects.iter().any(|distribution| distribution.present().next().is_some())
+    current_copies(located).next().is_some()
+}
+
+fn current_if_any_is_old(types: &[&Located]) -> &'static str {
+    if types.iter().all(|located| located.omissions.last_known.is_empty()) { "" } else { " current" }
 }
 
 fn omissions_of(types: &[Located]) -> Omissions {
@@ -146,11 +161,11 @@ fn omissions_of(types: &[Located]) -> Omissions {
 /// As in `no pods` or `no deployment.apps/web`.
 fn none_of(types: &[&Located]) -> String {
     let what = |it: &&Located| if it.name.is_empty() { it.resource.name() } else { it.resource.object_name(&it.name) };
-    format!("no {}", types.iter().map(what).collect::<Vec<_>>().join(", "))
+    format!("no{} {}", current_if_any_is_old(types), types.iter().map(what).collect::<Vec<_>>().join(", "))
 }
 
 fn check(answer: &LocatedTypes) -> anyhow::Result<()> {
-    let copies = answer.types.iter().flat_map(|it| &it.objects).flat_map(|distribution| distribution.present());
+    let copies = answer.types.iter().flat_map(current_copies);
     let unhealthy: BTreeSet<_> =
         copies.filter(|copy| copy.status.health != Health::Healthy).map(|copy| copy.cluster.as_str()).collect();
     let missing = answer.types.iter().flat_map(|it| it.omissions.missing.keys()).map(String::as_str).collect();

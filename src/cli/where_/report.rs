@@ -5,8 +5,10 @@ use serde_json::Value;
 
 use super::line_diff;
 use crate::cli::output::health::health_cell;
+use crate::cli::output::last_seen::{cluster_cell, cluster_name};
 use crate::cli::output::table::{self, Cell, cell, styled};
 use crate::dashboard::questions::distribution::Located;
+use crate::dashboard::questions::last_known::{LastKnownClusters, with_old_copy};
 use crate::workloads::distribution::{Distribution, ObjectCopy};
 use crate::workloads::drift::Difference;
 use crate::workloads::health::Readiness;
@@ -16,31 +18,46 @@ const DRIFT: Style = AnsiColor::Yellow.on_default().bold();
 
 pub fn render(located: &Located, diff: bool, colour: bool) -> String {
     let to_text = |rows: &[Vec<Cell>]| table::render(rows, colour);
+    let last_known = &located.omissions.last_known;
     let block = |distribution: &Distribution| {
         let mut title = located.resource.object_name(&distribution.name);
         if !distribution.namespace.is_empty() {
             title += &format!(" in namespace {}", distribution.namespace);
         }
-        let mut block = to_text(&[vec![styled(title, BOLD)]]) + &to_text(&rows(distribution));
+        let mut block = to_text(&[vec![styled(title, BOLD)]]) + &to_text(&rows(distribution, last_known));
         if diff {
-            block.extend(distribution.differences.iter().map(|it| format!("\n{}", to_text(&difference(it)))));
+            block.extend(
+                distribution.differences.iter().map(|it| format!("\n{}", to_text(&difference(it, last_known)))),
+            );
         }
-        block + &to_text(&Vec::from_iter(footnote(distribution, diff).map(|note| vec![cell(note)])))
+        let note = footnote(distribution, diff).map(|note| match old_copies(distribution, last_known) {
+            Some(remark) => format!("{note} ({remark})"),
+            None => note,
+        });
+        block + &to_text(&Vec::from_iter(note.map(|note| vec![cell(note)])))
     };
     located.objects.iter().map(block).collect::<Vec<_>>().join("\n")
 }
 
-fn rows(distribution: &Distribution) -> Vec<Vec<Cell>> {
+/// The remark on whatever is concluded from all the copies.
+fn old_copies(distribution: &Distribution, last_known: &LastKnownClusters) -> Option<String> {
+    let clusters = with_old_copy(distribution, last_known);
+    (!clusters.is_empty()).then(|| format!("with the last known state of {}", clusters.join(", ")))
+}
+
+fn rows(distribution: &Distribution, last_known: &LastKnownClusters) -> Vec<Vec<Cell>> {
     let headings = ["CLUSTER", "NAME", "READY", "IMAGES", "HEALTH", "REASON"].map(cell).to_vec();
     let mut rows = vec![headings];
-    rows.extend(distribution.copies.iter().map(|copy| row(distribution, copy)));
+    rows.extend(distribution.copies.iter().map(|copy| row(distribution, copy, last_known)));
     let counts = distribution.total.health.iter().map(|(health, count)| format!("{count} {health:?}").to_lowercase());
     let (ready, counts) = (ready(distribution.total.readiness), counts.collect::<Vec<_>>().join(", "));
-    rows.push(vec![styled("TOTAL", BOLD), cell(""), styled(ready, BOLD), cell(""), styled(counts, BOLD)]);
+    let mut total = vec![styled("TOTAL", BOLD), cell(""), styled(ready, BOLD), cell(""), styled(counts, BOLD)];
+    total.extend(old_copies(distribution, last_known).map(cell));
+    rows.push(total);
     rows
 }
 
-fn row(distribution: &Distribution, copy: &ObjectCopy) -> Vec<Cell> {
+fn row(distribution: &Distribution, copy: &ObjectCopy, last_known: &LastKnownClusters) -> Vec<Cell> {
     let sharing = |images: &[String]| distribution.present().filter(|other| other.images == images).count();
     let outnumbered =
         |other: &ObjectCopy| other.images != copy.images && sharing(&other.images) >= sharing(&copy.images);
@@ -48,7 +65,7 @@ fn row(distribution: &Distribution, copy: &ObjectCopy) -> Vec<Cell> {
     let images = if copy.images.is_empty() { "-".to_owned() } else { copy.images.join(",") };
     let name = copy.name.as_deref().unwrap_or("-");
     vec![
-        cell(&copy.cluster),
+        cluster_cell(&copy.cluster, last_known.get(&copy.cluster)),
         if copy.drifted { styled(format!("{name} *"), DRIFT) } else { cell(name) },
         cell(ready(copy.status.readiness)),
         if images_drifted { styled(format!("{images} *"), DRIFT) } else { cell(images) },
@@ -71,7 +88,7 @@ fn footnote(distribution: &Distribution, diff: bool) -> Option<String> {
 }
 
 /// If a value has several lines, the most common text is only counted, and the others are shown as changes to it.
-fn difference(difference: &Difference) -> Vec<Vec<Cell>> {
+fn difference(difference: &Difference, last_known: &LastKnownClusters) -> Vec<Vec<Cell>> {
     let texts = || difference.variants.iter().filter_map(|variant| variant.value.as_str());
     let base = texts().next().filter(|_| texts().any(|text| text.lines().count() > 1));
     let mut rows = vec![vec![styled(&difference.path, BOLD)]];
@@ -86,7 +103,8 @@ fn difference(difference: &Difference) -> Vec<Vec<Cell>> {
             // As JSON, so that "1" and 1 do not look the same.
             (value, _) => vec![styled(value.to_string(), style)],
         };
-        let mut clusters = Some(styled(format!("{mark} {}", variant.clusters.join(", ")), style));
+        let names: Vec<_> = variant.clusters.iter().map(|name| cluster_name(name, last_known.get(name))).collect();
+        let mut clusters = Some(styled(format!("{mark} {}", names.join(", ")), style));
         rows.extend(lines.into_iter().map(|line| vec![clusters.take().unwrap_or_default(), line]));
     }
     rows
@@ -101,7 +119,10 @@ mod tests {
 
     fn shown(values: &[Value]) -> String {
         let variants = variants(["a", "b", "c"].into_iter().zip(values));
-        table::render(&difference(&Difference { path: "data.f".to_owned(), variants }), false)
+        table::render(
+            &difference(&Difference { path: "data.f".to_owned(), variants }, &LastKnownClusters::new()),
+            false,
+        )
     }
 
     #[test]

@@ -25,12 +25,14 @@ pub struct FleetCapacity {
 }
 
 pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
+    // A cluster that does not answer has no room to offer.
+    let client = &client.clone().without_last_known();
     let mut cluster_list = ClusterList::read(client).await?;
     let mut counters: BTreeMap<String, CapacityCounter> = BTreeMap::new();
     let nodes = ListWatch::new(format!("{FLEET}/api/v1/nodes"));
     let listed = nodes.for_each(client, |node| counters.entry(node.cluster().to_owned()).or_default().add_node(&node));
     let mut omissions = listed.await?.omissions;
-    let pods = ListWatch::new(format!("{FLEET}/api/v1/pods")).with("fieldSelector", SCHEDULED_AND_UNFINISHED);
+    let pods = ListWatch::new(format!("{FLEET}/api/v1/pods")).with_fields(SCHEDULED_AND_UNFINISHED);
     let listed =
         pods.for_each(client, |pod| counters.get_mut(pod.cluster()).into_iter().for_each(|it| it.add_pod(&pod)));
     omissions.add(listed.await?.omissions);

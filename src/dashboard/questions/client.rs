@@ -11,10 +11,12 @@ use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use super::error::ReadError;
+use super::last_known::{LAST_KNOWN, LastKnownMode};
 use super::scope::Scope;
 use super::single_member::SingleMember;
 use crate::api::accept::JSON;
 use crate::api::names::MEMBER_LABEL_PREFIX;
+use crate::api::query::Query;
 use crate::client::{RequestClass, Transport};
 use crate::workloads::fields::Fields;
 
@@ -35,11 +37,25 @@ const MAX_QUOTED_CHARACTERS: usize = 200;
 pub struct Client {
     transport: Transport,
     pub(super) scope: Scope,
+    pub(super) last_known: LastKnownMode,
 }
 
 impl Client {
     pub fn new(transport: Transport, scope: Scope) -> Self {
-        Self { transport, scope }
+        Self { transport, scope, last_known: LastKnownMode::default() }
+    }
+
+    /// For output that cannot mark an object as old, whatever the fleet's setting.
+    pub fn without_last_known(self) -> Self {
+        Self { last_known: LastKnownMode::Hidden, ..self }
+    }
+
+    pub fn with_last_known(self) -> Result<Self, ReadError> {
+        if !self.scope.has_queries() {
+            let problem = "a member's context has no last known state: add --fleet all, or use a fleet's context";
+            return Err(ReadError::InvalidRequest(problem.to_owned()));
+        }
+        Ok(Self { last_known: LastKnownMode::Shown, ..self })
     }
 
     /// Returns when the headers of a successful response have arrived.
@@ -49,7 +65,14 @@ impl Client {
 
     async fn in_scope(&self, path: &str) -> Result<String, ReadError> {
         let Some(target) = path.strip_prefix(FLEET) else { return Ok(path.to_owned()) };
-        let Scope::Member(name) = &self.scope else { return Ok(self.scope.api_path() + target) };
+        let Scope::Member(name) = &self.scope else {
+            if self.last_known != LastKnownMode::Hidden {
+                return Ok(self.scope.api_path() + target);
+            }
+            // Not as a term, which a get does not take and an older server would refuse.
+            let (path, query) = target.split_once('?').unwrap_or((target, ""));
+            return Ok(format!("{}{path}{}", self.scope.api_path(), Query::parse(query).with(LAST_KNOWN, false)));
+        };
         let mut query = form_urlencoded::parse(target.split_once('?').unwrap_or_default().1.as_bytes());
         let mut cluster = Value::Null;
         if query.any(|(key, value)| key == "labelSelector" && value.contains(MEMBER_LABEL_PREFIX)) {

@@ -169,7 +169,10 @@ impl ClusterList {
     }
 
     pub(super) fn queried(&self, omissions: &Omissions) -> QueriedClusters {
-        let missing = omissions.missing.iter().map(|(name, cause)| (name.clone(), Some(cause.clone())));
+        let missing = omissions.missing.iter().map(|(name, cause)| match omissions.is_left_out(name) {
+            true => (name.clone(), Some(cause.clone())),
+            false => (name.clone(), Some("not in its last known state".to_owned())),
+        });
         self.names().map(|name| (name.to_owned(), None)).chain(missing).collect()
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::client::{Client, FLEET};
 use super::cluster_list::{ClusterList, MAX_CONCURRENT_REQUESTS};
 use super::error::ReadError;
+use super::last_known::{LAST_KNOWN, LastKnownMode};
 use super::list_watch::ListWatch;
 use super::omissions::Omissions;
 use super::resource_type::ResourceType;
@@ -44,7 +45,11 @@ pub(super) async fn list<'a>(
         let selector = format!("{cluster_term},{}", selection.labels);
         let selector = if cluster_term.is_empty() { selection.labels } else { selector.trim_end_matches(',') };
         let list_watch = ListWatch::new(path.clone()).with("labelSelector", selector);
-        if name.is_empty() { list_watch.with("fieldSelector", fields) } else { list_watch.named(name) }
+        let list_watch = if name.is_empty() { list_watch.with_fields(fields) } else { list_watch.named(name) };
+        match client.last_known {
+            LastKnownMode::Shown => list_watch.with_fields(&format!("{LAST_KNOWN}=true")),
+            LastKnownMode::FleetDefault | LastKnownMode::Hidden => list_watch,
+        }
     };
     let (name, items, omissions) = if resource.is_merged_by_name() {
         learn_clusters(client, cluster_list, |term| list_watch(selection.name, term)).await?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::client::Client;
@@ -10,6 +10,7 @@ use super::cluster_list::ClusterList;
 use super::copies::{self, Copies, Selection};
 use super::error::ReadError;
 use super::filter::{self, Filter};
+use super::last_known::MarkedDistribution;
 use super::omissions::Omissions;
 use super::per_type::{self, FailedTypes, Progress};
 use super::refusal;
@@ -23,22 +24,32 @@ pub struct Target<'a> {
     pub name: &'a str,
 }
 
-#[derive(Serialize)]
 pub struct Located {
-    #[serde(rename = "type")]
     pub resource: ResourceType,
     pub objects: Vec<Distribution>,
-    #[serde(flatten)]
     pub omissions: Omissions,
     /// The name that was asked for, if any.
-    #[serde(skip)]
     pub name: String,
     /// The index of the `Target` that it answers.
-    #[serde(skip)]
     pub target: usize,
     /// The objects themselves, each with its cluster.
-    #[serde(skip)]
     pub(super) items: Vec<(String, Value)>,
+}
+
+impl Serialize for Located {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Marked<'a> {
+            #[serde(rename = "type")]
+            resource: &'a ResourceType,
+            objects: Vec<MarkedDistribution<'a>>,
+            #[serde(flatten)]
+            omissions: &'a Omissions,
+        }
+        let Self { resource, objects, omissions, .. } = self;
+        let objects = objects.iter().map(|it| MarkedDistribution::new(it, &omissions.last_known)).collect();
+        Marked { resource, objects, omissions }.serialize(output)
+    }
 }
 
 #[derive(Serialize)]
@@ -130,7 +141,8 @@ async fn list_candidates<'a>(
     let by_name = filter::names_term(groups.iter().map(|name| name.trim_end_matches('*')), resource);
     let mut copies = copies::list(client, cluster_list, resource, selection, &by_name.unwrap_or_default()).await?;
     // A cluster that answered only the second time may have other objects that pass, so it stays missing.
-    copies.items.retain(|(cluster, _)| !passing.omissions.missing.contains_key(cluster));
+    copies.items.retain(|(cluster, _)| !passing.omissions.is_left_out(cluster));
+    copies.omissions.last_known.retain(|cluster, _| !passing.omissions.is_left_out(cluster));
     copies.omissions.add(passing.omissions);
     Ok(copies)
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, FLEET};
 use super::error::ReadError;
+use super::last_known::take_last_seen;
 use super::omissions::Omissions;
 use super::scope::Scope;
 use super::single_member;
@@ -19,6 +20,7 @@ const AS_TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 pub(super) struct ListWatch {
     path: String,
     query: Vec<(&'static str, String)>,
+    fields: String,
     accept: &'static str,
 }
 
@@ -51,7 +53,7 @@ struct RowOrEvent {
 
 impl ListWatch {
     pub fn new(path: String) -> Self {
-        Self { path, query: Vec::new(), accept: JSON }
+        Self { path, query: Vec::new(), fields: String::new(), accept: JSON }
     }
 
     pub fn with(mut self, parameter: &'static str, value: &str) -> Self {
@@ -59,10 +61,17 @@ impl ListWatch {
         self
     }
 
+    /// Adds terms to the field selector.
+    pub fn with_fields(mut self, terms: &str) -> Self {
+        self.fields.extend((!self.fields.is_empty() && !terms.is_empty()).then_some(','));
+        self.fields += terms;
+        self
+    }
+
     /// Selects every copy of one name. It asks for a Table, the only form that kubefan serves while a member is down.
     pub fn named(self, name: &str) -> Self {
         let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
-        let named = self.with("fieldSelector", &format!("metadata.name={escaped}")).with("includeObject", "Object");
+        let named = self.with_fields(&format!("metadata.name={escaped}")).with("includeObject", "Object");
         Self { accept: AS_TABLE, ..named }
     }
 
@@ -71,11 +80,17 @@ impl ListWatch {
         loop {
             let url = self.url(&[("limit", PAGE_SIZE), ("continue", &next)]);
             let (page, headers) = client.get::<Page>(&url, self.accept).await?;
-            let rows = page.rows.into_iter().flatten().map(|row| row.object);
-            page.items.into_iter().flatten().chain(rows).for_each(|item| visit(parse(&item)));
             let resource_version = page.metadata.text("/resourceVersion").to_owned();
             let mut list_meta = first.take().unwrap_or(ListMeta { omissions: Omissions::default(), resource_version });
             list_meta.omissions.add(Omissions::of(&headers));
+            let rows = page.rows.into_iter().flatten().map(|row| row.object);
+            for mut object in page.items.into_iter().flatten().chain(rows).map(|item| parse(&item)) {
+                // A per-cluster URL gives objects as they are stored, so there the annotation is not kubefan's.
+                if let Some(time) = client.scope.has_queries().then(|| take_last_seen(&mut object)).flatten() {
+                    list_meta.omissions.add_last_known(object.cluster(), Some(time));
+                }
+                visit(object);
+            }
             next = page.metadata.text("/continue").to_owned();
             if next.is_empty() {
                 return Ok(list_meta);
@@ -123,6 +138,7 @@ impl ListWatch {
 
     fn url(&self, more: &[(&str, &str)]) -> String {
         let pairs = self.query.iter().map(|(name, value)| (*name, value.as_str())).chain(more.iter().copied());
+        let pairs = pairs.chain([("fieldSelector", self.fields.as_str())]);
         let mut query = form_urlencoded::Serializer::new(String::new());
         format!("{}?{}", self.path, query.extend_pairs(pairs.filter(|(_, value)| !value.is_empty())).finish())
     }

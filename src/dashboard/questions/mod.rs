@@ -10,6 +10,7 @@ pub mod discovery;
 pub mod distribution;
 mod error;
 pub mod filter;
+pub mod last_known;
 mod list_watch;
 pub mod manifest;
 pub mod matrix;

@@ -64,6 +64,9 @@ pub struct FoundObject {
     pub matched: Vec<MatchedValue>,
     #[serde(flatten)]
     pub status: HealthStatus,
+    /// Set if the object is a last known one.
+    #[serde(rename = "lastSeen", skip_serializing_if = "Option::is_none")]
+    pub last_seen: Option<Option<String>>,
     /// As in `deployment.apps/web`.
     #[serde(skip)]
     pub object_name: String,
@@ -143,6 +146,7 @@ async fn search_type(
     let copies = copies.map_err(|error| refusal::explain(error, has_queries))?;
     let matching = copies.items.into_iter().filter(|(_, object)| has_queries || matcher.accepts(object));
     let objects = matching.map(|(cluster, object)| FoundObject {
+        last_seen: copies.omissions.last_known.get(&cluster).cloned(),
         cluster,
         resource: resource.name(),
         kind: resource.kind.clone(),
