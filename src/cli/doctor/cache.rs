@@ -53,7 +53,7 @@ fn not_current(subject: &str, name: &str, state: &str, entries: &[Entry<'_>]) ->
         "Loading" => ("still loading".to_owned(), "wait, and run doctor again; reads are live until then".to_owned()),
         "LastKnown" => (
             format!("only the last known state ({})", size(entries)),
-            "it is current again once the member can be watched; until then `kubefan find --last-known` reads it"
+            "it is renewed once the member can be watched; until then, --last-known on find and where shows a viewer's"
                 .to_owned(),
         ),
         "Forbidden" => ("not permitted".to_owned(), advice_on_rights(name, entries)),

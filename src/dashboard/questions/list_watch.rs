@@ -84,9 +84,10 @@ impl ListWatch {
             let mut list_meta = first.take().unwrap_or(ListMeta { omissions: Omissions::default(), resource_version });
             list_meta.omissions.add(Omissions::of(&headers));
             let rows = page.rows.into_iter().flatten().map(|row| row.object);
+            // With no such header, the annotation is one that someone has stored. The header may not name every cluster.
+            let has_last_known = !list_meta.omissions.last_known.is_empty();
             for mut object in page.items.into_iter().flatten().chain(rows).map(|item| parse(&item)) {
-                // A per-cluster URL gives objects as they are stored, so there the annotation is not kubefan's.
-                if let Some(time) = client.scope.has_queries().then(|| take_last_seen(&mut object)).flatten() {
+                if has_last_known && let Some(time) = take_last_seen(&mut object) {
                     list_meta.omissions.add_last_known(object.cluster(), Some(time));
                 }
                 visit(object);

@@ -1,9 +1,11 @@
 //! The cache answers as the member would, and never passes old objects off as current.
 
 mod access;
+mod doctor;
 mod equality;
 mod freshness;
 mod last_known;
+mod last_known_commands;
 mod memory;
 mod model;
 pub mod setup;
