@@ -133,8 +133,9 @@ impl Reflector {
             CacheError::Unsupported(_) => CacheState::Unsupported,
             CacheError::Outdated(_) | CacheError::Interrupted(_) => CacheState::Failed,
         };
-        let cause = error.to_string();
-        if self.store.set_state(state, &cause) && !matches!(state, CacheState::NotServed | CacheState::Failed) {
+        // Members end watches regularly.
+        let (cause, is_routine) = (error.to_string(), had_objects && state == CacheState::Failed);
+        if self.store.set_state(state, &cause) && state != CacheState::NotServed && !is_routine {
             tracing::warn!(cause, "not cached");
         }
         tracing::debug!(cause, "not current");

@@ -18,7 +18,8 @@ pub fn wait_until_current(server: &Client, members: usize, pods_of_each: usize) 
             let (name, types) = (&cluster["metadata"]["name"], cluster["status"]["cache"].as_array());
             let Some(cache) = types.into_iter().flatten().find(|cache| cache["type"] == "pods") else { continue };
             match cache["state"].as_str() {
-                Some("Loading") => {}
+                // A probe may time out while all members connect at once.
+                Some("Loading" | "Failed" | "LastKnown") => {}
                 Some("Current") => {
                     ensure!(cache["objects"] == pods_of_each, "{name} has {} pods in the cache", cache["objects"]);
                     current += 1;
