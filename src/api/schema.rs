@@ -32,7 +32,7 @@ struct Schema {
     r#type: Box<str>,
     format: Box<str>,
     #[serde(deserialize_with = "in_order")]
-    properties: Box<[(Box<str>, Schema)]>,
+    properties: Properties,
     additional_properties: Option<Box<AdditionalProperties>>,
     items: Option<Box<Schema>>,
     #[serde(rename = "x-kubernetes-preserve-unknown-fields")]
@@ -48,8 +48,10 @@ enum AdditionalProperties {
     Of(Schema),
 }
 
+type Properties = Box<[(Box<str>, Schema)]>;
+
 /// A map's nodes have room for eleven entries each, and most schemas have few properties.
-fn in_order<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Box<[(Box<str>, Schema)]>, D::Error> {
+fn in_order<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Properties, D::Error> {
     BTreeMap::deserialize(input).map(|properties| properties.into_iter().collect())
 }
 

@@ -88,7 +88,7 @@ impl CellRule {
                 moment
             }
             Self::JobDuration => status_time(object, "startTime"),
-            Self::PodRestarts => last_restart(&serde_json::from_slice(object).ok()?, restart_count(cell).parse().ok()?),
+            Self::PodRestarts => last_restart(object, restart_count(cell).parse().ok()?),
         }
     }
 }
@@ -103,23 +103,26 @@ fn restart_count(cell: &str) -> &str {
 
 /// While a pod initializes, its cell is about the init containers up to the first that is unfinished. Afterwards it is about
 /// the sidecars and the containers. Releases differ on when that is, so the member's `count` has the last word.
-fn last_restart(pod: &Value, count: u64) -> Option<Timestamp> {
-    let list = |pointer: &str| pod.pointer(pointer).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+fn last_restart(pod: &[u8], count: u64) -> Option<Timestamp> {
+    let (spec, status) = (seek_field(pod, "spec").unwrap_or_default(), seek_field(pod, "status")?);
+    let list =
+        |of, key| field(of, key).and_then(|json| serde_json::from_slice::<Vec<Value>>(json).ok()).unwrap_or_default();
+    let (init_containers, init, containers) =
+        (list(spec, "initContainers"), list(status, "initContainerStatuses"), list(status, "containerStatuses"));
     let is_sidecar = |status: &Value| {
-        list("/spec/initContainers").iter().any(|it| it["name"] == status["name"] && it["restartPolicy"] == "Always")
+        init_containers.iter().any(|it| it["name"] == status["name"] && it["restartPolicy"] == "Always")
     };
     let is_done = |status: &Value| {
         let terminated = &status["state"]["terminated"];
         terminated.is_object() && terminated["exitCode"].as_i64().unwrap_or(0) == 0
             || is_sidecar(status) && status["started"] == true
     };
-    let init = list("/status/initContainerStatuses");
     let unfinished = init.iter().position(|status| !is_done(status));
     let initializing: Vec<&Value> = init[..unfinished.map_or(init.len(), |index| index + 1)].iter().collect();
     let sidecars = initializing.iter().copied().filter(|status| is_sidecar(status));
-    let running: Vec<&Value> = sidecars.chain(list("/status/containerStatuses")).collect();
+    let running: Vec<&Value> = sidecars.chain(&containers).collect();
     let is_initialized = unfinished.is_none()
-        || list("/status/conditions").iter().any(|it| it["type"] == "Initialized" && it["status"] == "True");
+        || list(status, "conditions").iter().any(|it| it["type"] == "Initialized" && it["status"] == "True");
     let candidates = if is_initialized { [running, initializing] } else { [initializing, running] };
     let restarts = |statuses: &[&Value]| {
         statuses.iter().filter_map(|status| status["restartCount"].as_u64()).fold(0, u64::saturating_add)

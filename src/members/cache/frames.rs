@@ -14,8 +14,9 @@ use super::usage::{ALLOCATION_BYTES, Held, Usage};
 
 /// Each thread keeps the last base that it decompressed, so a larger object is the base of no other.
 const MAX_SHARED_BYTES: usize = 128 << 10;
-/// What differs from a base is mostly random ids, on which a higher level gains nothing.
-const LEVEL_WITH_BASE: i32 = 1;
+/// For each frame. What differs from a base is mostly random ids, on which a higher level gains nothing. The first frame has
+/// so few that it does without a Huffman table, which would have to be built again for each row of a Table.
+const LEVELS_WITH_BASE: [i32; 2] = [-1, 1];
 
 #[derive(Clone, Copy)]
 pub enum Frame {
@@ -78,7 +79,9 @@ impl Base {
             CONTEXTS.with_borrow_mut(|contexts| {
                 self.load(frame, contexts)?;
                 let (plain, base) = (plain[frame as usize], &contexts.last_base[frame as usize].1);
-                compress(plain, |out| contexts.compressor.compress_using_dict(out, plain, base, LEVEL_WITH_BASE))
+                compress(plain, |out| {
+                    contexts.compressor.compress_using_dict(out, plain, base, LEVELS_WITH_BASE[frame as usize])
+                })
             })
         });
         Some([first?, second?]).filter(|[first, second]| first.len() + second.len() < self.held.bytes() * 2 / 3)

@@ -25,6 +25,8 @@ pub struct CachedPage {
     header: ListHeader,
     /// The objects that have not been taken. No part is empty.
     parts: VecDeque<(Chunk, Range<usize>)>,
+    /// How many of them have been prefetched.
+    prefetched: usize,
     renderer: Renderer,
     buffer: Vec<u8>,
     memory: Charge,
@@ -61,6 +63,7 @@ impl Extent {
         let mut matches = Vec::new();
         for (chunk, part) in range {
             consume_budget().await;
+            CachedObject::prefetch(&chunk[part.clone()]);
             for replicas in chunk[part].chunk_by(|a, b| Arc::ptr_eq(&a.common, &b.common)) {
                 if selection.matches_labels(&replicas[0].common) {
                     matches.extend(replicas.iter().filter(|object| selection.matches_fields(object)).cloned());
@@ -102,10 +105,11 @@ impl CachedPage {
             columns: read.form.is_table().then(|| snapshot.info.columns.clone()),
         };
         let renderer = Renderer::new(read, true, is_last_known.then_some(snapshot.last_seen));
-        Self { header, parts, renderer, buffer: Vec::new(), memory: read.memory.charge(0) }
+        Self { header, parts, prefetched: 0, renderer, buffer: Vec::new(), memory: read.memory.charge(0) }
     }
 
     fn advance(&mut self, count: usize) {
+        self.prefetched = self.prefetched.saturating_sub(count);
         if let Some((_, part)) = self.parts.front_mut() {
             part.start += count;
             if part.start == part.end {
@@ -149,8 +153,12 @@ impl ListPage for CachedPage {
         const CHEAP_ITEMS_PER_STEP: usize = 64;
         let now = Timestamp::now();
         while let Some((chunk, part)) = self.parts.front() {
+            if self.prefetched == 0 {
+                self.prefetched = part.len().min(CHEAP_ITEMS_PER_STEP);
+                CachedObject::prefetch(&chunk[part.clone()][..self.prefetched]);
+            }
             let (mut passed, mut is_found) = (0, false);
-            for object in chunk[part.clone()].iter().take(CHEAP_ITEMS_PER_STEP) {
+            for object in chunk[part.clone()].iter().take(self.prefetched) {
                 let item = CachedItem::new(object, now);
                 is_found = is_wanted(&item);
                 passed += usize::from(!is_found);

@@ -25,7 +25,7 @@ pub fn selectable_fields(path: &ResourcePath) -> [&'static [&'static str]; 2] {
     }
 }
 
-/// For each key, and then for each selectable field, the paths of its values.
+/// For each key, and then for each selectable field, the paths of its values. Each begins with a top-level field.
 #[derive(Debug, PartialEq)]
 pub struct SummaryPaths(Vec<Vec<Vec<Step>>>);
 
@@ -41,15 +41,18 @@ impl SummaryPaths {
         [summary(OWN_KEYS, own), summary(COMMON_KEYS, common)]
     }
 
-    /// A list of values for each.
-    pub fn pack(&self, object: &[u8], out: &mut Vec<u8>) {
+    /// A list of values for each. `fields` are the object's top-level keys and values.
+    pub fn pack(&self, fields: &[(Vec<u8>, &[u8])], out: &mut Vec<u8>) {
         for paths in &self.0 {
             packed::push_with(out, |values| {
                 for path in paths {
-                    any_selected(path, object, &mut |value| {
-                        packed::push(values, value.as_bytes());
-                        false
-                    });
+                    let Some((Step::Fields(names), rest)) = path.split_first() else { continue };
+                    for (_, value) in fields.iter().filter(|(key, _)| names.iter().any(|name| name.as_bytes() == key)) {
+                        any_selected(rest, value, &mut |value| {
+                            packed::push(values, value.as_bytes());
+                            false
+                        });
+                    }
                 }
             });
         }

@@ -13,7 +13,8 @@ pub fn pod(object: &Value) -> HealthResult {
     let sidecars = object.list("/spec/initContainers")?.iter().filter(|init| init["restartPolicy"] == "Always");
     let long_running: Vec<_> =
         object.list("/spec/containers")?.iter().chain(sidecars).map(|spec| &spec["name"]).collect();
-    let states = [object.list("/status/initContainerStatuses")?, object.list("/status/containerStatuses")?].concat();
+    let states: Vec<_> =
+        object.list("/status/initContainerStatuses")?.iter().chain(object.list("/status/containerStatuses")?).collect();
     let ready = states.iter().filter(|state| state["ready"] == true && long_running.contains(&&state["name"])).count();
     let (scheduling, readiness) = (object.condition("PodScheduled")?, object.condition("Ready")?);
     let mut status = match (object.string("/status/phase")?, container_error(&states)?) {
@@ -37,7 +38,7 @@ pub fn pod(object: &Value) -> HealthResult {
 
 /// The last termination and the restarts, as the end of a reason. Of several containers, one that is not ready is
 /// preferred, and then the latest.
-fn history(states: &[Value]) -> Result<String, FieldError> {
+fn history(states: &[&Value]) -> Result<String, FieldError> {
     let terminated = states.iter().filter(|state| state["lastState"]["terminated"].is_object());
     let last = terminated.max_by_key(|state| (state["ready"] != true, state.text("/lastState/terminated/finishedAt")));
     let mut history = String::new();
@@ -58,7 +59,7 @@ fn history(states: &[Value]) -> Result<String, FieldError> {
     })
 }
 
-fn container_error(states: &[Value]) -> Result<Option<String>, FieldError> {
+fn container_error(states: &[&Value]) -> Result<Option<String>, FieldError> {
     for container in states {
         let state = &container["state"];
         if !NORMAL_WAITING_REASONS.contains(&container.string("/state/waiting/reason")?) {

@@ -5,7 +5,9 @@ use super::*;
 fn check(kind: &str, cases: &str) {
     for case in cases.trim().lines() {
         let (yaml, wanted) = case.trim().split_once(" => ").unwrap();
-        let status = assess(GroupKind::parse(kind), &serde_saphyr::from_str(&format!("{{{yaml}}}")).unwrap());
+        let object: Value = serde_saphyr::from_str(&format!("{{{yaml}}}")).unwrap();
+        let status = assess(GroupKind::parse(kind), &object);
+        assert_eq!(assess_json(GroupKind::parse(kind), object.to_string().as_bytes()), status.health, "{yaml}");
         let counts = status.readiness.map(|counts| format!("{}/{} ", counts.ready, counts.desired)).unwrap_or_default();
         assert_eq!(format!("{counts}{:?}, {}", status.health, status.reason), wanted, "{yaml}");
     }

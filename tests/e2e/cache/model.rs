@@ -134,7 +134,7 @@ fn a_cached_replica_answers_as_an_uncached_one() {
             let lists = model.replicas.each_ref().map(|replica| [replica.fleet().get(PATHS[0])]);
             let is_whole = lists.iter().all(|[list]| list.status == 200 && list.header("warning").is_empty());
             let is_same = is_whole && lists[1][0].header(CACHED) == "2" && contents(&lists[0]) == contents(&lists[1]);
-            is_same.then_some(()).ok_or(lists)
+            is_same.then_some(()).ok_or(format!("{lists:?}"))
         });
         (0..4).for_each(|_| model.check_a_paged_list());
         for observer in observers.as_flattened() {
