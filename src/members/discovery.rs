@@ -25,6 +25,9 @@ const GROUPS_AT_ONCE: usize = 16;
 const MAX_LEGACY_GROUP_VERSIONS: usize = 10_000;
 /// A parsed entry takes some hundred bytes, however short its JSON is. A custom resource has about four.
 const MAX_ENTRIES: usize = 200_000;
+/// A larger document takes too long for a thread that serves requests. The usual ones stay on it, since a start would
+/// otherwise hold a thread and a document for each member at once.
+const MAX_BYTES_PARSED_INLINE: usize = 256 << 10;
 
 pub(super) struct ProbeResponse {
     pub code: StatusCode,
@@ -118,8 +121,10 @@ impl RootCache {
         }
         let mut size = Size::default();
         size.add(&response.body).map_err(|cause| failed(&cause))?;
-        // The largest document takes too long for a thread that serves requests.
-        let root = tokio::task::spawn_blocking(move || parse::root(&response.body)).await.ok().flatten();
+        let root = match response.body.len() <= MAX_BYTES_PARSED_INLINE {
+            true => parse::root(&response.body),
+            false => tokio::task::spawn_blocking(move || parse::root(&response.body)).await.ok().flatten(),
+        };
         let (discovered, is_aggregated) = match root {
             Some(Root::Aggregated(discovered)) => (discovered, true),
             Some(Root::Legacy(groups)) => {

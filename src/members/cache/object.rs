@@ -217,7 +217,7 @@ impl CachedObject {
         Parts(Parts(Parts(&self.parts).at(1)).at(index))
     }
 
-    /// Reads the start of each object's summary. Their cache misses overlap here, which makes a scan three times as fast.
+    /// Reads the start of each object's summary. Their cache misses overlap here, and would each stall the scan otherwise.
     pub fn prefetch(objects: &[Arc<Self>]) {
         let bytes =
             objects.iter().flat_map(|object| [object.parts.first(), object.parts.get(64), object.common.parts.first()]);

@@ -108,7 +108,7 @@ pub enum Next {
 
 impl Store {
     pub fn new(type_name: &str, usage: Arc<Usage>, state_changed: watch::Sender<()>) -> Self {
-        let (state, message) = (CacheState::Loading, "it waits for its turn to be listed".to_owned());
+        let (state, message) = (CacheState::Loading, "it is being listed, or waits for its turn".to_owned());
         let inner = Mutex::new(Inner { state, message, interrupted_at: Instant::now(), contents: None });
         Self { type_name: type_name.to_owned(), usage, state_changed, inner }
     }
