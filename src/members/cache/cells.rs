@@ -140,10 +140,8 @@ pub fn pack(cells: &[u8], rules: &[CellRule], object: &[u8], name: &str, out: &m
         match to_text(json).filter(|_| json.starts_with(b"\"")) {
             Some(text) if rule.is_running(&text, object) => {
                 let Some(moment) = rule.moment(&text, object) else { return true };
-                packed::push(
-                    out,
-                    &[&[SINCE], &moment.as_microsecond().to_le_bytes()[..], restart_count(&text).as_bytes()].concat(),
-                );
+                let count = if *rule == CellRule::PodRestarts { restart_count(&text) } else { "" };
+                packed::push(out, &[&[SINCE], &moment.as_microsecond().to_le_bytes()[..], count.as_bytes()].concat());
             }
             Some(Cow::Borrowed(text)) if text == name => packed::push(out, &[NAME]),
             _ => packed::push(out, json),
