@@ -9,7 +9,7 @@ pub enum CacheError {
     #[error("kubefan's own credential must be allowed to list and watch the type in all namespaces: {0}")]
     Forbidden(MemberError),
     #[error("it needs about {} KiB, for which --cache-memory has no room", bytes.div_ceil(1024))]
-    DoesNotFit { bytes: usize },
+    DoesNotFit { bytes: usize, loaded: usize },
     #[error("{0}")]
     Unsupported(&'static str),
     /// The objects must be listed again.

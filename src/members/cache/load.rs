@@ -48,7 +48,7 @@ impl Loader {
         let _turn = self.turns.acquire().await;
         let least_bytes = count.saturating_sub(known.count).saturating_mul(TYPICAL_OBJECT_BYTES);
         if least_bytes > 0 && !self.usage.has_room_to_load(least_bytes) {
-            return Err(CacheError::DoesNotFit { bytes: count.saturating_mul(TYPICAL_OBJECT_BYTES) });
+            return Err(CacheError::DoesNotFit { bytes: count.saturating_mul(TYPICAL_OBJECT_BYTES), loaded: 0 });
         }
         let (read, selectors, started) = (own_request(&info.served.path), Arc::default(), Timestamp::now());
         let (mut objects, mut reused, mut has_cells) = (SortedObjects::default(), 0, info.cell_rules.is_some());
@@ -74,7 +74,7 @@ impl Loader {
                 objects.push(object);
                 if same.is_none() && !self.usage.has_room_to_load(0) {
                     let bytes = (objects.bytes / objects.count).saturating_mul(count.max(objects.count));
-                    return Err(CacheError::DoesNotFit { bytes });
+                    return Err(CacheError::DoesNotFit { bytes, loaded: objects.count });
                 }
                 // The objects that follow are worth the wait for a better dictionary.
                 if let Some(training) = self.dictionaries.train_if_due() {

@@ -30,8 +30,7 @@ const MIN_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 /// An attempt that was current for this long ends the backoff.
 const STABLE_TIME: Duration = Duration::from_secs(10);
-/// A type that did not fit may have shrunk, so it is tried after this long in any case.
-const RETRY_WITHOUT_ROOM: Duration = Duration::from_secs(600);
+const MAX_WAIT_FOR_ROOM: Duration = Duration::from_secs(3600);
 const CHECK_INTERVAL: Duration = Duration::from_secs(40);
 const QUIET_TIME: Duration = Duration::from_secs(1);
 const MAX_LAG: Duration = Duration::from_secs(5);
@@ -51,6 +50,7 @@ pub struct Reflector {
 #[derive(Default)]
 struct Attempts {
     must_list: bool,
+    was_forbidden: bool,
     current_since: Option<Instant>,
 }
 
@@ -72,7 +72,7 @@ impl Reflector {
     }
 
     async fn attempt_and_wait(&self, client: &MemberClient, attempts: &mut Attempts, backoff: &mut Duration) {
-        let (health, changed) = (client.health.current(), client.health.changed());
+        let (changed, health) = (client.health.changed(), client.health.current());
         if !health.ready {
             if health.is_credential_rejected() {
                 self.store.clear();
@@ -94,6 +94,7 @@ impl Reflector {
         }
         self.store.seen_at(client.health.last_ready());
         attempts.must_list |= matches!(error, CacheError::Outdated(_));
+        attempts.was_forbidden = matches!(error, CacheError::Forbidden(_));
         let had_objects = self.report(&error);
 
         let changed = client.health.changed();
@@ -102,24 +103,20 @@ impl Reflector {
             _ if !client.health.current().ready => {}
             // The former objects may have been what took the room.
             CacheError::DoesNotFit { .. } if had_objects => sleep(delay).await,
-            CacheError::DoesNotFit { bytes } => self.wait_for_room(client, bytes, delay).await,
+            CacheError::DoesNotFit { bytes, loaded } => self.wait_for_room(bytes, loaded, delay).await,
             CacheError::Interrupted(MemberError { retry_after: Some(asked), .. }) => sleep(delay.max(asked)).await,
             CacheError::Unsupported(_) => _ = timeout(MAX_BACKOFF, changed).await,
             _ => _ = timeout(delay, changed).await,
         }
     }
 
-    /// Until there is room for `bytes`, or the member has fewer objects. `delay` is the time between two looks.
-    async fn wait_for_room(&self, client: &MemberClient, bytes: usize, delay: Duration) {
-        let count = async || Box::pin(progress(client, &self.resolve(client).ok()?)).await.ok()?.count;
-        let (deadline, before) = (Instant::now() + RETRY_WITHOUT_ROOM, count().await);
-        let mut delay = delay;
-        while Instant::now() < deadline {
-            sleep(delay).await;
-            delay = (delay * 2).min(MAX_BACKOFF);
-            if self.loader.usage.has_room_to_load(bytes + bytes / 4) || count().await < before {
-                return;
-            }
+    /// Until there is room for `bytes`. The type may also have shrunk, which only a load shows. So the wait ends in any case,
+    /// after a second for each object that the last one loaded in vain.
+    async fn wait_for_room(&self, bytes: usize, loaded: usize, delay: Duration) {
+        let deadline = Instant::now() + Duration::from_secs(loaded as u64).min(MAX_WAIT_FOR_ROOM);
+        sleep(delay).await;
+        while Instant::now() < deadline && !self.loader.usage.has_room_to_load(bytes + bytes / 4) {
+            sleep(QUIET_TIME).await;
         }
     }
 
@@ -161,6 +158,10 @@ impl Reflector {
     /// Ends only with an error.
     async fn attempt(&self, client: &MemberClient, attempts: &mut Attempts) -> Result<(), CacheError> {
         let (info, mut target) = Box::pin(describe(client, self.resolve(client)?)).await?;
+        // A credential that may list and not watch would otherwise load everything at each attempt.
+        if attempts.was_forbidden {
+            drop(client.watch(&own_request(&info.served.path), &Arc::default(), &target.version.to_string()).await?);
+        }
         // A version that went back means a restored etcd, in which the same version may be another object.
         let known = self.store.latest().filter(|known| *known.info == info && known.version <= target.version);
         let (info, version) = match known {
@@ -303,7 +304,7 @@ impl Reflector {
         self.store.apply(version, changes);
         drop(dictionaries.train_if_due());
         if has_grown && usage.is_exceeded() {
-            return Err(CacheError::DoesNotFit { bytes: self.store.status().bytes });
+            return Err(CacheError::DoesNotFit { bytes: self.store.status().bytes, loaded: 0 });
         }
         Ok(version)
     }

@@ -15,6 +15,11 @@ fn member_with_a_silent_watch() -> Scripted {
     member
 }
 
+/// The cache's other lists are of one object.
+fn loads(member: &Scripted) -> usize {
+    member.calls("/pods").iter().filter(|call| !matches!(call.parameter("limit"), "" | "1")).count()
+}
+
 #[test]
 fn names_live_reads_and_later_versions_go_to_the_member() {
     let member = member_with_a_silent_watch();
@@ -74,6 +79,17 @@ fn a_member_whose_watch_fails_is_read_live() {
 }
 
 #[test]
+fn a_credential_that_may_not_watch_does_not_load_again_and_again() {
+    let member = Scripted::with_pods(&["a"]);
+    member.on(|call| call.is_watch().then(|| Answer::failure(403, "Forbidden", "cannot watch")));
+    let server = hub().sandbox("--cache pods");
+    server.add("east", &member);
+    eventually("several attempts", || member.calls("/pods").iter().filter(|call| call.is_watch()).count() >= 4);
+    assert_eq!(loads(&member), 1);
+    assert_eq!(wait_for_state(&server, "east", "Forbidden")["objects"], 0);
+}
+
+#[test]
 fn the_cluster_says_why_a_type_is_not_cached() {
     let member = Scripted::with_pods(&["a", "b"]);
     let server = hub().sandbox("--cache pods,widgets,configmaps,configmaps.v1");
@@ -100,7 +116,6 @@ fn the_cluster_says_why_a_type_is_not_cached() {
 fn a_new_credential_keeps_the_objects_and_leaving_frees_them() {
     let member = Scripted::with_pods(&["a"]);
     let server = caching("pods", &[("east", &member)]);
-    let loads = || member.calls("/pods").iter().filter(|call| call.parameter("limit").len() > 1).count();
     server.write(&Record::new("east", &member.with_token("rotated")));
     eventually("a watch with the new token", || {
         member.calls("/pods").iter().any(|call| call.is_watch() && call.header("authorization").ends_with("rotated"))
@@ -108,7 +123,7 @@ fn a_new_credential_keeps_the_objects_and_leaving_frees_them() {
     member.put("pods", json!({"metadata": {"namespace": "shop", "name": "a", "labels": {"new": "yes"}}}));
     wait_for_state(&server, "east", "Current");
     eventually_eq(|| server.fleet().get(&format!("{SHOP_PODS}?labelSelector=new=yes")).names(), ["a@east"]);
-    assert_eq!(loads(), 1);
+    assert_eq!(loads(&member), 1);
 
     let held = metric(&server, "kubefan_cache_bytes", &[]);
     server.unjoin("east");
