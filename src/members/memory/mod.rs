@@ -62,6 +62,7 @@ struct UserAccounts {
 struct UserUsage {
     charged: AtomicUsize,
     waiting: AtomicUsize,
+    shed: AtomicU64,
 }
 
 pub struct MemoryAccount {
@@ -166,6 +167,7 @@ impl MemoryBudget {
             tracing::debug!(user = ?account.user, bytes = charged, "shedding a request");
             account.is_shed.store(true, Relaxed);
             account.abort.cancel();
+            account.usage.shed.fetch_add(1, Relaxed);
             self.shed.fetch_add(1, Relaxed);
             bytes = bytes.saturating_sub(charged);
             if bytes == 0 {
@@ -210,6 +212,7 @@ impl MemoryAccount {
 
     async fn wait_for_room(self: &Arc<Self>, bytes: usize, mut refusal: OverBudget) -> Result<Reservation, OverBudget> {
         let (waiting, deadline) = (Waiting::new(&self.usage), Instant::now() + MAX_WAIT);
+        let shed_before = self.usage.shed.load(Relaxed);
         while waiting.position < MAX_WAITING_PER_USER && Instant::now() < deadline {
             let budget = &self.budget;
             match refusal {
@@ -222,6 +225,10 @@ impl MemoryAccount {
                 }
             }
             sleep(WAIT_STEP).await;
+            // Otherwise a user who reads nothing replaces her shed requests without end, and is never told to slow down.
+            if self.usage.shed.load(Relaxed) != shed_before {
+                break;
+            }
             match self.try_reserve(bytes) {
                 Ok(reservation) => return Ok(reservation),
                 Err(error) => refusal = error,

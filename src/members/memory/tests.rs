@@ -66,6 +66,22 @@ async fn a_full_budget_sheds_the_largest_stalled_request_and_never_one_that_is_r
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_request_is_not_admitted_in_place_of_its_own_users_shed_one_but_her_next_try_is() {
+    let budget = MemoryBudget::new(1000);
+    let [unread, his, others] = ["alice", "bob", "carol"].map(|user| account(&budget, user));
+    let (held, _read) = (unread.charge(300), [his.charge(350), others.charge(350)]);
+    unread.set_unread(true);
+
+    let next = account(&budget, "alice");
+    let (reservation, ()) = tokio::join!(next.reserve(100), async {
+        unread.abort.cancelled().await;
+        drop(held);
+    });
+    assert_eq!(reservation.err(), Some(OverBudget::Server));
+    assert!(account(&budget, "alice").reserve(100).await.is_ok());
+}
+
+#[tokio::test(start_paused = true)]
 async fn requests_that_outgrow_their_users_share_are_shed_once_they_stall() {
     let budget = MemoryBudget::new(1000);
     let [hers, his] = ["alice", "bob"].map(|user| account(&budget, user));
