@@ -25,4 +25,5 @@ pub mod table;
 pub mod text;
 pub mod user;
 pub mod verbs;
+pub mod version;
 pub mod watch;

@@ -14,13 +14,6 @@ pub fn version(view: &FleetView) -> Option<Arc<Value>> {
     oldest.or(view.context.hub.as_ref())?.current().version.clone()
 }
 
-/// Major, minor and patch.
 pub(super) fn release(member: &Member) -> Vec<u32> {
-    member
-        .health()
-        .git_version()
-        .split(|c: char| !c.is_ascii_digit())
-        .filter_map(|number| number.parse().ok())
-        .take(3)
-        .collect()
+    crate::api::version::release(member.health().git_version())
 }

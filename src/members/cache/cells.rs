@@ -12,6 +12,7 @@ use crate::api::json_parts::{any_element, exact, field, seek_field, to_text};
 use crate::api::json_path::{self, Step, any_selected};
 use crate::api::path::ResourcePath;
 use crate::api::table::Columns;
+use crate::api::version::release;
 
 /// No JSON begins with these bytes. The second is followed by microseconds, and by the count of restarts if there is one.
 const NAME: u8 = 1;
@@ -23,12 +24,15 @@ pub enum CellRule {
     /// The time since the first of these that the object has.
     Since(Vec<Vec<Step>>),
     JobDuration,
-    PodRestarts,
+    PodRestarts {
+        /// Before Kubernetes 1.28, the time is of any container's last restart, even if the count leaves that one out.
+        is_of_any_container: bool,
+    },
 }
 
 impl CellRule {
     /// `None` for a type that kube-apiserver itself does not print.
-    pub fn of_built_in(path: &ResourcePath, columns: &Columns) -> Option<Vec<Self>> {
+    pub fn of_built_in(path: &ResourcePath, columns: &Columns, server_version: &str) -> Option<Vec<Self>> {
         if path.group.contains('.') && !path.group.ends_with(".k8s.io") {
             return None;
         }
@@ -40,7 +44,9 @@ impl CellRule {
             (_, "Created At") => Some(Self::Fixed),
             _ if is_date => None,
             (_, "Age") => Self::since(&["metadata.creationTimestamp"]),
-            ("pods", "Restarts") => Some(Self::PodRestarts),
+            ("pods", "Restarts") => {
+                Some(Self::PodRestarts { is_of_any_container: release(server_version) < vec![1, 28] })
+            }
             ("jobs", "Duration") => Some(Self::JobDuration),
             ("cronjobs", "Last Schedule") => Self::since(&["status.lastScheduleTime"]),
             ("events", "First Seen") => Self::since(&[first, "eventTime"]),
@@ -71,7 +77,7 @@ impl CellRule {
             Self::Fixed => false,
             Self::Since(_) => is_age || cell == "<invalid>" && self.moment(cell, object).is_some(),
             Self::JobDuration => !cell.is_empty() && status_time(object, "completionTime").is_none(),
-            Self::PodRestarts => cell.ends_with(" ago)"),
+            Self::PodRestarts { .. } => cell.ends_with(" ago)"),
         }
     }
 
@@ -88,7 +94,9 @@ impl CellRule {
                 moment
             }
             Self::JobDuration => status_time(object, "startTime"),
-            Self::PodRestarts => last_restart(object, restart_count(cell).parse().ok()?),
+            Self::PodRestarts { is_of_any_container } => {
+                last_restart(object, restart_count(cell).parse().ok()?, *is_of_any_container)
+            }
         }
     }
 }
@@ -103,7 +111,7 @@ fn restart_count(cell: &str) -> &str {
 
 /// While a pod initializes, its cell is about the init containers up to the first that is unfinished. Afterwards it is about
 /// the sidecars and the containers. Releases differ on when that is, so the member's `count` has the last word.
-fn last_restart(pod: &[u8], count: u64) -> Option<Timestamp> {
+fn last_restart(pod: &[u8], count: u64, is_of_any_container: bool) -> Option<Timestamp> {
     let (spec, status) = (seek_field(pod, "spec").unwrap_or_default(), seek_field(pod, "status")?);
     let list =
         |of, key| field(of, key).and_then(|json| serde_json::from_slice::<Vec<Value>>(json).ok()).unwrap_or_default();
@@ -123,12 +131,14 @@ fn last_restart(pod: &[u8], count: u64) -> Option<Timestamp> {
     let running: Vec<&Value> = sidecars.chain(&containers).collect();
     let is_initialized = unfinished.is_none()
         || list(status, "conditions").iter().any(|it| it["type"] == "Initialized" && it["status"] == "True");
-    let candidates = if is_initialized { [running, initializing] } else { [initializing, running] };
+    let candidates = if is_initialized { [&running, &initializing] } else { [&initializing, &running] };
     let restarts = |statuses: &[&Value]| {
         statuses.iter().filter_map(|status| status["restartCount"].as_u64()).fold(0, u64::saturating_add)
     };
     let counted = candidates.into_iter().find(|statuses| restarts(statuses) == count)?;
-    counted.iter().filter_map(|status| status["lastState"]["terminated"]["finishedAt"].as_str()?.parse().ok()).max()
+    let uncounted = if is_of_any_container { &initializing[..] } else { &[] };
+    let statuses = counted.iter().chain(uncounted);
+    statuses.filter_map(|status| status["lastState"]["terminated"]["finishedAt"].as_str()?.parse().ok()).max()
 }
 
 /// Returns false if a cell tells elapsed time, and the object does not show since when.
@@ -140,7 +150,7 @@ pub fn pack(cells: &[u8], rules: &[CellRule], object: &[u8], name: &str, out: &m
         match to_text(json).filter(|_| json.starts_with(b"\"")) {
             Some(text) if rule.is_running(&text, object) => {
                 let Some(moment) = rule.moment(&text, object) else { return true };
-                let count = if *rule == CellRule::PodRestarts { restart_count(&text) } else { "" };
+                let count = if matches!(rule, CellRule::PodRestarts { .. }) { restart_count(&text) } else { "" };
                 packed::push(out, &[&[SINCE], &moment.as_microsecond().to_le_bytes()[..], count.as_bytes()].concat());
             }
             Some(Cow::Borrowed(text)) if text == name => packed::push(out, &[NAME]),

@@ -85,7 +85,7 @@ pub async fn describe(client: &MemberClient, served: ServedType) -> Result<(Type
     let (header, _) = list_one(client, &read).await?;
     let crd = if path.group.contains('.') { crd(client, path).await? } else { None };
     let cell_rules = match &crd {
-        None => CellRule::of_built_in(path, &progress.columns),
+        None => CellRule::of_built_in(path, &progress.columns, &served.server_version),
         Some(crd) => crd.spec.versions.iter().find(|version| version.name == path.version).and_then(|version| {
             let paths: Vec<String> = version.additional_printer_columns.iter().map(|it| it.json_path.clone()).collect();
             CellRule::of_custom_resource(&paths, &progress.columns)

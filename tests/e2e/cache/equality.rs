@@ -202,6 +202,8 @@ fn every_form_equals_the_members_own() {
 
 #[test]
 #[ignore = "repeats a long test: run by `cargo xtask test-extra`"]
-fn every_form_equals_the_members_own_on_the_oldest_release() {
-    compare_with(ClusterConfig::new("east").version(Version::V1_24).start());
+fn every_form_equals_the_members_own_on_older_releases() {
+    for version in [Version::V1_24, Version::V1_29] {
+        compare_with(ClusterConfig::new("east").version(version).start());
+    }
 }
