@@ -54,16 +54,27 @@ fn k9s_finds_the_users_of_an_object_in_its_own_cluster() {
 #[test]
 #[ignore = "needs k9s: run by `cargo xtask test-extra`"]
 fn k9s_xray_resolves_every_reference_of_a_deployment_in_its_own_cluster() {
+    // The other rows are the root, the namespace and the container, whose names are never qualified.
+    let objects = |k9s: &Terminal| -> BTreeSet<String> {
+        let tree = rows(&k9s.shows(&["Xray", "web-config", "web-password", "web-data"]));
+        tree.into_iter().filter(|row| row.contains("/web")).collect()
+    };
     let xray = |api: &Client| {
         let k9s = k9s(api, "deployments");
         k9s.shows(&["READY", "web"]);
         k9s.press(": 'xray deploy shop' Enter");
         k9s
     };
+    let mut wanted = BTreeSet::new();
     for member in &shops().members {
-        println!("{}", xray(&member.cluster).shows(&["web-config"]));
+        let on_member = objects(&xray(&member.cluster));
+        // The Deployment, its pod, and the pod's ServiceAccount, ConfigMap, Secret and claim.
+        assert_eq!(on_member.len(), 6, "{on_member:#?}");
+        for row in on_member {
+            let (name, status) = row.split_at(row.find(['(', ' ']).unwrap_or(row.len()));
+            wanted.insert(format!("{}{status}", member.qualified(name)));
+        }
     }
     let on_fleet = xray(&fleet());
-    println!("{}", on_fleet.shows(&["web-config"]));
-    eventually_eq(|| 1, 1);
+    eventually_eq(|| objects(&on_fleet), wanted);
 }
