@@ -120,10 +120,12 @@ fn the_hubs_openapi_gains_our_types_and_stays_sound() {
     eventually("the hub to merge our OpenAPI", || pair.hub.get("/openapi/v2").text().contains("proxy.kubefan.io"));
     let merged = pair.hub.get("/openapi/v2").ok();
     assert_references_resolve(&merged, &merged);
+    // Over HTTP/1 the client hangs up at the last byte. If the hub's handler has yet to return, it logs an abort.
+    let hub = pair.hub.with_http2();
     for group in ["proxy", "fleet"] {
         let path = format!("/openapi/v3/apis/{group}.kubefan.io/v1alpha1");
-        eventually_eq(|| pair.hub.get(&path).status, 200);
-        let document = pair.hub.get(&path).ok();
+        eventually_eq(|| hub.get(&path).status, 200);
+        let document = hub.get(&path).ok();
         assert_references_resolve(&document, &document);
     }
     assert_mentions(&pair.hub.kubectl("explain clusters.status").clean(), &["orphanedGroups"]);
