@@ -23,6 +23,8 @@ const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 const PROTOBUF_V2: &str = "application/com.github.proto-openapi.spec.v2@v1.0+protobuf";
 /// One member is asked for each different catalog, up to this many.
 const MAX_ASKED: usize = 16;
+/// kube-apiserver builds a document when it is first asked for, which takes seconds. kubectl waits 32 s.
+const BUILD_FACTOR: u32 = 5;
 
 type Parts = BTreeMap<String, Box<RawValue>>;
 
@@ -47,7 +49,8 @@ fn representatives(view: &FleetView) -> Vec<&Arc<Member>> {
 async fn fetch(view: &FleetView, member: &Member, path: &str, accept: &str) -> Result<Vec<u8>, FleetError> {
     let timeout = view.context.member_timeout;
     let read = async {
-        let body = member.client.get(view.authorizer.user(), path, accept, RequestClass::Regular, timeout).await?;
+        let user = view.authorizer.user();
+        let body = member.client.get(user, path, accept, RequestClass::Regular, timeout * BUILD_FACTOR).await?;
         body.read_to_end(MAX_DOCUMENT_BYTES, timeout * STALL_FACTOR).await
     };
     read.instrument(member.span()).await.map_err(|error| FleetError::of_member(member.name(), error))
@@ -63,10 +66,13 @@ pub async fn openapi_v2(view: &FleetView, as_protobuf: bool) -> Result<Vec<u8>, 
 /// The group versions that have a v3 document, as in `apis/apps/v1`.
 pub async fn openapi_v3_paths(view: &FleetView) -> Result<Vec<String>, FleetError> {
     view.check_any_is_ready()?;
-    let indexes = join_all(
+    let mut indexes = join_all(
         representatives(view).into_iter().take(MAX_ASKED).map(|member| fetch(view, member, "/openapi/v3", JSON)),
     )
     .await;
+    if indexes.iter().all(Result::is_err) {
+        indexes.pop().transpose()?;
+    }
     let indexes = indexes.iter().flatten().filter_map(|index| serde_json::from_slice::<Specification>(index).ok());
     let described: BTreeSet<String> = indexes.flat_map(|index| index.paths.into_keys()).collect();
     let catalog = catalog(view, None);

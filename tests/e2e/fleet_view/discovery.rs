@@ -1,5 +1,7 @@
 //! What kubefan says that it serves, to the hub and to clients.
 
+use std::time::Duration;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
@@ -8,6 +10,7 @@ use xtask::{Answer, Client, Cluster, Discovery, Protocol, Scripted, Type, eventu
 
 use super::real_pair::{real_pair, view};
 use super::setup::*;
+use crate::shared::hub;
 
 fn aggregated(client: &Client, version: &str) -> Client {
     client
@@ -198,4 +201,22 @@ fn a_group_with_no_resources_or_an_empty_answer_is_left_out() {
     }
     let reported = server.wait_until_ready("east")["status"]["orphanedGroups"].take();
     assert_eq!(reported, json!(["hollow.example.com/v1", "mute.example.com/v1"]));
+}
+
+#[test]
+fn a_member_may_take_longer_over_its_openapi_and_one_that_fails_is_named() {
+    let (server, member) = (hub().sandbox("--member-timeout 2s"), Scripted::start());
+    server.add("east", &member);
+    let paths = ["/openapi/v2", "/openapi/v3", "/openapi/v3/api/v1"];
+    member.on(|call| {
+        let document = Answer::json(&json!({"paths": {"api/v1": {}}}));
+        call.path.starts_with("/openapi/").then(|| document.after(tokio::time::sleep(Duration::from_millis(2500))))
+    });
+    for path in paths {
+        assert!(server.fleet().get(path).ok()["paths"]["api/v1"].is_object(), "{path}");
+    }
+    member.on(|call| call.path.starts_with("/openapi/").then(|| Answer::failure(503, "ServiceUnavailable", "busy")));
+    for path in paths {
+        assert_mentions(&server.fleet().get(path).refused(503), &["east"]);
+    }
 }
