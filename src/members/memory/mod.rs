@@ -19,6 +19,8 @@ use tokio_util::sync::CancellationToken;
 
 /// A request is stalled once its caller has read nothing for this long.
 const STALLED_AFTER: Duration = Duration::from_secs(1);
+/// After one of a user's requests is shed, she is refused for this long, unless she reads the rest.
+const REFUSED_AFTER_SHEDDING: Duration = Duration::from_secs(5);
 /// A dashboard asks for many lists at once, and they end soon. So a few of one user's requests may wait for room.
 const MAX_WAIT: Duration = Duration::from_secs(2);
 const MAX_WAITING_PER_USER: usize = 16;
@@ -62,7 +64,13 @@ struct UserAccounts {
 struct UserUsage {
     charged: AtomicUsize,
     waiting: AtomicUsize,
-    shed: AtomicU64,
+    last_shed: Mutex<Option<Instant>>,
+}
+
+impl UserUsage {
+    fn last_shed(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.last_shed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 pub struct MemoryAccount {
@@ -167,7 +175,7 @@ impl MemoryBudget {
             tracing::debug!(user = ?account.user, bytes = charged, "shedding a request");
             account.is_shed.store(true, Relaxed);
             account.abort.cancel();
-            account.usage.shed.fetch_add(1, Relaxed);
+            *account.usage.last_shed() = Some(Instant::now());
             self.shed.fetch_add(1, Relaxed);
             bytes = bytes.saturating_sub(charged);
             if bytes == 0 {
@@ -203,6 +211,11 @@ impl MemoryBudget {
 impl MemoryAccount {
     /// Makes room by shedding stalled requests, or waits briefly for it. No request is too large ever to be admitted.
     pub async fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation, OverBudget> {
+        // Otherwise a user who reads nothing replaces her shed requests without end, and is never told to slow down.
+        let was_just_shed = self.usage.last_shed().is_some_and(|shed| shed.elapsed() < REFUSED_AFTER_SHEDDING);
+        if was_just_shed && self.has_stalled_user() {
+            return Err(OverBudget::User);
+        }
         let bytes = bytes.min(self.budget.share() / 2);
         match self.try_reserve(bytes) {
             Ok(reservation) => Ok(reservation),
@@ -212,12 +225,12 @@ impl MemoryAccount {
 
     async fn wait_for_room(self: &Arc<Self>, bytes: usize, mut refusal: OverBudget) -> Result<Reservation, OverBudget> {
         let (waiting, deadline) = (Waiting::new(&self.usage), Instant::now() + MAX_WAIT);
-        let shed_before = self.usage.shed.load(Relaxed);
+        let shed_before = *self.usage.last_shed();
         while waiting.position < MAX_WAITING_PER_USER && Instant::now() < deadline {
             let budget = &self.budget;
             match refusal {
                 // Her own unread responses hold her share, and waiting will not free them.
-                OverBudget::User if budget.accounts_of(Some(&self.user)).iter().any(|it| it.is_stalled()) => break,
+                OverBudget::User if self.has_stalled_user() => break,
                 OverBudget::User => {}
                 OverBudget::Server => {
                     let needed = (budget.charged() + bytes).saturating_sub(budget.capacity());
@@ -225,8 +238,8 @@ impl MemoryAccount {
                 }
             }
             sleep(WAIT_STEP).await;
-            // Otherwise a user who reads nothing replaces her shed requests without end, and is never told to slow down.
-            if self.usage.shed.load(Relaxed) != shed_before {
+            // The room came from one of her own requests.
+            if *self.usage.last_shed() != shed_before {
                 break;
             }
             match self.try_reserve(bytes) {
@@ -279,6 +292,11 @@ impl MemoryAccount {
     fn is_stalled(&self) -> bool {
         let since = *self.unread_since.lock().unwrap_or_else(PoisonError::into_inner);
         since.is_some_and(|since| since.elapsed() >= STALLED_AFTER)
+    }
+
+    fn has_stalled_user(&self) -> bool {
+        let accounts = self.budget.accounts_of(Some(&self.user));
+        accounts.iter().any(|account| account.is_stalled() && !account.is_shed())
     }
 
     fn counters(&self) -> [&AtomicUsize; 3] {

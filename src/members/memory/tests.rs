@@ -110,3 +110,24 @@ async fn a_process_that_is_too_large_admits_nothing_more_whatever_was_charged() 
 async fn a_request_whose_estimate_is_above_the_budget_is_still_admitted_alone() {
     assert!(account(&MemoryBudget::new(1000), "alice").reserve(5000).await.is_ok());
 }
+
+#[tokio::test(start_paused = true)]
+async fn room_made_by_shedding_does_not_go_to_the_same_user_while_she_leaves_more_unread() {
+    let budget = MemoryBudget::new(1000);
+    let [large, small] = ["alice"; 2].map(|user| account(&budget, user));
+    let (shed, _held) = (large.charge(500), small.charge(100));
+    large.set_unread(true);
+    small.set_unread(true);
+    sleep(STALLED_AFTER).await;
+    budget.enforce(0);
+    assert_eq!((large.is_shed(), small.is_shed()), (true, false));
+    drop((shed, large));
+
+    assert_eq!(account(&budget, "alice").reserve(100).await.err(), Some(OverBudget::User));
+    assert!(account(&budget, "bob").reserve(100).await.is_ok());
+    small.set_unread(false);
+    assert!(account(&budget, "alice").reserve(100).await.is_ok());
+    small.set_unread(true);
+    sleep(REFUSED_AFTER_SHEDDING).await;
+    assert!(account(&budget, "alice").reserve(100).await.is_ok());
+}
