@@ -21,6 +21,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # Grants, and the roles that they name.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [list, watch]
   # The server keeps its own caBundles right.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]

@@ -22,6 +22,9 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [list, watch]
   {{- if not .Values.certManager }}
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
