@@ -28,6 +28,8 @@ pub const ACCESS_ANNOTATION: &str = "kubefan.io/access";
 pub const WITH_SECRETS_ANNOTATION: &str = "kubefan.io/with-secrets";
 pub const IDENTITY_PREFIX_ANNOTATION: &str = "kubefan.io/identity-prefix";
 pub const AGENT_ANNOTATION: &str = "kubefan.io/agent";
+/// The ServiceAccount on the hub that `join` made for the record's token, and for no other.
+pub const AGENT_ACCOUNT_ANNOTATION: &str = "kubefan.io/agent-account";
 pub const CLUSTER_UID_ANNOTATION: &str = "kubefan.io/cluster-uid";
 pub const PROVIDER_ANNOTATION: &str = "kubefan.io/credential-provider";
 pub const PROVIDER_CLUSTER_ANNOTATION: &str = "kubefan.io/provider-cluster-name";

@@ -8,6 +8,7 @@ use serde_json::{Map, json};
 use super::api::{ApiClient, text};
 use super::flags::hub::{HubFlags, InstalledNamespaceFlag, dns_label};
 use super::flags::label::LabelEdit;
+use super::membership::advice::AccessAdvice;
 use super::membership::record::Record;
 use super::output::terminal::info;
 use crate::api::names::PROXY_PATH;
@@ -54,9 +55,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let edits: Map<_, _> = args.labels.into_iter().map(|edit| (edit.key, json!(edit.value))).collect();
     let patched = hub.merge_patch(&record.path(), &json!({"metadata": {"labels": edits}})).await;
-    let labels = Record::from(patched.with_context(|| format!("cannot label {name}"))?).labels();
-    let labels: Vec<_> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let record = Record::from(patched.with_context(|| format!("cannot label {name}"))?);
+    let labels: Vec<_> = record.labels().iter().map(|(key, value)| format!("{key}={value}")).collect();
     info(format!("{name} has {}", if labels.is_empty() { "no labels".to_owned() } else { labels.join(", ") }));
+    AccessAdvice { hub: &hub, namespace: &namespace, member: None, record: &record }.warn_of_grants().await;
     Ok(ExitCode::SUCCESS)
 }
 

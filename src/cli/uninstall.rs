@@ -11,6 +11,7 @@ use super::installation::manifests::{self, Manifests};
 use super::installation::registration::Registration;
 use super::installation::{delete_objects, grants, import_roles, list_rbac};
 use super::membership::record::Record;
+use super::membership::removal::revoke_all;
 use super::output::terminal::{info, warn};
 use crate::api::names;
 
@@ -18,7 +19,7 @@ use crate::api::names;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Also delete the member records, their agents' accounts, the named fleets and their grants, and the namespace if `install` made it
+    /// Also revoke the members' tokens, and delete their records, their agents' accounts, the named fleets and their grants, and the namespace if `install` made it
     #[arg(long)]
     purge: bool,
 
@@ -79,9 +80,8 @@ async fn purge(hub: &ApiClient, namespace_object: &Value, records: &[Value]) -> 
     let mut objects: Vec<Value> = records.iter().map(|it| namespaced("Secret", text(it, "/metadata/name"))).collect();
     objects.push(namespaced("ConfigMap", names::FLEETS_CONFIG_MAP));
     objects.push(namespaced("ConfigMap", names::AGENTS_CONFIG_MAP));
-    for account in records.iter().filter_map(|record| Record::from(record.clone()).account_on_hub(namespace)) {
-        account.remove(hub).await?;
-    }
+    let members: Vec<Record> = records.iter().cloned().map(Record::from).collect();
+    revoke_all(hub, namespace, &members).await?;
     delete_objects(hub, &objects).await?;
     if !manifests::is_managed(namespace_object) {
         info(format!("The namespace {namespace} was kept, since kubefan did not make it."));
@@ -92,7 +92,7 @@ async fn purge(hub: &ApiClient, namespace_object: &Value, records: &[Value]) -> 
     }
     info("kubefan is uninstalled.");
     if !records.is_empty() {
-        warn("accounts on the members remain: remove each with `kubefan unjoin NAME --member-kubeconfig FILE`");
+        warn("accounts on the members remain: the warnings above say how to remove each");
     }
     Ok(())
 }

@@ -10,9 +10,10 @@ use super::flags::hub::{HubFlags, InstalledNamespaceFlag, dns_label};
 use super::membership::account::{self, Account, DEFAULT_NAMESPACE};
 use super::membership::kubeconfig::member_endpoint;
 use super::membership::record::Record;
+use super::membership::removal::{leave_member, revoke_agent_tokens};
 use super::output::terminal::{error_chain, info, warn};
 
-/// Remove a member's record from the hub, and optionally its account from the member
+/// Remove a member's record from the hub and revoke its token, and optionally remove its account from the member
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -20,7 +21,7 @@ pub struct Args {
     #[arg(value_parser = dns_label)]
     name: String,
 
-    /// A kubeconfig of the member's administrator, with which to remove the account and revoke its token
+    /// A kubeconfig of the member's administrator, with which to remove the account and the agent
     #[arg(long, value_name = "FILE")]
     member_kubeconfig: Option<PathBuf>,
 
@@ -38,7 +39,7 @@ pub struct Args {
 const EXAMPLES: &str = "\
 Examples:
   kubefan unjoin east --member-kubeconfig east.kubeconfig
-  kubefan unjoin east    # the cluster is gone";
+  kubefan unjoin east    # revokes the token, and lists what is left";
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let member = match (args.member_kubeconfig.as_deref(), args.member_context.as_deref()) {
@@ -64,14 +65,15 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => None,
     };
 
-    // The record goes before the member's account, so that the server never holds a revoked token. It goes after the
-    // agent's account on the hub, so that a repeat can still find that.
     for record in &records {
-        if let Some(account) = record.account_on_hub(namespace) {
-            account.remove(&hub).await.with_context(|| format!("cannot revoke the token of {name}'s agent"))?;
-            info(format!("Removed the agent's account on the hub, {namespace}/{}", account.name));
+        let cannot_remove = || format!("cannot remove the record of {name}");
+        // The record goes last, since it holds the means to revoke. A caller who may not delete it must revoke nothing.
+        hub.delete(&format!("{}?dryRun=All", record.path())).await.with_context(cannot_remove)?;
+        revoke_agent_tokens(&hub, namespace, std::slice::from_ref(record)).await?;
+        if account.is_none() || record.account_id().is_none() {
+            leave_member(record).await;
         }
-        hub.delete(&record.path()).await.with_context(|| format!("cannot remove the record of {name}"))?;
+        hub.delete(&record.path()).await.with_context(cannot_remove)?;
         info(format!("Removed the record of {name}, Secret {namespace}/{}", record.secret_name()));
     }
     if records.is_empty() {
@@ -81,16 +83,6 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         let removed = account.remove(member).await.context("the account remains on the member, so run unjoin again")?;
         let outcome = if removed { "Removed the" } else { "The member has no" };
         info(format!("{outcome} account {}/{}", account.namespace, account.name));
-    } else if records.iter().any(Record::has_agent) {
-        warn(format!(
-            "the agent stays on the member, and can no longer connect: delete its manifests there, or run `kubefan unjoin \
-             {name} --member-kubeconfig FILE`"
-        ));
-    } else if records.iter().any(|record| record.account_id().is_some()) {
-        warn(format!(
-            "the account stays on the member, and its token stays valid: if the cluster still exists, run `kubefan \
-             unjoin {name} --member-kubeconfig FILE`"
-        ));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -7,13 +7,15 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 use base64::Engine;
-use base64::engine::general_purpose::{URL_SAFE_NO_PAD, URL_SAFE_NO_PAD_INDIFFERENT};
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::Uri;
 use jiff::Timestamp;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
+
+use super::token_claims::TokenClaims;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Endpoint {
@@ -134,7 +136,7 @@ impl Endpoint {
     /// When the token (if it is a JWT) or the client certificate expires, whichever comes first.
     pub fn credential_expiry(&self) -> Option<Timestamp> {
         let token = match &self.credential {
-            Credential::Token(token) => token_expiry(token.expose()),
+            Credential::Token(token) => TokenClaims::of(token.expose()).and_then(|claims| claims.expiry()),
             _ => None,
         };
         let certificate = self.client_certificate.as_ref().and_then(ClientCertificate::expiry);
@@ -148,12 +150,6 @@ impl ClientCertificate {
         let (_, certificate) = x509_parser::parse_x509_certificate(&der).ok()?;
         Timestamp::from_second(certificate.validity().not_after.timestamp()).ok()
     }
-}
-
-fn token_expiry(token: &str) -> Option<Timestamp> {
-    let payload = URL_SAFE_NO_PAD_INDIFFERENT.decode(token.split('.').nth(1)?).ok()?;
-    let claims: serde_json::Value = serde_json::from_slice(&payload).ok()?;
-    Timestamp::from_second(claims.get("exp")?.as_f64()? as i64).ok()
 }
 
 /// The host without an IPv6 literal's brackets, as resolvers and certificates need it.

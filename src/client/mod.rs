@@ -13,14 +13,16 @@ mod proxy;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod token_claims;
 mod transport;
 pub mod tunnel;
 
 pub use self::connector::{ConnectOptions, Connector, Protocol, Stream};
 pub use self::credentials::{allow_plugin_retries, await_prompts, release_terminal};
-pub use self::endpoint::{ClientCertificate, Credential, Endpoint, Sensitive, split_url};
+pub use self::endpoint::{ClientCertificate, Credential, Endpoint, Impersonation, Sensitive, split_url};
 pub use self::error::{Reason, TransportError};
 pub use self::headers::ESCAPED_IN_EXTRA_KEY;
 pub use self::pool::RequestClass;
 pub use self::tls::certified_key;
+pub use self::token_claims::TokenClaims;
 pub use self::transport::Transport;

@@ -33,7 +33,7 @@ pub fn impersonation_headers(user: &UserInfo, prefix: Option<&str>) -> Result<He
 }
 
 /// A hub's service account or node must never become the one of the same name on a member.
-fn name_on_member(name: &str, prefix: Option<&str>) -> String {
+pub fn name_on_member(name: &str, prefix: Option<&str>) -> String {
     match prefix {
         _ if name == AUTHENTICATED_GROUP => name.to_owned(),
         Some(prefix) => format!("{prefix}{name}"),

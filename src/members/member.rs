@@ -37,7 +37,10 @@ pub struct Member {
 impl Member {
     pub(super) fn id_of(record: &Record) -> MemberId {
         let mut cluster = format!("{}\n{:?}\n", record.name, record.created.map(|time| time.as_second())).into_bytes();
-        cluster.extend(record.agent().iter().flat_map(|agent| agent.uid.bytes()));
+        if let Some(agent) = record.agent() {
+            cluster.extend(agent.uid.bytes());
+            cluster.extend(agent.cluster_uid.iter().flat_map(|uid| uid.bytes()));
+        }
         if let Some(endpoint) = record.endpoint() {
             cluster.extend(endpoint.server.to_string().bytes());
             cluster.extend(endpoint.ca_pem.iter().flatten());

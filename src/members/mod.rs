@@ -23,6 +23,7 @@ pub use self::error::{MemberError, MemberErrorKind};
 #[cfg(test)]
 pub use self::health::Health;
 pub use self::health::HealthState;
+pub use self::impersonation::name_on_member;
 pub use self::member::{Member, MemberId, distinct_catalogs};
 pub use self::named_fleet::{FleetDefinition, NamedFleet};
 pub use self::record::{Access, Connection, JOINED_SOURCE, Record};

@@ -1,5 +1,6 @@
 //! A named set of members.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -30,11 +31,16 @@ impl NamedFleet {
     }
 
     pub fn includes(&self, member: &Member) -> bool {
+        self.selects(member.name(), &member.record.labels)
+    }
+
+    /// Whether it has the member of this name and these labels.
+    pub fn selects(&self, name: &str, labels: &BTreeMap<String, String>) -> bool {
         self.definition.as_ref().is_ok_and(|definition| {
             definition.selector.0.iter().all(|term| {
                 let key = term.key.strip_prefix(MEMBER_LABEL_PREFIX).unwrap_or(&term.key);
-                let label = member.record.labels.get(key).map(String::as_str);
-                term.operator.matches(if key == CLUSTER_LABEL { Some(member.name()) } else { label })
+                let label = labels.get(key).map(String::as_str);
+                term.operator.matches(if key == CLUSTER_LABEL { Some(name) } else { label })
             })
         })
     }

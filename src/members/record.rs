@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::agent::AgentCredential;
 use crate::api::names::{ACCESS_ANNOTATION, IDENTITY_PREFIX_ANNOTATION, WITH_SECRETS_ANNOTATION};
 use crate::client::Endpoint;
 
@@ -36,10 +37,11 @@ pub enum Connection {
 pub struct AgentRecord {
     /// The Secret's. A name that is joined again is another member.
     pub uid: String,
+    pub created: Option<Timestamp>,
     /// The uid of the member's namespace `kube-system`, if `join` could read it.
     pub cluster_uid: Option<String>,
-    /// A digest of the agent's credential for the hub, which shows when that is replaced.
-    pub credential: Option<String>,
+    /// A record from Git may hold none.
+    pub credential: Option<AgentCredential>,
     pub credential_expiry: Option<Timestamp>,
 }
 

@@ -7,36 +7,52 @@ use serde_json::{Value, json};
 
 use super::plan::Plan;
 use crate::api::names::{PROXY_GROUP, PROXY_PATH};
-use crate::cli::api::{ApiClient, Changes};
+use crate::cli::api::{ApiClient, Changes, text};
 use crate::cli::membership::account::Account;
 use crate::cli::membership::agent::manifests;
+use crate::cli::membership::hub_account::{HubAccounts, account_names};
 use crate::cli::membership::kubeconfig::token_kubeconfig;
 use crate::cli::membership::rbac::{self, Access};
 use crate::cli::membership::record::{AgentSpec, Record};
+use crate::cli::membership::removal::{Revocation, revoke_with_itself};
 use crate::cli::membership::token::Token;
 use crate::cli::output::terminal::{print_document, warn};
 use crate::client::Endpoint;
 
 struct Provisioned {
-    token: Token,
-    /// The hub account's token Secrets that existed before.
-    earlier_secrets: Vec<Value>,
+    login: HubLogin,
+    /// The member's accounts on the hub that existed before.
+    earlier_accounts: Vec<Account>,
     manifests: Vec<Value>,
 }
 
+struct HubLogin {
+    account: Account,
+    token: Token,
+}
+
 pub async fn join(plan: &Plan<'_>, spec: &AgentSpec) -> anyhow::Result<()> {
-    let (name, hub_account) = (&plan.args.name, Account::on_hub(&plan.args.name, &plan.account.id, &plan.namespace));
+    let name = &plan.args.name;
     let cannot_join = || format!("cannot join {name}");
-    let (hub, mut changes) = (hub_for_agent(plan).with_context(cannot_join)?, Changes::default());
-    let committed = match provision(plan, spec, &hub_account, &hub, &mut changes).await {
-        Ok(provisioned) => plan.commit(&hub, &provisioned.token, changes).await.map(|()| provisioned),
-        Err(error) => Err(changes.roll_back(error).await),
+    let hub = hub_for_agent(plan).with_context(cannot_join)?;
+    let accounts = HubAccounts::new(name, &plan.account.id, &plan.namespace);
+
+    let mut changes = Changes::default();
+    let provisioned = match provision(plan, spec, &accounts, &hub, &mut changes).await {
+        Ok(provisioned) => provisioned,
+        Err(error) => return Err(changes.roll_back(error).await.context(cannot_join())),
     };
-    let Provisioned { token, earlier_secrets, manifests } = committed.with_context(cannot_join)?;
+    let Provisioned { login, earlier_accounts, manifests } = provisioned;
+    let own_account = (login.account != accounts.shared()).then_some(login.account.name.as_str());
+    let record = plan.commit(&hub, &login.token, own_account, changes).await.with_context(cannot_join)?;
+
     if plan.args.print {
+        // This comes first, since the manifests may make anew the ServiceAccount that it deletes.
+        revoke_token_of_dialed_member(plan).await;
         print_document(serde_saphyr::to_string_multiple(&manifests)?.as_bytes())?;
     }
-    plan.print_summary();
+    let unbound = plan.unbind_from_view().await;
+    plan.print_summary(&record).await;
     warn_of_hub_address(&hub);
     plan.report(match plan.args.print {
         true => {
@@ -45,38 +61,87 @@ pub async fn join(plan: &Plan<'_>, spec: &AgentSpec) -> anyhow::Result<()> {
         false => format!("{name} is ready once its agent has dialed the hub; `kubefan doctor` says whether it has."),
     });
 
-    let revoked = plan.revoke_tokens(&plan.hub, &hub_account, &earlier_secrets, &token).await;
-    revoked.context("an old token may still be valid, so run join again")?;
-    let Some(member) = plan.member.as_ref().filter(|_| !plan.args.print) else {
-        if plan.existing.as_ref().is_some_and(|record| !record.has_agent()) {
-            warn(format!("the hub's old token for {name} stays valid until you repeat join without --print"));
-        }
-        return Ok(());
-    };
-    if plan.spec.access == Access::Impersonate {
-        plan.account.unbind_from_view(&member.api).await.context("a viewer's binding remains, so run join again")?;
-    }
+    let removed = remove_unused_accounts(plan, earlier_accounts, &login.account).await;
+    removed.context("an old token may still be valid, so run join again")?;
+    let Some(member) = plan.member_to_change() else { return Ok(()) };
+    unbound?;
+
     // These are left if the hub used to dial this member.
     let secrets = plan.account.token_secrets(&member.api).await?;
-    let revoked = plan.revoke_tokens(&member.api, &plan.account, &secrets, &token).await;
-    revoked.context("an old token may still be valid, so run join again")
+    let revoked = plan.revoke_tokens(&member.api, &secrets, &login.token).await;
+    revoked.context("an old token may still be valid, so run join again")?;
+    plan.account.remove_self_revocation(&member.api).await.context("an old Role remains, so run join again")
+}
+
+/// For a member that the hub used to dial, and whose administrator's credential is not at hand.
+async fn revoke_token_of_dialed_member(plan: &Plan<'_>) {
+    let Some(dialed) = plan.existing.as_ref().filter(|record| !record.has_agent()) else { return };
+    let name = &plan.args.name;
+    match revoke_with_itself(dialed).await {
+        Revocation::Revoked => plan.report(format!("Revoked the hub's old token for {name}")),
+        Revocation::AlreadyRejected => {}
+        Revocation::Failed(cause) => warn(format!(
+            "the hub's old token for {name} stays valid ({cause}). To revoke it, run there before you apply the \
+             manifests: {}",
+            plan.account.removal_command()
+        )),
+    }
+}
+
+async fn remove_unused_accounts(plan: &Plan<'_>, mut accounts: Vec<Account>, kept: &Account) -> anyhow::Result<()> {
+    accounts.retain(|account| account != kept);
+    if accounts.is_empty() {
+        return Ok(());
+    }
+
+    // A concurrent join may have stored the token of one of these in the meantime.
+    let records = Record::list(&plan.hub, &plan.namespace).await?;
+    let used: Vec<_> = records.iter().filter_map(|record| record.account_on_hub(&plan.namespace)).collect();
+    for account in accounts.iter().filter(|account| !used.contains(account)) {
+        account.remove(&plan.hub).await?;
+        plan.report(format!("Revoked the token of the account {}/{} on the hub", account.namespace, account.name));
+    }
+    Ok(())
+}
+
+/// Keeps the record's token and its account, or makes both anew.
+async fn keep_or_issue(
+    plan: &Plan<'_>,
+    accounts: &HubAccounts,
+    endpoint: &Endpoint,
+    changes: &mut Changes,
+) -> anyhow::Result<HubLogin> {
+    let rules = [rbac::tunnel_rule(&plan.args.name)];
+    let recorded = plan.existing.as_ref().and_then(|record| record.account_on_hub(&plan.namespace));
+    if let Some((account, token)) = recorded.zip(plan.stored_token())
+        && let Some(stored) = plan.hub.find(&account.path()).await?
+        && token.is_reusable(endpoint, &account.token_secrets(&plan.hub).await?, text(&stored, "/metadata/uid")).await?
+    {
+        account.apply(&plan.hub, changes, &rules).await?;
+        return Ok(HubLogin { account, token });
+    }
+
+    let account = accounts.for_new_token()?;
+    let uid = account.apply(&plan.hub, changes, &rules).await?;
+    let token = Token::issue(&plan.hub, changes, &account, &uid).await?;
+    Ok(HubLogin { account, token })
 }
 
 async fn provision(
     plan: &Plan<'_>,
     spec: &AgentSpec,
-    hub_account: &Account,
+    accounts: &HubAccounts,
     hub: &Endpoint,
     changes: &mut Changes,
 ) -> anyhow::Result<Provisioned> {
-    let (name, own_endpoint) = (&plan.args.name, plan.args.hub.endpoint()?);
+    let name = &plan.args.name;
+    let own_endpoint = plan.args.hub.endpoint()?;
     let mut rules = plan.rules(&discovery(plan).await).await?;
     rules.push(rbac::cluster_uid_rule());
 
-    let uid = hub_account.apply(&plan.hub, changes, &[rbac::tunnel_rule(name)]).await?;
-    let stored = plan.existing.as_ref().and_then(Record::token).filter(|_| !plan.args.rotate);
-    let (token, earlier_secrets) =
-        Token::keep_or_issue(stored, &plan.hub, &own_endpoint, changes, hub_account, &uid).await?;
+    let earlier_accounts = accounts.among(&account_names(&plan.hub).await?);
+    let login = keep_or_issue(plan, accounts, &own_endpoint, changes).await?;
+    let token = &login.token;
     let right =
         json!({"verb": "watch", "group": PROXY_GROUP, "resource": "clusters", "subresource": "tunnel", "name": name});
     token
@@ -87,11 +152,11 @@ async fn provision(
     let mut objects = plan.account.objects(&rules);
     objects.extend((plan.spec.access == Access::Viewer).then(|| plan.account.view_binding()));
     objects.extend(manifests(&plan.account, name, &spec.image, &token_kubeconfig(hub, &token.value))?);
-    match plan.member.as_ref().filter(|_| !plan.args.print) {
+    match plan.member_to_change() {
         Some(member) => drop(plan.account.apply_all(&member.api, changes, &objects).await?),
         None => objects.splice(..0, plan.account.namespace_object()).for_each(drop),
     }
-    Ok(Provisioned { token, earlier_secrets, manifests: objects })
+    Ok(Provisioned { login, earlier_accounts, manifests: objects })
 }
 
 /// Where a viewer's types are learnt: on the member, or through its running agent. Failing both, the hub's own types are

@@ -6,25 +6,27 @@ use serde_json::{Value, json};
 use super::plan::{MemberAccess, Plan};
 use crate::cli::api::Changes;
 use crate::cli::membership::rbac::Access;
-use crate::cli::membership::record::Record;
 use crate::cli::membership::token::Token;
 use crate::cli::output::terminal::warn;
 
 pub async fn join(plan: &Plan<'_>, member: &MemberAccess) -> anyhow::Result<()> {
-    let (name, mut changes) = (&plan.args.name, Changes::default());
-    let committed = match provision(plan, member, &mut changes).await {
-        Ok((token, secrets)) => plan.commit(&member.endpoint, &token, changes).await.map(|()| (token, secrets)),
-        Err(error) => Err(changes.roll_back(error).await),
+    let name = &plan.args.name;
+    let cannot_join = || format!("cannot join {name}");
+
+    let mut changes = Changes::default();
+    let (token, earlier_secrets) = match provision(plan, member, &mut changes).await {
+        Ok(provisioned) => provisioned,
+        Err(error) => return Err(changes.roll_back(error).await.context(cannot_join())),
     };
-    let (token, earlier_secrets) = committed.with_context(|| format!("cannot join {name}"))?;
-    plan.print_summary();
+    let record = plan.commit(&member.endpoint, &token, None, changes).await.with_context(cannot_join)?;
+
+    let unbound = plan.unbind_from_view().await;
+    plan.print_summary(&record).await;
     if member.endpoint.insecure {
         warn(format!("the kubeconfig skips TLS verification, so kubefan will not verify {name} either"));
     }
-    if plan.spec.access == Access::Impersonate {
-        plan.account.unbind_from_view(&member.api).await.context("a viewer's binding remains, so run join again")?;
-    }
-    let revoked = plan.revoke_tokens(&member.api, &plan.account, &earlier_secrets, &token).await;
+    unbound?;
+    let revoked = plan.revoke_tokens(&member.api, &earlier_secrets, &token).await;
     revoked.context("an old token may still be valid, so run join again")
 }
 
@@ -39,8 +41,15 @@ async fn provision(
     if plan.spec.access == Access::Viewer {
         changes.apply(api, &account.view_binding()).await?;
     }
-    let stored = plan.existing.as_ref().and_then(Record::token).filter(|_| !plan.args.rotate);
-    let (token, secrets) = Token::keep_or_issue(stored, api, endpoint, changes, account, &uid).await?;
+    for object in account.self_revocation() {
+        account.apply_one(api, changes, &object).await?;
+    }
+
+    let secrets = account.token_secrets(api).await?;
+    let token = match plan.stored_token() {
+        Some(token) if token.is_reusable(endpoint, &secrets, &uid).await? => token,
+        _ => Token::issue(api, changes, account, &uid).await?,
+    };
     let right = match plan.spec.access {
         Access::Viewer => json!({"verb": "list", "resource": "namespaces"}),
         Access::Impersonate => json!({"verb": "impersonate", "resource": "users"}),

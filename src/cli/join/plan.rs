@@ -10,6 +10,7 @@ use super::args::Args;
 use crate::cli::api::{ApiClient, ApiError, Changes, text};
 use crate::cli::flags::label::LabelEdit;
 use crate::cli::membership::account::{self, AGENT_NAMESPACE, Account, DEFAULT_NAMESPACE};
+use crate::cli::membership::advice::AccessAdvice;
 use crate::cli::membership::kubeconfig::{find_member_endpoint, member_endpoint};
 use crate::cli::membership::rbac::{self, Access, ViewerRules};
 use crate::cli::membership::record::{AgentSpec, Record, RecordSpec};
@@ -147,10 +148,22 @@ impl<'a> Plan<'a> {
         Ok(viewer.rules())
     }
 
+    /// The record's token, unless it is to be replaced.
+    pub fn stored_token(&self) -> Option<Token> {
+        self.existing.as_ref().and_then(Record::token).filter(|_| !self.args.rotate)
+    }
+
     /// Stores the record, in which `token` is for `endpoint`. If that fails, undoes `changes` where that is safe.
-    pub async fn commit(&self, endpoint: &Endpoint, token: &Token, changes: Changes) -> anyhow::Result<()> {
-        match self.spec.store(&self.hub, &self.namespace, self.existing.as_ref(), endpoint, token).await {
-            Ok(()) => Ok(()),
+    pub async fn commit(
+        &self,
+        endpoint: &Endpoint,
+        token: &Token,
+        agent_account: Option<&str>,
+        changes: Changes,
+    ) -> anyhow::Result<Record> {
+        match self.spec.store(&self.hub, &self.namespace, self.existing.as_ref(), endpoint, token, agent_account).await
+        {
+            Ok(record) => Ok(record),
             Err(error) if self.record_may_rely_on_changes(&error).await => {
                 bail!("cannot store its record ({error}); run the command again to finish")
             }
@@ -172,12 +185,28 @@ impl<'a> Plan<'a> {
         record.account_id() == Some(&self.account.id) && record.cluster_uid() == self.spec.cluster_uid.as_deref()
     }
 
+    /// It comes before the summary, which asks the member what the account may still read.
+    pub async fn unbind_from_view(&self) -> anyhow::Result<()> {
+        if let Some(member) = self.member_to_change().filter(|_| self.spec.access == Access::Impersonate) {
+            self.account
+                .unbind_from_view(&member.api)
+                .await
+                .context("a viewer's binding remains, so run join again")?;
+        }
+        Ok(())
+    }
+
+    pub fn member_to_change(&self) -> Option<&MemberAccess> {
+        self.member.as_ref().filter(|_| !self.args.print)
+    }
+
     /// With `--print`, standard output holds only the manifests.
     pub fn report(&self, line: String) {
         if self.args.print { note(line) } else { info(line) }
     }
 
-    pub fn print_summary(&self) {
+    /// `record` is the one that was stored.
+    pub async fn print_summary(&self, record: &Record) {
         let RecordSpec { member, access, with_secrets, labels, agent, .. } = &self.spec;
         let secrets = if *with_secrets { " with Secrets" } else { "" };
         let labels: String = labels.iter().map(|(key, value)| format!(", {key}={value}")).collect();
@@ -196,16 +225,21 @@ impl<'a> Plan<'a> {
                  through its kubelets"
             ));
         }
+
+        let member = self.member_to_change().map(|member| &member.api);
+        let advice = AccessAdvice { hub: &self.hub, namespace: &self.namespace, member, record };
+        let earlier = self.existing.as_ref().and_then(Record::access);
+        advice.warn_of_change(earlier);
+        if self.args.print && earlier.is_some_and(|earlier| earlier != *access) {
+            warn(format!("{} cannot be read until its agent has the rights in the new manifests", record.member()));
+        }
+        advice.warn_of_grants().await;
+        advice.warn_of_cache(&self.account).await;
     }
 
-    /// Revokes those of the account's token `secrets` that no record uses.
-    pub async fn revoke_tokens(
-        &self,
-        api: &ApiClient,
-        account: &Account,
-        secrets: &[Value],
-        kept: &Token,
-    ) -> anyhow::Result<()> {
+    /// Revokes those of the token `secrets` on the member that no record uses.
+    pub async fn revoke_tokens(&self, api: &ApiClient, secrets: &[Value], kept: &Token) -> anyhow::Result<()> {
+        let account = &self.account;
         let names = secrets.iter().map(|secret| text(secret, "/metadata/name"));
         let mut old: Vec<&str> = names.filter(|name| *name != kept.secret).collect();
         if old.is_empty() {

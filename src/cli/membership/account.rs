@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 use crate::api::digest::sha256_hex;
 use crate::cli::api::{ApiClient, ApiError, Changes, elements, path_of, text};
 
-const ACCOUNT_LABEL: &str = "kubefan.io/account";
+pub const ACCOUNT_LABEL: &str = "kubefan.io/account";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
-const ID_BYTES: usize = 5;
+pub const CLUSTER_ROLES: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
+pub const ID_BYTES: usize = 5;
 
 /// It exists on every cluster and only administrators can write to it, so `join` need not create a namespace.
 pub const DEFAULT_NAMESPACE: &str = "kube-system";
@@ -26,12 +27,19 @@ pub fn is_id(text: &str) -> bool {
     text.len() == 2 * ID_BYTES && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+/// Eight hex digits.
+pub fn random_suffix() -> anyhow::Result<String> {
+    let mut random = [0; 4];
+    aws_lc_rs::rand::fill(&mut random).map_err(|_| anyhow!("the system gives no random numbers"))?;
+    Ok(format!("{:08x}", u32::from_be_bytes(random)))
+}
+
 fn name(member: &str, id: &str) -> String {
     format!("kubefan-{member}-{id}")
 }
 
 pub fn role_path(member: &str, id: &str) -> String {
-    format!("/apis/{RBAC}/clusterroles/{}", name(member, id))
+    format!("{CLUSTER_ROLES}/{}", name(member, id))
 }
 
 /// Operators aggregate their types into this ClusterRole, so a viewer that is bound to it reads them with no new join.
@@ -54,6 +62,7 @@ fn view_binding_path(account: &str) -> String {
     format!("/apis/{RBAC}/clusterrolebindings/{account}-{VIEW}")
 }
 
+#[derive(PartialEq)]
 pub struct Account {
     pub id: String,
     pub name: String,
@@ -63,11 +72,6 @@ pub struct Account {
 impl Account {
     pub fn new(member: &str, id: String, namespace: &str) -> Self {
         Self { name: name(member, &id), id, namespace: namespace.to_owned() }
-    }
-
-    /// The account with which a member's agent dials the hub. Its id differs, since a hub may be its own member.
-    pub fn on_hub(member: &str, id_on_member: &str, hub_namespace: &str) -> Self {
-        Self::new(&format!("agent-{member}"), sha256_hex(format!("{id_on_member}/agent"), ID_BYTES), hub_namespace)
     }
 
     /// If the account exists, takes its namespace from its binding, which is created before the namespaced objects and
@@ -108,6 +112,28 @@ impl Account {
 
     pub fn view_binding(&self) -> Value {
         self.binding(&format!("{}-{VIEW}", self.name), VIEW)
+    }
+
+    /// A Role and its binding that let the account delete its own ServiceAccount, and so revoke its tokens.
+    pub fn self_revocation(&self) -> [Value; 2] {
+        let Self { name, namespace, .. } = self;
+        let metadata = json!({"name": name, "namespace": namespace, "labels": self.labels()});
+        let rule =
+            json!({"apiGroups": [""], "resources": ["serviceaccounts"], "resourceNames": [name], "verbs": ["delete"]});
+        let role = json!({"apiVersion": RBAC, "kind": "Role", "metadata": metadata, "rules": [rule]});
+
+        let mut binding = self.binding(name, name);
+        binding["kind"] = json!("RoleBinding");
+        binding["metadata"] = metadata;
+        binding["roleRef"]["kind"] = json!("Role");
+        [role, binding]
+    }
+
+    pub async fn remove_self_revocation(&self, api: &ApiClient) -> Result<(), ApiError> {
+        for object in self.self_revocation() {
+            api.delete(&path_of(&object)).await?;
+        }
+        Ok(())
     }
 
     /// `None` for one that every cluster has. It has no labels, since it may hold other things too.
@@ -183,13 +209,21 @@ impl Account {
         let deployment = format!("/apis/apps/v1/namespaces/{}/deployments/{}", self.namespace, self.name);
         let mut paths = Vec::from_iter(has_agent.then_some(deployment));
         paths.extend(secrets.iter().map(|secret| self.secret_path(text(secret, "/metadata/name"))));
-        paths.extend([self.path(), view_binding_path(&self.name)]);
+        paths.push(self.path());
+        paths.extend(self.self_revocation().iter().map(path_of));
+        paths.push(view_binding_path(&self.name));
         paths.extend(["clusterrolebindings", "clusterroles"].map(|kind| format!("/apis/{RBAC}/{kind}/{}", self.name)));
         let mut found = false;
         for path in paths {
             found |= api.delete(&path).await?;
         }
         Ok(found)
+    }
+
+    /// Does what `remove` does, for an administrator of the member. It needs no hub, and is safe once the name is reused.
+    pub fn removal_command(&self) -> String {
+        let kinds = "deployments,secrets,serviceaccounts,rolebindings,roles,clusterrolebindings,clusterroles";
+        format!("kubectl delete {kinds} -A -l {ACCOUNT_LABEL}={}", self.id)
     }
 }
 

@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::account::{self, Account};
+use super::hub_account::HubAccounts;
 use super::kubeconfig::token_kubeconfig;
 use super::rbac::Access;
 use super::token::Token;
@@ -76,6 +77,10 @@ impl Record {
         Access::from_str(self.annotation(names::ACCESS_ANNOTATION)?, false).ok()
     }
 
+    pub fn identity_prefix(&self) -> Option<&str> {
+        self.annotation(names::IDENTITY_PREFIX_ANNOTATION).filter(|prefix| !prefix.is_empty())
+    }
+
     pub fn with_secrets(&self) -> bool {
         self.annotation(names::WITH_SECRETS_ANNOTATION) == Some("true")
     }
@@ -98,10 +103,19 @@ impl Record {
         self.annotation(names::AGENT_ANNOTATION) == Some("true")
     }
 
-    /// The agent's, if `join` made one. `namespace` is kubefan's.
-    pub fn account_on_hub(&self, namespace: &str) -> Option<Account> {
+    /// `None` unless `join --agent` wrote the record. `namespace` is kubefan's.
+    pub fn hub_accounts(&self, namespace: &str) -> Option<HubAccounts> {
         let id = self.account_id().filter(|_| self.has_agent() && names::is_dns_label(self.member()))?;
-        Some(Account::on_hub(self.member(), id, namespace))
+        Some(HubAccounts::new(self.member(), id, namespace))
+    }
+
+    /// The one of those to which the record's token belongs.
+    pub fn account_on_hub(&self, namespace: &str) -> Option<Account> {
+        let accounts = self.hub_accounts(namespace)?;
+        match self.annotation(names::AGENT_ACCOUNT_ANNOTATION) {
+            Some(name) => accounts.named(name),
+            None => Some(accounts.shared()),
+        }
     }
 
     pub fn agent_image(&self) -> Option<&str> {
@@ -162,7 +176,7 @@ pub struct AgentSpec {
 
 impl RecordSpec {
     /// Fails with a conflict if the record has changed since `existing` was read. Keeps annotations and data that
-    /// others added.
+    /// others added. `agent_account` names the account on the hub that was made for `token` alone.
     pub async fn store(
         &self,
         hub: &ApiClient,
@@ -170,7 +184,8 @@ impl RecordSpec {
         existing: Option<&Record>,
         endpoint: &Endpoint,
         token: &Token,
-    ) -> Result<(), ApiError> {
+        agent_account: Option<&str>,
+    ) -> Result<Record, ApiError> {
         let mut labels = self.labels.clone();
         labels.insert(names::MEMBER_LABEL.to_owned(), self.member.clone());
         let mut annotations = existing.map(|record| record.strings("/metadata/annotations")).unwrap_or_default();
@@ -189,6 +204,7 @@ impl RecordSpec {
             (names::CLUSTER_UID_ANNOTATION, self.cluster_uid.as_deref()),
             (ALL_TYPES_ANNOTATION, self.all_types.then_some("true")),
             (names::AGENT_ANNOTATION, agent.map(|_| "true")),
+            (names::AGENT_ACCOUNT_ANNOTATION, agent_account),
             (AGENT_IMAGE_ANNOTATION, agent.map(|agent| &*agent.image)),
             (AGENT_NAMESPACE_ANNOTATION, agent.map(|agent| &*agent.namespace)),
         ] {
@@ -207,8 +223,8 @@ impl RecordSpec {
         secret["metadata"]["annotations"] = json!(annotations);
         secret["data"] = json!(data);
         match existing {
-            Some(record) => hub.replace(&record.path(), &secret).await.map(drop),
-            None => hub.create(&collection(namespace), &secret).await.map(drop),
+            Some(record) => hub.replace(&record.path(), &secret).await.map(Record),
+            None => hub.create(&collection(namespace), &secret).await.map(Record),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use http::StatusCode;
@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::account::{Account, TOKEN_TYPE};
+use super::account::{Account, TOKEN_TYPE, random_suffix};
 use super::kubeconfig::token_kubeconfig;
 use crate::cli::api::{ApiClient, Changes, text};
 use crate::cli::output::terminal::warn;
@@ -30,27 +30,10 @@ pub struct Token {
 }
 
 impl Token {
-    /// `endpoint` is that of `api`, and `uid` the ServiceAccount's. Also returns the token Secrets that existed before.
-    pub async fn keep_or_issue(
-        stored: Option<Self>,
-        api: &ApiClient,
-        endpoint: &Endpoint,
-        changes: &mut Changes,
-        account: &Account,
-        uid: &str,
-    ) -> anyhow::Result<(Self, Vec<Value>)> {
-        let secrets = account.token_secrets(api).await?;
-        match stored {
-            Some(token) if token.is_reusable(endpoint, &secrets, uid).await? => Ok((token, secrets)),
-            _ => Ok((Self::issue(api, changes, account, uid).await?, secrets)),
-        }
-    }
-
-    async fn issue(api: &ApiClient, changes: &mut Changes, account: &Account, uid: &str) -> anyhow::Result<Self> {
+    /// `uid` is the ServiceAccount's.
+    pub async fn issue(api: &ApiClient, changes: &mut Changes, account: &Account, uid: &str) -> anyhow::Result<Self> {
         let cluster = api.name();
-        let mut random = [0; 4];
-        aws_lc_rs::rand::fill(&mut random).map_err(|_| anyhow!("the system gives no random numbers"))?;
-        let secret = format!("{}-{:08x}", account.name, u32::from_be_bytes(random));
+        let secret = format!("{}-{}", account.name, random_suffix()?);
         let annotations = json!({"kubernetes.io/service-account.name": account.name, OWNER_UID_ANNOTATION: uid});
         let bound_secret = json!({
             "apiVersion": "v1",
@@ -98,7 +81,7 @@ impl Token {
 
     /// Whether a stored token can be kept. Its Secret is checked too, since a cluster caches a successful
     /// authentication for some seconds after the token is revoked.
-    async fn is_reusable(&self, endpoint: &Endpoint, secrets: &[Value], uid: &str) -> anyhow::Result<bool> {
+    pub async fn is_reusable(&self, endpoint: &Endpoint, secrets: &[Value], uid: &str) -> anyhow::Result<bool> {
         let is_bound_secret = |secret: &Value| {
             secret["metadata"]["name"] == self.secret && secret["metadata"]["annotations"][OWNER_UID_ANNOTATION] == uid
         };

@@ -6,6 +6,8 @@ use arc_swap::ArcSwap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::members::record::AgentRecord;
+
 /// The ConfigMap's values, as JSON. Its keys are the members' names.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,8 +36,11 @@ impl AgentHistory {
         self.0.store(data.iter().filter_map(entry).collect::<BTreeMap<_, _>>().into());
     }
 
-    pub(super) fn get(&self, member: &str, record_uid: &str) -> Option<Entry> {
-        self.0.load().get(member).filter(|entry| entry.record_uid == record_uid).cloned()
+    /// `None` also if the entry is of an earlier record, or of another cluster than the one that the record names.
+    pub(super) fn get(&self, member: &str, record: &AgentRecord) -> Option<Entry> {
+        let entry = self.0.load().get(member)?.clone();
+        let is_same_cluster = record.cluster_uid.as_ref().is_none_or(|uid| *uid == entry.cluster_uid);
+        (entry.record_uid == record.uid && is_same_cluster).then_some(entry)
     }
 
     pub(super) fn names(&self) -> Vec<String> {

@@ -10,7 +10,9 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::credential::CredentialMatch;
 use super::history::{AgentHistory, Entry};
+use crate::api::user::UserInfo;
 use crate::client::tunnel::TunnelConnection;
 use crate::client::tunnel::protocol::VERSION_1;
 use crate::client::{ConnectOptions, Connector, Protocol, Reason, Stream, TransportError};
@@ -20,13 +22,15 @@ use crate::members::record::AgentRecord;
 const MAX_TUNNELS: usize = 8;
 /// How old the stored time of a connected agent may be. It is what remains if the replica is killed.
 const REFRESH_SECONDS: i64 = 300;
-/// By then `join --rotate` has revoked the old token, and the hub no longer remembers it as valid.
-const REVOCATION_TIME: Duration = Duration::from_secs(20);
+/// The hub accepts a revoked token for 10 s more, and a replica keeps the hub's answer for another 10 s.
+const REVOCATION_TIME: Duration = Duration::from_secs(25);
 
 pub struct AgentTunnels {
     member: String,
     history: Arc<AgentHistory>,
     closed: CancellationToken,
+    /// Until then, the revoked credential of an earlier record may still be accepted.
+    is_new_until: Instant,
     state: Mutex<State>,
 }
 
@@ -39,14 +43,22 @@ struct State {
     seen: Option<Entry>,
     version: String,
     refusal: Option<AgentRefusal>,
-    /// Only the hub checks an agent's token, and only when it dials. So at this time the older tunnels are closed.
-    credential_revoked_at: Option<Instant>,
+    /// Closes the tunnels that were opened under the record's present credential.
+    credential_replaced: CancellationToken,
+    credential_replaced_at: Option<Instant>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum AgentRefusal {
     #[error("the agent runs in a different cluster than the one that was joined: unjoin the name to reuse it")]
     OtherCluster,
+    #[error("the agent's token is not the one in the member's record: it is of an earlier join, or has been rotated")]
+    OtherCredential,
+    #[error(
+        "the record is new and does not say who its agent is, so none is admitted for {REVOCATION_TIME:?}, in which a \
+         revoked credential may still be accepted"
+    )]
+    TooEarly,
     #[error("the agent speaks no tunnel protocol that this kubefan does ({VERSION_1}): upgrade the hub first")]
     UnknownProtocol,
     #[error("a member may have {MAX_TUNNELS} tunnels to one replica")]
@@ -67,12 +79,14 @@ pub struct TunnelSlot {
     tunnels: Arc<AgentTunnels>,
     id: u64,
     cluster_uid: String,
-    opened: Instant,
     pub closed: CancellationToken,
 }
 
 impl AgentTunnels {
     pub(in crate::members) fn new(member: &str, record: AgentRecord, history: Arc<AgentHistory>) -> Arc<Self> {
+        let age = record.created.and_then(|created| Duration::try_from(Timestamp::now().duration_since(created)).ok());
+        let is_new_until = Instant::now() + REVOCATION_TIME.saturating_sub(age.unwrap_or_default());
+        let closed = CancellationToken::new();
         let state = Mutex::new(State {
             record,
             slots: BTreeMap::new(),
@@ -80,9 +94,10 @@ impl AgentTunnels {
             seen: None,
             version: String::new(),
             refusal: None,
-            credential_revoked_at: None,
+            credential_replaced: closed.child_token(),
+            credential_replaced_at: None,
         });
-        Arc::new(Self { member: member.to_owned(), history, closed: CancellationToken::new(), state })
+        Arc::new(Self { member: member.to_owned(), history, closed, is_new_until, state })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -92,7 +107,9 @@ impl AgentTunnels {
     pub(in crate::members) fn use_record(&self, record: AgentRecord) {
         let mut state = self.state();
         if state.record.credential != record.credential {
-            state.credential_revoked_at = Some(Instant::now() + REVOCATION_TIME);
+            state.credential_replaced.cancel();
+            state.credential_replaced = self.closed.child_token();
+            state.credential_replaced_at = Some(Instant::now());
         }
         state.record = record;
     }
@@ -103,25 +120,42 @@ impl AgentTunnels {
     }
 
     /// `protocols` are those that the agent offers.
-    pub fn admit(self: &Arc<Self>, protocols: &[&str], cluster_uid: &str) -> Result<TunnelSlot, AgentRefusal> {
+    pub fn admit(
+        self: &Arc<Self>,
+        agent: &UserInfo,
+        protocols: &[&str],
+        cluster_uid: &str,
+    ) -> Result<TunnelSlot, AgentRefusal> {
         let state = &mut *self.state();
-        state.refusal = match self.cluster_uid(state) {
-            _ if !protocols.contains(&VERSION_1) => Some(AgentRefusal::UnknownProtocol),
-            Some(joined) if joined != cluster_uid => Some(AgentRefusal::OtherCluster),
-            _ => (state.slots.len() >= MAX_TUNNELS).then_some(AgentRefusal::TooManyTunnels),
-        };
+        state.refusal = self.refusal(state, agent, protocols, cluster_uid);
         state.refusal.map_or(Ok(()), Err)?;
         let (id, cluster_uid) = (state.next_slot, cluster_uid.to_owned());
         state.next_slot += 1;
         state.slots.insert(id, None);
         state.see(&cluster_uid);
-        Ok(TunnelSlot {
-            tunnels: self.clone(),
-            id,
-            cluster_uid,
-            opened: Instant::now(),
-            closed: self.closed.child_token(),
-        })
+        Ok(TunnelSlot { tunnels: self.clone(), id, cluster_uid, closed: state.credential_replaced.child_token() })
+    }
+
+    fn refusal(&self, state: &State, agent: &UserInfo, protocols: &[&str], cluster_uid: &str) -> Option<AgentRefusal> {
+        let credential = state.record.credential.as_ref().map_or(CredentialMatch::Unknown, |it| it.compare(agent));
+        if !protocols.contains(&VERSION_1) {
+            Some(AgentRefusal::UnknownProtocol)
+        } else if credential == CredentialMatch::Other {
+            Some(AgentRefusal::OtherCredential)
+        } else if credential == CredentialMatch::Unknown && self.may_be_revoked(state) {
+            Some(AgentRefusal::TooEarly)
+        } else if self.cluster_uid(state).is_some_and(|joined| joined != cluster_uid) {
+            Some(AgentRefusal::OtherCluster)
+        } else {
+            (state.slots.len() >= MAX_TUNNELS).then_some(AgentRefusal::TooManyTunnels)
+        }
+    }
+
+    /// Whether a credential that the hub accepts may yet be one that was revoked when the record was written.
+    fn may_be_revoked(&self, state: &State) -> bool {
+        // If the history has this record, some replica has waited that time out already.
+        let is_new = Instant::now() < self.is_new_until && self.history.get(&self.member, &state.record).is_none();
+        is_new || state.credential_replaced_at.is_some_and(|time| time.elapsed() < REVOCATION_TIME)
     }
 
     pub fn status(&self) -> AgentStatus {
@@ -133,7 +167,7 @@ impl AgentTunnels {
     /// What the history lacks.
     pub(super) fn unwritten_entry(&self) -> Option<Entry> {
         let state = self.state();
-        let (entry, stored) = (self.entry(&state)?, self.history.get(&self.member, &state.record.uid));
+        let (entry, stored) = (self.entry(&state)?, self.history.get(&self.member, &state.record));
         let allowed_age = if state.slots.is_empty() { 0 } else { REFRESH_SECONDS };
         stored
             .is_none_or(|stored| entry.last_connected.saturating_sub(stored.last_connected) > allowed_age)
@@ -142,7 +176,7 @@ impl AgentTunnels {
 
     /// The stored entry and this replica's own, as one.
     fn entry(&self, state: &State) -> Option<Entry> {
-        let known = [self.history.get(&self.member, &state.record.uid), state.seen.clone()];
+        let known = [self.history.get(&self.member, &state.record), state.seen.clone()];
         let now = (!state.slots.is_empty()).then(|| Timestamp::now().as_second());
         let last_connected = known.iter().flatten().map(|entry| entry.last_connected).chain(now).max()?;
         Some(Entry { last_connected, ..known.into_iter().flatten().next()? })
@@ -197,11 +231,10 @@ impl TunnelSlot {
         version.clone_into(&mut state.version);
     }
 
-    /// False once the agent's token has been replaced, or another replica has recorded another cluster for the name.
+    /// False once another replica has recorded another cluster for the name.
     pub fn is_valid(&self) -> bool {
         let state = self.tunnels.state();
-        let is_revoked = state.credential_revoked_at.is_some_and(|time| self.opened < time && time <= Instant::now());
-        !is_revoked && self.tunnels.cluster_uid(&state).as_ref() == Some(&self.cluster_uid)
+        self.tunnels.cluster_uid(&state).as_ref() == Some(&self.cluster_uid)
     }
 }
 

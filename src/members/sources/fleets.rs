@@ -47,7 +47,7 @@ pub fn start(hub: kube::Client, namespace: &str, registry: Arc<Registry>) -> one
     informer::spawn_with_error(Api::namespaced(hub, namespace), config, publish)
 }
 
-fn read(map: &ConfigMap) -> Vec<NamedFleet> {
+pub fn read(map: &ConfigMap) -> Vec<NamedFleet> {
     let created = map.metadata.creation_timestamp.as_ref().map(|time| time.0);
     let texts = map.data.iter().flatten().map(|(name, text)| (name, text.as_bytes()));
     let binaries = map.binary_data.iter().flatten().map(|(name, bytes)| (name, bytes.0.as_slice()));

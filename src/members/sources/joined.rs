@@ -10,14 +10,14 @@ use kube::{Api, Resource, ResourceExt};
 use tokio::sync::oneshot;
 
 use super::{access, informer};
-use crate::api::digest::sha256_hex;
 use crate::api::names::{
-    AGENT_ANNOTATION, AGENT_KUBECONFIG_KEY, CLUSTER_UID_ANNOTATION, FORMAT_ANNOTATION, MEMBER_FORMAT,
-    MEMBER_KUBECONFIG_KEY, MEMBER_LABEL, PROVIDER_ANNOTATION, PROVIDER_CLUSTER_ANNOTATION, PROVIDER_ROLE_ANNOTATION,
-    is_dns_label,
+    AGENT_ACCOUNT_ANNOTATION, AGENT_ANNOTATION, AGENT_KUBECONFIG_KEY, CLUSTER_UID_ANNOTATION, FORMAT_ANNOTATION,
+    MEMBER_FORMAT, MEMBER_KUBECONFIG_KEY, MEMBER_LABEL, PROVIDER_ANNOTATION, PROVIDER_CLUSTER_ANNOTATION,
+    PROVIDER_ROLE_ANNOTATION, is_dns_label,
 };
 use crate::client::kubeconfig::{CredentialProviders, ProviderInput, inline_endpoint};
 use crate::client::{Credential, Endpoint};
+use crate::members::agent::AgentCredential;
 use crate::members::record::AgentRecord;
 use crate::members::{Connection, JOINED_SOURCE, Record, Registry};
 
@@ -99,11 +99,17 @@ fn endpoint(secret: &Secret, providers: &CredentialProviders) -> Result<Endpoint
 }
 
 fn agent(secret: &Secret) -> AgentRecord {
-    let kubeconfig = data(secret, AGENT_KUBECONFIG_KEY);
+    let hub = data(secret, AGENT_KUBECONFIG_KEY).and_then(|kubeconfig| inline_endpoint(kubeconfig).ok());
+    let own_account = secret.annotations().get(AGENT_ACCOUNT_ANNOTATION).map(String::as_str);
+    let credential = match hub.as_ref().map(|hub| &hub.credential) {
+        Some(Credential::Token(token)) => AgentCredential::of(token.expose(), own_account),
+        _ => None,
+    };
     AgentRecord {
         uid: secret.uid().unwrap_or_default(),
+        created: secret.metadata.creation_timestamp.as_ref().map(|time| time.0),
         cluster_uid: secret.annotations().get(CLUSTER_UID_ANNOTATION).cloned(),
-        credential: kubeconfig.map(|kubeconfig| sha256_hex(kubeconfig, 16)),
-        credential_expiry: kubeconfig.and_then(|kubeconfig| inline_endpoint(kubeconfig).ok()?.credential_expiry()),
+        credential,
+        credential_expiry: hub.and_then(|hub| hub.credential_expiry()),
     }
 }

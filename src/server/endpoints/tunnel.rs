@@ -48,7 +48,7 @@ pub fn serve(server: &Server, user: AuthorizedUser, name: &str, info: &RequestIn
     if protocols.contains(&VERSION_1) && !is_dns_label(cluster_uid) {
         return Err(not_an_agent().into());
     }
-    let slot = agent.admit(&protocols, cluster_uid).inspect_err(|_| member.health_state.request_probe())?;
+    let slot = agent.admit(&user.info, &protocols, cluster_uid).inspect_err(|_| member.health_state.request_probe())?;
 
     let version = info.header("user-agent").strip_prefix("kubefan/").filter(|version| is_label_value(version));
     let version = version.unwrap_or_default().to_owned();
@@ -67,9 +67,13 @@ pub fn serve(server: &Server, user: AuthorizedUser, name: &str, info: &RequestIn
 impl From<AgentRefusal> for ServerError {
     fn from(refusal: AgentRefusal) -> Self {
         match refusal {
-            AgentRefusal::OtherCluster => AuthorizationError::Forbidden(refusal.to_string()).into(),
+            AgentRefusal::OtherCluster | AgentRefusal::OtherCredential => {
+                AuthorizationError::Forbidden(refusal.to_string()).into()
+            }
             AgentRefusal::UnknownProtocol => RequestError::malformed(refusal.to_string()).into(),
-            AgentRefusal::TooManyTunnels => LimitError::TooManyRequests(refusal.to_string()).into(),
+            AgentRefusal::TooEarly | AgentRefusal::TooManyTunnels => {
+                LimitError::TooManyRequests(refusal.to_string()).into()
+            }
         }
     }
 }
@@ -115,7 +119,7 @@ impl Tunnel {
     async fn check_validity(&self) -> anyhow::Result<()> {
         loop {
             sleep(VALIDITY_INTERVAL).await;
-            ensure!(self.slot.is_valid(), "the record has another token or another cluster now");
+            ensure!(self.slot.is_valid(), "the name is tied to another cluster now");
         }
     }
 

@@ -47,8 +47,14 @@ fn an_agent_opens_only_its_own_tunnel_reads_nothing_and_is_cut_off_by_unjoin() {
 
 #[test]
 fn rotation_closes_the_tunnel_of_the_old_token() {
-    let (_, old) = connected("rekeyed", &clusters().east, "");
-    let (_, _new) = connected("rekeyed", &clusters().east, "--rotate");
+    let (first, old) = connected("rekeyed", &clusters().east, "");
+    let second = server().join_agent("rekeyed", &clusters().east, "--rotate");
+    old.wait_for_output("a tunnel closed");
+    let again = handshaking(&first.hub, VERSION).stream(&format!("{PROXY}/clusters/rekeyed/tunnel"));
+    assert!([401, 403].contains(&again.status), "{}", again.status);
+    assert_eq!(old.stderr().matches("opened a tunnel").count(), 1);
+
+    let _new = second.spawn();
     old.wait_for_output("the hub does not accept the agent's token");
     eventually_eq(|| agent_status(server(), "rekeyed")["connected"].take(), 1);
     eventually_eq(|| hub().member("rekeyed").get("/api/v1/namespaces").status, 200);

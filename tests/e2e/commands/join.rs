@@ -167,8 +167,9 @@ fn unjoin_works_when_the_member_is_gone_and_finds_the_account_when_it_returns() 
     east.join("--member-namespace default").ok();
     let nowhere = Client::new(free_port(), east.member.authority_pem());
     let said = Membership { member: nowhere, ..east.clone() }.unjoin();
-    assert!(said.status.success() && said.stderr.contains("its token stays valid"), "{said:?}");
-    assert!(!east.has_record() && east.counts() == [1; 4]);
+    assert!(said.status.success() && said.stderr.contains("left on gone"), "{said:?}");
+    // The record still led to the member, so the token deleted its ServiceAccount.
+    assert!(!east.has_record() && east.counts() == [1, 1, 0, 1]);
     assert!(east.unjoin().ok().contains("Removed the account default/kubefan-gone-"));
     assert_eq!(east.counts(), [0; 4]);
 }

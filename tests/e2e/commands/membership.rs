@@ -84,3 +84,9 @@ impl Membership {
 pub fn kubeconfig_of(record: &Value) -> Value {
     serde_json::from_slice(&STANDARD.decode(record["data"]["kubeconfig"].as_str().unwrap()).unwrap()).unwrap()
 }
+
+/// The arguments of each kubectl command that the warnings say to run on the member.
+pub fn advised_commands(said: &Output) -> Vec<String> {
+    let lines = said.stderr.lines().filter_map(|line| Some(line.split_once("run there: kubectl ")?.1));
+    lines.flat_map(|line| line.split(" && kubectl ")).map(str::to_owned).collect()
+}
