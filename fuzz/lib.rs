@@ -4,8 +4,12 @@
 
 #[path = "../tests/properties/invariants.rs"]
 pub mod invariants;
+#[path = "../tests/properties/nested.rs"]
+mod nested;
 #[path = "../tests/properties/oracle.rs"]
 mod oracle;
+#[path = "../tests/properties/query_limits.rs"]
+pub mod query_limits;
 
 #[path = "../src/fleet"]
 mod fleet {

@@ -1,4 +1,4 @@
-//! Why a request is refused before any member is asked.
+//! Why kubefan itself refuses a request.
 
 /// The request itself is at fault.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -40,4 +40,19 @@ pub enum AuthorizationError {
     Forbidden(String),
     #[error("the hub cannot say just now who may do what, so the request is refused: try again")]
     ReviewFailed,
+}
+
+/// There is no memory for the request.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum OverBudget {
+    #[error("your requests hold your share of the server's --memory-budget: read or close some, or try again later")]
+    User,
+    #[error("the server's --memory-budget is spent: try again later")]
+    Server,
+    /// It would not fit even if nothing else were open, so a retry cannot help.
+    #[error(
+        "the request needs more than the {share_mebibytes} MiB that the server's --memory-budget allows one user: ask \
+         for fewer or smaller objects, or raise the budget"
+    )]
+    NeverFits { share_mebibytes: u32 },
 }

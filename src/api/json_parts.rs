@@ -60,7 +60,12 @@ fn any_entry<'a>(json: &'a [u8], [opener, closer]: [u8; 2], mut visit: impl FnMu
 
 /// A string's own text, and the JSON of any other value but null.
 pub fn to_text(value: &[u8]) -> Option<Cow<'_, str>> {
-    match exact(value)? {
+    exact_to_text(exact(value)?)
+}
+
+/// Like `to_text`, for bytes that end with the value.
+pub fn exact_to_text(value: &[u8]) -> Option<Cow<'_, str>> {
+    match value {
         b"null" => None,
         [b'"', plain @ .., _] if !plain.contains(&b'\\') => str::from_utf8(plain).ok().map(Cow::Borrowed),
         quoted @ [b'"', ..] => serde_json::from_slice(quoted).ok().map(Cow::Owned),

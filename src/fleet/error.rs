@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::cursor::MAX_MEMBERS;
-use crate::api::error::{AuthorizationError, RequestError};
+use crate::api::error::{AuthorizationError, OverBudget, RequestError};
 use crate::api::names::FLEETS_CONFIG_MAP;
 use crate::api::path::type_name;
-use crate::members::memory::OverBudget;
 use crate::members::{Member, MemberError, MemberErrorKind};
 
 const MAX_NAMES: usize = 10;
@@ -84,7 +83,12 @@ impl FleetError {
     }
 
     pub(super) fn of_member(cluster: &str, error: MemberError) -> Self {
-        Self::Members(error.context(format_args!("cluster {cluster}")))
+        Self::unless_query_limit(error, |error| Self::Members(error.context(format_args!("cluster {cluster}"))))
+    }
+
+    /// A query's limit reaches the caller as it is. `describe` gets any other error.
+    pub(super) fn unless_query_limit(error: MemberError, describe: impl FnOnce(MemberError) -> Self) -> Self {
+        if error.is_query_limit() { Self::Members(error) } else { describe(error) }
     }
 
     pub fn is_expired(&self) -> bool {

@@ -3,7 +3,8 @@
 
 use std::collections::VecDeque;
 
-use super::pager::{FirstPage, IsWanted, LaterPages, MAX_PAGE, Pager, READ_AHEAD_BYTES};
+use super::pager::{FirstPage, LaterPages, MAX_PAGE, Pager, READ_AHEAD_BYTES};
+use super::query::IsWanted;
 use crate::members::MemberError;
 
 /// With no limit, how many members have their next page prefetched. The HTTP/2 window bounds what each can send.
@@ -20,12 +21,12 @@ pub struct PagerQueue {
     pub typical_size: usize,
     /// These two tell what share of the items a filter lets through.
     written: usize,
-    taken_from_finished: usize,
+    consumed_from_finished: usize,
 }
 
 impl PagerQueue {
     pub fn new(pagers: Vec<Pager>, room: Option<usize>, typical_size: usize) -> Self {
-        Self { pagers: pagers.into(), room, typical_size, written: 0, taken_from_finished: 0 }
+        Self { pagers: pagers.into(), room, typical_size, written: 0, consumed_from_finished: 0 }
     }
 
     /// For the member at `index` of `members`. A small page gives its version and its size, and often all its items.
@@ -56,7 +57,7 @@ impl PagerQueue {
         };
         let mut ahead = usize::MAX;
         if let Some(first) = self.pagers.front().filter(|first| first.query.has_filter()) {
-            room = room.saturating_mul(self.taken_from_finished + first.taken + 1) / (self.written + 1);
+            room = room.saturating_mul(self.consumed_from_finished + first.consumed() + 1) / (self.written + 1);
             ahead = MEMBERS_AHEAD;
         }
         for (index, pager) in self.pagers.iter_mut().take(ahead).enumerate() {
@@ -68,7 +69,7 @@ impl PagerQueue {
                 LaterPages::None => continue,
                 LaterPages::Some(Some(left)) => (room, left),
                 LaterPages::Some(None) => {
-                    let seen = pager.taken + pending;
+                    let seen = pager.consumed() + pending;
                     let guess = self.typical_size.saturating_sub(seen).max(seen).max(1);
                     (if index == 0 { room } else { room.min(guess * 2) }, guess)
                 }
@@ -126,10 +127,13 @@ impl PagerQueue {
     /// Removes the first member, whose items have all been written.
     pub fn finish_member(&mut self) -> Option<Pager> {
         let pager = self.pagers.pop_front()?;
-        self.taken_from_finished += pager.taken;
-        if pager.taken > 0 {
-            self.typical_size =
-                if self.typical_size == 0 { pager.taken } else { (self.typical_size + pager.taken).div_ceil(2) };
+        self.consumed_from_finished += pager.consumed();
+        if pager.consumed() > 0 {
+            self.typical_size = if self.typical_size == 0 {
+                pager.consumed()
+            } else {
+                (self.typical_size + pager.consumed()).div_ceil(2)
+            };
         }
         Some(pager)
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 
+use crate::api::field_query::QueryLimit;
 use crate::api::status::Status;
 use crate::api::text::one_line;
 
@@ -39,6 +40,8 @@ pub enum MemberErrorKind {
     Timeout,
     /// Any other failure that it reports.
     Internal,
+    /// The member is not at fault: the caller's query met a limit among its objects. The message needs no member's name.
+    Query(QueryLimit),
 }
 
 impl MemberError {
@@ -72,6 +75,10 @@ impl MemberError {
         self.is_member_fault() || self.kind == MemberErrorKind::TooManyRequests
     }
 
+    pub fn is_query_limit(&self) -> bool {
+        matches!(self.kind, MemberErrorKind::Query(_))
+    }
+
     /// Whether the member failed, as opposed to refusing the request.
     pub fn is_member_fault(&self) -> bool {
         use MemberErrorKind::{BadResponse, Internal, Timeout, Unavailable};
@@ -82,6 +89,12 @@ impl MemberError {
 /// Within bounds, so that a member can cause neither a busy loop nor an overflow.
 pub(super) fn retry_delay(seconds: u64) -> Duration {
     Duration::from_secs(seconds.clamp(1, 3600))
+}
+
+impl From<QueryLimit> for MemberError {
+    fn from(limit: QueryLimit) -> Self {
+        Self::new(MemberErrorKind::Query(limit), limit.to_string())
+    }
 }
 
 impl From<Status> for MemberError {

@@ -3,10 +3,10 @@
 use http::StatusCode;
 use serde_json::json;
 
-use crate::api::error::{AuthorizationError, RequestError};
+use crate::api::error::{AuthorizationError, OverBudget, RequestError};
+use crate::api::field_query::QueryLimit;
 use crate::api::status::Status;
 use crate::fleet::FleetError;
-use crate::members::memory::OverBudget;
 use crate::members::{MemberError, MemberErrorKind};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -92,9 +92,17 @@ fn limit_status(error: &LimitError, message: &str) -> Status {
         LimitError::HeadersTooLarge(_) => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
         LimitError::BodyTooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
         LimitError::BodyTooSlow(_) => StatusCode::REQUEST_TIMEOUT,
-        LimitError::TooManyRequests(_) | LimitError::Memory(_) => return too_many_requests(message),
+        LimitError::TooManyRequests(_) => return too_many_requests(message),
+        LimitError::Memory(error) => return memory_status(*error, message),
     };
     Status::new(code, message)
+}
+
+fn memory_status(error: OverBudget, message: &str) -> Status {
+    match error {
+        OverBudget::User | OverBudget::Server => too_many_requests(message),
+        OverBudget::NeverFits { .. } => Status::new(StatusCode::BAD_REQUEST, message),
+    }
 }
 
 fn too_many_requests(message: &str) -> Status {
@@ -112,7 +120,7 @@ fn fleet_status(error: &FleetError, message: &str) -> Status {
     let code = match error {
         FleetError::Request(error) => request_code(error),
         FleetError::Authorization(error) => authorization_code(error),
-        FleetError::OverBudget(_) => return too_many_requests(message),
+        FleetError::OverBudget(error) => return memory_status(*error, message),
         FleetError::Members(error) => return member_status(error, message),
         FleetError::Incomplete(_) | FleetError::NoReadyMember | FleetError::MalformedFleet { .. } => {
             StatusCode::SERVICE_UNAVAILABLE
@@ -147,6 +155,8 @@ fn member_status(error: &MemberError, message: &str) -> Status {
         MemberErrorKind::BadResponse => StatusCode::BAD_GATEWAY,
         MemberErrorKind::Timeout => StatusCode::GATEWAY_TIMEOUT,
         MemberErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        MemberErrorKind::Query(QueryLimit::Work | QueryLimit::Groups) => StatusCode::BAD_REQUEST,
+        MemberErrorKind::Query(QueryLimit::Memory(error)) => return memory_status(error, message),
     };
     Status::new(code, message)
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::oracle::{self, CLUSTER, TYPES};
 use crate::api::error::RequestError;
-use crate::api::field_query;
+use crate::api::field_query::{self, QueryLimit, Work};
 use crate::api::field_selector::{FieldSelector, FieldTerm};
 use crate::api::json::JsonError;
 use crate::api::label_selector::LabelSelector;
@@ -71,16 +71,23 @@ pub fn query(input: &[u8]) {
     let group_kind = GroupKind { group: "", kind: "Pod" };
     let context = QueryContext { group_kind, cluster: CLUSTER, columns: &[], now: jiff::Timestamp::UNIX_EPOCH };
     let [compact, pretty] = [format!("{object}"), format!("{object:#}")].map(|json| {
-        let subject = Subject { item: &JsonItem { json: json.as_bytes(), is_row: false }, context };
+        let item = JsonItem { json: json.as_bytes(), is_row: false };
+        let subject = Subject { item: &item, context, work: &Work::new(4 << 20), charge: &|_| Ok(()) };
         let mut values = Vec::new();
         for (key, term) in parsed.query.keys() {
-            subject.for_each_value(key, |value| values.push(value.split_whitespace().collect::<String>()));
-            term.map(|term| subject.matches(term));
+            subject.for_each_value(key, |value| {
+                values.push(value.split_whitespace().collect::<String>());
+                Ok(())
+            })?;
+            term.map(|term| subject.matches(term)).transpose()?;
         }
-        assert!(Top::<()>::new(&parsed.query.sort_by, 1).admits(&subject));
-        values
+        assert!(Top::<()>::new(&parsed.query.sort_by, 1).admits(&subject, &mut |_| Ok(()))?);
+        Ok::<_, QueryLimit>(values)
     });
-    assert_eq!(compact, pretty);
+    // White space is work too.
+    if pretty != Err(QueryLimit::Work) {
+        assert_eq!(compact, pretty);
+    }
 }
 
 /// Anything is a cursor that survives a round trip, or a 400 or a 410.

@@ -3,10 +3,12 @@
 mod invariants;
 mod json_text;
 mod local_fleet;
+mod nested;
 mod oracle;
 mod paging;
 mod parsers;
 mod queries;
+mod query_limits;
 mod query_model;
 mod splicing;
 

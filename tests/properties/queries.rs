@@ -12,8 +12,10 @@ use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
 use super::local_fleet::{discovery, get, start};
+use super::query_limits::{self, Answer};
 use super::query_model::{KEYS, Key, Pod, TERMS, Term, compare, pod};
 use super::seeded;
+use crate::api::field_query::QueryLimit;
 use crate::api::field_selector::FieldSelector;
 use crate::api::query::Query;
 use crate::client::Transport;
@@ -175,4 +177,27 @@ fn filter_top_and_count_equal_a_plain_evaluation_of_the_whole_list() {
     });
     outcome.unwrap();
     assert!(partly_matching.get() > 80, "only {} filters were put to the test", partly_matching.get());
+}
+
+#[test]
+fn a_query_on_a_nested_object_stops_at_its_limits_and_can_be_interrupted() {
+    let outcomes = std::cell::RefCell::new(BTreeSet::new());
+    let outcome = TestRunner::new(seeded(150)).run(&prop::collection::vec(any::<u8>(), 4..14), |recipe| {
+        // Only the fuzz target has an allocator that measures.
+        let run = |job: &mut dyn FnMut()| {
+            job();
+            0
+        };
+        outcomes.borrow_mut().insert(match query_limits::check(&[&[0xff], &recipe[..]].concat(), &run) {
+            Some(Ok(Answer::Counts(_))) => "counts",
+            Some(Ok(Answer::Top(_))) => "top",
+            Some(Err(QueryLimit::Work)) => "work",
+            Some(Err(QueryLimit::Groups)) => "groups",
+            Some(Err(QueryLimit::Memory(_))) => "memory",
+            Some(Ok(Answer::NoMatch)) | None => "other",
+        });
+        Ok(())
+    });
+    outcome.unwrap();
+    assert_eq!(Vec::from_iter(outcomes.take()), ["counts", "groups", "memory", "other", "top", "work"]);
 }

@@ -6,6 +6,7 @@
 mod check;
 mod condition;
 mod key;
+mod limits;
 pub mod magnitude;
 mod named;
 mod parse;
@@ -18,6 +19,7 @@ mod tests;
 pub use self::check::{SchemaCheck, check_columns, check_path, schema_checks};
 pub use self::condition::Term;
 pub use self::key::{Key, Source};
+pub use self::limits::{MAX_GROUP_BYTES, MAX_GROUPS, MAX_WORK, QueryLimit, Work};
 pub use self::named::{HEALTH_VALUES, Named};
 pub use self::parse::{MAX_TERMS, ParsedSelector, parse};
 pub use self::query::{ColumnBinding, FieldQuery, SortKey};

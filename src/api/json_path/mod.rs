@@ -2,8 +2,9 @@
 //!
 //! The JSONPath libraries either need a parsed tree, which takes ten times as long as a scan, or have no `[?(…)]`.
 //!
-//! A step selects each child at most once, a path has at most one `..`, and a filter holds no other. So the work is
-//! linear in the object's size.
+//! A step selects each child at most once, a path has at most one `..`, and a filter holds no other. Still, the
+//! values that `..` selects may lie inside each other, and each is read whole. So the work can be the object's size times
+//! its depth, and `select` counts it against a limit.
 
 mod parse;
 mod select;
@@ -12,5 +13,5 @@ mod step;
 mod tests;
 
 pub use self::parse::{is_plain_name, parse};
-pub use self::select::any_selected;
+pub use self::select::{Found, Visit, any_selected, select};
 pub use self::step::Step;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::error::ReadError;
 use super::resource_type::ResourceType;
-use crate::api::field_query::{self, Term};
+use crate::api::field_query::{self, Term, Work};
 use crate::workloads::fields::Fields;
 use crate::workloads::group_kind::GroupKind;
 use crate::workloads::health::{self, Health};
@@ -79,7 +79,9 @@ impl Matcher<'_> {
         let is_healthy = || health::assess(self.group_kind, object).health == Health::Healthy;
         !(self.is_by_health && is_healthy())
             && (self.patterns.is_empty()
-                || self.with_subject(object, |subject| self.patterns.iter().all(|term| subject.matches(term))))
+                || self.with_subject(object, |subject| {
+                    self.patterns.iter().all(|term| subject.matches(term) != Ok(false))
+                }))
     }
 
     /// Each value once.
@@ -88,11 +90,12 @@ impl Matcher<'_> {
         for term in &self.patterns {
             self.with_subject(object, |subject| {
                 for key in term.key.alternatives() {
-                    subject.for_each_value(key, |value| {
+                    let _ = subject.for_each_value(key, |value| {
                         let found = MatchedValue { key: key.text.clone(), value: value.to_owned() };
                         if term.accepts(value, object.cluster()) && !matched.contains(&found) {
                             matched.push(found);
                         }
+                        Ok(())
                     });
                 }
             });
@@ -100,13 +103,15 @@ impl Matcher<'_> {
         matched
     }
 
+    /// The subject has no limits, so reading it cannot fail: the keys are kubefan's own, and the object is in memory.
     fn with_subject<T>(&self, object: &Value, read: impl FnOnce(&Subject<'_>) -> T) -> T {
         // A query sees the member's own name, with no `@CLUSTER`.
         let mut own = object.clone();
         own.pointer_mut("/metadata/name").into_iter().for_each(|name| *name = object.real_name().into());
         let (json, group_kind) = (own.to_string(), self.group_kind);
         let context = QueryContext { group_kind, cluster: object.cluster(), columns: &[], now: Timestamp::now() };
-        read(&Subject { item: &JsonItem { json: json.as_bytes(), is_row: false }, context })
+        let item = JsonItem { json: json.as_bytes(), is_row: false };
+        read(&Subject { item: &item, context, work: &Work::unlimited(), charge: &|_| Ok(()) })
     }
 }
 

@@ -1,8 +1,10 @@
 //! Lists: all members are asked at once, and their items are written in order of member name.
 
 mod aggregate;
+mod count_table;
 mod envelope;
 mod resume;
+mod seen_names;
 mod writer;
 
 use std::collections::HashSet;
@@ -34,7 +36,7 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
         .unwrap_or_default();
     let mut targets = request.view.authorized_targets(&request.route, "list", missing).await?;
     if let Some(token) = token {
-        return Ok(resume::resume(&request, targets, token, missing).await?.into_response());
+        return resume::resume(&request, targets, token, missing).await?.begin().await;
     }
     let (versions, is_pinned) = (versions.by_member(), request.options.exact);
     targets.retain(|target| !is_pinned || versions.contains_key(&target.member.id));
@@ -45,7 +47,7 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
         page if is_aggregate && targets.len() > MANY_MEMBERS => FirstPage { limit: page.limit / 2, ..page },
         page => page,
     };
-    let _reservation = request.reserve((0..targets.len()).map(|index| first_page(index).cost())).await?;
+    let reservation = request.reserve((0..targets.len()).map(|index| first_page(index).cost())).await?;
     let open = |index, target: Target| {
         let start = match versions.get(&target.member.id).map(|version| version.to_string()) {
             Some(version) if is_pinned => PageStart { version, ..PageStart::default() },
@@ -74,7 +76,8 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
     if is_aggregate {
         return Box::pin(aggregate::aggregate(&request, pagers, token)).await;
     }
-    Ok(ListWriter::new(&request, pagers, token, limit).into_response())
+    drop(reservation);
+    ListWriter::new(&request, pagers, token, limit).begin().await
 }
 
 /// Decodes a caller's resourceVersion, which may cover only members that the request is for.

@@ -1,18 +1,19 @@
 //! Writes a merged list as its members' items stream past.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use bytes::Bytes;
-use futures::StreamExt;
 use futures::future::try_join_all;
+use futures::{StreamExt, stream};
 use tracing::Instrument;
 
 use super::envelope::ListEnvelope;
+use super::seen_names::SeenNames;
 use crate::fleet::cursor::{ContinueToken, NameMode, PagePosition};
 use crate::fleet::error::FleetError;
 use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
-use crate::fleet::request::{FleetRequest, FleetResponse};
+use crate::fleet::request::{Chunks, FleetRequest, FleetResponse};
 use crate::fleet::route::Target;
 use crate::fleet::splice::{Rule, ScannedObject, WriteContext, append};
 use crate::members::MemberError;
@@ -28,7 +29,7 @@ pub struct ListWriter {
     unopened: VecDeque<(Target, PageStart)>,
     opened_at_once: usize,
     /// For Namespaces and CRDs, the names already written.
-    written_names: Option<HashSet<String>>,
+    written_names: Option<SeenNames>,
     has_items: bool,
     stage: Stage,
 }
@@ -45,7 +46,7 @@ impl ListWriter {
         let (read, typical_size) = (&request.read, token.typical_size);
         Self {
             rule: read.rewrite_options(&request.route, matches!(token.name_mode, NameMode::Plain(_))).rule(),
-            written_names: read.is_shared().then(HashSet::new),
+            written_names: read.is_shared().then(|| SeenNames::new(&read.memory)),
             envelope: ListEnvelope::new(request, &pagers, token),
             queue: PagerQueue::new(pagers, limit, typical_size),
             unopened: VecDeque::new(),
@@ -64,10 +65,24 @@ impl ListWriter {
         self.unopened = unopened.into();
     }
 
-    pub fn into_response(mut self) -> FleetResponse {
+    /// A filtered list is held back until its first chunk is ready, so that a query's limit is a `Status` wherever it
+    /// can be. Later, the response can only be aborted.
+    pub async fn begin(mut self) -> Result<FleetResponse, FleetError> {
+        if !self.queue.pagers.iter().any(|pager| pager.query.has_filter()) {
+            return Ok(self.into_response());
+        }
+        let first_chunk = Box::pin(self.next_chunk()).await?;
+        Ok(FleetResponse::List(stream::iter(first_chunk.map(Ok)).chain(self.into_chunks()).boxed()))
+    }
+
+    pub fn into_response(self) -> FleetResponse {
+        FleetResponse::List(self.into_chunks())
+    }
+
+    fn into_chunks(mut self) -> Chunks {
         self.queue.prefetch();
         let next = async |mut writer: Box<Self>| Ok(writer.next_chunk().await?.map(|chunk| (chunk, writer)));
-        FleetResponse::List(futures::stream::try_unfold(Box::new(self), next).boxed())
+        stream::try_unfold(Box::new(self), next).boxed()
     }
 
     async fn next_chunk(&mut self) -> Result<Option<Bytes>, FleetError> {
@@ -117,14 +132,14 @@ impl ListWriter {
         while out.len() < CHUNK_BYTES
             && let Some(pager) = self.queue.pagers.front_mut()
         {
-            if self.queue.room == Some(0) && !(pager.is_versionless() && pager.taken > 0) {
+            if self.queue.room == Some(0) && !(pager.is_versionless() && pager.consumed() > 0) {
                 return self.stop().await;
             }
             if !pager.page_has_match().await? {
                 return self.next_page().await;
             }
             let write = |item: &ScannedObject<'_>| {
-                if self.written_names.as_mut().is_none_or(|written_names| written_names.insert(item.name(&mapping))) {
+                if self.written_names.as_mut().is_none_or(|names| names.insert(item.name(&mapping).as_bytes())) {
                     append(out, [if std::mem::replace(&mut self.has_items, true) { "," } else { "" }]);
                     item.write(&context, out);
                 }
@@ -152,7 +167,7 @@ impl ListWriter {
             self.envelope.record_progress(pager, remaining);
             if remaining != Some(0) && position.is_none() {
                 // A member that fills page after page is large, and the others probably are too.
-                self.queue.typical_size += if remaining.is_none() { pager.taken } else { 0 };
+                self.queue.typical_size += if remaining.is_none() { pager.consumed() } else { 0 };
                 position = Some(stop);
             }
         }

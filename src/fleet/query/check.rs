@@ -40,7 +40,7 @@ pub async fn check_keys(
         return Ok(warnings);
     }
     for document in schemas.known(&read.path) {
-        close_checks(&mut open, &document, read);
+        close_checks(&mut open, &document, read).await;
     }
     // Mostly the first member confirms the keys. The others are asked only before a key is refused.
     let (mut seen, mut described, mut unknown) = (Vec::new(), None, None);
@@ -56,19 +56,25 @@ pub async fn check_keys(
         {
             match document {
                 Ok(document) if seen.iter().any(|known| Arc::ptr_eq(known, &document)) => {}
-                Ok(document) if close_checks(&mut open, &document, read) => {
+                Ok(document) => {
+                    if !close_checks(&mut open, &document, read).await {
+                        unknown = Some(format!("cluster {cluster} has no schema of {}", read.kind));
+                        continue;
+                    }
                     described.get_or_insert_with(|| document.clone());
                     seen.truncate(MEMBERS_AT_ONCE);
                     seen.push(document);
                 }
-                Ok(_) => unknown = Some(format!("cluster {cluster} has no schema of {}", read.kind)),
                 Err(error) => unknown = Some(format!("cluster {cluster}: {error}")),
             }
         }
     }
     let schema = described.as_ref().and_then(|it| it.of_kind(&read.path.group, &read.path.version, &read.kind));
     for check in open {
-        let refusal = schema.as_ref().and_then(|schema| check_path(&check, schema, &read.path).err());
+        let refusal = match &schema {
+            Some(schema) => read.memory.turns.thread().await.run(|| check_path(&check, schema, &read.path).err()),
+            None => None,
+        };
         warnings.push(match (refusal, &unknown) {
             (Some(refusal), None) => return Err(refusal),
             (Some(refusal), Some(cause)) => format!("{refusal} (not every cluster could be checked: {cause})"),
@@ -81,9 +87,13 @@ pub async fn check_keys(
 }
 
 /// Removes the checks that pass. Returns whether the document describes the type.
-fn close_checks(open: &mut Vec<SchemaCheck<'_>>, document: &Document, read: &MemberRequest) -> bool {
+async fn close_checks(open: &mut Vec<SchemaCheck<'_>>, document: &Document, read: &MemberRequest) -> bool {
     let Some(schema) = document.of_kind(&read.path.group, &read.path.version, &read.kind) else { return false };
-    open.retain(|check| check_path(check, &schema, &read.path).is_err());
+    if !open.is_empty() {
+        // A key with `..`, or one that is wrong, is looked for in the whole schema.
+        let thread = read.memory.turns.thread().await;
+        thread.run(|| open.retain(|check| check_path(check, &schema, &read.path).is_err()));
+    }
     true
 }
 

@@ -3,22 +3,23 @@
 //! The member is asked for the least form that both the query and the caller need. An item that matches is then cut down
 //! to the caller's form. With no query, the member gets the caller's request and nothing is left to do.
 
+use std::cell::Cell;
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::api::field_query::{ColumnBinding, FieldQuery, MAX_TERMS, Term};
+use super::matching::MatchingObjects;
+use super::verdict::{IsWanted, Verdict, Wait};
+use crate::api::field_query::{ColumnBinding, FieldQuery, MAX_TERMS, MAX_WORK, QueryLimit, Term, Work};
 use crate::api::field_selector::FieldTerm;
 use crate::api::item_form::ItemForm;
-use crate::api::json_parts::{field, seek_field};
-use crate::api::json_path::is_plain_name;
+use crate::api::json_path::{Found, is_plain_name};
 use crate::api::table::Columns;
 use crate::api::watch::EventType;
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::route::Target;
-use crate::members::memory::Charge;
+use crate::members::memory::{Charge, SLICE_WORK, ThreadTurn};
 use crate::members::reader::{Selectors, WatchEvent, WatchStream};
 use crate::members::{Member, MemberError, MemberErrorKind};
 use crate::workloads::group_kind::GroupKind;
@@ -26,6 +27,8 @@ use crate::workloads::query::{Item, JsonItem, QueryContext, Subject};
 
 /// A parsed selector against its text.
 const PARSED_SELECTOR_FACTOR: usize = 40;
+/// An item that takes more is evaluated again, on a thread of its own.
+const LIGHT_WORK: usize = SLICE_WORK / 2;
 
 pub struct MemberQuery {
     asked: Arc<MemberRequest>,
@@ -38,13 +41,6 @@ pub struct MemberQuery {
     /// In a watch with a filter, once the member has been listed.
     matching: Option<Box<MatchingObjects>>,
     selectors_memory: Option<Charge>,
-}
-
-/// The objects that the client holds, by a hash of namespace and name. An event does not say what its object was before.
-struct MatchingObjects {
-    hashes: HashSet<u64>,
-    hasher: RandomState,
-    memory: Charge,
 }
 
 impl MemberQuery {
@@ -114,21 +110,76 @@ impl MemberQuery {
         self.columns = self.asked.query.bind(columns);
     }
 
-    /// Whether the item matches the filter, and `is_wanted` accepts it too.
-    pub fn accepts(
+    /// Whether the item matches the filter, and `is_wanted` accepts it too. `thread` is what `take_turn` returned.
+    pub fn judge(
         &mut self,
         item: &dyn Item,
         cluster: &str,
         now: Timestamp,
-        is_wanted: &mut dyn FnMut(&Subject<'_>) -> bool,
-    ) -> bool {
-        let group_kind = GroupKind { group: &self.asked.path.group, kind: &self.asked.kind };
-        let subject = Subject { item, context: QueryContext { group_kind, cluster, columns: &self.columns, now } };
-        let matches = self.asked.query.filter.iter().chain(&self.refused_terms).all(|term| subject.matches(term));
-        if let Some(matching) = self.matching.as_mut().filter(|_| matches) {
-            matching.insert(item);
+        thread: Option<ThreadTurn>,
+        is_wanted: &mut IsWanted<'_>,
+    ) -> Verdict {
+        let found = match thread {
+            Some(thread) => thread.run(|| self.evaluate(item, cluster, now, &Work::new(MAX_WORK), is_wanted)),
+            None if self.asked.memory.turns.is_slice_spent() => return Verdict::Waits(Wait::ForSlice),
+            None => {
+                let work = Work::new(LIGHT_WORK);
+                let found = self.evaluate(item, cluster, now, &work, is_wanted);
+                self.asked.memory.turns.spend(Work::STEP + work.spent() + item.as_sent().map_or(0, <[u8]>::len));
+                if found == Err(QueryLimit::Work) {
+                    return Verdict::Waits(Wait::ForThread);
+                }
+                found
+            }
+        };
+        match found {
+            Ok(true) => Verdict::Accepted,
+            Ok(false) => Verdict::Rejected,
+            Err(limit) => Verdict::refused(limit, item, cluster),
         }
-        matches && is_wanted(&subject)
+    }
+
+    pub async fn take_turn(&self, wait: Wait) -> Result<Option<ThreadTurn>, MemberError> {
+        let memory = &self.asked.memory;
+        match wait {
+            Wait::ForSlice => {
+                memory.turns.next_slice().await;
+                Ok(None)
+            }
+            Wait::ForThread => {
+                // Each request that waits holds an object, which may be large.
+                memory.check_other_requests().map_err(QueryLimit::from)?;
+                Ok(Some(memory.turns.thread().await))
+            }
+        }
+    }
+
+    fn evaluate(
+        &mut self,
+        item: &dyn Item,
+        cluster: &str,
+        now: Timestamp,
+        work: &Work,
+        is_wanted: &mut IsWanted<'_>,
+    ) -> Found {
+        let for_this_item: Cell<Option<Charge>> = Cell::new(None);
+        let charge = |bytes| {
+            let mut memory = for_this_item.take().unwrap_or_else(|| self.asked.memory.charge(0));
+            memory.try_grow_to(bytes).map(|()| for_this_item.set(Some(memory)))
+        };
+        let group_kind = GroupKind { group: &self.asked.path.group, kind: &self.asked.kind };
+        let context = QueryContext { group_kind, cluster, columns: &self.columns, now };
+        let subject = Subject { item, context, work, charge: &charge };
+
+        for term in self.asked.query.filter.iter().chain(&self.refused_terms) {
+            if !subject.matches(term)? {
+                return Ok(false);
+            }
+        }
+        if let Some(matching) = &mut self.matching {
+            matching.insert(item, work)?;
+        }
+        is_wanted(&subject)
     }
 
     /// Writes one of the member's items in the caller's form. `None` if it lacks a part of that.
@@ -139,9 +190,7 @@ impl MemberQuery {
     /// To be called before the member is listed. In a watch, the items that match are then remembered.
     pub fn begin_list(&mut self) {
         if self.asked.query.is_watch && self.has_filter() {
-            let memory = self.asked.memory.charge(0);
-            self.matching =
-                Some(Box::new(MatchingObjects { hashes: HashSet::new(), hasher: RandomState::new(), memory }));
+            self.matching = Some(Box::new(MatchingObjects::new(&self.asked.memory)));
         }
     }
 
@@ -160,7 +209,7 @@ impl MemberQuery {
     }
 
     /// What a member's event means under the filter. At least one event comes back, since the version moves on.
-    pub fn filter_event(&mut self, event: WatchEvent, cluster: &str) -> Vec<WatchEvent> {
+    pub async fn filter_event(&mut self, event: WatchEvent, cluster: &str) -> Result<Vec<WatchEvent>, MemberError> {
         let WatchEvent { event_type, version, items, columns } = event;
         columns.iter().for_each(|columns| self.bind(columns));
         let mut columns = columns.filter(|_| self.asked.form.is_table());
@@ -170,8 +219,7 @@ impl MemberQuery {
         for json in items {
             let item = JsonItem { json: &json, is_row: self.read.form.is_table() };
             let matched = self.matching.as_mut().is_some_and(|matching| matching.remove(&item));
-            let matches =
-                event_type != EventType::Deleted && self.accepts(&item, cluster, Timestamp::now(), &mut |_| true);
+            let matches = event_type != EventType::Deleted && self.matches(&item, cluster).await?;
             let event_type = match (matched, matches) {
                 (false, false) => continue,
                 (false, true) => EventType::Added,
@@ -188,23 +236,21 @@ impl MemberQuery {
         if events.is_empty() {
             events.push(event(EventType::Bookmark, Vec::new()));
         }
-        events
-    }
-}
-
-impl MatchingObjects {
-    fn insert(&mut self, item: &dyn Item) {
-        self.hashes.insert(self.hash(item));
-        self.memory.resize(self.hashes.capacity() * (size_of::<u64>() + 2));
+        Ok(events)
     }
 
-    fn remove(&mut self, item: &dyn Item) -> bool {
-        self.hashes.remove(&self.hash(item))
-    }
-
-    fn hash(&self, item: &dyn Item) -> u64 {
-        let metadata =
-            item.object_with(Some("metadata")).and_then(|object| seek_field(object, "metadata")).unwrap_or_default();
-        self.hasher.hash_one(["namespace", "name"].map(|key| field(metadata, key)))
+    async fn matches(&mut self, item: &JsonItem<'_>, cluster: &str) -> Result<bool, MemberError> {
+        let mut thread = None;
+        loop {
+            match self.judge(item, cluster, Timestamp::now(), thread.take(), &mut |_| Ok(true)) {
+                Verdict::Accepted => return Ok(true),
+                Verdict::Rejected => return Ok(false),
+                Verdict::Waits(wait) => {
+                    let _waiting_event = self.asked.memory.charge(item.json.len());
+                    thread = Box::pin(self.take_turn(wait)).await?;
+                }
+                Verdict::Refused(error) => return Err(*error),
+            }
+        }
     }
 }

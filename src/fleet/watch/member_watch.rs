@@ -182,7 +182,7 @@ impl MemberWatch {
         let pager =
             Pager::open(self.read.clone(), self.target.clone(), start, PagerQueue::first_page(0, 1, None)).await?;
         let mut queue = PagerQueue::new(vec![pager], None, 0);
-        queue.seek(&mut |_| false).await?;
+        queue.seek(&mut |_| Ok(false)).await?;
         queue.finish_member().into_iter().for_each(|pager| self.query = pager.query);
         Ok(())
     }
@@ -227,7 +227,7 @@ impl MemberWatch {
                         self.send(MemberUpdate::Event(event)).await;
                         continue;
                     }
-                    for event in self.query.filter_event(event, self.target.member.name()) {
+                    for event in Box::pin(self.query.filter_event(event, self.target.member.name())).await? {
                         self.send(MemberUpdate::Event(event)).await;
                     }
                 }

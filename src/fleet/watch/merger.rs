@@ -256,7 +256,9 @@ impl Merger {
                 let message = format!("a strict request needs every cluster: cluster {}: {cause}", member.name);
                 return Err(FleetError::Incomplete(message));
             }
-            MemberUpdate::Expired(cause) => return Err(cannot_follow(&member.name, &cause.message)),
+            MemberUpdate::Expired(cause) => {
+                return Err(FleetError::unless_query_limit(cause, |cause| cannot_follow(&member.name, &cause.message)));
+            }
             MemberUpdate::Missing(_) => {
                 let name = member.name.to_string();
                 self.members.missing.insert(name);
@@ -340,7 +342,9 @@ impl Merger {
 }
 
 fn failed_among_initial_events(member: &Member, cause: MemberError) -> FleetError {
-    FleetError::Incomplete(format!("cluster {} failed among its initial events: {cause}", member.name()))
+    FleetError::unless_query_limit(cause, |cause| {
+        FleetError::Incomplete(format!("cluster {} failed among its initial events: {cause}", member.name()))
+    })
 }
 
 fn unusable(error: JsonError) -> FleetError {

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::cells;
 use super::frames::Frame;
 use super::object::{CachedObject, Head};
-use super::summary::{COMMON_KEYS, OWN_KEYS};
-use crate::api::field_query::Named;
+use super::summary::{COMMON_KEYS, OWN_KEYS, TOO_COSTLY};
+use crate::api::field_query::{Named, Work};
 use crate::workloads::query::Item;
 
 pub struct CachedItem<'a> {
@@ -31,11 +31,15 @@ impl<'a> CachedItem<'a> {
 }
 
 impl Item for CachedItem<'_> {
-    fn object_with(&self, field: Option<&str>) -> Option<&[u8]> {
+    fn object_with(&self, field: Option<&str>, work: &Work) -> Option<&[u8]> {
         let (object, mut json) = (self.object, Vec::new());
+        let decompress = |frame, json: &mut Vec<u8>| {
+            let before = json.len();
+            object.write(frame, json).inspect(|()| work.add(json.len() - before))
+        };
         let part = match field {
             Some("metadata") => self.up_to_metadata.get_or_init(|| {
-                object.write(Frame::UpToMetadata, &mut json)?;
+                decompress(Frame::UpToMetadata, &mut json)?;
                 json.push(b'}');
                 Some(json)
             }),
@@ -43,18 +47,18 @@ impl Item for CachedItem<'_> {
                 self.after_metadata.get_or_init(|| {
                     // The frame goes on after a field.
                     json.extend_from_slice(br#"{"metadata":0"#);
-                    object.write(Frame::AfterMetadata, &mut json).map(|()| json)
+                    decompress(Frame::AfterMetadata, &mut json).map(|()| json)
                 })
             }
             _ => self.whole.get_or_init(|| {
-                object.write(Frame::UpToMetadata, &mut json)?;
-                object.write(Frame::AfterMetadata, &mut json).map(|()| json)
+                decompress(Frame::UpToMetadata, &mut json)?;
+                decompress(Frame::AfterMetadata, &mut json).map(|()| json)
             }),
         };
         part.as_deref()
     }
 
-    fn cell(&self, index: usize) -> Option<Cow<'_, str>> {
+    fn cell(&self, index: usize, _work: &Work) -> Option<Cow<'_, str>> {
         cells::text(self.object.cells(), index, self.object.name(), self.now)
     }
 
@@ -67,7 +71,13 @@ impl Item for CachedItem<'_> {
             Named::Health => visit(object.health.name()),
             _ => match index_in(OWN_KEYS) {
                 Some(index) => object.values(index).texts().any(visit),
-                None => object.common.values(index_in(COMMON_KEYS)?).texts().any(visit),
+                None => {
+                    let values = object.common.values(index_in(COMMON_KEYS)?);
+                    if values.0 == TOO_COSTLY {
+                        return None;
+                    }
+                    values.texts().any(visit)
+                }
             },
         })
     }

@@ -1,13 +1,18 @@
 //! Which of a type's values are kept uncompressed, so that selectors and common queries decompress nothing.
 
 use super::packed;
-use crate::api::field_query::Named;
-use crate::api::json_path::{self, Step, any_selected};
+use crate::api::field_query::{Named, QueryLimit, Work};
+use crate::api::json_path::{self, Step, select};
 use crate::api::path::ResourcePath;
 
 /// Those that differ from object to object, and those that the replicas of a workload have in common.
 pub const OWN_KEYS: [Named; 3] = [Named::Restarts, Named::Age, Named::Ip];
 pub const COMMON_KEYS: [Named; 3] = [Named::Image, Named::Owner, Named::Host];
+
+/// In place of the values of a key whose path has `..` and takes more than `MAX_DESCENT_WORK`. A query then reads the
+/// object, within its own limits. It is no list of texts, since it is not UTF-8.
+pub const TOO_COSTLY: &[u8] = &[1, 0xff];
+const MAX_DESCENT_WORK: usize = 4 << 20;
 
 /// The fields by which every supported release selects, besides name and namespace, divided in the same way.
 pub fn selectable_fields(path: &ResourcePath) -> [&'static [&'static str]; 2] {
@@ -44,17 +49,25 @@ impl SummaryPaths {
     /// A list of values for each. `fields` are the object's top-level keys and values.
     pub fn pack(&self, fields: &[(Vec<u8>, &[u8])], out: &mut Vec<u8>) {
         for paths in &self.0 {
-            packed::push_with(out, |values| {
-                for path in paths {
-                    let Some((Step::Fields(names), rest)) = path.split_first() else { continue };
-                    for (_, value) in fields.iter().filter(|(key, _)| names.iter().any(|name| name.as_bytes() == key)) {
-                        any_selected(rest, value, &mut |value| {
-                            packed::push(values, value.as_bytes());
-                            false
-                        });
-                    }
-                }
-            });
+            packed::push(out, pack_values(paths, fields).as_deref().unwrap_or(TOO_COSTLY));
         }
     }
+}
+
+fn pack_values(paths: &[Vec<Step>], fields: &[(Vec<u8>, &[u8])]) -> Result<Vec<u8>, QueryLimit> {
+    // Only the values of `..` can lie inside each other, and so come to more than the object.
+    let descends = paths.iter().flatten().any(|step| matches!(step, Step::Descendants(_)));
+    let work = if descends { Work::new(MAX_DESCENT_WORK) } else { Work::unlimited() };
+
+    let mut values = Vec::new();
+    for path in paths {
+        let Some((Step::Fields(names), rest)) = path.split_first() else { continue };
+        for (_, value) in fields.iter().filter(|(key, _)| names.iter().any(|name| name.as_bytes() == key)) {
+            select(rest, value, &work, &mut |value| {
+                packed::push(&mut values, value.as_bytes());
+                Ok(false)
+            })?;
+        }
+    }
+    Ok(values)
 }

@@ -5,8 +5,15 @@
 //! way to the caller) owns a `Charge`, which is taken out of the reservation first and released on drop. A charge never
 //! fails, since the bytes are there already. Instead, while more is charged than allowed, requests whose callers have
 //! stopped reading are shed. Estimates can be wrong, so the server also reports the process's real size.
+//!
+//! What a query collects is not there yet, so `Charge::try_grow_to` can refuse it. Only what a user's or the server's
+//! other requests hold can make a refusal one to retry.
 
-use std::cmp::Reverse;
+mod shedding;
+#[cfg(test)]
+mod tests;
+mod turns;
+
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -17,6 +24,10 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use self::turns::UserTurns;
+pub use self::turns::{SLICE_WORK, ThreadTurn, Turns};
+use crate::api::error::OverBudget;
+
 /// A request is stalled once its caller has read nothing for this long.
 const STALLED_AFTER: Duration = Duration::from_secs(1);
 /// After one of a user's requests is shed, she is refused for this long, unless she reads the rest.
@@ -25,18 +36,16 @@ const REFUSED_AFTER_SHEDDING: Duration = Duration::from_secs(5);
 const MAX_WAIT: Duration = Duration::from_secs(2);
 const MAX_WAITING_PER_USER: usize = 16;
 const WAIT_STEP: Duration = Duration::from_millis(20);
-
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum OverBudget {
-    #[error("your requests hold your share of the server's --memory-budget: read or close some, or try again later")]
-    User,
-    #[error("the server's --memory-budget is spent: try again later")]
-    Server,
-}
+/// From the end of a shed request until the monitor has returned its memory and measured the process again.
+const TIME_TO_SHRINK: Duration = Duration::from_millis(300);
+/// Other requests that hold less than this part of a share, such as a connection or a few watches, keep no request out.
+const NEGLIGIBLE_PART: usize = 8;
 
 pub struct MemoryBudget {
     /// For the whole process.
     pub limit: usize,
+    /// Her share is then all that there is.
+    has_one_user: bool,
     /// What the process needs with no request.
     idle_size: AtomicUsize,
     charged: AtomicUsize,
@@ -52,6 +61,14 @@ pub struct MemoryBudget {
 struct Accounts {
     next_id: u64,
     by_user: HashMap<Arc<str>, UserAccounts>,
+    /// By the id of the account.
+    being_freed: HashMap<u64, ShedMemory>,
+}
+
+/// What a shed request held, which the process's size may still include.
+struct ShedMemory {
+    bytes: usize,
+    expected_until: Instant,
 }
 
 #[derive(Default)]
@@ -65,6 +82,7 @@ struct UserUsage {
     charged: AtomicUsize,
     waiting: AtomicUsize,
     last_shed: Mutex<Option<Instant>>,
+    turns: Arc<UserTurns>,
 }
 
 impl UserUsage {
@@ -84,6 +102,7 @@ pub struct MemoryAccount {
     unread_since: Mutex<Option<Instant>>,
     is_shed: AtomicBool,
     abort: CancellationToken,
+    pub turns: Turns,
 }
 
 /// Releases what is left of the reservation on drop.
@@ -98,8 +117,18 @@ pub struct Charge {
 impl MemoryBudget {
     /// `usize::MAX` is no limit.
     pub fn new(limit: usize) -> Arc<Self> {
+        Self::with_users(limit, false)
+    }
+
+    /// For a local server.
+    pub fn for_one_user(limit: usize) -> Arc<Self> {
+        Self::with_users(limit, true)
+    }
+
+    fn with_users(limit: usize, has_one_user: bool) -> Arc<Self> {
         Arc::new(Self {
             limit,
+            has_one_user,
             idle_size: AtomicUsize::new(0),
             charged: AtomicUsize::new(0),
             is_exceeded: AtomicBool::new(false),
@@ -125,6 +154,7 @@ impl MemoryBudget {
             unread_since: Mutex::default(),
             is_shed: AtomicBool::new(false),
             abort,
+            turns: Turns::new(of_user.usage.turns.clone()),
         });
         of_user.accounts.insert(id, Arc::downgrade(&account));
         account
@@ -140,48 +170,6 @@ impl MemoryBudget {
 
     pub fn set_idle_size(&self, bytes: usize) {
         self.idle_size.store(bytes, Relaxed);
-    }
-
-    /// Sheds stalled requests while a user or the server is past its limit. `excess` is by how much the process's real
-    /// size is above the budget.
-    pub fn enforce(&self, excess: usize) {
-        self.is_exceeded.store(excess > 0, Relaxed);
-        let over_share = |(name, user): (&Arc<str>, &UserAccounts)| {
-            let excess = user.usage.charged.load(Relaxed).saturating_sub(self.share());
-            (excess > 0).then(|| (name.clone(), excess))
-        };
-        let users: Vec<_> = self.accounts().by_user.iter().filter_map(over_share).collect();
-        for (user, excess) in users {
-            self.shed_largest(excess, Some(&user), MemoryAccount::is_stalled);
-        }
-        self.shed_largest(excess.max(self.charged().saturating_sub(self.capacity())), None, MemoryAccount::is_stalled);
-    }
-
-    /// The last resort: sheds requests that are being read too.
-    pub fn shed_any(&self, bytes: usize) {
-        self.shed_largest(bytes, None, |account| account.charged.load(Relaxed) > 0);
-    }
-
-    /// Takes from the users who hold most, and of their requests the largest.
-    fn shed_largest(&self, mut bytes: usize, user: Option<&str>, is_eligible: impl Fn(&MemoryAccount) -> bool) {
-        if bytes == 0 {
-            return;
-        }
-        let mut accounts = self.accounts_of(user);
-        accounts.retain(|account| !account.is_shed() && is_eligible(account));
-        accounts.sort_by_cached_key(|it| Reverse((it.usage.charged.load(Relaxed), it.charged.load(Relaxed))));
-        for account in accounts {
-            let charged = account.charged.load(Relaxed);
-            tracing::debug!(user = ?account.user, bytes = charged, "shedding a request");
-            account.is_shed.store(true, Relaxed);
-            account.abort.cancel();
-            *account.usage.last_shed() = Some(Instant::now());
-            self.shed.fetch_add(1, Relaxed);
-            bytes = bytes.saturating_sub(charged);
-            if bytes == 0 {
-                return;
-            }
-        }
     }
 
     /// Dropping an account takes the lock, so the accounts are handed out of it.
@@ -200,7 +188,7 @@ impl MemoryBudget {
     }
 
     fn share(&self) -> usize {
-        self.capacity() / 2
+        if self.has_one_user { self.capacity() } else { self.capacity() / 2 }
     }
 
     fn accounts(&self) -> MutexGuard<'_, Accounts> {
@@ -227,15 +215,12 @@ impl MemoryAccount {
         let (waiting, deadline) = (Waiting::new(&self.usage), Instant::now() + MAX_WAIT);
         let shed_before = *self.usage.last_shed();
         while waiting.position < MAX_WAITING_PER_USER && Instant::now() < deadline {
-            let budget = &self.budget;
             match refusal {
                 // Her own unread responses hold her share, and waiting will not free them.
                 OverBudget::User if self.has_stalled_user() => break,
                 OverBudget::User => {}
-                OverBudget::Server => {
-                    let needed = (budget.charged() + bytes).saturating_sub(budget.capacity());
-                    budget.shed_largest(needed, None, Self::is_stalled);
-                }
+                OverBudget::Server => self.budget.make_room(bytes),
+                OverBudget::NeverFits { .. } => break,
             }
             sleep(WAIT_STEP).await;
             // The room came from one of her own requests.
@@ -254,11 +239,7 @@ impl MemoryAccount {
         let budget = &self.budget;
         let _one_at_a_time = budget.accounts();
         self.check_share(bytes)?;
-        // A process that is too large for reasons of its own must still serve.
-        let is_exceeded = budget.is_exceeded.load(Relaxed) && budget.charged() > budget.share() / 2;
-        if is_exceeded || budget.charged().saturating_add(bytes) > budget.capacity() {
-            return Err(OverBudget::Server);
-        }
+        self.check_capacity(bytes)?;
         self.add(bytes);
         self.reserved.fetch_add(bytes, Relaxed);
         budget.activity.notify_one();
@@ -267,11 +248,41 @@ impl MemoryAccount {
 
     /// Whether the user may hold this much more, whatever other users hold.
     pub fn check_share(&self, bytes: usize) -> Result<(), OverBudget> {
-        if self.usage.charged.load(Relaxed).saturating_add(bytes) > self.budget.share() {
+        self.check_size(bytes)?;
+        if self.is_crowded_out(&self.usage.charged, bytes, self.budget.share()) {
             Err(OverBudget::User)
         } else {
             Ok(())
         }
+    }
+
+    /// Whether the user's other requests are within her share. It bounds what a request holds and cannot do without.
+    pub fn check_other_requests(&self) -> Result<(), OverBudget> {
+        if self.held_by_others(&self.usage.charged) > self.budget.share() { Err(OverBudget::User) } else { Ok(()) }
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<(), OverBudget> {
+        let share = self.budget.share();
+        let share_mebibytes = u32::try_from(share >> 20).unwrap_or(u32::MAX);
+        if bytes > share { Err(OverBudget::NeverFits { share_mebibytes }) } else { Ok(()) }
+    }
+
+    fn check_capacity(&self, bytes: usize) -> Result<(), OverBudget> {
+        let budget = &self.budget;
+        // A process that is too large for reasons of its own must still serve.
+        let is_exceeded = budget.is_exceeded.load(Relaxed) && self.held_by_others(&budget.charged) > budget.share() / 2;
+        let is_full = self.is_crowded_out(&budget.charged, bytes, budget.capacity());
+        if is_exceeded || is_full { Err(OverBudget::Server) } else { Ok(()) }
+    }
+
+    /// Whether `bytes` more would take `total` past `limit`, and other requests are to blame.
+    fn is_crowded_out(&self, total: &AtomicUsize, bytes: usize, limit: usize) -> bool {
+        total.load(Relaxed).saturating_add(bytes) > limit
+            && self.held_by_others(total) > self.budget.share() / NEGLIGIBLE_PART
+    }
+
+    fn held_by_others(&self, total: &AtomicUsize) -> usize {
+        total.load(Relaxed).saturating_sub(self.charged.load(Relaxed))
     }
 
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
@@ -313,6 +324,28 @@ impl MemoryAccount {
 }
 
 impl Charge {
+    pub fn account(&self) -> &MemoryAccount {
+        &self.account
+    }
+
+    /// Charges for what is about to be allocated, if there is room. A charge that is large enough stays as it is.
+    pub fn try_grow_to(&mut self, bytes: usize) -> Result<(), OverBudget> {
+        if bytes <= self.bytes {
+            return Ok(());
+        }
+
+        let account = &self.account;
+        account.check_size(bytes)?;
+        let more = (bytes - self.bytes).saturating_sub(account.reserved.load(Relaxed));
+        if more > 0 {
+            account.check_share(more)?;
+            // The retry then finds room.
+            account.check_capacity(more).inspect_err(|_| account.budget.make_room(more))?;
+        }
+        self.resize(bytes);
+        Ok(())
+    }
+
     pub fn resize(&mut self, bytes: usize) {
         let account = &self.account;
         if bytes > self.bytes {
@@ -341,7 +374,10 @@ impl Drop for Reservation {
 
 impl Drop for MemoryAccount {
     fn drop(&mut self) {
-        let by_user = &mut self.budget.accounts().by_user;
+        let Accounts { by_user, being_freed, .. } = &mut *self.budget.accounts();
+        if let Some(memory) = being_freed.get_mut(&self.id) {
+            memory.expected_until = Instant::now() + TIME_TO_SHRINK;
+        }
         if let Some(user) = by_user.get_mut(&self.user) {
             user.accounts.remove(&self.id);
             if user.accounts.is_empty() {
@@ -368,6 +404,3 @@ impl Drop for Waiting<'_> {
         self.usage.waiting.fetch_sub(1, Relaxed);
     }
 }
-
-#[cfg(test)]
-mod tests;

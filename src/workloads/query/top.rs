@@ -5,13 +5,17 @@ use std::collections::BinaryHeap;
 
 use jiff::Timestamp;
 
-use super::subject::Subject;
+use super::subject::{ChargeTotal, Subject};
+use crate::api::error::OverBudget;
 use crate::api::field_query::magnitude::{ordered_part, quantity, seconds, time};
-use crate::api::field_query::{HEALTH_VALUES, Key, Named, SortKey, Source};
+use crate::api::field_query::{HEALTH_VALUES, Key, Named, QueryLimit, SortKey, Source};
 
 /// Under a key that ends in one of these, `5m` is five minutes. Elsewhere it is five thousandths.
 const DURATION_WORDS: [&str; 9] =
     ["age", "interval", "timeout", "duration", "period", "delay", "ttl", "time", "window"];
+
+/// What the allocator adds to each allocation.
+const ALLOCATION_BYTES: usize = 24;
 
 pub struct Top<'q, T> {
     keys: &'q [SortKey],
@@ -22,7 +26,7 @@ pub struct Top<'q, T> {
     ranks: Vec<Rank>,
     inserted: u64,
     /// What the entries hold.
-    pub bytes: usize,
+    bytes: usize,
 }
 
 struct Entry<T> {
@@ -34,18 +38,18 @@ struct Entry<T> {
 
 /// An item with no value comes last in either direction.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    Ascending(SortValue),
-    Descending(Reverse<SortValue>),
+enum Rank<Text = Box<str>> {
+    Ascending(SortValue<Text>),
+    Descending(Reverse<SortValue<Text>>),
     Missing,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum SortValue {
+enum SortValue<Text> {
     /// The bits of a float, arranged to have its order.
     Number(i64),
     Time(Timestamp),
-    Text(String),
+    Text(Text),
 }
 
 impl<'q, T> Top<'q, T> {
@@ -53,21 +57,43 @@ impl<'q, T> Top<'q, T> {
         Self { keys, limit, heap: BinaryHeap::new(), ranks: Vec::new(), inserted: 0, bytes: 0 }
     }
 
-    /// Whether the item is among the first so far. If so, it is to be passed to `insert` next.
-    pub fn admits(&mut self, subject: &Subject<'_>) -> bool {
-        self.ranks.clear();
-        self.ranks.extend(self.keys.iter().map(|key| rank(key, subject)));
-        self.heap.len() < self.limit || self.heap.peek().is_some_and(|last| self.ranks < last.order.0)
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
-    pub fn insert(&mut self, item: T, item_bytes: usize) {
+    /// Whether the item is among the first so far. If so, it is to be passed to `insert` next.
+    pub fn admits(&mut self, subject: &Subject<'_>, charge: &mut ChargeTotal<'_>) -> Result<bool, QueryLimit> {
+        self.ranks.clear();
+        let mut held = self.bytes;
+        for key in self.keys {
+            let rank = rank(key, subject, &mut |text_bytes| charge(held + text_bytes))?;
+            held += rank.text_bytes();
+            self.ranks.push(rank);
+        }
+        Ok(self.heap.len() < self.limit || self.heap.peek().is_some_and(|last| self.ranks < last.order.0))
+    }
+
+    /// Calls `copy` for the item once its bytes have been charged.
+    pub fn insert(
+        &mut self,
+        item_bytes: usize,
+        charge: &mut ChargeTotal<'_>,
+        copy: impl FnOnce() -> T,
+    ) -> Result<(), OverBudget> {
         let ranks = std::mem::take(&mut self.ranks);
-        let bytes = item_bytes + ranks.iter().map(Rank::bytes).sum::<usize>();
-        (self.inserted, self.bytes) = (self.inserted + 1, self.bytes + bytes);
-        self.heap.push(Entry { order: (ranks, self.inserted), item, bytes });
-        if self.heap.len() > self.limit {
+        let rank_bytes = ranks.capacity() * size_of::<Rank>() + ranks.iter().map(Rank::text_bytes).sum::<usize>();
+        // A growing heap holds its old and its new array.
+        let bytes = item_bytes + rank_bytes + 3 * size_of::<Entry<T>>() + 2 * ALLOCATION_BYTES;
+
+        if self.heap.len() == self.limit {
             self.bytes -= self.heap.pop().map_or(0, |last| last.bytes);
         }
+        charge(self.bytes + bytes)?;
+
+        self.bytes += bytes;
+        self.inserted += 1;
+        self.heap.push(Entry { order: (ranks, self.inserted), item: copy(), bytes });
+        Ok(())
     }
 
     /// Whether no later item can be admitted.
@@ -81,21 +107,25 @@ impl<'q, T> Top<'q, T> {
 }
 
 /// Of several values, the one that comes first counts.
-fn rank(SortKey { key, is_descending }: &SortKey, subject: &Subject<'_>) -> Rank {
-    let mut first = Rank::Missing;
-    for key in key.alternatives() {
+fn rank(sort_key: &SortKey, subject: &Subject<'_>, charge: &mut ChargeTotal<'_>) -> Result<Rank, QueryLimit> {
+    let mut first: Rank = Rank::Missing;
+    for key in sort_key.key.alternatives() {
         subject.for_each_value(key, |text| {
-            let Some(value) = sort_value(key, text, subject) else { return };
-            let rank = if *is_descending { Rank::Descending(Reverse(value)) } else { Rank::Ascending(value) };
-            if rank < first {
-                first = rank;
+            let Some(value) = sort_value(key, text, subject) else { return Ok(()) };
+            let rank = if sort_key.is_descending { Rank::Descending(Reverse(value)) } else { Rank::Ascending(value) };
+            if rank < first.map(|text| &**text) {
+                // Freed first, so that only one is held.
+                first = Rank::Missing;
+                charge(rank.text_bytes())?;
+                first = rank.map(|text| Box::from(*text));
             }
-        });
+            Ok(())
+        })?;
     }
-    first
+    Ok(first)
 }
 
-fn sort_value(key: &Key, text: &str, subject: &Subject<'_>) -> Option<SortValue> {
+fn sort_value<'t>(key: &Key, text: &'t str, subject: &Subject<'_>) -> Option<SortValue<&'t str>> {
     let (ordered, is_elapsed) = match &key.source {
         Source::Column(_) if matches!(text, "" | "<none>" | "<unknown>") => return None,
         Source::Column(index) => {
@@ -105,26 +135,49 @@ fn sort_value(key: &Key, text: &str, subject: &Subject<'_>) -> Option<SortValue>
             return Some(SortValue::Number(HEALTH_VALUES.iter().position(|it| *it == text)? as i64));
         }
         Source::Path(_) | Source::Named(Named::Age | Named::Restarts, _) => (text, false),
-        _ => return Some(SortValue::Text(text.to_owned())),
+        _ => return Some(SortValue::Text(text)),
     };
-    let is_duration = || is_elapsed || DURATION_WORDS.iter().any(|word| key.text.to_lowercase().ends_with(word));
+    let is_duration = || is_elapsed || tells_duration(&key.text);
     let as_minutes = (ordered.ends_with('m') && is_duration()).then(|| seconds(ordered)).flatten();
     Some(match as_minutes.or_else(|| quantity(ordered)).or_else(|| seconds(ordered)) {
         Some(number) => {
             let bits = number.to_bits().cast_signed();
             SortValue::Number(if bits < 0 { bits ^ i64::MAX } else { bits })
         }
-        None => time(ordered).map_or_else(|| SortValue::Text(text.to_owned()), SortValue::Time),
+        None => time(ordered).map_or(SortValue::Text(text), SortValue::Time),
     })
 }
 
-impl Rank {
-    fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + match self {
-                Self::Ascending(SortValue::Text(text)) | Self::Descending(Reverse(SortValue::Text(text))) => text.len(),
-                _ => 0,
+fn tells_duration(key: &str) -> bool {
+    let ends_with = |word: &&str| {
+        let start = key.len().checked_sub(word.len());
+        start.is_some_and(|start| key.as_bytes()[start..].eq_ignore_ascii_case(word.as_bytes()))
+    };
+    DURATION_WORDS.iter().any(ends_with)
+}
+
+impl<Text: AsRef<str>> Rank<Text> {
+    fn text_bytes(&self) -> usize {
+        match self {
+            Self::Ascending(SortValue::Text(text)) | Self::Descending(Reverse(SortValue::Text(text))) => {
+                text.as_ref().len() + ALLOCATION_BYTES
             }
+            _ => 0,
+        }
+    }
+
+    /// The same rank, with its text borrowed or copied.
+    fn map<'a, Other>(&'a self, convert: impl FnOnce(&'a Text) -> Other) -> Rank<Other> {
+        let map_value = |value: &'a SortValue<Text>| match value {
+            SortValue::Number(number) => SortValue::Number(*number),
+            SortValue::Time(time) => SortValue::Time(*time),
+            SortValue::Text(text) => SortValue::Text(convert(text)),
+        };
+        match self {
+            Self::Ascending(value) => Rank::Ascending(map_value(value)),
+            Self::Descending(Reverse(value)) => Rank::Descending(Reverse(map_value(value))),
+            Self::Missing => Rank::Missing,
+        }
     }
 }
 

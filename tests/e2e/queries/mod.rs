@@ -1,6 +1,7 @@
 //! Queries in field selectors, by unmodified kubectl through a real hub.
 
 mod custom_types;
+mod limits;
 mod lists;
 mod refusals;
 mod requests;

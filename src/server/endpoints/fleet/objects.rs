@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
-
 use super::warnings;
 use crate::api::accept::{Form, JSON};
 use crate::api::discovery::catalog::Resource;
@@ -19,9 +17,6 @@ use crate::server::error::ServerError;
 use crate::server::proxy::ProxyRequest;
 use crate::server::request_body::RequestBody;
 use crate::server::response::{self, ServerResult};
-
-/// Bounds the threads that compile regular expressions.
-static COMPILING: Semaphore = Semaphore::const_new(2);
 
 pub fn is_read(path: &ResourcePath, info: &RequestInfo) -> bool {
     let subresource = path.subresource.as_deref().unwrap_or_default();
@@ -42,7 +37,7 @@ pub async fn serve(
 
     let is_log = path.subresource.as_deref() == Some("log");
     let forms = if is_log { vec![Form::Object] } else { Form::accepted(&info.headers, info.verb() == "list")? };
-    let options = parse_options(path, info).await?;
+    let options = parse_options(path, info, memory).await?;
     let mut forms = forms.into_iter().filter(|form| form.is_table() || !options.query.is_count()).peekable();
     if forms.peek().is_none() {
         return Err(
@@ -101,7 +96,11 @@ fn check_path(resource: &Resource, path: &ResourcePath, verb: &str) -> Result<()
     Ok(())
 }
 
-async fn parse_options(path: &ResourcePath, info: &RequestInfo) -> Result<ListOptions, ServerError> {
+async fn parse_options(
+    path: &ResourcePath,
+    info: &RequestInfo,
+    memory: &MemoryAccount,
+) -> Result<ListOptions, ServerError> {
     let is_watch = match info.verb() {
         "get" => return Ok(ListOptions::parse_for_get(&info.query)),
         verb => verb == "watch",
@@ -110,9 +109,7 @@ async fn parse_options(path: &ResourcePath, info: &RequestInfo) -> Result<ListOp
         return Ok(ListOptions::parse_for_fleet(path, &info.query, is_watch)?);
     }
     // The largest regular expressions take too long for a thread that serves requests.
-    let (path, query, permit) = (path.clone(), info.query.clone(), COMPILING.acquire().await);
-    let parse = tokio::task::spawn_blocking(move || (ListOptions::parse_for_fleet(&path, &query, is_watch), permit).0);
-    Ok(parse.await.map_err(|_| ServerError::Unavailable("the server is stopping"))??)
+    Ok(memory.turns.thread().await.run(|| ListOptions::parse_for_fleet(path, &info.query, is_watch))?)
 }
 
 async fn read(request: FleetRequest, verb: &str, missing: &mut MissingMembers) -> ServerResult {
