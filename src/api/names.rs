@@ -57,9 +57,14 @@ pub fn member_context(member: &str) -> String {
     format!("fleet@{member}")
 }
 
+/// The list of a fleet's `Cluster`s.
+pub fn fleet_members_path(fleet: &str) -> String {
+    format!("{PROXY_PATH}/fleets/{fleet}/proxy/members")
+}
+
 /// The per-cluster URL below a fleet's, for callers whom the hub lets through to that fleet alone.
 pub fn fleet_member_path(fleet: &str, member: &str) -> String {
-    format!("{PROXY_PATH}/fleets/{fleet}/proxy/members/{member}")
+    format!("{}/{member}", fleet_members_path(fleet))
 }
 
 /// Whether `name` is an RFC 1123 label, as the name of every member and fleet is.

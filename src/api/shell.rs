@@ -14,17 +14,12 @@ pub fn command_line<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
+/// The narrowest grant that would do. It never names the fleet `all`, or leaves out the namespace.
 pub fn advice_on_grant(user: Option<&str>, fleet: Option<&str>) -> String {
     let user = format!("--user={}", user.unwrap_or("USER"));
-    match fleet.filter(|fleet| *fleet != FLEET_OF_ALL) {
-        Some(fleet) => {
-            format!("an administrator can run `{}`", command_line(["kubefan", "grant", &user, "--fleet", fleet]))
-        }
-        None => format!(
-            "an administrator can run `{}`, or give you a smaller fleet than all",
-            command_line(["kubefan", "grant", &user, "--fleet", FLEET_OF_ALL])
-        ),
-    }
+    let fleet = fleet.filter(|fleet| *fleet != FLEET_OF_ALL).unwrap_or("FLEET");
+    let command = command_line(["kubefan", "grant", &user, "--fleet", fleet, "-n", "NAMESPACE"]);
+    format!("an administrator can run `{command}`")
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let client = args.fleet.connect().await?;
+    let client = args.fleet.connect(None).await?;
     let fleet = Spinner::new("Counting nodes and pods").during(capacity::measure(&client)).await?;
     match args.output {
         Some(Format::Json) => json::print(&fleet)?,

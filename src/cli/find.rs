@@ -13,9 +13,9 @@ use super::output::last_seen::cluster_cell;
 use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
 use super::output::{json, omissions, terminal};
-use crate::dashboard::questions::Selection;
-use crate::dashboard::questions::filter::MatchedValue;
-use crate::dashboard::questions::search::{self, FoundObject};
+use crate::dashboard::questions::filter::{Filter, MatchedValue};
+use crate::dashboard::questions::search::{self, Found, FoundObject};
+use crate::dashboard::questions::{Client, Selection};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,11 +45,11 @@ pub struct Args {
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
     types: Vec<String>,
 
-    /// The namespace to look in [default: all]
+    /// The namespace to look in [default: all, or those that you are granted]
     #[arg(short, long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     namespace: Option<String>,
 
-    /// Look in every namespace, which is the default
+    /// Look in every namespace
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
 
@@ -77,16 +77,19 @@ enum Format {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let filter = args.filter.with_text(args.text.as_deref())?;
-    let [namespace, labels, fields] =
-        [&args.namespace, &args.selector, &args.field_selector].map(|flag| flag.as_deref().unwrap_or_default());
-    let selection = Selection { namespace, labels, name: "" };
     let is_names = matches!(args.output, Some(Format::Name));
     ensure!(!(is_names && args.filter.last_known), NAMES_HAVE_NO_MARK);
-    let client = args.fleet.connect().await?;
+    let client = args.fleet.connect(args.namespace.as_deref()).await?;
     let client = if is_names { client.without_last_known() } else { args.filter.configure(client)? };
-    let spinner = Spinner::new("Searching");
-    let on_progress = spinner.on_progress();
-    let found = spinner.during(search::search(&client, &args.types, &selection, fields, &filter, &on_progress)).await?;
+    let namespaces = match &args.namespace {
+        Some(namespace) => std::slice::from_ref(namespace),
+        None if args.all_namespaces => &[],
+        None => &client.own_namespaces,
+    };
+    if args.namespace.is_none() && !namespaces.is_empty() {
+        terminal::warn(format!("looking only in {}, which you are granted", namespaces.join(", ")));
+    }
+    let found = search_in(&client, namespaces, &args, &filter).await?;
 
     let print = |rows: Vec<_>| terminal::print_document(table::render(&rows, table::wants_colour()).as_bytes());
     match args.output {
@@ -107,7 +110,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if found.objects.iter().all(|object| object.last_seen.is_some()) {
         let mut nothing = if found.objects.is_empty() { "found nothing" } else { "found nothing current" }.to_owned();
         nothing.extend(args.text.as_ref().map(|text| format!(" that matches \"{text}\"")));
-        nothing.extend(args.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")));
+        if !namespaces.is_empty() {
+            nothing += &format!(" in namespace {}", namespaces.join(" or "));
+        }
         nothing += &args.filter.describe();
         if !found.failed.is_empty() || !found.omissions.missing.is_empty() {
             nothing += ", but the search was incomplete";
@@ -116,6 +121,26 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         terminal::warn(nothing);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// With no `namespaces`, in all.
+async fn search_in(client: &Client, namespaces: &[String], args: &Args, filter: &Filter) -> anyhow::Result<Found> {
+    let labels = args.selector.as_deref().unwrap_or_default();
+    let fields = args.field_selector.as_deref().unwrap_or_default();
+    let spinner = Spinner::new("Searching");
+    let on_progress = spinner.on_progress();
+    let search = async |namespace: &str| {
+        let selection = Selection { namespace, labels, name: "" };
+        search::search(client, &args.types, &selection, fields, filter, &on_progress).await
+    };
+    let in_each = async {
+        let mut found = search(namespaces.first().map_or("", String::as_str)).await?;
+        for namespace in namespaces.iter().skip(1) {
+            found.add(search(namespace).await?);
+        }
+        anyhow::Ok(found)
+    };
+    spinner.during(in_each).await
 }
 
 fn rows(objects: &[FoundObject]) -> Vec<Vec<Cell>> {

@@ -10,9 +10,11 @@ use super::api::rights::reachable;
 use super::api::{ApiClient, elements, text};
 use super::flags::hub::HubFlags;
 use super::output::terminal::{error_chain, info, print_document, warn};
+use super::own_grants::OwnGrants;
 use crate::api::names::{FLEET_OF_ALL, PROXY_PATH, is_dns_label};
 use crate::api::shell::advice_on_grant;
 use crate::client::kubeconfig::{HubEntries, View, merge_views};
+use crate::dashboard::questions::Scope;
 
 /// Print a kubeconfig with a context for each fleet and member that you may use, with your credentials for the hub
 #[derive(clap::Args)]
@@ -38,7 +40,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (file, context) = (args.hub.kubeconfig.as_deref(), args.hub.context.as_deref());
     let (entries, endpoint) = HubEntries::load(file, context).context("cannot find the hub")?;
     let hub = ApiClient::new("the hub", &endpoint)?;
-    let views = usable_views(&hub).await?;
+    let views = usable_views(&hub, entries.namespace()).await?;
     if !args.merge {
         print_document(entries.kubeconfig(&views)?.as_bytes())?;
         return Ok(ExitCode::SUCCESS);
@@ -53,24 +55,37 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => info(format!("{} has these contexts already: {contexts}", merged.file.display())),
     }
     if let Some(first) = views.first() {
-        info(format!("Try: kubectl --context {} get pods -A", first.context));
+        let place = first.namespace().map_or("-A".to_owned(), |namespace| format!("-n {namespace}"));
+        info(format!("Try: kubectl --context {} get pods {place}", first.context));
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// The fleets first, and `all` first of them.
-async fn usable_views(hub: &ApiClient) -> anyhow::Result<Vec<View>> {
+/// The fleets first, and `all` first of them. Where grants limit the user, a view begins in one of her namespaces: in
+/// `preferred` if that is one.
+async fn usable_views(hub: &ApiClient, preferred: Option<&str>) -> anyhow::Result<Vec<View>> {
     let (listed_fleets, listed_members) = tokio::try_join!(names(hub, "fleets"), names(hub, "clusters"))?;
     let known = listed_fleets.iter().flatten().cloned().chain([FLEET_OF_ALL.to_owned()]).collect();
     let mut fleets = reachable(hub, "fleets", known).await?;
     fleets.sort_by_key(|name| name != FLEET_OF_ALL);
+
+    let grants = OwnGrants::read(hub).await?;
+    let mut namespaces = BTreeMap::new();
+    for fleet in &fleets {
+        let own = grants.namespaces(hub, &Scope::Fleet(fleet.clone())).await;
+        let chosen = own.iter().find(|it| Some(it.as_str()) == preferred).or(own.first());
+        namespaces.extend(chosen.map(|namespace| (fleet.clone(), namespace.clone())));
+    }
+    let namespace_of = |fleet: &str| namespaces.get(fleet).map(String::as_str);
+
     let direct = reachable(hub, "clusters", listed_members.clone().unwrap_or_default()).await?;
     let mut members: BTreeMap<_, _> = direct.into_iter().map(|name| (name.clone(), View::member(&name))).collect();
     if listed_members.as_ref().is_none_or(|listed| listed.len() > members.len()) {
         for fleet in &fleets {
-            match names(hub, &format!("fleets/{fleet}/members")).await {
+            match names(hub, &format!("fleets/{fleet}/proxy/members")).await {
                 Ok(names) => names.into_iter().flatten().for_each(|name| {
-                    members.entry(name).or_insert_with_key(|name| View::member_of_fleet(fleet, name));
+                    let view = View::member_of_fleet(fleet, &name).in_namespace(namespace_of(fleet));
+                    members.entry(name).or_insert(view);
                 }),
                 Err(error) => warn(format!("the members of {fleet} get no contexts: {}", error_chain(&error))),
             }
@@ -83,7 +98,11 @@ async fn usable_views(hub: &ApiClient) -> anyhow::Result<Vec<View>> {
     } else if members.is_empty() && listed_members.is_none() {
         warn("you may not list clusters, so they get no contexts");
     }
-    Ok(fleets.iter().map(|name| View::fleet(name)).chain(members.into_values()).collect())
+    Ok(fleets
+        .iter()
+        .map(|name| View::fleet(name).in_namespace(namespace_of(name)))
+        .chain(members.into_values())
+        .collect())
 }
 
 /// `None` if the caller may not list them.

@@ -24,6 +24,7 @@ mod membership;
 mod name_service;
 mod oidc_flags;
 mod output;
+mod own_grants;
 mod serve;
 mod stop_signal;
 mod ui;

@@ -25,7 +25,7 @@ use crate::members::sources::import::Import;
 use crate::members::sources::{fleets, import, joined};
 use crate::members::{Registry, agent};
 use crate::server::authentication::{Authenticator, ClientCa};
-use crate::server::authorization::Authorizer;
+use crate::server::authorization::{Authorizer, HubGrants};
 use crate::server::certificate::ServingCertificate;
 use crate::server::oidc::OidcAuthenticator;
 use crate::server::{self, HubReviews, Lifecycle, Limits, Metrics, Origin, Server, announce_changes};
@@ -193,10 +193,12 @@ async fn build_server(
     let (client_ca, client_ca_loaded) = ClientCa::watch(client.clone());
     let members_loaded = joined::start(client.clone(), namespace, providers.clone(), registry.clone());
     let fleets_loaded = fleets::start(client.clone(), namespace, registry.clone());
+    let (grants, grants_loaded) = HubGrants::watch(client.clone());
     for (loaded, what) in [
         (client_ca_loaded, "the ConfigMap kube-system/extension-apiserver-authentication".to_owned()),
         (members_loaded, format!("the Secrets in {namespace}")),
         (fleets_loaded, format!("the ConfigMaps in {namespace}")),
+        (grants_loaded, "the ClusterRoles".to_owned()),
     ] {
         ensure!(
             timeout(HUB_TIMEOUT, loaded).await.is_ok(),
@@ -225,6 +227,7 @@ async fn build_server(
     let reviews = Arc::new(HubReviews::new(hub));
     let authorizer = Authorizer {
         reviews: Some(reviews.clone()),
+        grants,
         registry: fleet.registry.clone(),
         allow_writes: args.allow_writes,
         kubectl: "kubectl".to_owned(),

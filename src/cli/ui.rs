@@ -33,7 +33,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let dashboard = Dashboard::bind(args.port.unwrap_or(0)).await?;
-    let client = args.fleet.connect_with(&args.cache).await?;
+    let client = args.fleet.connect_with(None, &args.cache).await?;
     questions::check_access(&client).await?;
     terminal::info(format_args!("Dashboard: {}", dashboard.address()));
     terminal::info("Whoever has this address and can reach this port reads the fleet as you. Ctrl-C ends it.");

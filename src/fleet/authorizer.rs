@@ -1,5 +1,6 @@
 //! What a fleet needs to know of one user's rights. A watch outlives its request, so it asks again as it runs.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use async_trait::async_trait;
 use crate::api::error::AuthorizationError;
 use crate::api::review::ResourceAttributes;
 use crate::api::user::UserInfo;
-use crate::members::{Access, Member};
+use crate::members::Member;
 
 /// How often an open stream is authorized again.
 pub const RECHECK_INTERVAL: Duration = Duration::from_secs(20);
@@ -31,6 +32,11 @@ pub trait FleetAuthorizer: Send + Sync {
         members: Vec<Arc<Member>>,
     ) -> Result<Vec<Arc<Member>>, AuthorizationError>;
 
-    /// Checks that kubefan may pass the read on to a member with this access mode. The member may still refuse it.
-    async fn authorize_read(&self, read: &ResourceAttributes, access: &Access) -> Result<(), AuthorizationError>;
+    /// The names of the `members` to which kubefan may not pass the read on, each with the reason. The others may still
+    /// refuse it themselves.
+    async fn refusals(
+        &self,
+        read: &ResourceAttributes,
+        members: Vec<Arc<Member>>,
+    ) -> Result<HashMap<String, String>, AuthorizationError>;
 }

@@ -1,6 +1,5 @@
 //! A fleet as one user may see it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +15,6 @@ use super::route::{Route, Target};
 use crate::api::discovery::catalog::{Catalog, Resource};
 use crate::api::discovery::self_reviews::SELF_REVIEWS;
 use crate::api::discovery::unite::unite_descriptions;
-use crate::api::error::AuthorizationError;
 use crate::api::list_options::ListOptions;
 use crate::api::names::PROXY_GROUP;
 use crate::api::path::ResourcePath;
@@ -149,19 +147,14 @@ impl FleetView {
             return Err(FleetError::TooManyMembers(route.targets.len()));
         }
         let read = attributes(verb, &route.path, route.name.as_deref());
-        let mut decisions = HashMap::new();
+        let members = route.targets.iter().map(|target| target.member.clone()).collect();
+        let refusals = self.authorizer.refusals(&read, members).await?;
+
         let mut authorized = Vec::with_capacity(route.targets.len());
         for target in &route.targets {
-            let access = &target.member.record.access;
-            if !decisions.contains_key(access) {
-                decisions.insert(access, self.authorizer.authorize_read(&read, access).await);
-            }
-            match &decisions[access] {
-                Ok(()) => authorized.push(target.clone()),
-                Err(AuthorizationError::Forbidden(reason)) => {
-                    missing.add(target.member.name(), MemberError::forbidden(reason));
-                }
-                Err(error) => return Err(error.clone().into()),
+            match refusals.get(target.member.name()) {
+                None => authorized.push(target.clone()),
+                Some(reason) => missing.add(target.member.name(), MemberError::forbidden(reason)),
             }
         }
         Ok(authorized)

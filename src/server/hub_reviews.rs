@@ -17,7 +17,8 @@ use crate::api::user::UserInfo;
 use crate::client::{RequestClass, Transport};
 use crate::members::{ResponseBody, check_success};
 
-const LIFETIME: Duration = Duration::from_secs(10);
+/// How long a decision of the hub is used.
+pub const REVIEW_LIFETIME: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_CACHED: u64 = 50_000;
 const MAX_AT_ONCE: usize = 48;
@@ -39,8 +40,8 @@ impl HubReviews {
     pub fn new(hub: Transport) -> Self {
         Self {
             hub,
-            tokens: Cache::builder().time_to_live(LIFETIME).max_capacity(MAX_CACHED).build(),
-            decisions: Cache::builder().time_to_live(LIFETIME).max_capacity(MAX_CACHED).build(),
+            tokens: Cache::builder().time_to_live(REVIEW_LIFETIME).max_capacity(MAX_CACHED).build(),
+            decisions: Cache::builder().time_to_live(REVIEW_LIFETIME).max_capacity(MAX_CACHED).build(),
             token_permits: Semaphore::new(MAX_AT_ONCE),
             decision_permits: Semaphore::new(MAX_AT_ONCE),
         }

@@ -48,7 +48,13 @@ impl LocalServer {
         let server = Arc::new(Server {
             certificate,
             authenticator: Authenticator::Token(token),
-            authorizer: Arc::new(Authorizer { reviews: None, registry: registry.clone(), allow_writes, kubectl }),
+            authorizer: Arc::new(Authorizer {
+                reviews: None,
+                grants: Arc::default(),
+                registry: registry.clone(),
+                allow_writes,
+                kubectl,
+            }),
             fleet: Arc::new(FleetContext {
                 registry,
                 hub: None,

@@ -25,7 +25,7 @@ mod websocket;
 pub use self::endpoints::discovery::announce_changes;
 pub use self::filters::cors::Origin;
 pub use self::filters::max_in_flight::Limits;
-pub use self::hub_reviews::HubReviews;
+pub use self::hub_reviews::{HubReviews, REVIEW_LIFETIME};
 pub use self::listener::{listen, run};
 pub use self::local::{LocalConfig, LocalServer};
 pub use self::memory::default_budget;

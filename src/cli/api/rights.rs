@@ -29,18 +29,32 @@ pub async fn reachable(hub: &ApiClient, resource: &str, mut known: BTreeSet<Stri
     if may_proxy(hub, resource, "").await? {
         return Ok(known.into_iter().collect());
     }
-    let review = json!({
-        "apiVersion": "authorization.k8s.io/v1",
-        "kind": "SelfSubjectRulesReview",
-        "spec": {"namespace": "default"},
-    });
-    let response = hub.create("/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", &review).await?;
+    let own = own_rules(hub).await?;
     let is_ours = |rule: &&Value| elements(rule, "/apiGroups").iter().any(|group| group == PROXY_GROUP);
-    let rules = elements(&response, "/status/resourceRules").iter().filter(is_ours);
+    let rules = elements(&own, "").iter().filter(is_ours);
     let rules = rules.filter(|rule| elements(rule, "/resources").contains(&json!(format!("{resource}/proxy"))));
     let named = rules.flat_map(|rule| elements(rule, "/resourceNames")).filter_map(Value::as_str);
     known.extend(named.filter(|name| is_dns_label(name)).map(str::to_owned));
     let check = |name: String| async move { Ok(may_proxy(hub, resource, &name).await?.then_some(name)) };
     let checked: Vec<_> = stream::iter(known).map(check).buffered(MAX_CONCURRENT_REVIEWS).try_collect().await?;
     Ok(checked.into_iter().flatten().collect())
+}
+
+/// The caller's own RBAC rules on the hub.
+pub async fn own_rules(hub: &ApiClient) -> Result<Value, ApiError> {
+    match rules_in(hub, "default").await {
+        // kubefan's own port has no such review.
+        Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(json!([])),
+        status => Ok(status?["resourceRules"].clone()),
+    }
+}
+
+/// The status of a SelfSubjectRulesReview.
+pub async fn rules_in(api: &ApiClient, namespace: &str) -> Result<Value, ApiError> {
+    let review = json!({
+        "apiVersion": "authorization.k8s.io/v1",
+        "kind": "SelfSubjectRulesReview",
+        "spec": {"namespace": namespace},
+    });
+    Ok(api.create("/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", &review).await?["status"].take())
 }

@@ -3,17 +3,24 @@
 use serde_json::json;
 
 use super::finding::{Finding, Report};
-use crate::api::digest::sha256_hex;
+use super::grants;
 use crate::api::names::{FLEET_OF_ALL, MIRROR_GROUP, PROXY_GROUP};
-use crate::api::shell::command_line;
+use crate::api::shell::advice_on_grant;
 use crate::cli::api::ApiClient;
+use crate::cli::own_grants::OwnGrants;
 
 const SUBJECT: &str = "your rights";
 
-/// Returns whether the caller may list the members.
+/// Returns whether the caller may list the members. If she may not, her grants are checked instead.
 pub async fn check(hub: &ApiClient, report: &mut Report) -> anyhow::Result<bool> {
     if !hub.can_i(json!({"verb": "list", "group": PROXY_GROUP, "resource": "clusters"})).await? {
-        report.add(Finding::fault(SUBJECT, "you may not list clusters", remedy(hub).await));
+        let own = OwnGrants::read(hub).await?;
+        if own.iter().next().is_none() {
+            report.add(Finding::fault(SUBJECT, "you may not list clusters, and have no grant", remedy(hub).await));
+        }
+        for grant in own.iter() {
+            grants::check_own(hub, grant, report).await;
+        }
         return Ok(false);
     }
     let fleet = |verb| json!({"verb": verb, "group": PROXY_GROUP, "resource": "fleets", "subresource": "proxy", "name": FLEET_OF_ALL});
@@ -36,9 +43,5 @@ pub async fn check(hub: &ApiClient, report: &mut Report) -> anyhow::Result<bool>
 }
 
 async fn remedy(hub: &ApiClient) -> String {
-    let user = hub.user_name().await.unwrap_or_else(|| "USER".to_owned());
-    let (name, user) = (format!("kubefan-reader-{}", sha256_hex(&user, 4)), format!("--user={user}"));
-    let command =
-        command_line(["kubectl", "create", "clusterrolebinding", &name, "--clusterrole=kubefan-reader", &user]);
-    format!("doctor reads every member, which an administrator allows with `{command}`")
+    advice_on_grant(hub.user_name().await.as_deref(), None)
 }

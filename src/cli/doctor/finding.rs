@@ -71,7 +71,9 @@ impl Report {
 
     fn with_hub_flags(&self, text: &str) -> String {
         match text.split(' ').collect::<Vec<_>>()[..] {
-            ["kubefan", "join" | "install" | "uninstall", ..] | ["kubectl", "describe", ..]
+            ["kubefan", "join" | "install" | "uninstall", ..]
+            | ["kubefan", "grant", "--migrate"]
+            | ["kubectl", "describe", ..]
                 if !self.hub_flags.is_empty() =>
             {
                 format!("{text} {}", command_line(&self.hub_flags))

@@ -4,6 +4,7 @@ mod cache;
 mod caller;
 mod certificate;
 mod finding;
+mod grants;
 mod members;
 mod registration;
 
@@ -19,7 +20,7 @@ use crate::api::names;
 
 const MAX_CONCURRENT_MEMBERS: usize = 8;
 
-/// Check the APIServices, the certificate, your rights, each member and the cache, and say how to mend each fault
+/// Check the APIServices, the certificate, your rights, the grants, each member and the cache, and say how to mend each fault
 ///
 /// It changes nothing, and exits with 1 if it finds a fault.
 #[derive(clap::Args)]
@@ -60,6 +61,7 @@ async fn run_checks(hub: &ApiClient, mut namespace: String, report: &mut Report)
     if !certificate::check(hub, &namespace, &api_services, report).await {
         return Ok(());
     }
+    grants::check_format(hub, report).await;
     if !caller::check(hub, report).await? {
         return Ok(());
     }

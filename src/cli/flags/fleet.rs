@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 
 use super::cache::CacheFlags;
 use super::hub::{HubFlags, dns_label};
@@ -11,6 +11,7 @@ use crate::api::names::FLEET_OF_ALL;
 use crate::cli::api::ApiClient;
 use crate::cli::api::rights::{may_proxy, reachable};
 use crate::cli::output::terminal::warn;
+use crate::cli::own_grants::OwnGrants;
 use crate::client::Transport;
 use crate::client::kubeconfig::{Kubeconfig, inline_endpoint};
 use crate::dashboard::questions::{Client, Scope};
@@ -34,11 +35,12 @@ pub struct FleetFlags {
 }
 
 impl FleetFlags {
-    pub async fn connect(&self) -> anyhow::Result<Client> {
-        self.connect_with(&CacheFlags::default()).await
+    /// `namespace` is the one that the command names. It chooses among the fleets of the user's grants.
+    pub async fn connect(&self, namespace: Option<&str>) -> anyhow::Result<Client> {
+        self.connect_with(namespace, &CacheFlags::default()).await
     }
 
-    pub async fn connect_with(&self, cache: &CacheFlags) -> anyhow::Result<Client> {
+    pub async fn connect_with(&self, namespace: Option<&str>, cache: &CacheFlags) -> anyhow::Result<Client> {
         ensure!(self.local || cache.cache.is_empty(), "--cache needs --local. On a hub, give it to `kubefan install`");
         let named = self.fleet.clone().map(Scope::Fleet);
         if self.local {
@@ -58,31 +60,58 @@ impl FleetFlags {
         }
         let transport = Transport::new(&endpoint).context("cannot use the hub's kubeconfig")?;
         transport.log_in().await.context("cannot log in to the hub")?;
+
+        // These only choose defaults. If the hub does not say, the command's own request tells why.
+        let hub = ApiClient::new("the hub", &endpoint)?;
+        let (grants, user) = tokio::join!(OwnGrants::read(&hub), hub.user_name());
+        let grants = grants.unwrap_or_default();
         let scope = match scope {
             Some(scope) => scope,
-            None => default_scope(&ApiClient::new("the hub", &endpoint)?).await?,
+            None => default_scope(&hub, &grants, namespace).await?,
         };
-        Ok(Client::new(transport, scope))
+        let own_namespaces = grants.namespaces(&hub, &scope).await;
+        let mut client = Client::new(transport, scope);
+        client.user = user;
+        client.own_namespaces = own_namespaces;
+        Ok(client)
     }
 
-    /// The context's namespace, as in kubectl.
-    pub fn default_namespace(&self) -> String {
+    /// The context's namespace, as in kubectl. In place of `default`, the first that the user is granted.
+    pub fn default_namespace(&self, client: &Client) -> String {
         let kubeconfig = Kubeconfig::load(self.hub.kubeconfig.as_deref()).unwrap_or_default();
-        kubeconfig.namespace(self.hub.context.as_deref()).unwrap_or("default").to_owned()
+        let of_context = kubeconfig.namespace(self.hub.context.as_deref()).unwrap_or("default");
+        let own = &client.own_namespaces;
+        let Some(first) = own.first().filter(|_| of_context == "default" && !own.iter().any(|it| it == of_context))
+        else {
+            return of_context.to_owned();
+        };
+        if own.len() > 1 {
+            warn(format!("this is the namespace {first}; you are granted {}, so choose with -n", own.join(", ")));
+        }
+        first.clone()
     }
 }
 
-/// `all`, or the one fleet that the user may use in its place. If the hub does not say, the request for `all` tells why.
-async fn default_scope(hub: &ApiClient) -> anyhow::Result<Scope> {
+/// `all`, or the one fleet that the user may use in its place.
+async fn default_scope(hub: &ApiClient, grants: &OwnGrants, namespace: Option<&str>) -> anyhow::Result<Scope> {
     if may_proxy(hub, "fleets", FLEET_OF_ALL).await.unwrap_or(true) {
         return Ok(Scope::default());
     }
-    match reachable(hub, "fleets", BTreeSet::new()).await.unwrap_or_default().as_slice() {
-        [] => Ok(Scope::default()),
-        [only] => {
-            warn(format!("this is the fleet {only}, the only one that you may use"));
-            Ok(Scope::Fleet(only.clone()))
-        }
-        several => bail!("you may use the fleets {}, but not all: choose one with --fleet", several.join(", ")),
+    let fleets = reachable(hub, "fleets", BTreeSet::new()).await.unwrap_or_default();
+    if let [only] = fleets.as_slice() {
+        warn(format!("this is the fleet {only}, the only one that you may use"));
+        return Ok(Scope::Fleet(only.clone()));
     }
+    if let Some(namespace) = namespace
+        && let [only] = fleets.iter().filter(|fleet| !grants.exclude(fleet, namespace)).collect::<Vec<_>>()[..]
+    {
+        warn(format!("this is the fleet {only}, the only one in which you may read the namespace {namespace}"));
+        return Ok(Scope::Fleet(only.clone()));
+    }
+    ensure!(
+        fleets.is_empty(),
+        "you may use the fleets {}, but not all: choose one with --fleet; `kubefan grant --list` shows your namespaces",
+        fleets.join(", ")
+    );
+    Ok(Scope::default())
 }

@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(value_name = "TYPE[/NAME]", required = true)]
     targets: Vec<String>,
 
-    /// The namespace to look in [default: the context's]
+    /// The namespace to look in [default: the context's, or else the one that you are granted]
     #[arg(short, long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     namespace: Option<String>,
 
@@ -69,13 +69,14 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (targets, filter) = (targets(&args.targets)?, args.filter.with_text(None)?);
+    let client = args.filter.configure(args.fleet.connect(args.namespace.as_deref()).await?)?;
     let namespace = match args.namespace {
-        None if !args.all_namespaces => args.fleet.default_namespace(),
+        None if !args.all_namespaces => args.fleet.default_namespace(&client),
         given => given.unwrap_or_default(),
     };
     let labels = args.selector.unwrap_or_default();
     let selection = Selection { namespace: &namespace, labels: &labels, ..Selection::default() };
-    let (client, spinner) = (args.filter.configure(args.fleet.connect().await?)?, Spinner::new("Listing"));
+    let spinner = Spinner::new("Listing");
     let on_progress = spinner.on_progress();
     let answer = spinner.during(distribution::locate_all(&client, &targets, &selection, &filter, &on_progress)).await?;
 

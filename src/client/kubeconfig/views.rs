@@ -66,6 +66,10 @@ impl View {
         Self { namespace: namespace.map(str::to_owned), ..self }
     }
 
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
+    }
+
     pub(super) fn cluster_name(&self) -> String {
         format!("kubefan:{}", self.context)
     }
@@ -112,6 +116,11 @@ impl HubEntries {
             namespace: non_empty(&selection.context.value.namespace).map(str::to_owned),
         };
         Ok((entries, endpoint))
+    }
+
+    /// That of the hub's context.
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
     }
 
     /// For a server that takes a bearer token.

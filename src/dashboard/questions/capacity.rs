@@ -31,11 +31,11 @@ pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
     let mut counters: BTreeMap<String, CapacityCounter> = BTreeMap::new();
     let nodes = ListWatch::new(format!("{FLEET}/api/v1/nodes"));
     let listed = nodes.for_each(client, |node| counters.entry(node.cluster().to_owned()).or_default().add_node(&node));
-    let mut omissions = listed.await.map_err(|error| with_advice(error, client))?.omissions;
+    let mut omissions = listed.await.map_err(with_cause)?.omissions;
     let pods = ListWatch::new(format!("{FLEET}/api/v1/pods")).with_fields(SCHEDULED_AND_UNFINISHED);
     let listed =
         pods.for_each(client, |pod| counters.get_mut(pod.cluster()).into_iter().for_each(|it| it.add_pod(&pod)));
-    omissions.add(listed.await.map_err(|error| with_advice(error, client))?.omissions);
+    omissions.add(listed.await.map_err(with_cause)?.omissions);
     cluster_list.learn(counters.keys().map(String::as_str), &omissions);
     cluster_list.find_skipped(client, &counters.keys().map(String::as_str).collect(), &mut omissions).await;
 
@@ -49,9 +49,8 @@ pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
     Ok(FleetCapacity { clusters, total, omissions })
 }
 
-fn with_advice(error: ReadError, client: &Client) -> ReadError {
+fn with_cause(error: ReadError) -> ReadError {
     let ReadError::Api { code: code @ http::StatusCode::FORBIDDEN, message, .. } = &error else { return error };
-    let advice = error.advice_on_grant(client.scope.fleet());
-    let message = format!("capacity counts nodes, and the pods of every namespace; {advice} ({message})");
+    let message = format!("capacity counts nodes and the pods of every namespace, which you may not read ({message})");
     ReadError::Api { code: *code, message, retry_after: None }
 }

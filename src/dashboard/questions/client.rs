@@ -15,7 +15,7 @@ use super::last_known::{LAST_KNOWN, LastKnownMode};
 use super::scope::Scope;
 use super::single_member::SingleMember;
 use crate::api::accept::JSON;
-use crate::api::names::{MEMBER_LABEL_PREFIX, PROXY_PATH, fleet_member_path};
+use crate::api::names::{MEMBER_LABEL_PREFIX, PROXY_PATH, fleet_member_path, fleet_members_path};
 use crate::api::query::Query;
 use crate::client::{RequestClass, Transport};
 use crate::workloads::fields::Fields;
@@ -40,11 +40,22 @@ pub struct Client {
     pub(super) last_known: LastKnownMode,
     /// A label selector that chooses among the scope's clusters in every list.
     pub(super) cluster_selector: String,
+    /// As the hub names her, for advice.
+    pub user: Option<String>,
+    /// The only namespaces that the user is granted. Empty if no grant limits her.
+    pub own_namespaces: Vec<String>,
 }
 
 impl Client {
     pub fn new(transport: Transport, scope: Scope) -> Self {
-        Self { transport, scope, last_known: LastKnownMode::default(), cluster_selector: String::new() }
+        Self {
+            transport,
+            scope,
+            last_known: LastKnownMode::default(),
+            cluster_selector: String::new(),
+            user: None,
+            own_namespaces: Vec::new(),
+        }
     }
 
     /// For output that cannot mark an object as old, whatever the fleet's setting.
@@ -91,7 +102,7 @@ impl Client {
         if query.any(|(key, value)| key == "labelSelector" && value.contains(MEMBER_LABEL_PREFIX)) {
             let (path, pointer) = match fleet {
                 Some(fleet) => {
-                    (format!("{PROXY_PATH}/fleets/{fleet}/members?fieldSelector=metadata.name={name}"), "/items/0")
+                    (format!("{}?fieldSelector=metadata.name={name}", fleet_members_path(fleet)), "/items/0")
                 }
                 None => (self.scope.object_path(), ""),
             };

@@ -1,6 +1,6 @@
 //! The clusters that a request selects, and which of them answered it.
 //!
-//! The names come from the scope's `Fleet`, and the details from the `Cluster`s, or else both from `fleets/members`. A
+//! The names come from the scope's `Fleet`, and the details from the `Cluster`s, or else both from the fleet's `members`. A
 //! user may have the right to use a fleet and to read none of these. The list is then open: it learns its names from the
 //! answers, and lacks the clusters that answered with nothing.
 
@@ -19,6 +19,7 @@ use crate::api::accept::JSON;
 use crate::api::field_query::ParsedSelector;
 use crate::api::label_selector::{LabelSelector, Operator, Requirement};
 use crate::api::names;
+use crate::api::shell::advice_on_grant;
 use crate::client::RequestClass;
 use crate::workloads::distribution::QueriedClusters;
 use crate::workloads::fields::Fields;
@@ -234,7 +235,7 @@ pub async fn fleet_names(client: &Client) -> Result<Vec<String>, ReadError> {
 /// `None` if the user may not list them.
 async fn members_of_fleet(client: &Client) -> Result<Option<BTreeMap<String, Value>>, ReadError> {
     let Some(fleet) = client.scope.fleet() else { return Ok(None) };
-    match ListWatch::new(format!("{}/fleets/{fleet}/members", names::PROXY_PATH)).list(client).await {
+    match ListWatch::new(names::fleet_members_path(fleet)).list(client).await {
         Err(error) if error.is_forbidden() => Ok(None),
         listed => Ok(Some(by_name(listed?.0))),
     }
@@ -245,7 +246,9 @@ fn with_advice(error: ReadError, client: &Client) -> ReadError {
     let advice = match *code {
         StatusCode::NOT_FOUND => "kubefan is not installed on this cluster; run `kubefan install`, or use --local",
         StatusCode::SERVICE_UNAVAILABLE => "kubefan does not answer; `kubefan doctor` says why",
-        StatusCode::FORBIDDEN => &format!("you may not read it; {}", error.advice_on_grant(client.scope.fleet())),
+        StatusCode::FORBIDDEN => {
+            &format!("you may not read it; {}", advice_on_grant(client.user.as_deref(), client.scope.fleet()))
+        }
         _ => return error,
     };
     ReadError::Api { code: *code, message: format!("{advice} ({message})"), retry_after: *retry_after }

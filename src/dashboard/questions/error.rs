@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use crate::api::shell::advice_on_grant;
-
 /// Causes are kept as text so that the error can be cloned.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ReadError {
@@ -41,14 +39,6 @@ pub enum ReadError {
 impl ReadError {
     pub fn is_forbidden(&self) -> bool {
         matches!(self, Self::Api { code: StatusCode::FORBIDDEN, .. })
-    }
-
-    /// For a 403, which names the user.
-    pub(super) fn advice_on_grant(&self, fleet: Option<&str>) -> String {
-        let message = self.to_string();
-        let quoted = message.split_once("User ").map_or("", |(_, rest)| rest);
-        let user = serde_json::Deserializer::from_str(quoted).into_iter::<String>().next().and_then(Result::ok);
-        advice_on_grant(user.as_deref(), fleet)
     }
 
     /// How long the server asked the client to wait before it tries again.

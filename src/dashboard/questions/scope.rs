@@ -50,7 +50,7 @@ impl Scope {
     }
 
     /// The path of its Kubernetes API.
-    pub(super) fn api_path(&self) -> String {
+    pub fn api_path(&self) -> String {
         match self {
             Self::Member { name, fleet: Some(fleet) } => fleet_member_path(fleet, name),
             _ => format!("{}/proxy", self.object_path()),
@@ -58,7 +58,7 @@ impl Scope {
     }
 
     /// The fleet that its requests go through.
-    pub(super) fn fleet(&self) -> Option<&str> {
+    pub fn fleet(&self) -> Option<&str> {
         match self {
             Self::Fleet(name) => Some(name),
             Self::Member { fleet, .. } => fleet.as_deref(),

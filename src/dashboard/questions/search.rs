@@ -52,6 +52,20 @@ pub struct Found {
     pub omissions: Omissions,
 }
 
+impl Found {
+    /// Adds what the same search found in another namespace.
+    pub fn add(&mut self, other: Self) {
+        self.objects.extend(other.objects);
+        for name in other.types {
+            if !self.types.contains(&name) {
+                self.types.push(name);
+            }
+        }
+        self.failed.extend(other.failed);
+        self.omissions.add(other.omissions);
+    }
+}
+
 /// Holds none of the object's data, which might be a Secret's.
 #[derive(Serialize)]
 pub struct FoundObject {

@@ -26,6 +26,7 @@ const FILES: &[(&str, &str)] = embed![
     "logo.svg",
     "main.js",
     "matrix.js",
+    "namespaces.js",
     "parts/controls.js",
     "parts/drawer.js",
     "parts/facts.js",

@@ -35,6 +35,7 @@ pub fn routes() -> Router<Client> {
         .route("/application", get(application))
         .route("/applications", get(applications))
         .route("/capacity", get(capacity))
+        .route("/namespaces", get(own_namespaces))
         .route("/object", get(object))
         .route("/problems", get(problems))
         .route("/search", get(search))
@@ -80,6 +81,10 @@ pub async fn clusters(State(client): State<Client>, narrowed: Result<Narrowed, W
     }
     answer["digest"] = digest.into();
     json_response(answer)
+}
+
+async fn own_namespaces(State(client): State<Client>) -> HandlerResult {
+    json_response(client.own_namespaces)
 }
 
 async fn problems(Narrowed(client): Narrowed, uri: Uri) -> HandlerResult {

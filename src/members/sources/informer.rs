@@ -35,7 +35,7 @@ where
 }
 
 /// As [`spawn`]. While the hub keeps refusing to list the objects, `publish` gets the last ones known and the cause.
-pub(super) fn spawn_with_error<K>(
+pub fn spawn_with_error<K>(
     api: Api<DeserializeGuard<K>>,
     config: watcher::Config,
     mut publish: impl FnMut(Vec<&DeserializeGuard<K>>, Option<&str>) + Send + 'static,

@@ -51,12 +51,12 @@ pub fn cluster_access(verb: &str, subresource: &str, name: &str) -> AccessSpec {
     own_access(verb, "clusters", subresource, name)
 }
 
-/// The grant that stands for `clusters/proxy` on whichever clusters are in the fleet.
+/// The right that stands for `clusters/proxy` on whichever clusters are in the fleet.
 pub fn members_access(fleet: &str) -> AccessSpec {
     own_access("get", "fleets", "members", fleet)
 }
 
-/// The cluster's name, if a fleet's `members_access` can stand for this request. It does for reads and self-reviews.
+/// The cluster's name, if a right on one of its fleets can stand for this request. It can for reads and self-reviews.
 pub fn covered_cluster(access: &AccessSpec) -> Option<&str> {
     let it = access.resource_attributes.as_ref()?;
     let asked = (it.group.as_str(), it.resource.as_str(), it.subresource.as_str(), it.verb.as_str());

@@ -1,11 +1,13 @@
 //! The three checks of every request: the endpoint, the members, and the objects.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::{StreamExt, TryStreamExt, stream};
 
 use super::action::{Action, cluster_access, covered_cluster, members_access};
+use super::grants::HubGrants;
+use super::hub_rights::HubRights;
 use super::viewer;
 use crate::api::error::AuthorizationError;
 use crate::api::path::type_name;
@@ -15,11 +17,13 @@ use crate::fleet::FleetAuthorizer;
 use crate::members::{Access, JOINED_SOURCE, Member, Registry};
 use crate::server::hub_reviews::HubReviews;
 
-pub const REVIEWS_AT_ONCE: usize = 16;
+const ON_THE_HUB: &str = " on the hub";
+const BEYOND_GRANTS: &str = ": no grant gives that there, and `kubefan grant --list` shows yours";
 
 pub struct Authorizer {
     /// `None` with no hub, where the one user may do all that their own credentials allow.
     pub reviews: Option<Arc<HubReviews>>,
+    pub grants: Arc<HubGrants>,
     /// Says which clusters a grant on a fleet stands for.
     pub registry: Arc<Registry>,
     pub allow_writes: bool,
@@ -47,22 +51,44 @@ impl AuthorizedUser {
     }
 
     pub async fn authorize_member(&self, name: &str) -> Result<(), AuthorizationError> {
-        self.authorize_on_hub(&cluster_access("get", "proxy", name)).await
+        self.authorize_url(&cluster_access("get", "proxy", name)).await
+    }
+
+    /// Checks that the user may list the `Cluster`s of the fleet.
+    pub async fn authorize_members_of(&self, fleet: &str) -> Result<(), AuthorizationError> {
+        let Some(rights) = self.hub_rights() else { return Ok(()) };
+        if rights.has_whole_fleet(fleet).await? { Ok(()) } else { Err(self.forbidden(&members_access(fleet))) }
+    }
+
+    /// Whether grants are all that the user has on this member.
+    pub async fn is_limited_to_grants(&self, member: &Arc<Member>) -> Result<bool, AuthorizationError> {
+        let Some(rights) = self.hub_rights() else { return Ok(false) };
+        Ok(!rights.not_used_directly(vec![member.clone()]).await?.is_empty())
     }
 
     /// Checks that kubefan may pass the action on to the member, whose own RBAC may still refuse it.
-    pub async fn authorize_action(&self, member: &Member, action: &Action) -> Result<(), AuthorizationError> {
-        let access = &member.record.access;
-        let grants = action.required_grants();
-        if grants.is_empty() {
-            return match (&action.access.resource_attributes, &action.access.non_resource_attributes, access) {
-                (Some(read), ..) => self.authorize_read(read, access).await,
-                (None, Some(read), Access::Viewer { .. }) => viewer::authorize_path(read),
-                _ => Ok(()),
-            };
+    pub async fn authorize_action(&self, member: &Arc<Member>, action: &Action) -> Result<(), AuthorizationError> {
+        if action.required_grants().is_empty() {
+            return self.authorize_read(member, &action.access).await;
         }
         let lacking = self.lacking_for_write(member, action).await?;
         if lacking.is_empty() { Ok(()) } else { Err(AuthorizationError::Forbidden(lacking.join("; "))) }
+    }
+
+    async fn authorize_read(&self, member: &Arc<Member>, access: &AccessSpec) -> Result<(), AuthorizationError> {
+        if let Some(read) = &access.resource_attributes {
+            let refusal = self.refusals(read, vec![member.clone()]).await?.into_values().next();
+            return refusal.map_or(Ok(()), |reason| Err(AuthorizationError::Forbidden(reason)));
+        }
+        let read = access.non_resource_attributes.clone().unwrap_or_default();
+        match (viewer::authorize_path(&read), &member.record.access) {
+            (Ok(()), _) => Ok(()),
+            (Err(refusal), Access::Viewer { .. }) => Err(refusal),
+            (Err(_), _) if self.is_limited_to_grants(member).await? => {
+                Err(AuthorizationError::Forbidden(refusal_text(&self.info, access, BEYOND_GRANTS)))
+            }
+            (Err(_), _) => Ok(()),
+        }
     }
 
     /// Everything that stands in the way of a write or a tunnel, so that one refusal can name it all.
@@ -79,8 +105,13 @@ impl AuthorizedUser {
         let grants = action.required_grants().into_iter().map(|grant| cluster_access("create", grant, name));
         for grant in grants.chain([cluster_access(action.proxy_verb(), "proxy", name)]) {
             if !self.hub_allows(&grant).await? {
-                lacking.push(forbidden(&self.info, &grant).to_string());
+                lacking.push(self.forbidden(&grant).to_string());
             }
+        }
+        // A grant lets her know the member, but is no part of the right to write.
+        let use_of_member = cluster_access("get", "proxy", name);
+        if lacking.is_empty() && !self.hub_allows(&use_of_member).await? {
+            lacking.push(self.forbidden(&use_of_member).to_string());
         }
         Ok(lacking)
     }
@@ -101,26 +132,47 @@ impl AuthorizedUser {
     pub async fn authorize_endpoint_for(&self, action: &Action) -> Result<(), AuthorizationError> {
         let mut endpoint = AccessSpec::clone(&self.endpoint);
         endpoint.resource_attributes.iter_mut().for_each(|it| action.proxy_verb().clone_into(&mut it.verb));
-        self.authorize_on_hub(&endpoint).await
+        self.authorize_url(&endpoint).await
     }
 
-    pub async fn authorize_on_hub(&self, access: &AccessSpec) -> Result<(), AuthorizationError> {
-        if self.hub_allows(access).await? { Ok(()) } else { Err(forbidden(&self.info, access)) }
+    /// A grant on one of a member's fleets opens its URL too. Each read there is then checked by itself.
+    async fn authorize_url(&self, access: &AccessSpec) -> Result<(), AuthorizationError> {
+        if self.hub_allows(access).await? {
+            return Ok(());
+        }
+        if let Some((rights, member)) = self.hub_rights().zip(self.covered_member(access))
+            && rights.without_grant(vec![member]).await?.is_empty()
+        {
+            return Ok(());
+        }
+        Err(self.forbidden(access))
     }
 
-    pub async fn hub_allows(&self, access: &AccessSpec) -> Result<bool, AuthorizationError> {
-        let Some(reviews) = &self.authorizer.reviews else { return Ok(true) };
-        if reviews.allows(&self.info, access).await? {
+    /// Grants play no part in this.
+    async fn hub_allows(&self, access: &AccessSpec) -> Result<bool, AuthorizationError> {
+        let Some(rights) = self.hub_rights() else { return Ok(true) };
+        if rights.allows(access).await? {
             return Ok(true);
         }
-        let snapshot = self.authorizer.registry.snapshot();
-        let Some(member) = covered_cluster(access).and_then(|name| snapshot.member(name)) else { return Ok(false) };
-        for fleet in snapshot.fleets.values() {
-            if fleet.includes(member) && reviews.allows(&self.info, &members_access(&fleet.name)).await? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        let Some(member) = self.covered_member(access) else { return Ok(false) };
+        Ok(rights.without_fleets_members(vec![member]).await?.is_empty())
+    }
+
+    fn covered_member(&self, access: &AccessSpec) -> Option<Arc<Member>> {
+        self.authorizer.registry.snapshot().member(covered_cluster(access)?).cloned()
+    }
+
+    fn hub_rights(&self) -> Option<HubRights<'_>> {
+        Some(HubRights {
+            user: &self.info,
+            reviews: self.authorizer.reviews.as_deref()?,
+            grants: self.authorizer.grants.current(),
+            snapshot: self.authorizer.registry.snapshot(),
+        })
+    }
+
+    fn forbidden(&self, access: &AccessSpec) -> AuthorizationError {
+        AuthorizationError::Forbidden(refusal_text(&self.info, access, ON_THE_HUB))
     }
 }
 
@@ -131,7 +183,7 @@ impl FleetAuthorizer for AuthorizedUser {
     }
 
     async fn authorize_endpoint(&self) -> Result<(), AuthorizationError> {
-        self.authorize_on_hub(&self.endpoint).await
+        self.authorize_url(&self.endpoint).await
     }
 
     fn allows_writes(&self) -> bool {
@@ -143,37 +195,53 @@ impl FleetAuthorizer for AuthorizedUser {
         fleet: &str,
         members: Vec<Arc<Member>>,
     ) -> Result<Vec<Arc<Member>>, AuthorizationError> {
-        let all = cluster_access("get", "proxy", "");
-        if self.hub_allows(&all).await? || self.hub_allows(&members_access(fleet)).await? {
+        let Some(rights) = self.hub_rights() else { return Ok(members) };
+        if rights.uses_every_member().await? || rights.has_whole_fleet(fleet).await? {
             return Ok(members);
         }
-        let check = |member: Arc<Member>| async move {
-            let is_allowed = self.hub_allows(&cluster_access("get", "proxy", member.name())).await?;
-            Ok::<_, AuthorizationError>(is_allowed.then_some(member))
-        };
-        let checked: Vec<_> = stream::iter(members).map(check).buffered(REVIEWS_AT_ONCE).try_collect().await?;
-        let permitted: Vec<_> = checked.into_iter().flatten().collect();
-        if permitted.is_empty() { Err(forbidden(&self.info, &all)) } else { Ok(permitted) }
+        let unusable = rights.unusable(members.clone()).await?;
+        let unusable = names_of(&unusable);
+        let permitted: Vec<_> = members.into_iter().filter(|member| !unusable.contains(member.name())).collect();
+        if permitted.is_empty() { Err(self.forbidden(&cluster_access("get", "proxy", ""))) } else { Ok(permitted) }
     }
 
-    async fn authorize_read(&self, read: &ResourceAttributes, access: &Access) -> Result<(), AuthorizationError> {
-        let Access::Viewer { with_secrets } = access else { return Ok(()) };
-        viewer::authorize_read(read, *with_secrets)?;
-        self.authorize_on_hub(&read.clone().into()).await
+    async fn refusals(
+        &self,
+        read: &ResourceAttributes,
+        mut members: Vec<Arc<Member>>,
+    ) -> Result<HashMap<String, String>, AuthorizationError> {
+        let mut refusals = HashMap::new();
+        members.retain(|member| {
+            let Access::Viewer { with_secrets } = member.record.access else { return true };
+            let Err(refusal) = viewer::authorize_read(read, with_secrets) else { return true };
+            refusals.insert(member.name().to_owned(), refusal.to_string());
+            false
+        });
+        let Some(rights) = self.hub_rights().filter(|_| !members.is_empty()) else { return Ok(refusals) };
+
+        let unreadable = rights.unreadable(read, members).await?;
+        let without_grant = rights.without_grant(unreadable.clone()).await?;
+        let without_grant = names_of(&without_grant);
+        for member in unreadable {
+            let cause = if without_grant.contains(member.name()) { ON_THE_HUB } else { BEYOND_GRANTS };
+            refusals.insert(member.name().to_owned(), refusal_text(&self.info, &read.clone().into(), cause));
+        }
+        Ok(refusals)
     }
 }
 
+fn names_of(members: &[Arc<Member>]) -> HashSet<&str> {
+    members.iter().map(|member| member.name()).collect()
+}
+
 /// In kube-apiserver's words, which people and programs search for.
-fn forbidden(user: &UserInfo, access: &AccessSpec) -> AuthorizationError {
+fn refusal_text(user: &UserInfo, access: &AccessSpec, cause: &str) -> String {
     let user = &user.name;
     let Some(ResourceAttributes { namespace, verb, group, resource, subresource, name, .. }) =
         &access.resource_attributes
     else {
         let asked = access.non_resource_attributes.clone().unwrap_or_default();
-        return AuthorizationError::Forbidden(format!(
-            "forbidden: User {user:?} cannot {} path {:?}",
-            asked.verb, asked.path
-        ));
+        return format!("forbidden: User {user:?} cannot {} path {:?}{cause}", asked.verb, asked.path);
     };
     let object =
         if name.is_empty() { type_name(group, resource) } else { format!("{} {name:?}", type_name(group, resource)) };
@@ -183,7 +251,7 @@ fn forbidden(user: &UserInfo, access: &AccessSpec) -> AuthorizationError {
     } else {
         format!("in the namespace {namespace:?}")
     };
-    AuthorizationError::Forbidden(format!(
-        "{object} is forbidden: User {user:?} cannot {verb} resource {resource:?} in API group {group:?} {scope} on the hub"
-    ))
+    format!(
+        "{object} is forbidden: User {user:?} cannot {verb} resource {resource:?} in API group {group:?} {scope}{cause}"
+    )
 }

@@ -2,8 +2,11 @@
 
 mod action;
 mod authorizer;
-pub(super) mod viewer;
+mod grants;
+mod hub_rights;
+mod viewer;
 
 pub(super) use self::action::Action;
-pub(super) use self::authorizer::REVIEWS_AT_ONCE;
 pub use self::authorizer::{AuthorizedUser, Authorizer};
+pub use self::grants::HubGrants;
+pub(super) use self::hub_rights::REVIEWS_AT_ONCE;

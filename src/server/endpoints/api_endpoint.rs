@@ -21,6 +21,8 @@ pub enum ApiEndpoint {
         fleet: Option<String>,
     },
     Fleet(String),
+    /// The same list as `fleets/members`, below the fleet's URL, where the hub lets the holders of grants through.
+    FleetMembers(String),
     Mirror,
     /// Where this member's agents dial.
     Tunnel(String),
@@ -46,6 +48,7 @@ impl ApiEndpoint {
             ["apis", PROXY_GROUP, VERSION, "fleets", fleet, "proxy", "members", name, ..] => {
                 Self::Cluster { name: name.to_owned(), fleet: Some(fleet.to_owned()) }
             }
+            ["apis", PROXY_GROUP, VERSION, "fleets", fleet, "proxy", "members"] => Self::FleetMembers(fleet.to_owned()),
             ["apis", PROXY_GROUP, VERSION, "fleets", _, "members"] => Self::OwnResources,
             ["apis", PROXY_GROUP, VERSION, "fleets", name, "proxy", ..] => Self::Fleet(name.to_owned()),
             ["apis", PROXY_GROUP, VERSION, ref rest @ ..] => match rest.strip_prefix(&["watch"]).unwrap_or(rest) {
@@ -62,7 +65,7 @@ impl ApiEndpoint {
     pub fn strip_prefix(&self, info: RequestInfo) -> RequestInfo {
         match self {
             Self::Cluster { fleet: Some(_), .. } => info.strip_prefix(PROXY_SEGMENTS + 2),
-            Self::Cluster { .. } | Self::Fleet(_) => info.strip_prefix(PROXY_SEGMENTS),
+            Self::Cluster { .. } | Self::Fleet(_) | Self::FleetMembers(_) => info.strip_prefix(PROXY_SEGMENTS),
             _ => info,
         }
     }
@@ -73,7 +76,7 @@ impl ApiEndpoint {
             Self::Public(_) => "health",
             Self::Discovery => "discovery",
             Self::Metrics => "metrics",
-            Self::OwnResources => "inventory",
+            Self::OwnResources | Self::FleetMembers(_) => "inventory",
             Self::Cluster { .. } => "cluster",
             Self::Fleet(_) => "fleet",
             Self::Mirror => "mirror",

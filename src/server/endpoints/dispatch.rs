@@ -30,6 +30,9 @@ pub async fn dispatch(
             Box::pin(fleet::serve_mirror(context, user, path, &info, body, memory)).await
         }
         (ApiEndpoint::OwnResources, Some(path)) => own_resources::serve(context.registry.clone(), user, path, &info),
+        (ApiEndpoint::FleetMembers(fleet), _) => {
+            own_resources::serve_members(context.registry.clone(), user, fleet, &info).await
+        }
         (ApiEndpoint::Tunnel(name), _) => tunnel::serve(server, user, &name, &info, body),
         (ApiEndpoint::Metrics, _) => {
             info.require_read("/metrics")?;

@@ -64,6 +64,7 @@ pub fn request_bytes(
             OPENAPI_BYTES
         }
         ApiEndpoint::OwnResources if info.resource.as_ref().is_some_and(names_many) => members * CLUSTER_OBJECT_BYTES,
+        ApiEndpoint::FleetMembers(_) => members * CLUSTER_OBJECT_BYTES,
         _ => members * ROUTE_BYTES,
     };
     let max_body = request_body::MAX_BYTES as u64;

@@ -42,7 +42,10 @@ fn doctor_follows_the_chain_from_the_hub_to_the_server() {
     let _server = hub.serve("");
     assert!(wait_until_healthy(&hub).contains("certificate: verified by the hub; valid until"));
     let visitor = hub.user("visitor");
-    assert!(advice_for(&visitor, "you may not list clusters").contains("--clusterrole=kubefan-reader"));
+    assert!(
+        advice_for(&visitor, "you may not list clusters")
+            .contains("`kubefan grant --user=visitor --fleet FLEET -n NAMESPACE`")
+    );
     grant_reader(&hub, "visitor");
     assert!(wait_until_healthy(&visitor).contains("you may use the fleet view and the mirror"));
 }

@@ -1,61 +1,10 @@
-//! `kubefan grant`, and `fleets/members`.
+//! `kubefan grant`.
 
-use serde_json::json;
-use xtask::{Client, Record, Server, eventually, eventually_eq, scratch_file};
+use xtask::{eventually, eventually_eq, scratch_file};
 
-use crate::configuration::setup::{PODS, fleet};
+use super::setup::{Company, GRANTED, PROXY, pods};
+use crate::configuration::setup::PODS;
 use crate::dashboard::Page;
-use crate::exclusive::{ExclusiveHub, exclusive_hub};
-
-const PROXY: &str = "/apis/proxy.kubefan.io/v1alpha1";
-const GRANTED: &str =
-    "get clusterroles,clusterrolebindings,rolebindings -A -o name -l app.kubernetes.io/component=grant";
-
-/// East and west are in the strict fleet `prod`, and north is in `dev`. The hub's `view` has its usual rules.
-struct Company {
-    _server: Server,
-    hub: ExclusiveHub,
-}
-
-impl Company {
-    fn new() -> Company {
-        let hub = exclusive_hub();
-        let aggregation = hub.run_controllers("clusterrole-aggregation");
-        let server = hub.install_and_serve("");
-        for (member, environment) in fleet().members().into_iter().zip(["prod", "dev", "prod"]) {
-            server.write(&Record::new(member.name(), member).label("env", environment));
-            server.wait_until_ready(member.name());
-        }
-        let data = json!({"prod": "{selector: env=prod, strict: true}", "dev": "selector: env=dev"});
-        hub.create(
-            "/api/v1/namespaces/kubefan-system/configmaps",
-            &json!({"metadata": {"name": "kubefan-fleets"}, "data": data}),
-        );
-        eventually_eq(|| hub.get(&format!("{PROXY}/fleets")).names(), ["all", "dev", "prod"]);
-        eventually("the rules of view", || {
-            hub.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/view").text().contains("pods/log")
-        });
-        drop(aggregation);
-        Company { _server: server, hub }
-    }
-
-    /// A user of the group `shop-team`.
-    fn teammate(&self, name: &str) -> Client {
-        self.hub.with_certificate(self.hub.authority().client(name, Some("shop-team")))
-    }
-}
-
-impl Drop for Company {
-    fn drop(&mut self) {
-        _ = self.hub.kubectl("delete configmap -n kubefan-system kubefan-fleets");
-        _ = self.hub.kubectl(&GRANTED.replace("get", "delete"));
-    }
-}
-
-fn pods(user: &Client) -> Result<Vec<String>, u16> {
-    let reply = user.named_fleet("prod").get(PODS);
-    if reply.status == 200 { Ok(reply.names()) } else { Err(reply.status) }
-}
 
 #[test]
 fn one_grant_gives_a_group_one_namespace_of_whichever_clusters_are_in_the_fleet() {
@@ -99,7 +48,7 @@ fn a_team_uses_every_command_and_learns_no_other_members_name() {
     let (hub, ben) = (&company.hub, company.teammate("ben"));
     let advice = ben.kubefan("where pods --fleet prod -n trust").failed();
     assert!(
-        advice.contains("`kubefan grant --user=ben --fleet prod`") && !advice.contains("kubefan-reader"),
+        advice.contains("`kubefan grant --user=ben --fleet prod -n NAMESPACE`") && !advice.contains("kubefan-reader"),
         "{advice}"
     );
     hub.apply(&hub.kubefan("grant --group shop-team --fleet prod --print").clean());
@@ -133,7 +82,7 @@ fn a_team_uses_every_command_and_learns_no_other_members_name() {
         assert_eq!(response.status(), 200, "{path}: {}", response.body());
         said += response.body();
     }
-    for path in ["clusters", "fleets", "fleets/all/members", "fleets/dev/members", "fleets/prod/members"] {
+    for path in ["clusters", "fleets", "fleets/all/members", "fleets/dev/proxy/members", "fleets/prod/proxy/members"] {
         said += &ben.get(&format!("{PROXY}/{path}")).text();
     }
     said += &ben.get("/apis/fleet.kubefan.io/v1alpha1/pods").text();
@@ -163,7 +112,9 @@ fn a_wrong_grant_changes_nothing_and_a_right_one_allows_no_write() {
     let cy = hub.user("Cy <cy@example.com>");
     eventually("the grant", || pods(&cy).is_ok());
     assert!(cy.kubefan("find -n trust in-").ok().contains("in-east"));
-    assert!(cy.kubefan("capacity").failed().contains("`kubefan grant '--user=Cy <cy@example.com>' --fleet prod`"));
+    assert!(cy.kubefan("capacity").failed().contains("capacity counts nodes"));
+    let advice = cy.kubefan("find in- --fleet dev").failed();
+    assert!(advice.contains("`kubefan grant '--user=Cy <cy@example.com>' --fleet dev -n NAMESPACE`"), "{advice}");
     for (api, name) in
         [(cy.named_fleet("prod"), "in-east@east"), (cy.named_fleet("prod").at("/members/east"), "in-east")]
     {

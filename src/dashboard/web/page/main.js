@@ -4,6 +4,7 @@ import { go, parameter, view } from "./address.js";
 import { signIn } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { fleet, onFleet, pollFleet, reportMissing, unanswered } from "./fleet.js";
+import { enterOwnNamespace, loadOwnNamespaces } from "./namespaces.js";
 import { choiceField, textField } from "./parts/controls.js";
 import { tickElapsedTimes } from "./parts/states.js";
 import { applicationsView } from "./views/applications.js";
@@ -33,6 +34,8 @@ const top = h("header", { class: "top" }, h("h1"), named.element, cluster.elemen
 let shown;
 
 function show() {
+  // The new address is shown by another call.
+  if (enterOwnNamespace()) return;
   const { name, title, mount } = [...VIEWS, SEARCH].find((it) => location.pathname === `/${it.name}`) ?? VIEWS[0];
   if (shown?.name !== name) {
     shown?.stop.abort();
@@ -100,4 +103,5 @@ onFleet("change", show);
 setInterval(tickElapsedTimes, 1000);
 
 await signIn();
+await loadOwnNamespaces();
 show();

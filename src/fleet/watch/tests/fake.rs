@@ -131,8 +131,12 @@ impl FleetAuthorizer for FakeAuthorizer {
         Ok(members)
     }
 
-    async fn authorize_read(&self, _: &ResourceAttributes, _: &Access) -> Result<(), AuthorizationError> {
-        Ok(())
+    async fn refusals(
+        &self,
+        _: &ResourceAttributes,
+        _: Vec<Arc<Member>>,
+    ) -> Result<std::collections::HashMap<String, String>, AuthorizationError> {
+        Ok(Default::default())
     }
 }
 

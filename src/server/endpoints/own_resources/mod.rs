@@ -11,13 +11,32 @@ use self::selection::Selection;
 use crate::api::accept::Form;
 use crate::api::error::RequestError;
 use crate::api::list_options::ListOptions;
-use crate::api::names::PROXY_GROUP;
+use crate::api::names::{PROXY_GROUP, VERSION};
 use crate::api::path::ResourcePath;
 use crate::api::request_info::RequestInfo;
 use crate::fleet::{FleetError, NoSuchObject, find_fleet};
 use crate::members::Registry;
 use crate::server::authorization::AuthorizedUser;
 use crate::server::response::{self, ServerResult};
+
+/// Answers as `fleets/members` does, for a request below the fleet's URL.
+pub async fn serve_members(
+    registry: Arc<Registry>,
+    user: AuthorizedUser,
+    fleet: String,
+    info: &RequestInfo,
+) -> ServerResult {
+    user.authorize_members_of(&fleet).await?;
+    let path = ResourcePath {
+        group: PROXY_GROUP.to_owned(),
+        version: VERSION.to_owned(),
+        resource: "fleets".to_owned(),
+        name: Some(fleet),
+        subresource: Some("members".to_owned()),
+        ..ResourcePath::default()
+    };
+    serve(registry, user, &path, info)
+}
 
 /// A list is always whole: it is small, and comes from memory.
 pub fn serve(registry: Arc<Registry>, user: AuthorizedUser, path: &ResourcePath, info: &RequestInfo) -> ServerResult {

@@ -160,6 +160,9 @@ fn cluster(member: &Member) -> Entry {
     if let Access::Viewer { with_secrets } = record.access {
         object["spec"]["withSecrets"] = json!(with_secrets);
     }
+    if let Access::Impersonate { prefix: Some(prefix) } = &record.access {
+        object["spec"]["identityPrefix"] = json!(prefix);
+    }
     if let Some(expiry) = record.credential_expiry() {
         object["status"]["credentialExpiry"] = json!(time(expiry));
     }

@@ -1,5 +1,7 @@
 //! The answer to `kubectl auth can-i`.
 
+use std::sync::Arc;
+
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
@@ -66,7 +68,7 @@ fn why_no_fleet_allows(action: &Action, is_qualified: bool) -> Option<&'static s
     }
 }
 
-async fn authorize(scope: &ReviewScope<'_>, member: &Member, action: &Action) -> Result<(), AuthorizationError> {
+async fn authorize(scope: &ReviewScope<'_>, member: &Arc<Member>, action: &Action) -> Result<(), AuthorizationError> {
     scope.user.authorize_action(member, action).await?;
     if matches!(member.record.access, Access::Viewer { .. }) {
         return Ok(());

@@ -5,15 +5,18 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use indexmap::{IndexMap, IndexSet};
+use k8s_openapi::api::rbac::v1::PolicyRule;
 use serde_json::{Value, json};
 
 use super::scope::ReviewScope;
 use crate::api::error::AuthorizationError;
+use crate::api::rbac::rules_allow;
 use crate::api::request_info::is_tunnel;
 use crate::api::review::ResourceAttributes;
 use crate::api::verbs::{READ_VERBS, is_fleet_action};
+use crate::fleet::FleetAuthorizer;
 use crate::members::{Access, Member};
-use crate::server::authorization::{Action, REVIEWS_AT_ONCE, viewer};
+use crate::server::authorization::{Action, REVIEWS_AT_ONCE};
 use crate::server::error::ServerError;
 
 const WRITE_VERBS: [&str; 5] = ["create", "update", "patch", "delete", "deletecollection"];
@@ -27,7 +30,7 @@ impl ReviewScope<'_> {
             members.into_iter().partition(|member| matches!(member.record.access, Access::Viewer { .. }));
         let (mut rules, mut errors) = (IndexSet::new(), Vec::new());
         if !viewers.is_empty() {
-            rules.extend(self.viewer_rules(&viewers, &namespace).await?);
+            rules.extend(as_rules(self.permitted_reads(&viewers, &namespace).await?));
             errors.push("rights to single objects of viewer members are not listed".to_owned());
         }
         let namespace = &namespace;
@@ -47,11 +50,15 @@ impl ReviewScope<'_> {
         }))
     }
 
-    /// The hub lists rules only for the user who asks, so it is asked about each type that a viewer shows.
-    async fn viewer_rules(&self, viewers: &[Arc<Member>], namespace: &str) -> Result<Vec<Value>, ServerError> {
-        let with_secrets = viewers.iter().any(|member| member.record.access == Access::Viewer { with_secrets: true });
+    /// The reads that kubefan would pass on to any of the members. The hub lists rules only for the user who asks, so it
+    /// is asked about each of their types.
+    async fn permitted_reads(
+        &self,
+        members: &[Arc<Member>],
+        namespace: &str,
+    ) -> Result<Vec<ResourceAttributes>, ServerError> {
         let mut types = BTreeSet::from([(String::new(), "pods".to_owned(), "log", true)]);
-        for catalog in crate::members::distinct_catalogs(viewers) {
+        for catalog in crate::members::distinct_catalogs(members) {
             for group in &catalog.groups {
                 let readable =
                     group.versions.iter().flat_map(|version| &version.resources).filter(|it| it.allows("list"));
@@ -69,27 +76,28 @@ impl ReviewScope<'_> {
                 ..Default::default()
             };
             let verbs = if subresource.is_empty() { &READ_VERBS[..] } else { &["get"] };
-            if viewer::authorize_read(&read, with_secrets).is_ok() {
-                reads.extend(verbs.iter().map(|verb| ResourceAttributes { verb: (*verb).to_owned(), ..read.clone() }));
-            }
+            reads.extend(verbs.iter().map(|verb| ResourceAttributes { verb: (*verb).to_owned(), ..read.clone() }));
         }
         let check = |read: ResourceAttributes| async move {
-            Ok::<_, ServerError>(self.user.hub_allows(&read.clone().into()).await?.then_some(read))
+            let refusals = self.user.refusals(&read, members.to_vec()).await?;
+            Ok::<_, ServerError>((refusals.len() < members.len()).then_some(read))
         };
         let allowed: Vec<_> = stream::iter(reads).map(check).buffered(REVIEWS_AT_ONCE).try_collect().await?;
-        let mut verbs = BTreeMap::<_, Vec<String>>::new();
-        for read in allowed.into_iter().flatten() {
-            let resource = format!("{}/{}", read.resource, read.subresource).trim_end_matches('/').to_owned();
-            verbs.entry((read.group, resource)).or_default().push(read.verb);
-        }
-        Ok(verbs
-            .into_iter()
-            .map(|((group, resource), verbs)| json!({"verbs": verbs, "apiGroups": [group], "resources": [resource]}))
-            .collect())
+        Ok(allowed.into_iter().flatten().collect())
     }
 
     /// The member's own list, less what kubefan would not pass on.
-    async fn member_rules(&self, member: &Member, namespace: &str) -> Result<Vec<Value>, ServerError> {
+    async fn member_rules(&self, member: &Arc<Member>, namespace: &str) -> Result<Vec<Value>, ServerError> {
+        let review = json!({"spec": {"namespace": namespace}});
+        let status = member.client.self_review(&self.user.info, RULES_REVIEWS, review, self.timeout).await?;
+        if self.user.is_limited_to_grants(member).await? {
+            let own_rules: Vec<PolicyRule> =
+                serde_json::from_value(status["resourceRules"].clone()).unwrap_or_default();
+            let mut reads = self.permitted_reads(std::slice::from_ref(member), namespace).await?;
+            reads.retain(|read| rules_allow(&own_rules, read));
+            return Ok(as_rules(reads));
+        }
+
         let mut writes = Vec::new();
         for verb in WRITE_VERBS {
             writes.extend(self.passes_on(member, verb, "").await?.then_some(verb));
@@ -103,10 +111,6 @@ impl ReviewScope<'_> {
                 false => READ_VERBS.contains(&verb) || (writes.contains(&verb) && is_offered),
             }
         };
-        let status = member
-            .client
-            .self_review(&self.user.info, RULES_REVIEWS, json!({"spec": {"namespace": namespace}}), self.timeout)
-            .await?;
         let mut rules = Vec::new();
         for rule in status["resourceRules"].as_array().into_iter().flatten() {
             let texts =
@@ -132,7 +136,7 @@ impl ReviewScope<'_> {
         Ok(rules)
     }
 
-    async fn passes_on(&self, member: &Member, verb: &str, subresource: &str) -> Result<bool, AuthorizationError> {
+    async fn passes_on(&self, member: &Arc<Member>, verb: &str, subresource: &str) -> Result<bool, AuthorizationError> {
         let asked =
             ResourceAttributes { verb: verb.to_owned(), subresource: subresource.to_owned(), ..Default::default() };
         let action = Action { access: asked.into(), is_upgrade: false };
@@ -145,4 +149,14 @@ impl ReviewScope<'_> {
             outcome => outcome.map(|()| true),
         }
     }
+}
+
+fn as_rules(reads: Vec<ResourceAttributes>) -> Vec<Value> {
+    let mut verbs = BTreeMap::<_, Vec<String>>::new();
+    for read in reads {
+        let resource = format!("{}/{}", read.resource, read.subresource).trim_end_matches('/').to_owned();
+        verbs.entry((read.group, resource)).or_default().push(read.verb);
+    }
+    let rule = |((group, resource), verbs)| json!({"verbs": verbs, "apiGroups": [group], "resources": [resource]});
+    verbs.into_iter().map(rule).collect()
 }

@@ -2,6 +2,7 @@
 
 import { changed, go, parameter } from "../address.js";
 import { fill, h } from "../dom.js";
+import { ownNamespaces } from "../namespaces.js";
 
 /**
  * A search field applies on each keystroke; any other field on Enter, or when it loses the focus.
@@ -27,6 +28,12 @@ export function textField(name, label, { placeholder, search = false }) {
       fill(suggestions, values.map((value) => h("option", { value })));
     },
   };
+}
+
+export function namespaceField() {
+  const field = textField("namespace", "Namespace", { placeholder: ownNamespaces.join(", ") || "All namespaces" });
+  field.suggest(ownNamespaces);
+  return field;
 }
 
 /** @typedef {{ value: string, text: string, group?: string }} Choice */

@@ -8,7 +8,7 @@ import { fleet } from "../fleet.js";
 import { number, some } from "../format.js";
 import { MAX_UNGROUPED, groupingLabels, groupsOf } from "../groups.js";
 import { followMatrix } from "../matrix.js";
-import { choiceField, textField } from "../parts/controls.js";
+import { choiceField, namespaceField, textField } from "../parts/controls.js";
 import { matrixTable } from "../parts/matrix-table.js";
 import { banner, empty, errorState, loading, noMembers } from "../parts/states.js";
 import { keyedTask } from "../tasks.js";
@@ -29,7 +29,7 @@ const FILTERS = [
 
 /** @param {HTMLElement} root @param {AbortSignal} signal */
 export function applicationsView(root, signal) {
-  const [namespace, group] = [textField("namespace", "Namespace", { placeholder: "All namespaces" }), choiceField("group", "Columns")];
+  const [namespace, group] = [namespaceField(), choiceField("group", "Columns")];
   const search = textField("q", "Filter", { placeholder: "Name, kind or image", search: true });
   const [omissions, tiles, message, table] = [banner(), h("div", { class: "tiles" }), h("div", { class: "content card" }), matrixTable()];
   const toolbar = h("div", { class: "toolbar" }, namespace.element, group.element, search.element);

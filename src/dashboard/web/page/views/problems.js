@@ -8,7 +8,7 @@ import { fill, h } from "../dom.js";
 import { fleet, membershipKey, withOutage } from "../fleet.js";
 import { number, some } from "../format.js";
 import { followMatrix } from "../matrix.js";
-import { textField } from "../parts/controls.js";
+import { namespaceField } from "../parts/controls.js";
 import { facts, quiet, section } from "../parts/facts.js";
 import { foundTable, omissionsOfFound } from "../parts/found.js";
 import { badge, banner, errorState, lastKnownMark, loading, messageOf, noMembers, notice } from "../parts/states.js";
@@ -24,7 +24,7 @@ const PROBLEMS = ["Degraded", "Unknown", "Progressing"];
 
 /** @param {HTMLElement} root @param {AbortSignal} signal */
 export function problemsView(root, signal) {
-  const namespace = textField("namespace", "Namespace", { placeholder: "All namespaces" });
+  const namespace = namespaceField();
   const [omissions, content] = [banner(), h("div", { class: "sections" })];
   root.append(h("div", { class: "toolbar" }, namespace.element), omissions.element, content);
   const [currentMatrix, searching, showDrawer] = [followMatrix(signal, draw), keyedTask(signal), applicationDrawer(signal)];

@@ -9,7 +9,7 @@ import { fill, h } from "../dom.js";
 import { membershipKey, fleet, withOutage } from "../fleet.js";
 import { number, plural, some, typeName } from "../format.js";
 import { LiveTable } from "../live-table.js";
-import { choiceField, textField, toggleField } from "../parts/controls.js";
+import { choiceField, namespaceField, textField, toggleField } from "../parts/controls.js";
 import { grid } from "../parts/grid.js";
 import { banner, empty, errorState, loading } from "../parts/states.js";
 import { repeat, keyedTask } from "../tasks.js";
@@ -25,7 +25,7 @@ const CLUSTER_LABEL = "kubefan.io/cluster";
 /** @param {HTMLElement} root @param {AbortSignal} signal */
 export function resourcesView(root, signal) {
   const [kind, wide] = [choiceField("type", "Type"), toggleField("wide", "All columns")];
-  const namespace = textField("namespace", "Namespace", { placeholder: "All namespaces" });
+  const namespace = namespaceField();
   const labels = textField("labels", "Labels", { placeholder: "app=web,tier!=db" });
   const query = textField("query", "Query", { placeholder: "health=Degraded,restarts>3" });
   const search = textField("q", "Filter", { placeholder: "Any text in a row", search: true });

@@ -6,7 +6,7 @@ import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { fleet, membershipKey } from "../fleet.js";
 import { plural } from "../format.js";
-import { textField } from "../parts/controls.js";
+import { namespaceField } from "../parts/controls.js";
 import { section } from "../parts/facts.js";
 import { foundTable, omissionsOfFound } from "../parts/found.js";
 import { banner, empty, errorState, loading } from "../parts/states.js";
@@ -17,7 +17,7 @@ const REFRESH_MILLISECONDS = 60_000;
 
 /** @param {HTMLElement} root @param {AbortSignal} signal */
 export function searchView(root, signal) {
-  const namespace = textField("namespace", "Namespace", { placeholder: "All namespaces" });
+  const namespace = namespaceField();
   const [omissions, content] = [banner(), h("div", { class: "sections" })];
   root.append(h("div", { class: "toolbar" }, namespace.element), omissions.element, content);
   const [searching, showDrawer] = [keyedTask(signal), objectDrawer(signal)];
