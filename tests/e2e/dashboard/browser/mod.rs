@@ -7,6 +7,7 @@ mod logs;
 mod outage;
 mod resources;
 mod scripted;
+mod team;
 mod views;
 mod websocket;
 
