@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 
-use super::flags::cache::{CacheFlags, bytes};
+use super::flags::cache::{CacheFlags, memory_budget};
 use super::flags::duration::{MemberTimeoutFlag, duration};
 use super::flags::hub::{HubFlags, NamespaceFlag};
 use super::flags::import::ImportFlags;
@@ -30,7 +30,6 @@ use crate::server::certificate::ServingCertificate;
 use crate::server::oidc::OidcAuthenticator;
 use crate::server::{self, HubReviews, Lifecycle, Limits, Metrics, Origin, Server, announce_changes};
 
-const MIN_MEMORY_BUDGET: u64 = 32 << 20;
 const HUB_TIMEOUT: Duration = Duration::from_secs(30);
 /// Healthy members answer within this, so a new replica's first lists are whole. A silent one holds it up no longer.
 const FIRST_PROBES_TIMEOUT: Duration = Duration::from_secs(1);
@@ -246,12 +245,6 @@ async fn build_server(
         compresses: true,
         lifecycle: Lifecycle::default(),
     })
-}
-
-fn memory_budget(text: &str) -> anyhow::Result<usize> {
-    let bytes = bytes(text)?;
-    ensure!(bytes >= MIN_MEMORY_BUDGET, "it must be at least {}Mi", MIN_MEMORY_BUDGET >> 20);
-    Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
 }
 
 fn mirrored_type(text: &str) -> anyhow::Result<String> {

@@ -20,6 +20,7 @@ pub struct LocalConfig {
     /// On loopback. The first that is free is used, and 0 is any free one.
     pub ports: Vec<u16>,
     pub member_timeout: Duration,
+    pub memory_budget: usize,
     pub allow_writes: bool,
     /// For advice: the command that runs kubectl against such a server, with writes allowed.
     pub kubectl: String,
@@ -34,7 +35,7 @@ pub struct LocalServer {
 impl LocalServer {
     /// Serves for as long as the process runs.
     pub fn start(config: LocalConfig, registry: Arc<Registry>) -> anyhow::Result<Self> {
-        let LocalConfig { ports, member_timeout, allow_writes, kubectl } = config;
+        let LocalConfig { ports, member_timeout, memory_budget, allow_writes, kubectl } = config;
         let listen_on = |port: &u16| listen((Ipv4Addr::LOCALHOST, *port).into());
         let (last, preferred) = ports.split_last().unwrap_or((&0, &[]));
         let listener = preferred.iter().find_map(|port| listen_on(port).ok()).map_or_else(|| listen_on(last), Ok)?;
@@ -64,7 +65,7 @@ impl LocalServer {
             }),
             replica: Default::default(),
             limits: Limits::new(0, 0),
-            memory: MemoryBudget::new(usize::MAX),
+            memory: MemoryBudget::for_one_user(memory_budget),
             unauthenticated: Arc::default(),
             metrics: Metrics::default(),
             allowed_origins: Vec::new(),

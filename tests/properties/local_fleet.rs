@@ -31,6 +31,7 @@ pub async fn start(members: usize, router: axum::Router) -> Transport {
     let config = LocalConfig {
         ports: vec![0],
         member_timeout: Duration::from_secs(60),
+        memory_budget: usize::MAX,
         allow_writes: false,
         kubectl: String::new(),
     };

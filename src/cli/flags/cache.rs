@@ -1,4 +1,4 @@
-//! The flags of the cache.
+//! The flags of the cache, and amounts of memory.
 
 use anyhow::{Context, ensure};
 
@@ -9,6 +9,7 @@ use crate::workloads::quantity;
 /// Where there is no `--memory-budget`.
 const DEFAULT_MEMORY: usize = 1 << 30;
 const MIN_MEMORY: u64 = 64 << 10;
+const MIN_MEMORY_BUDGET: u64 = 32 << 20;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct CacheFlags {
@@ -16,7 +17,7 @@ pub struct CacheFlags {
     #[arg(long, value_name = "TYPES", value_delimiter = ',', value_parser = cached_type)]
     pub cache: Vec<String>,
 
-    /// How much memory the cache may take, as in 2Gi [default: half of the server's memory budget; 1Gi with no hub]
+    /// How much memory the cache may take, as in 2Gi [default: half of the memory budget; 1Gi with no hub, unless --memory-budget is given]
     #[arg(long, value_name = "QUANTITY", value_parser = cache_memory, requires = "cache")]
     pub cache_memory: Option<usize>,
 }
@@ -38,8 +39,14 @@ impl CacheFlags {
 }
 
 /// Manuals write MiB and MB where Kubernetes writes Mi and M.
-pub fn bytes(text: &str) -> anyhow::Result<u64> {
+fn bytes(text: &str) -> anyhow::Result<u64> {
     quantity::parse(text.trim().trim_end_matches('B'), 0).context("write a quantity, as in 512Mi or 2Gi")
+}
+
+pub fn memory_budget(text: &str) -> anyhow::Result<usize> {
+    let bytes = bytes(text)?;
+    ensure!(bytes >= MIN_MEMORY_BUDGET, "it must be at least {}Mi", MIN_MEMORY_BUDGET >> 20);
+    Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
 }
 
 fn cache_memory(text: &str) -> anyhow::Result<usize> {

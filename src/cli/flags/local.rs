@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 
-use super::cache::CacheFlags;
+use super::cache::{CacheFlags, memory_budget};
 use super::duration::{self, DEFAULT_MEMBER_TIMEOUT, MemberTimeoutFlag};
 use super::hub::dns_label;
 use crate::api::shell::command_line;
@@ -30,6 +30,10 @@ pub struct ContextFlags {
     /// Leave the server running for later commands, until it has been unused for this long
     #[arg(long, value_name = "DURATION", value_parser = keep)]
     keep: Option<Duration>,
+
+    /// How much memory the local server may take, as in 1Gi [default: 256Mi, plus the cache's memory]
+    #[arg(long, value_name = "QUANTITY", value_parser = memory_budget)]
+    memory_budget: Option<usize>,
 }
 
 /// Those of `kubefan local` and `kubectl fan`.
@@ -65,7 +69,8 @@ impl ContextFlags {
             contexts: Contexts { file, config_file: ConfigFile::default_path(), globs, aliases },
             port: None,
             member_timeout: DEFAULT_MEMBER_TIMEOUT,
-            cache: cache.config(usize::MAX)?,
+            cache: cache.config(self.memory_budget.unwrap_or(usize::MAX))?,
+            memory_budget: self.memory_budget,
             allow_writes: false,
         })
     }
@@ -96,10 +101,11 @@ impl LocalFlags {
 
     pub async fn stop_servers(&self, port: Option<u16>) -> anyhow::Result<ExitCode> {
         let settings = self.settings(port)?;
-        let Settings { contexts, port, member_timeout, cache, allow_writes } = &settings;
+        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes } = &settings;
         let has_flags = contexts.file.is_some()
             || contexts.globs.len() + contexts.aliases.len() + cache.types.len() > 0
             || port.is_some()
+            || memory_budget.is_some()
             || *member_timeout != DEFAULT_MEMBER_TIMEOUT
             || *allow_writes;
         let (ended, left) = kept::stop(has_flags.then_some(&settings)).await?;

@@ -14,10 +14,12 @@ use crate::client::await_prompts;
 use crate::client::kubeconfig::{HubEntries, View};
 use crate::members::Registry;
 use crate::members::sources::local::{Contexts, LoadedContexts, SOURCE};
-use crate::server::{LocalConfig, LocalServer};
+use crate::server::{LocalConfig, LocalServer, default_budget};
 
 const FIRST_PROBES_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// Besides the cache. A share of the machine would be too much, since it is the user's own and has other work.
+const DEFAULT_MEMORY_BUDGET: usize = 256 << 20;
 
 pub struct ContextsServer {
     pub server: LocalServer,
@@ -31,10 +33,19 @@ pub struct ContextsServer {
 impl ContextsServer {
     /// `ports` and `kubectl` are as in [`LocalConfig`].
     pub fn start(settings: Settings, ports: Vec<u16>, kubectl: String) -> anyhow::Result<Arc<Self>> {
-        let Settings { contexts, port, member_timeout, cache, allow_writes } = settings;
+        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes } = settings;
+        let cache_memory = if cache.types.is_empty() { 0 } else { cache.memory };
+        let memory_budget =
+            memory_budget.unwrap_or_else(|| DEFAULT_MEMORY_BUDGET.min(default_budget()).saturating_add(cache_memory));
+
         let (loaded, registry) = (contexts.read()?, Registry::new(cache));
-        let config =
-            LocalConfig { ports: port.map_or(ports, |port| vec![port]), member_timeout, allow_writes, kubectl };
+        let config = LocalConfig {
+            ports: port.map_or(ports, |port| vec![port]),
+            member_timeout,
+            memory_budget,
+            allow_writes,
+            kubectl,
+        };
         let server = LocalServer::start(config, registry.clone())?;
         registry.publish_fleets(loaded.fleets.clone());
         publish_members(&registry, &loaded);

@@ -14,5 +14,7 @@ pub struct Settings {
     pub port: Option<u16>,
     pub member_timeout: Duration,
     pub cache: CacheConfig,
+    /// `None` for the default.
+    pub memory_budget: Option<usize>,
     pub allow_writes: bool,
 }

@@ -2,6 +2,7 @@
 
 mod kept;
 mod kubectl_plugin;
+mod memory;
 mod names;
 mod plugins;
 mod serving;
