@@ -16,6 +16,9 @@ pub const MAX_MEMBERS: usize = 2000;
 const VERSION_PREFIX: &str = "v1.";
 const TOKEN_PREFIX: &str = "c1.";
 
+/// Stands in a vector for the object's own version. A replica that takes it for a member's id answers 410.
+const OBJECT_ID: CursorId = [0xff; 6];
+
 pub type CursorId = [u8; 6];
 
 /// The resource version of a fleet: each member's own version.
@@ -25,6 +28,9 @@ pub struct VersionVector {
     /// Initial events are still being sent, so a watch cannot resume from this version.
     pub amid_initial_events: bool,
     pub members: Vec<(CursorId, String)>,
+    /// The version of the event's object, if its member's is another. A watch resumes from the member's, and a write is
+    /// guarded by the object's.
+    pub object_version: Option<String>,
 }
 
 /// How a request for one plain name was answered. A watch that follows it must name objects in the same way.
@@ -84,6 +90,10 @@ impl VersionVector {
             out.0.extend(id);
             out.text(version);
         }
+        if let Some(version) = &self.object_version {
+            out.0.extend(OBJECT_ID);
+            out.text(version);
+        }
         out.finish(VERSION_PREFIX)
     }
 
@@ -93,11 +103,13 @@ impl VersionVector {
         }
         decode(text, VERSION_PREFIX, "resourceVersion", |input| {
             let mut vector =
-                Self { amid_initial_events: input.flag()?, name_mode: input.name_mode()?, members: Vec::new() };
+                Self { amid_initial_events: input.flag()?, name_mode: input.name_mode()?, ..Self::default() };
             while !input.0.is_empty() {
                 vector.members.push((input.id()?, input.text()?));
             }
-            are_distinct(vector.members.iter().map(|(id, _)| id)).then_some(vector)
+            vector.object_version = vector.members.pop_if(|(id, _)| *id == OBJECT_ID).map(|(_, version)| version);
+            let has_only_members = vector.members.iter().all(|(id, _)| *id != OBJECT_ID);
+            (has_only_members && are_distinct(vector.members.iter().map(|(id, _)| id))).then_some(vector)
         })
     }
 }

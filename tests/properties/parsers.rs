@@ -68,13 +68,13 @@ proptest! {
     #[test]
     fn cursors_survive_a_round_trip(
         members in versions(), name_mode in name_mode(), amid_initial_events: bool, token in ".{0,20}", skip in 0..5000usize,
-        remaining in prop::option::of(1..100_000usize),
+        remaining in prop::option::of(1..100_000usize), object_version in prop::option::of("[0-9]{1,9}"),
     ) {
         let progress = |(id, version)| MemberProgress { id, version, remaining, supplies_columns: amid_initial_events };
         let progress = members.iter().cloned().map(progress).collect();
         let token = ContinueToken { name_mode, members: progress, position: PagePosition { token, skip }, typical_size: skip / 2 };
         prop_assert_eq!(ContinueToken::decode(&token.encode()), Ok(token));
-        let vector = VersionVector { name_mode, amid_initial_events, members };
+        let vector = VersionVector { name_mode, amid_initial_events, members, object_version };
         prop_assert_eq!(VersionVector::decode(&vector.encode()), Ok(vector));
     }
 

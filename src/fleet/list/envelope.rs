@@ -77,7 +77,7 @@ impl ListEnvelope {
             _ if self.read.path.name.is_some() => String::new(),
             _ => {
                 let members = members.iter().map(|member| (member.id, member.version.clone())).collect();
-                VersionVector { name_mode: *name_mode, amid_initial_events: false, members }.encode()
+                VersionVector { name_mode: *name_mode, members, ..VersionVector::default() }.encode()
             }
         }
     }

@@ -157,7 +157,7 @@ impl Merger {
 
     /// Every bookmark names the missing members. The one after the last of them has returned says that there are none.
     fn write_bookmark(&mut self) {
-        let version = self.take_version();
+        let version = self.take_version(None);
         self.missing_due = None;
         let were_missing = std::mem::replace(&mut self.announced_missing, self.members.missing.clone());
         let names = Vec::from_iter(self.announced_missing.iter().map(String::as_str)).join(",");
@@ -309,15 +309,17 @@ impl Merger {
     fn write(&mut self, id: MemberId, event_type: EventType, item: &[u8]) -> Result<(), FleetError> {
         let rule = self.rule.clone();
         let item = rule.scan(item).map_err(unusable)?;
-        // Nothing can resume from amid the initial events, so their versions need only differ when the object does.
-        let version = match self.listed.pagers.is_empty() {
-            true => self.take_version(),
-            false => VersionVector {
-                name_mode: self.name_mode,
-                amid_initial_events: true,
-                members: vec![(id, item.version())],
-            }
-            .encode(),
+        let own_version = item.version();
+        let version = if self.listed.pagers.is_empty() {
+            // The last initial event has its list's version, and a copy that takes another's place has no event of its own.
+            let is_of_event = self.members.get(&id).is_some_and(|member| member.version.as_ref() == Some(&own_version));
+            let differs = !is_of_event && !own_version.is_empty() && event_type != EventType::Deleted;
+            self.take_version(differs.then_some(own_version))
+        } else {
+            // Nothing can resume from amid the initial events, so their versions need only differ when the object does.
+            let members = vec![(id, own_version)];
+            VersionVector { name_mode: self.name_mode, amid_initial_events: true, members, object_version: None }
+                .encode()
         };
         if let Some(member) = self.members.get(&id) {
             let mapping = self.request.read.cell_mapping(&self.writer.columns, &member.columns, &member.name);
@@ -331,12 +333,13 @@ impl Merger {
     }
 
     /// The version to send next. The client is then up to date, so no bookmark is due.
-    fn take_version(&mut self) -> String {
+    fn take_version(&mut self, object_version: Option<String>) -> String {
         self.bookmark_due = None;
         let members = self.members.versions();
         match members.as_slice() {
             [(_, version)] if self.is_bare && is_bare(version) => version.clone(),
-            _ => VersionVector { name_mode: self.name_mode, amid_initial_events: false, members }.encode(),
+            _ => VersionVector { name_mode: self.name_mode, amid_initial_events: false, members, object_version }
+                .encode(),
         }
     }
 }

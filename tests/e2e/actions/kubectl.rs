@@ -138,6 +138,29 @@ fn a_version_from_a_watch_guards_a_write_as_the_members_own_would() {
 }
 
 #[test]
+fn the_version_of_a_last_initial_event_guards_a_write_as_the_objects_own_would() {
+    let twins = Twins::new("initial");
+    let fleet = server().fleet().with_header("content-type", "application/merge-patch+json");
+    let maps = "/api/v1/namespaces/initial/configmaps";
+    for (colour, query) in
+        [("blue", "fieldSelector=metadata.name=settings@west"), ("green", "fieldSelector=name=settings")]
+    {
+        // The member's version must be past the object's.
+        members()[1].create_namespace(&format!("initial-{colour}"));
+        let mut watch = fleet.stream(&format!("{maps}?watch=true&{query}"));
+        let mut objects = std::iter::repeat_with(|| watch.event()["object"].take());
+        let seen = objects.find(|object| object["metadata"]["name"] == "settings@west").unwrap();
+
+        let patch =
+            json!({"metadata": {"resourceVersion": seen["metadata"]["resourceVersion"]}, "data": {"colour": colour}});
+        let send = || fleet.send("PATCH", &format!("{maps}/settings@west"), patch.to_string());
+        assert_eq!(send().ok()["data"]["colour"], colour);
+        send().refused(409);
+    }
+    twins.check();
+}
+
+#[test]
 fn a_client_that_prefers_protobuf_scales_and_gets_the_fleets_name_back() {
     const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
     let twins = Twins::new("protobuf");

@@ -96,11 +96,12 @@ impl Undo {
         }
     }
 
-    /// A watch gives objects the fleet's version. In it, the member's is that of the event's object.
+    /// A watch gives objects the fleet's version. In it, the member's is that of the event's object unless it says otherwise.
     fn own_version(&self, version: &str) -> Result<String, String> {
         let vector = VersionVector::decode(version).map_err(|error| error.to_string())?;
         let own = vector.members.into_iter().find(|(id, version)| *id == self.member_id && !version.is_empty());
-        own.map(|(_, version)| version).ok_or_else(|| format!("its resourceVersion is not of cluster {}", self.cluster))
+        let (_, of_member) = own.ok_or_else(|| format!("its resourceVersion is not of cluster {}", self.cluster))?;
+        Ok(vector.object_version.filter(|version| !version.is_empty()).unwrap_or(of_member))
     }
 
     /// Finds additions in texts too, such as kubectl's copy of the last applied configuration.

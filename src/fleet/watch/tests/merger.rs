@@ -8,6 +8,7 @@ use crate::api::error::AuthorizationError;
 use crate::api::names::MISSING_CLUSTERS_ANNOTATION;
 use crate::api::watch::EventType::{Added, Bookmark, Modified};
 use crate::api::watch::INITIAL_EVENTS_END;
+use crate::fleet::cursor::VersionVector;
 use crate::fleet::{FleetError, RECHECK_INTERVAL};
 use crate::members::MemberError;
 
@@ -43,6 +44,23 @@ async fn a_watch_resumes_on_each_member_from_the_last_event_that_the_client_read
         (east.watched_versions(), west.watched_versions()),
         (vec!["10".into(), "11".into()], vec!["10".into(); 2])
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_last_initial_event_has_the_lists_version_to_resume_from_and_its_objects_own() {
+    let mut fleet = FakeFleet::new();
+    let east = fleet.join("east", &["a"]);
+    let mut client = fleet.watch("").await;
+    let object_version = |version: &str| VersionVector::decode(version).unwrap().object_version;
+    assert_eq!(client.next().await, "ADDED a@east");
+    assert_eq!(object_version(client.version()).as_deref(), Some("1"));
+
+    let mut resumed = fleet.watch(&format!("resourceVersion={}", client.version())).await;
+    assert_eq!(east.watched_versions().last().unwrap(), "10");
+    drop(client);
+    east.send(Modified, "a", "11");
+    assert_eq!(resumed.next().await, "MODIFIED a@east");
+    assert_eq!(object_version(resumed.version()), None);
 }
 
 #[tokio::test(start_paused = true)]
