@@ -16,6 +16,7 @@ mod kubelet;
 mod metrics;
 #[cfg(target_os = "linux")]
 mod nodes;
+mod outage;
 mod pki;
 mod ports;
 mod process;
@@ -41,6 +42,7 @@ pub use kubelet::Kubelet;
 pub use metrics::MetricsApi;
 #[cfg(target_os = "linux")]
 pub use nodes::{Firewall, Nodes, in_own_network};
+pub use outage::MemberReturn;
 pub use pki::{Authority, Identity};
 pub use ports::free_port;
 pub use process::Process;

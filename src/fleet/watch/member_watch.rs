@@ -3,16 +3,22 @@
 //! The member counts as missing from the moment that a list or a connection fails. A stream that fails after it began is
 //! simply opened again, since one such failure is common. Only when streams keep failing for the member timeout does the
 //! member count as missing. It is back when a stream brings a new event, or lasts clearly longer than those that failed.
+//!
+//! Only the first connection after the watch's own list is made at once. Any other is prepared by `Reconnect`, since all
+//! watches of a member lose it together.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt};
 use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::reconnect::Reconnect;
 use crate::fleet::fan_out::{MemberFailure, classify};
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::{PageStart, Pager};
@@ -66,6 +72,8 @@ pub struct MemberWatch {
     /// Whether the merger may believe that the member is missing.
     may_be_missing: bool,
     failing_streams: Option<FailingStreams>,
+    /// The member has just been listed for this watch, and has not been watched yet.
+    is_after_list: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -97,49 +105,82 @@ impl MemberWatch {
             backoff: MIN_BACKOFF,
             may_be_missing: false,
             failing_streams: None,
+            is_after_list: false,
         }
     }
 
     pub async fn run(mut self, mut state: WatchState, may_be_missing: bool) {
         self.may_be_missing = may_be_missing;
-        loop {
-            self.adopt_rotated_credential();
+        self.is_after_list = !may_be_missing && matches!(state, WatchState::Connecting { .. });
+        let mut expired = self.expired();
+        let last_update = loop {
             let health = self.target.member.health_state.clone();
-            let health_changed = health.changed();
-            let delay;
-            (state, delay) = match state {
-                WatchState::Unlisted => match Box::pin(self.list()).await {
-                    Ok(pager) => return self.send(MemberUpdate::Listed(pager)).await,
-                    Err(delay) => (WatchState::Unlisted, Some(delay)),
-                },
-                WatchState::Connecting { version } => match Box::pin(self.connect(&version)).await {
-                    Ok(events) => (WatchState::Streaming { version, events }, None),
+            self.adopt_rotated_credential();
+            if !Arc::ptr_eq(&health, &self.target.member.health_state) {
+                expired = self.expired();
+            }
+            let has_version = !matches!(state, WatchState::Unlisted);
+            let next = tokio::select! {
+                biased;
+                () = &mut expired, if has_version => ControlFlow::Break(MemberUpdate::Expired(MemberError::expired(
+                    "its objects have changed with no event, as after a restore from a backup",
+                ))),
+                next = self.step(state) => next,
+            };
+            match next {
+                ControlFlow::Continue(next) => state = next,
+                ControlFlow::Break(update) => break update,
+            }
+        };
+        self.send(last_update).await;
+    }
+
+    /// Completes when the cache has found that the client may hold wrong objects.
+    fn expired(&self) -> BoxFuture<'static, ()> {
+        self.target.member.health_state.recovery.expired(self.read.path.type_name()).boxed()
+    }
+
+    /// Returns the next state after any backoff, or the update with which the task ends.
+    async fn step(&mut self, state: WatchState) -> ControlFlow<MemberUpdate, WatchState> {
+        let health = self.target.member.health_state.clone();
+        let health_changed = health.changed();
+        let (state, delay) = match state {
+            WatchState::Unlisted => match Box::pin(self.list()).await {
+                Ok(pager) => return ControlFlow::Break(MemberUpdate::Listed(pager)),
+                Err(delay) => (WatchState::Unlisted, Some(delay)),
+            },
+            WatchState::Connecting { version } => match Box::pin(self.connect(&version)).await {
+                Ok(events) => (WatchState::Streaming { version, events }, None),
+                Err(cause) if cause.is_transient() => {
+                    (WatchState::Connecting { version }, Some(self.report_missing(cause).await))
+                }
+                Err(cause) => return ControlFlow::Break(MemberUpdate::Expired(cause)),
+            },
+            WatchState::Streaming { version, events } if self.query.needs_list() => {
+                match Box::pin(self.list_matching(&version)).await {
+                    Ok(()) => (WatchState::Streaming { version, events }, None),
                     Err(cause) if cause.is_transient() => {
                         (WatchState::Connecting { version }, Some(self.report_missing(cause).await))
                     }
-                    Err(cause) => return self.send(MemberUpdate::Expired(cause)).await,
-                },
-                WatchState::Streaming { version, events } if self.query.needs_list() => {
-                    match Box::pin(self.list_matching(&version)).await {
-                        Ok(()) => (WatchState::Streaming { version, events }, None),
-                        Err(cause) if cause.is_transient() => {
-                            (WatchState::Connecting { version }, Some(self.report_missing(cause).await))
-                        }
-                        Err(cause) => return self.send(MemberUpdate::Expired(cause)).await,
-                    }
+                    Err(cause) => return ControlFlow::Break(MemberUpdate::Expired(cause)),
                 }
-                WatchState::Streaming { mut version, events } => match self.stream(events, &mut version).await {
-                    Ok(delay) => (WatchState::Connecting { version }, delay),
-                    Err(cause) => return self.send(MemberUpdate::Expired(cause)).await,
-                },
-            };
-            if let Some(delay) = delay {
-                // A change of health ends the backoff, but not a delay that the member asked for.
-                let backoff = async { _ = timeout(self.backoff, health_changed).await };
-                Box::pin(futures::future::join(sleep(delay), backoff)).await;
-                self.backoff = (self.backoff * 2).min(MAX_BACKOFF);
             }
+            WatchState::Streaming { mut version, events } => match self.stream(events, &mut version).await {
+                Ok(delay) => (WatchState::Connecting { version }, delay),
+                Err(cause) => return ControlFlow::Break(MemberUpdate::Expired(cause)),
+            },
+        };
+        if let Some(delay) = delay {
+            // A change of health ends the backoff, but not a delay that the member asked for.
+            let backoff = async { _ = timeout(self.backoff, health_changed).await };
+            Box::pin(futures::future::join(sleep(delay), backoff)).await;
+            self.backoff = (self.backoff * 2).min(MAX_BACKOFF);
         }
+        ControlFlow::Continue(state)
+    }
+
+    fn reconnect(&self) -> Reconnect<'_> {
+        Reconnect { target: &self.target, query: &self.query, is_missing: self.may_be_missing }
     }
 
     /// The merger deals with any other change to the member's record.
@@ -168,6 +209,7 @@ impl MemberWatch {
             self.backoff = MAX_BACKOFF;
             return Err(Duration::ZERO);
         }
+        self.reconnect().before_list().await;
         let first_page = PagerQueue::first_page(0, 1, None);
         match Pager::open(self.read.clone(), self.target.clone(), PageStart::default(), first_page).await {
             Ok(pager) => Ok(Box::new(pager)),
@@ -188,6 +230,9 @@ impl MemberWatch {
     }
 
     async fn connect(&mut self, version: &str) -> Result<WatchStream, MemberError> {
+        if !std::mem::take(&mut self.is_after_list) {
+            self.reconnect().before_watch(version).await?;
+        }
         let member = &self.target.member;
         let error = match self.query.watch(member, version).await {
             Ok(events) => return Ok(events),

@@ -7,6 +7,7 @@ mod member_watch;
 mod member_watches;
 mod merger;
 mod open;
+mod reconnect;
 mod shared_copies;
 #[cfg(test)]
 mod tests;

@@ -21,6 +21,8 @@ const SINCE: u8 = 2;
 #[derive(Debug, PartialEq)]
 pub enum CellRule {
     Fixed,
+    /// A built-in column that no rule covers. A later release may add one that tells elapsed time.
+    Unknown,
     /// The time since the first of these that the object has.
     Since(Vec<Vec<Step>>),
     JobDuration,
@@ -41,7 +43,7 @@ impl CellRule {
             _ => ["deprecatedFirstTimestamp", "deprecatedLastTimestamp"],
         };
         let rule = |(name, is_date): (&str, bool)| match (path.resource.as_str(), name) {
-            (_, "Created At") => Some(Self::Fixed),
+            (_, "Name" | "Created At") | ("certificatesigningrequests", "RequestedDuration") => Some(Self::Fixed),
             _ if is_date => None,
             (_, "Age") => Self::since(&["metadata.creationTimestamp"]),
             ("pods", "Restarts") => {
@@ -49,9 +51,10 @@ impl CellRule {
             }
             ("jobs", "Duration") => Some(Self::JobDuration),
             ("cronjobs", "Last Schedule") => Self::since(&["status.lastScheduleTime"]),
+            ("devicetaintrules", "TimeAdded") => Self::since(&["spec.taint.timeAdded"]),
             ("events", "First Seen") => Self::since(&[first, "eventTime"]),
             ("events", "Last Seen") => Self::since(&["series.lastObservedTime", last, first, "eventTime"]),
-            _ => Some(Self::Fixed),
+            _ => Some(Self::Unknown),
         };
         columns.names().zip(columns.0.iter().map(|column| column.is_date())).map(rule).collect()
     }
@@ -75,6 +78,7 @@ impl CellRule {
         let is_age = cell.starts_with(|first: char| first.is_ascii_digit());
         match self {
             Self::Fixed => false,
+            Self::Unknown => looks_elapsed(cell),
             Self::Since(_) => is_age || cell == "<invalid>" && self.moment(cell, object).is_some(),
             Self::JobDuration => !cell.is_empty() && status_time(object, "completionTime").is_none(),
             Self::PodRestarts { .. } => cell.ends_with(" ago)"),
@@ -83,7 +87,7 @@ impl CellRule {
 
     fn moment(&self, cell: &str, object: &[u8]) -> Option<Timestamp> {
         match self {
-            Self::Fixed => None,
+            Self::Fixed | Self::Unknown => None,
             Self::Since(paths) => {
                 let mut moment = None;
                 let mut read = |text: &str| {
@@ -99,6 +103,17 @@ impl CellRule {
             }
         }
     }
+}
+
+/// As in `5m`, `3d4h`, `2 (5m ago)`, or `<invalid>` for a moment that is still to come.
+fn looks_elapsed(cell: &str) -> bool {
+    let time = match cell.trim_end_matches(')').strip_suffix(" ago") {
+        Some(before) => before.rsplit([' ', '(']).next().unwrap_or(before),
+        None => cell,
+    };
+    let units = ['s', 'm', 'h', 'd', 'y'];
+    let is_count = |part: &str| part.strip_suffix(units).is_some_and(|count| count.parse::<u16>().is_ok());
+    time == "<invalid>" || !time.is_empty() && time.split_inclusive(units).all(is_count)
 }
 
 fn status_time(object: &[u8], key: &str) -> Option<Timestamp> {

@@ -11,18 +11,22 @@ use super::continue_token::MemberToken;
 use super::error::{CacheError, parse_version};
 use super::object::Row;
 use super::summary::SummaryPaths;
-use super::type_info::{ServedType, TypeInfo};
+use super::type_info::{CrdRevision, ServedType, TypeInfo};
 use crate::api::accept::Form;
 use crate::api::json::object_length;
 use crate::api::path::ResourcePath;
 use crate::api::table::{Columns, IncludeObject};
-use crate::members::client::MemberClient;
 use crate::members::error::MemberError;
 use crate::members::memory::MemoryBudget;
 use crate::members::reader::{ListHeader, ListPage, ListRequest, ListStart, MemberReader, ReadRequest};
 
 /// No caller waits for these requests.
 const TIMEOUT: Duration = Duration::from_secs(20);
+
+pub struct Described {
+    pub info: TypeInfo,
+    pub progress: Progress,
+}
 
 /// What a list of one object shows of all.
 pub struct Progress {
@@ -34,14 +38,8 @@ pub struct Progress {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Crd {
-    metadata: CrdMetadata,
+    metadata: CrdRevision,
     spec: CrdSpec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct CrdMetadata {
-    generation: i64,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,11 +77,11 @@ pub fn own_request(path: &ResourcePath) -> ReadRequest {
     }
 }
 
-pub async fn describe(client: &MemberClient, served: ServedType) -> Result<(TypeInfo, Progress), CacheError> {
-    let (path, progress) = (&served.path, progress(client, &served).await?);
+pub async fn describe(reader: &dyn MemberReader, served: ServedType) -> Result<Described, CacheError> {
+    let (path, progress) = (&served.path, progress(reader, &served).await?);
     let read = ReadRequest { form: Form::Object, ..own_request(path) };
-    let (header, _) = list_one(client, &read).await?;
-    let crd = if path.group.contains('.') { crd(client, path).await? } else { None };
+    let (header, _) = list_one(reader, &read).await?;
+    let crd = crd(reader, path).await?;
     let cell_rules = match &crd {
         None => CellRule::of_built_in(path, &progress.columns, &served.server_version),
         Some(crd) => crd.spec.versions.iter().find(|version| version.name == path.version).and_then(|version| {
@@ -96,15 +94,19 @@ pub async fn describe(client: &MemberClient, served: ServedType) -> Result<(Type
         columns: progress.columns.clone(),
         cell_rules,
         summary: SummaryPaths::of(path),
-        crd_generation: crd.map(|crd| crd.metadata.generation),
+        crd: crd.map(|crd| crd.metadata),
         warnings: read.warnings.sorted(),
         served,
     };
-    Ok((info, progress))
+    Ok(Described { info, progress })
 }
 
-pub async fn progress(client: &MemberClient, served: &ServedType) -> Result<Progress, CacheError> {
-    let (header, first) = list_one(client, &own_request(&served.path)).await?;
+pub async fn has_same_crd(reader: &dyn MemberReader, info: &TypeInfo) -> Result<bool, MemberError> {
+    Ok(crd(reader, &info.served.path).await?.map(|crd| crd.metadata) == info.crd)
+}
+
+pub async fn progress(reader: &dyn MemberReader, served: &ServedType) -> Result<Progress, CacheError> {
+    let (header, first) = list_one(reader, &own_request(&served.path)).await?;
     let columns =
         header.columns.filter(|columns| header.kind.as_deref() == Some("Table") && columns.check_count().is_ok());
     let columns = columns.ok_or(CacheError::Unsupported("it has no usable Table of the type"))?;
@@ -123,9 +125,9 @@ pub async fn progress(client: &MemberClient, served: &ServedType) -> Result<Prog
     Ok(Progress { version, count: meta.remaining_item_count.map(|count| count as usize + 1), columns })
 }
 
-async fn list_one(client: &MemberClient, read: &ReadRequest) -> Result<(ListHeader, Option<Vec<u8>>), CacheError> {
+async fn list_one(reader: &dyn MemberReader, read: &ReadRequest) -> Result<(ListHeader, Option<Vec<u8>>), CacheError> {
     let list = ListRequest { selectors: &Arc::default(), start: ListStart::Newest, limit: 1, is_under_way: false };
-    let (mut page, mut first) = (client.list(read, list).await?, Vec::new());
+    let (mut page, mut first) = (reader.list(read, list).await?, Vec::new());
     let has_item = next_item(&mut *page, &mut first).await?;
     if page.has_item().await? {
         return Err(CacheError::Unsupported("it does not list the type in pages"));
@@ -143,7 +145,10 @@ pub async fn next_item(page: &mut dyn ListPage, json: &mut Vec<u8>) -> Result<bo
 }
 
 /// `None` if there is none, or if kubefan may not read it.
-async fn crd(client: &MemberClient, of: &ResourcePath) -> Result<Option<Crd>, MemberError> {
+async fn crd(reader: &dyn MemberReader, of: &ResourcePath) -> Result<Option<Crd>, MemberError> {
+    if !of.group.contains('.') {
+        return Ok(None);
+    }
     let path = ResourcePath {
         group: "apiextensions.k8s.io".to_owned(),
         version: "v1".to_owned(),
@@ -151,7 +156,7 @@ async fn crd(client: &MemberClient, of: &ResourcePath) -> Result<Option<Crd>, Me
         name: Some(of.type_name()),
         ..ResourcePath::default()
     };
-    match MemberReader::get(client, &ReadRequest { form: Form::Object, ..own_request(&path) }).await {
+    match reader.get(&ReadRequest { form: Form::Object, ..own_request(&path) }).await {
         Ok(json) => Ok(serde_json::from_slice(&json.await?).ok()),
         Err(error) if error.is_transient() => Err(error),
         Err(_) => Ok(None),

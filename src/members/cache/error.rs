@@ -12,12 +12,26 @@ pub enum CacheError {
     DoesNotFit { bytes: usize, loaded: usize },
     #[error("{0}")]
     Unsupported(&'static str),
-    /// The objects must be listed again.
+    /// The watch cannot go on from its version, so the objects must be listed again.
     #[error("{0}")]
-    Outdated(String),
+    Expired(String),
+    /// The type must be described and listed again.
+    #[error("{0}")]
+    TypeChanged(&'static str),
+    #[error("its objects differ from the cached ones, and its watch has not said so")]
+    Differs,
+    /// The member uses its versions again for other changes, so no watch of it can be trusted.
+    #[error("it seems to have been restored from a backup: {0}")]
+    Restored(&'static str),
     /// The watch may go on from the same version.
     #[error("{0}")]
     Interrupted(MemberError),
+}
+
+impl CacheError {
+    pub fn not_listed() -> Self {
+        Self::Expired("it has not been listed".to_owned())
+    }
 }
 
 impl From<MemberError> for CacheError {
@@ -26,7 +40,7 @@ impl From<MemberError> for CacheError {
             MemberErrorKind::Forbidden => Self::Forbidden(error),
             MemberErrorKind::NotFound => Self::NotServed,
             MemberErrorKind::NotAcceptable => Self::Unsupported("it has no Tables of the type"),
-            MemberErrorKind::Expired => Self::Outdated(error.message),
+            MemberErrorKind::Expired => Self::Expired(error.message),
             _ => Self::Interrupted(error),
         }
     }

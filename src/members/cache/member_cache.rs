@@ -7,12 +7,14 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::dictionary::Dictionaries;
+use super::follower::CachedType;
+use super::intervals::Intervals;
 use super::load::Loader;
 use super::reflector::Reflector;
 use super::store::{CacheStatus, Store};
+use super::upstream::Upstream;
 use super::usage::Usage;
 use crate::members::client::MemberClient;
-use crate::members::record::Access;
 
 /// So that a start does not list every member at once.
 const LOADS_AT_ONCE: usize = 4;
@@ -33,7 +35,7 @@ pub struct Cache {
 
 pub struct MemberCache {
     pub(super) stores: Vec<Arc<Store>>,
-    clients: watch::Sender<MemberClient>,
+    upstreams: watch::Sender<Upstream>,
     stop: CancellationToken,
 }
 
@@ -51,21 +53,17 @@ impl Cache {
         client: &MemberClient,
         state_changed: &watch::Sender<()>,
     ) -> Arc<MemberCache> {
-        let (clients, stop) = (watch::Sender::new(as_kubefan(client)), CancellationToken::new());
+        let upstreams = watch::Sender::new(Upstream::of(client));
+        let stop = CancellationToken::new();
         let mut stores: Vec<Arc<Store>> = Vec::new();
         for (type_name, dictionaries) in &self.types {
             let store = Arc::new(Store::new(type_name, self.usage.clone(), state_changed.clone()));
-            let reflector = Reflector {
-                store: store.clone(),
-                loader: Loader {
-                    usage: self.usage.clone(),
-                    dictionaries: dictionaries.clone(),
-                    turns: self.turns.clone(),
-                },
-                earlier_types: stores.iter().map(|store| store.type_name.clone()).collect(),
-            };
+            let loader =
+                Loader { usage: self.usage.clone(), dictionaries: dictionaries.clone(), turns: self.turns.clone() };
+            let cached = CachedType { store: store.clone(), loader, intervals: Intervals::default() };
+            let reflector = Reflector::new(cached, stores.iter().map(|store| store.type_name.clone()).collect());
             stores.push(store.clone());
-            let running = stop.clone().run_until_cancelled_owned(reflector.run(clients.subscribe()));
+            let running = stop.clone().run_until_cancelled_owned(reflector.run(upstreams.subscribe()));
             let span = tracing::warn_span!(parent: None, "cache", cluster = name, resource = type_name);
             tokio::spawn(
                 async move {
@@ -75,7 +73,7 @@ impl Cache {
                 .instrument(span),
             );
         }
-        Arc::new(MemberCache { stores, clients, stop })
+        Arc::new(MemberCache { stores, upstreams, stop })
     }
 }
 
@@ -86,8 +84,8 @@ impl MemberCache {
 
     /// For a new credential of the same cluster.
     pub(in crate::members) fn use_client(&self, client: &MemberClient) {
-        if !Arc::ptr_eq(&self.clients.borrow().health, &client.health) {
-            self.clients.send_replace(as_kubefan(client));
+        if !Arc::ptr_eq(&self.upstreams.borrow().health, &client.health) {
+            self.upstreams.send_replace(Upstream::of(client));
         }
     }
 
@@ -95,8 +93,4 @@ impl MemberCache {
     pub(in crate::members) fn stop(&self) {
         self.stop.cancel();
     }
-}
-
-fn as_kubefan(client: &MemberClient) -> MemberClient {
-    MemberClient { access: Access::Owner, ..client.clone() }
 }

@@ -1,6 +1,7 @@
 //! One object in memory: its compressed JSON, and a summary that is not compressed. Neighbours share the part of the summary
 //! that is the same.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub struct CachedObject {
     parts: Box<[u8]>,
     pub common: Arc<Common>,
     pub version: u64,
+    pub digest: Digest,
     /// Where the metadata begins in the first frame.
     pub metadata_at: u32,
     /// Where the name begins in the key.
@@ -56,6 +58,8 @@ pub struct Row<'a> {
     /// `NAMESPACE/NAME` or `NAME`. Members list objects in the order of these bytes.
     pub key: String,
     pub version: u64,
+    /// Of the whole object, and so of its uid and version too.
+    pub digest: Digest,
     name_at: u8,
     object: &'a [u8],
     /// The object's top-level keys, and bytes that begin with their values.
@@ -66,6 +70,18 @@ pub struct Row<'a> {
     cells: &'a [u8],
     /// Each after a comma.
     other_fields: Vec<u8>,
+}
+
+/// Tells whether two texts are the same. It is compared only within this process.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Digest(u64);
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Self {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(bytes);
+        Self(hasher.finish())
+    }
 }
 
 impl<'a> Row<'a> {
@@ -118,6 +134,7 @@ impl<'a> Row<'a> {
         Ok(Self {
             name_at: u8::try_from(key.len() - name.len()).map_err(|_| unusable())?,
             version: parse_version(&version.ok_or_else(unusable)?)?,
+            digest: Digest::of(object),
             head,
             fields,
             key,
@@ -180,6 +197,7 @@ impl CachedObject {
             parts: parts.as_slice().into(),
             common,
             version: row.version,
+            digest: row.digest,
             metadata_at: row.metadata.start as u32,
             name_at: row.name_at,
             health: assess_json(GroupKind { group: &info.served.path.group, kind: &info.served.kind }, row.object),

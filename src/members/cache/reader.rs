@@ -98,14 +98,12 @@ impl MemberReader for CachedReader {
         if !version.starts_with(LAST_KNOWN_PREFIX) {
             read.sources.record(&self.name, AnswerSource::Member);
         }
-        let health = self.live.health.current();
-        let served = |store: &Store| {
-            ServedType::resolve(&store.type_name, health.catalog.as_ref()?, "").filter(|it| it.has(&read.path))
-        };
-        let found = self.cache.stores.iter().find_map(|store| Some((store.clone(), served(store)?)));
-        let Some((store, served)) = found.filter(|_| health.ready && !read.freshness.is_live) else {
+        let Some((store, served)) = self.store_to_watch(read) else {
             return self.live.watch(read, selectors, version).await;
         };
+        if store.has_expired(version) {
+            return Err(MemberError::expired("its objects have been listed anew since this version"));
+        }
         let (path, is_table) = (read.path.clone(), read.form.is_table());
         let Some(selection) = Selection::new(&served, &path, selectors)? else {
             return self.live.watch(read, selectors, version).await;
@@ -131,9 +129,30 @@ impl MemberReader for CachedReader {
         let events = self.live.watch(read, selectors, version).await?;
         Ok(until_cached(events, version, move |version| store.covers(&path, is_table, version)))
     }
+
+    async fn wait_for_cache(&self, read: &ReadRequest, selectors: &Arc<Selectors>, version: Option<&str>) -> bool {
+        let Some((store, served)) = self.store_to_watch(read) else { return false };
+        store.settled().await;
+
+        let Ok(Some(selection)) = Selection::new(&served, &read.path, selectors) else { return false };
+        let is_cached = match version {
+            Some(version) => store.has_expired(version) || store.covers(&read.path, read.form.is_table(), version),
+            None if read.freshness.is_by_name || selection.names_namespace_by_field() => false,
+            None => matches!(self.find(read, None), Some((_, true))),
+        };
+        // An `impersonate` member gets a review of each read.
+        is_cached && !self.live.access.impersonates()
+    }
 }
 
 impl CachedReader {
+    fn store_to_watch(&self, read: &ReadRequest) -> Option<(Arc<Store>, ServedType)> {
+        let health = self.live.health.current();
+        let catalog = health.catalog.as_ref().filter(|_| health.ready && !read.freshness.is_live)?;
+        let served = |store: &Store| ServedType::resolve(&store.type_name, catalog, "").filter(|it| it.has(&read.path));
+        self.cache.stores.iter().find_map(|store| Some((store.clone(), served(store)?)))
+    }
+
     /// The objects of the request's type, and whether they are current.
     fn find(&self, read: &ReadRequest, version: Option<u64>) -> Option<(Snapshot, bool)> {
         let found = self.cache.stores.iter().find_map(|store| store.snapshot(&read.path, version));

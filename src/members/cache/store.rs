@@ -53,6 +53,8 @@ pub struct Store {
     pub type_name: String,
     usage: Arc<Usage>,
     state_changed: watch::Sender<()>,
+    /// Whether it is about to become current, so that watches had better wait for it than go to the member.
+    is_awaited: watch::Sender<bool>,
     inner: Mutex<Inner>,
 }
 
@@ -67,6 +69,8 @@ struct Inner {
 struct Contents {
     latest: Snapshot,
     history: History,
+    /// A watch from an earlier version may have had objects that were wrong, which the member would not correct.
+    expired_before: u64,
     subscribers: Vec<Weak<Subscriber>>,
     /// Tells these contents from those of another load.
     identity: Arc<Held>,
@@ -110,7 +114,7 @@ impl Store {
     pub fn new(type_name: &str, usage: Arc<Usage>, state_changed: watch::Sender<()>) -> Self {
         let (state, message) = (CacheState::Loading, "it is being listed, or waits for its turn".to_owned());
         let inner = Mutex::new(Inner { state, message, interrupted_at: Instant::now(), contents: None });
-        Self { type_name: type_name.to_owned(), usage, state_changed, inner }
+        Self { type_name: type_name.to_owned(), usage, state_changed, is_awaited: watch::Sender::new(true), inner }
     }
 
     pub fn status(&self) -> CacheStatus {
@@ -150,6 +154,22 @@ impl Store {
         self.inner().number_after(path, is_table, version).is_some()
     }
 
+    /// Whether a watch from this version must be refused, without asking the member.
+    pub fn has_expired(&self, version: &str) -> bool {
+        let inner = self.inner();
+        let contents = inner.contents.as_ref().filter(|_| inner.state == CacheState::Current);
+        contents.is_some_and(|contents| parse_version(version).is_ok_and(|version| version < contents.expired_before))
+    }
+
+    pub fn set_awaited(&self, is_awaited: bool) {
+        self.is_awaited.send_if_modified(|known| std::mem::replace(known, is_awaited) != is_awaited);
+    }
+
+    /// Completes when the store is current, or is not about to be.
+    pub async fn settled(&self) {
+        let _ = self.is_awaited.subscribe().wait_for(|is_awaited| !is_awaited).await;
+    }
+
     pub fn subscribe(
         &self,
         path: &ResourcePath,
@@ -186,10 +206,15 @@ impl Store {
     }
 
     /// Replaces everything with a new list, and ends the watches.
-    pub fn replace(&self, latest: Snapshot) {
-        let (history, identity) =
-            (History::new(latest.version, &self.usage), Arc::new(self.usage.hold(TYPE_INFO_BYTES)));
-        let former = self.inner().contents.replace(Contents { latest, history, subscribers: Vec::new(), identity });
+    pub fn replace(&self, latest: Snapshot, expires_earlier_versions: bool) {
+        let contents = Contents {
+            history: History::new(latest.version, &self.usage),
+            expired_before: if expires_earlier_versions { latest.version } else { 0 },
+            subscribers: Vec::new(),
+            identity: Arc::new(self.usage.hold(TYPE_INFO_BYTES)),
+            latest,
+        };
+        let former = self.inner().contents.replace(contents);
         former.iter().for_each(Contents::wake_all);
     }
 
@@ -248,6 +273,9 @@ impl Store {
             && inner.contents.is_some()
             && matches!(inner.state, CacheState::Current | CacheState::LastKnown);
         let state = if is_last_known { CacheState::LastKnown } else { state };
+        if state == CacheState::Current {
+            self.set_awaited(false);
+        }
         if (state, message) == (inner.state, &inner.message) {
             return false;
         }

@@ -1,5 +1,7 @@
 //! One type, as one member serves it.
 
+use serde::Deserialize;
+
 use super::cells::CellRule;
 use super::summary::SummaryPaths;
 use crate::api::discovery::catalog::{Catalog, Resource};
@@ -17,9 +19,18 @@ pub struct TypeInfo {
     pub cell_rules: Option<Vec<CellRule>>,
     /// For an object's own values, and for those that it may have in common with others.
     pub summary: [SummaryPaths; 2],
-    pub crd_generation: Option<i64>,
+    /// `None` if there is no CRD, or if kubefan may not read it.
+    pub crd: Option<CrdRevision>,
     /// The member sends these with every answer, for example about a deprecated type.
     pub warnings: Vec<String>,
+}
+
+/// The part of a CRD's metadata that changes with its spec.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct CrdRevision {
+    uid: String,
+    generation: i64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

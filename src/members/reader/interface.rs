@@ -45,6 +45,12 @@ pub trait MemberReader: Send + Sync {
         selectors: &Arc<Selectors>,
         version: &str,
     ) -> Result<WatchStream, MemberError>;
+
+    /// Waits while a cache of the type is about to become current. Returns whether a watch from `version`, or with none a
+    /// list, then costs the member no request.
+    async fn wait_for_cache(&self, _read: &ReadRequest, _selectors: &Arc<Selectors>, _version: Option<&str>) -> bool {
+        false
+    }
 }
 
 /// Who reads which objects, and in which form.

@@ -3,10 +3,10 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use xtask::programs::Version;
-use xtask::{Client, Cluster, ClusterConfig, eventually, wait_for};
+use xtask::{Client, Cluster, ClusterConfig, Relay, Server, eventually, wait_for};
 
-use super::setup::{CACHED, caching, contents};
-use crate::fleet_view::setup::{column, escaped, metadata_only, pages, pods};
+use super::setup::{CACHED, caching, contents, wait_for_state};
+use crate::fleet_view::setup::{assert_omits, column, escaped, metadata_only, pages, pods};
 
 const TYPES: &str = "po,deploy,jobs.batch,cronjob,events,events.events.k8s.io,ns,roles,endpoints,gadgets.v1.a.example";
 const OBJECTS: &str = "
@@ -135,7 +135,8 @@ fn assert_same(view: &Client, path: &str) {
 
 fn compare_with(member: Cluster) {
     populate(&member);
-    let server = caching(TYPES, &[("east", &member)]);
+    let relay = Relay::to(member.port());
+    let server = caching(TYPES, &[("east", &member.with_port(relay.port()))]);
     let (view, age) = (server.fleet(), || column(&member.tables().get(&pods("a")).ok(), "Age").remove(0));
     for _ in 0..2 {
         let before = age();
@@ -193,6 +194,18 @@ fn compare_with(member: Cluster) {
             assert_same(&view.tables(), &format!("{path}?limit=2&{parameter}={}", escaped(selector)));
         }
     }
+    assert_events_pass_the_proof(&member, &server, &relay);
+}
+
+/// The proof compares bytes, so an object must be the same in an event and in a list.
+fn assert_events_pass_the_proof(member: &Cluster, server: &Server, relay: &Relay) {
+    relay.disconnect();
+    wait_for_state(server, "east", "LastKnown");
+    server.wait_until_down("east");
+    member.kubectl("label po,deploy,jobs,cronjob,events,endpoints,gadgets -n a --all written=again").ok();
+    relay.point_at(member.port());
+    wait_for_state(server, "east", "Current");
+    assert_omits(&server.log(), &["restored from a backup"]);
 }
 
 #[test]

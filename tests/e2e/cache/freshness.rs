@@ -55,15 +55,6 @@ fn names_live_reads_and_later_versions_go_to_the_member() {
 }
 
 #[test]
-#[ignore = "takes 50 s: run by `cargo xtask test-extra`"]
-fn a_watch_that_misses_changes_is_found_out() {
-    let member = member_with_a_silent_watch();
-    let server = caching("pods", &[("east", &member)]);
-    member.remove("pods", "shop", "old");
-    eventually_eq(|| server.fleet().get(SHOP_PODS).names(), [""; 0]);
-}
-
-#[test]
 fn a_member_whose_watch_fails_is_read_live() {
     let member = Scripted::with_pods(&["a"]);
     member.on(|call| call.is_watch().then(|| Answer::failure(500, "InternalError", "no watches today")));

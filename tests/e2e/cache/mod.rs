@@ -9,4 +9,5 @@ mod last_known_commands;
 mod memory;
 mod model;
 pub mod setup;
+mod unwritten_changes;
 mod watches;

@@ -1,10 +1,11 @@
 //! Many watches share the cache's one.
 
 use serde_json::{Value, json};
-use xtask::{Cluster, Relay, eventually_eq};
+use xtask::{Cluster, MemberReturn, Relay, eventually_eq};
 
 use super::setup::{CACHED, caching, wait_for_state, watches_on};
 use crate::fleet_view::setup::{MISSING, STREAMING, column, metadata_only, pod, pods, version_of};
+use crate::shared::hub;
 
 #[test]
 fn watches_in_every_form_cost_the_member_one_and_equal_its_own() {
@@ -56,6 +57,14 @@ fn watches_in_every_form_cost_the_member_one_and_equal_its_own() {
     eventually_eq(|| watches_on(&member, "pods"), own_watches + 1);
     member.delete(&format!("{path}/other"));
     assert_eq!(streaming.changes(2), ["DELETED other@east", "MODIFIED other@east"]);
+}
+
+#[test]
+fn a_member_that_returns_under_500_watches_gets_one_list_and_one_watch() {
+    let server = hub().sandbox("--cache pods");
+    let counted = MemberReturn::measure(&server, &server.fleet(), 500, true).unwrap();
+    assert!(counted.in_first_second <= 50, "{counted:?}");
+    assert_eq!([counted.pod_lists, counted.pod_watches], [1, 1]);
 }
 
 fn without_age(mut event: Value) -> Value {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::{FutureExt, stream};
 use serde_json::json;
-use xtask::{Answer, Cluster, ClusterConfig, Relay, Scripted, Server, Stream};
+use xtask::{Answer, Cluster, ClusterConfig, MemberReturn, Relay, Scripted, Server, Stream};
 
 use super::setup::*;
 use super::watch::{change_after_the_end, initial_events};
@@ -56,6 +56,13 @@ fn what_a_real_member_did_while_out_of_reach_arrives_unless_it_has_expired() {
     west.compact();
     relay.point_at(west.port());
     assert_eq!(watch.change(), "ERROR 410");
+}
+
+#[test]
+fn a_member_that_returns_under_500_watches_gets_at_most_50_requests_in_its_first_second() {
+    let server = serving(&[]);
+    let counted = MemberReturn::measure(&server, &server.fleet(), 500, false).unwrap();
+    assert!(counted.in_first_second <= 50, "{counted:?}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod answer;
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use http::{HeaderMap, Request};
 use hyper::body::Incoming;
@@ -29,6 +30,7 @@ pub struct ReceivedRequest {
     pub path: String,
     pub query: String,
     pub headers: HeaderMap,
+    pub at: Instant,
     parameters: Vec<(String, String)>,
 }
 
@@ -40,6 +42,7 @@ impl ReceivedRequest {
             path: request.uri().path().to_owned(),
             query: query.to_owned(),
             headers: request.headers().clone(),
+            at: Instant::now(),
             parameters: form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
         }
     }

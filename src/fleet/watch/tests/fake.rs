@@ -43,7 +43,7 @@ pub struct FakeMember {
     /// When each watch was requested, and from which version.
     pub watches: Mutex<Vec<(Instant, String)>>,
     pub lists: Mutex<Vec<Instant>>,
-    stream: Mutex<Option<mpsc::UnboundedSender<Result<WatchEvent, WatchError>>>>,
+    streams: Mutex<Vec<mpsc::UnboundedSender<Result<WatchEvent, WatchError>>>>,
 }
 
 #[async_trait]
@@ -65,7 +65,7 @@ impl MemberReader for FakeMember {
         self.watches.lock().unwrap().push((Instant::now(), version.to_owned()));
         self.error.lock().unwrap().clone().map_or(Ok(()), Err)?;
         let (sender, mut receiver) = mpsc::unbounded_channel();
-        *self.stream.lock().unwrap() = Some(sender);
+        self.streams.lock().unwrap().push(sender);
         Ok(futures::stream::poll_fn(move |context| receiver.poll_recv(context)).boxed())
     }
 }
@@ -77,17 +77,19 @@ impl FakeMember {
         self.push(Ok(WatchEvent { event_type, version: version.to_owned(), items, columns: None }));
     }
 
+    /// To the latest watch.
     pub fn push(&self, event: Result<WatchEvent, WatchError>) {
-        assert!(self.stream.lock().unwrap().as_ref().expect("an open watch").send(event).is_ok());
+        assert!(self.streams.lock().unwrap().last().expect("an open watch").send(event).is_ok());
     }
 
     pub fn is_watched(&self) -> bool {
-        self.stream.lock().unwrap().as_ref().is_some_and(|stream| !stream.is_closed())
+        self.streams.lock().unwrap().last().is_some_and(|stream| !stream.is_closed())
     }
 
-    /// Ends the open watch, and fails all later requests with `error` if there is one.
+    /// Ends the open watches, and fails all later requests with `error` if there is one.
     pub fn disconnect(&self, error: Option<MemberError>) {
-        (*self.error.lock().unwrap(), *self.stream.lock().unwrap()) = (error, None);
+        *self.error.lock().unwrap() = error;
+        self.streams.lock().unwrap().clear();
     }
 
     pub fn watched_versions(&self) -> Vec<String> {
@@ -158,6 +160,10 @@ impl FakeFleet {
         self.members.push((name.to_owned(), member.clone()));
         self.publish();
         member
+    }
+
+    pub fn set_ready(&self, name: &str, ready: bool) {
+        self.registry.snapshot().member(name).unwrap().health_state.set_ready(ready);
     }
 
     pub fn unjoin(&mut self, name: &str) {

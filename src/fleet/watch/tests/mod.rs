@@ -3,3 +3,4 @@
 mod fake;
 mod member_watch;
 mod merger;
+mod reconnect;

@@ -32,6 +32,8 @@ pub enum Case {
     CacheFleet,
     /// A cache whose simulated members make 5,000 changes a second
     CacheChurn,
+    /// A simulated member that returns under 500 open watches, with and without the cache
+    MemberReturn,
     /// kubectl through a kept local server with 20 contexts
     Local,
     /// Lists, a stalled reader and reconnections through the agent of a real member

@@ -9,6 +9,7 @@ mod fetch;
 mod large;
 mod local;
 mod many;
+mod member_return;
 mod objects;
 mod page;
 mod paging;
@@ -78,6 +79,7 @@ pub fn run(args: Args) -> Result<()> {
     wanted(Case::ThroughHub).then(|| many::through_the_hub(&setup, report.case(Case::ThroughHub))).transpose()?;
     wanted(Case::CacheFleet).then(|| cache::fleet::run(&setup, report.case(Case::CacheFleet))).transpose()?;
     wanted(Case::CacheChurn).then(|| cache::churn::run(&setup, report.case(Case::CacheChurn))).transpose()?;
+    wanted(Case::MemberReturn).then(|| member_return::run(&setup, report.case(Case::MemberReturn))).transpose()?;
     wanted(Case::Local).then(|| local::run(&setup, report.case(Case::Local))).transpose()?;
     wanted(Case::Agent).then(|| agent::run(&setup, report.case(Case::Agent))).transpose()?;
     wanted(Case::AgentFleet).then(|| agent_fleet::run(&setup, report.case(Case::AgentFleet))).transpose()?;

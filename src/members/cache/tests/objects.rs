@@ -1,4 +1,4 @@
-//! The parts that need no member. `tests/e2e/cache` compares the whole with real ones.
+//! Objects in memory.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,16 +8,16 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::continue_token::MemberToken;
-use super::describe::own_request;
-use super::dictionary::Dictionaries;
-use super::object::{CachedObject, Row};
-use super::render::Renderer;
-use super::sorted_objects::SortedObjects;
-use super::summary::SummaryPaths;
-use super::type_info::{ServedType, TypeInfo};
-use super::usage::Usage;
 use crate::api::path::Path;
+use crate::members::cache::continue_token::MemberToken;
+use crate::members::cache::describe::own_request;
+use crate::members::cache::dictionary::Dictionaries;
+use crate::members::cache::object::{CachedObject, Row};
+use crate::members::cache::render::Renderer;
+use crate::members::cache::sorted_objects::SortedObjects;
+use crate::members::cache::summary::SummaryPaths;
+use crate::members::cache::type_info::{ServedType, TypeInfo};
+use crate::members::cache::usage::Usage;
 
 struct Pods {
     info: TypeInfo,
@@ -34,7 +34,7 @@ impl Pods {
             list_kind: None,
             columns: Default::default(),
             cell_rules: Some(Vec::new()),
-            crd_generation: None,
+            crd: None,
             warnings: Vec::new(),
         };
         Self { info, dictionaries: Arc::new(Dictionaries::new(usage.clone())), usage }

@@ -1,5 +1,7 @@
 //! What is known of a server's health, and the ways to wait for it to change.
 
+mod recovery;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::time::Duration;
@@ -10,6 +12,8 @@ use serde_json::Value;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout};
 
+pub use self::recovery::Expiry;
+use self::recovery::Recovery;
 use super::error::MemberError;
 use crate::api::discovery::catalog::Catalog;
 use crate::api::text::one_line;
@@ -111,6 +115,7 @@ pub struct HealthState {
     /// How many refreshes of discovery have been requested, and how many of those the probe has done.
     pub(super) refreshes_requested: AtomicU64,
     pub(super) refreshes_done: watch::Sender<u64>,
+    pub recovery: Recovery,
 }
 
 impl HealthState {
@@ -129,6 +134,7 @@ impl HealthState {
             last_refresh: ArcSwapOption::empty(),
             refreshes_requested: AtomicU64::new(0),
             refreshes_done: watch::Sender::new(0),
+            recovery: Recovery::default(),
         })
     }
 
@@ -217,6 +223,11 @@ impl HealthState {
         });
     }
 
+    #[cfg(test)]
+    pub fn set_ready(&self, ready: bool) {
+        self.set(Health { ready, message: "down".to_owned(), ..(*self.current()).clone() });
+    }
+
     pub(super) fn set(&self, mut health: Health) {
         if health.ready {
             self.last_ready.store(Timestamp::now().as_millisecond(), Ordering::Relaxed);
@@ -234,6 +245,9 @@ impl HealthState {
         if let Some(cause) = health.failing_checks.as_ref().filter(|_| health.failing_checks != previous.failing_checks)
         {
             tracing::warn!(cluster = self.name, cause, "it can be read, but is unhealthy");
+        }
+        if health.ready != previous.ready {
+            self.recovery.reset();
         }
         self.current.store(Arc::new(health));
         self.changed.notify_waiters();
