@@ -3,26 +3,39 @@
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 
 use crate::cleanup::database_folder;
-use crate::{Command, Process, free_port};
+use crate::{Command, Process, Signal, free_port, scratch_folder};
 
 pub struct Etcd {
-    process: Process,
-    port: u16,
+    process: Mutex<Process>,
+    program: PathBuf,
+    ports: Ports,
     data: PathBuf,
+}
+
+#[derive(Clone, Copy)]
+struct Ports {
+    client: u16,
+    peer: u16,
 }
 
 impl Etcd {
     pub fn start(program: &Path) -> Etcd {
-        let (port, data) = (free_port(), database_folder("etcd"));
-        let [client, peer] = [port, free_port()].map(|port| format!("http://127.0.0.1:{port}"));
+        let ports = Ports { client: free_port(), peer: free_port() };
+        let data = database_folder("etcd");
+        Etcd { process: Mutex::new(Etcd::run(program, ports, &data)), program: program.to_owned(), ports, data }
+    }
+
+    fn run(program: &Path, ports: Ports, data: &Path) -> Process {
+        let [client, peer] = [ports.client, ports.peer].map(|port| format!("http://127.0.0.1:{port}"));
         let process = Command::new(program)
             .words(&format!("--listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer}"))
             .words(&format!("--initial-advertise-peer-urls={peer} --initial-cluster=default={peer} --data-dir"))
-            .arg(&data)
+            .arg(data)
             // As variables, because an etcd that lacks one of these settings would refuse it as a flag.
             .env("ETCD_UNSAFE_NO_FSYNC", "true")
             // Without progress reports, a watch that names no resourceVersion fails after 3 s.
@@ -30,12 +43,33 @@ impl Etcd {
             .env("GOGC", "400")
             .spawn();
         // kube-apiserver backs off for seconds if its first connection is refused.
-        process.wait_until("listen", || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok());
-        Etcd { process, port, data }
+        process.wait_until("listen", || TcpStream::connect((Ipv4Addr::LOCALHOST, ports.client)).is_ok());
+        process
+    }
+
+    /// Copies its files while it is suspended, as a snapshot of its disk would. Not every source of etcd has etcdctl.
+    pub fn snapshot(&self) -> PathBuf {
+        let snapshot = scratch_folder("snapshot");
+        self.process().signal(Signal::STOP);
+        copy_database(&self.data, &snapshot);
+        self.process().signal(Signal::CONT);
+        snapshot
+    }
+
+    pub fn restore(&self, snapshot: &Path) {
+        let mut process = self.process();
+        process.kill();
+        std::fs::remove_dir_all(self.data.join("member")).expect("etcd's files");
+        copy_database(snapshot, &self.data);
+        *process = Etcd::run(&self.program, self.ports, &self.data);
+    }
+
+    fn process(&self) -> MutexGuard<'_, Process> {
+        self.process.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn url(&self) -> String {
-        format!("http://127.0.0.1:{}", self.port)
+        format!("http://127.0.0.1:{}", self.ports.client)
     }
 
     pub fn compact(&self) {
@@ -48,7 +82,7 @@ impl Etcd {
     fn call(&self, method: &str, body: &Value) -> Value {
         let body = body.to_string();
         let mut answer = String::new();
-        let exchange = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).and_then(|mut socket| {
+        let exchange = TcpStream::connect((Ipv4Addr::LOCALHOST, self.ports.client)).and_then(|mut socket| {
             write!(socket, "POST /v3/kv/{method} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
             socket.read_to_string(&mut answer)
         });
@@ -58,9 +92,13 @@ impl Etcd {
     }
 }
 
+fn copy_database(from: &Path, to: &Path) {
+    Command::new("cp").arg("-R").arg(from.join("member")).arg(to).run().ok();
+}
+
 impl Drop for Etcd {
     fn drop(&mut self) {
-        self.process.kill();
+        self.process().kill();
         _ = std::fs::remove_dir_all(&self.data);
     }
 }

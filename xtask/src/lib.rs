@@ -36,6 +36,7 @@ pub use cleanup::{scratch_file, scratch_folder};
 pub use client::{Client, Connection, Reply, Stream};
 pub use cluster::{Cluster, ClusterConfig};
 pub use command::{Command, Output, kubefan, kubefan_binary};
+pub use etcd::Etcd;
 pub use https::{Answer, HttpsServer, Protocol, ReceivedRequest, Tunnel};
 pub use hub::Hub;
 pub use kubelet::Kubelet;

@@ -8,6 +8,7 @@ mod last_known;
 mod last_known_commands;
 mod memory;
 mod model;
+mod restore;
 pub mod setup;
 mod unwritten_changes;
 mod watches;
