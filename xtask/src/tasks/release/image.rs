@@ -75,9 +75,15 @@ impl Image {
         let manifest = Blob::new(MediaType::ImageManifest, serde_json::to_vec(&manifest)?)?;
         let index =
             ImageIndexBuilder::default().schema_version(SCHEMA_VERSION).manifests([manifest.descriptor.clone()]);
-        let index = serde_json::to_vec(&index.build()?)?;
-        // `docker load` and `kind load` find the image and its name in this file.
         let name = format!("kubefan:{}", build.version);
+        // containerd, and so kind, takes the name from here only. The builder's map would put the two in a random order.
+        let mut index = serde_json::to_value(index.build()?)?;
+        index["manifests"][0]["annotations"] = json!({
+            "io.containerd.image.name": format!("docker.io/library/{name}"),
+            "org.opencontainers.image.ref.name": build.version,
+        });
+        let index = serde_json::to_vec(&index)?;
+        // `docker load` finds the image and its name in this file.
         let for_docker = json!([{"Config": config.path(), "RepoTags": [name], "Layers": [layer.path()]}]).to_string();
 
         let mut entries = vec![
@@ -139,4 +145,32 @@ pub fn push(archive: &[u8], reference: &str) -> Result<()> {
     output_of(Command::new(Tool::Crane.path()?).arg("push").arg(layout.path()).arg(reference))?;
     eprintln!("Pushed {reference}");
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn the_archive_names_the_image_where_containerd_looks() {
+        let build = Build {
+            version: "1.2.3".to_owned(),
+            os: "linux",
+            arch: "amd64",
+            path: PathBuf::new(),
+            binary: Vec::new(),
+            licence: Vec::new(),
+            third_party_licences: Vec::new(),
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let image = Image::of(&build).unwrap();
+        tar::Archive::new(image.archive.as_slice()).unpack(&folder).unwrap();
+
+        let index: Value = serde_json::from_slice(&std::fs::read(folder.path().join("index.json")).unwrap()).unwrap();
+        let annotations = &index["manifests"][0]["annotations"];
+        assert_eq!(annotations["io.containerd.image.name"], "docker.io/library/kubefan:1.2.3");
+        assert_eq!(annotations["org.opencontainers.image.ref.name"], "1.2.3");
+    }
 }
