@@ -11,7 +11,7 @@ spec:
   # At 1000 this group would capture the bare names of the hub's own custom resources.
   groupPriorityMinimum: 100
   versionPriority: 10
-  # The server writes caBundle. Naming the field here would reset it on every apply.
+  # The server creates this object, with its own caBundle, namespace and port.
   service:
     name: kubefan
     namespace: kubefan-system

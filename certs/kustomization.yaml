@@ -1,8 +1,6 @@
 # deploy/ with a certificate from cert-manager. Use it as the base of a kustomization that names your image.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-sortOptions:
-  order: fifo
 resources:
   - ../deploy
   - cert-manager.yaml
@@ -11,27 +9,19 @@ patches:
     patch: |
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --tls-cert-file=/etc/kubefan/tls/tls.crt}
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --tls-private-key-file=/etc/kubefan/tls/tls.key}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: --tls-ca-file=/etc/kubefan/tls/ca.crt}
       - op: add
         path: /spec/template/spec/containers/0/volumeMounts
         value: [{name: tls, mountPath: /etc/kubefan/tls, readOnly: true}]
       - op: add
         path: /spec/template/spec/volumes
         value: [{name: tls, secret: {secretName: kubefan-serving}}]
-  - target: {kind: APIService}
-    patch: |
-      - op: add
-        path: /metadata/annotations
-        value: {cert-manager.io/inject-ca-from: kubefan-system/kubefan-serving}
-  # The server then keeps no certificate, so it loses its Secret and both rights to write one.
+  # The server then keeps no certificate, so it loses its Secret and the right to write it.
   - patch: |
       $patch: delete
       apiVersion: v1
       kind: Secret
       metadata: {name: kubefan-tls, namespace: kubefan-system}
-  - target: {kind: ClusterRole, name: kubefan}
-    patch: |
-      - {op: test, path: /rules/2/resources/0, value: apiservices}
-      - {op: remove, path: /rules/2}
   - target: {kind: Role, name: kubefan}
     patch: |
       - {op: test, path: /rules/1/resourceNames/0, value: kubefan-tls}

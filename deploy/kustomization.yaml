@@ -1,9 +1,7 @@
 # No image is published: use this as the base of a kustomization whose `images` names yours (docs/install.md).
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-# Keeps the APIServices last.
-sortOptions:
-  order: fifo
+# The APIServices are not here: the server registers them once the hub reaches it.
 resources:
   - namespace.yaml
   - rbac.yaml
@@ -11,4 +9,3 @@ resources:
   - secret.yaml
   - service.yaml
   - deployment.yaml
-  - ../apiservice

@@ -25,11 +25,19 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     verbs: [list, watch]
-  # The server keeps its own caBundles right.
+  # The server registers itself, and keeps its own caBundles right.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1alpha1.proxy.kubefan.io, v1alpha1.fleet.kubefan.io]
-    verbs: [get, list, watch, update, patch]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # The APIServices are owned by the Service's address, or else by this role.
+  - apiGroups: [networking.k8s.io]
+    resources: [ipaddresses]
+    verbs: [get]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [kubefan]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -70,6 +78,15 @@ rules:
     resources: [configmaps]
     resourceNames: [kubefan-agents]
     verbs: [create, patch]
+  # The APIServices follow the Service.
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [kubefan]
+    verbs: [get, list, watch]
+  # Whether this namespace is being deleted, and whether the hub reaches a new pod.
+  - apiGroups: [""]
+    resources: [namespaces, pods/proxy]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

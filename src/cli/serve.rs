@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -11,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 
 use super::flags::cache::{CacheFlags, memory_budget};
-use super::flags::duration::{MemberTimeoutFlag, duration};
+use super::flags::duration::{MemberTimeoutFlag, duration, positive_duration};
 use super::flags::hub::{HubFlags, NamespaceFlag};
 use super::flags::import::ImportFlags;
 use super::logging::{self, LogFormat, LogLevel};
@@ -28,6 +29,7 @@ use crate::server::authentication::{Authenticator, ClientCa};
 use crate::server::authorization::{Authorizer, HubGrants};
 use crate::server::certificate::ServingCertificate;
 use crate::server::oidc::OidcAuthenticator;
+use crate::server::registration::{self, CaSource, OwnPod, RegistrationConfig};
 use crate::server::{self, HubReviews, Lifecycle, Limits, Metrics, Origin, Server, announce_changes};
 
 const HUB_TIMEOUT: Duration = Duration::from_secs(30);
@@ -59,6 +61,18 @@ pub struct Args {
     /// That certificate's key
     #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
     tls_private_key_file: Option<PathBuf>,
+
+    /// That certificate's CA, which the server registers with the hub [default: you create the APIServices yourself]
+    #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
+    tls_ca_file: Option<PathBuf>,
+
+    /// The pod that this server runs in, which is then ready only once the hub has reached it
+    #[arg(long, value_name = "NAME", env = "KUBEFAN_POD_NAME", value_parser = pod_name)]
+    pod_name: Option<String>,
+
+    /// How long a server that the hub has never routed to waits for that, before it withdraws the APIServices
+    #[arg(long, value_name = "DURATION", default_value = "45s", value_parser = positive_duration)]
+    registration_timeout: Duration,
 
     #[command(flatten)]
     member_timeout: MemberTimeoutFlag,
@@ -134,6 +148,7 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
     let hub = Transport::new(&args.hub.endpoint()?).context("cannot use the hub's kubeconfig")?;
     let files = args.tls_cert_file.as_deref().zip(args.tls_private_key_file.as_deref());
     let certificate = files.map(|(certificate, key)| ServingCertificate::from_files(certificate, key)).transpose()?;
+    let registration = registration_config(&args)?;
     let listener = bind(&args)?;
     let mut stop_signal = StopSignal::catch()?;
     logging::start(log_level.unwrap_or(LogLevel::Info), args.logging_format);
@@ -143,8 +158,14 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
         () = stop_signal.next() => return Ok(ExitCode::SUCCESS),
     };
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "serving");
+    if let Some(name) = args.pod_name.clone() {
+        let pod = OwnPod { namespace: args.namespace.namespace.clone(), name, port: args.secure_port };
+        server.lifecycle.awaits_hub.store(true, Ordering::Relaxed);
+        tokio::spawn(become_ready_when_reached(server.clone(), hub.kube_client(), pod));
+    }
     let serving = tokio::spawn(server::run(server.clone(), listener));
     let lease = tokio::spawn(hold_lease(server.clone(), hub.kube_client(), args.namespace.namespace.clone()));
+    let registered = tokio::spawn(registration::keep_registered(server.clone(), hub.kube_client(), registration));
     stop_signal.next().await;
     tracing::info!("stopping");
     let drain = async {
@@ -152,12 +173,26 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
         sleep(args.shutdown_delay_duration).await;
         server.lifecycle.stopping.cancel();
         lease.await?;
+        registered.await?;
         serving.await
     };
     tokio::select! {
         drained = drain => Ok(drained.map(|()| ExitCode::SUCCESS)?),
         () = stop_signal.next() => Ok(ExitCode::FAILURE),
     }
+}
+
+fn registration_config(args: &Args) -> anyhow::Result<RegistrationConfig> {
+    let ca = match &args.tls_cert_file {
+        None => Some(CaSource::Secret),
+        Some(_) => args.tls_ca_file.clone().map(CaSource::file).transpose().context("cannot use --tls-ca-file")?,
+    };
+    Ok(RegistrationConfig { namespace: args.namespace.namespace.clone(), ca, timeout: args.registration_timeout })
+}
+
+async fn become_ready_when_reached(server: Arc<Server>, hub: kube::Client, pod: OwnPod) {
+    registration::wait_until_reached(&hub, &pod).await;
+    server.lifecycle.awaits_hub.store(false, Ordering::Relaxed);
 }
 
 async fn hold_lease(server: Arc<Server>, hub: kube::Client, namespace: String) {
@@ -245,6 +280,11 @@ async fn build_server(
         compresses: true,
         lifecycle: Lifecycle::default(),
     })
+}
+
+fn pod_name(text: &str) -> anyhow::Result<String> {
+    ensure!(text.split('.').all(crate::api::names::is_dns_label), "a pod's name is a DNS name in lower case");
+    Ok(text.to_owned())
 }
 
 fn mirrored_type(text: &str) -> anyhow::Result<String> {

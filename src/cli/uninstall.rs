@@ -46,7 +46,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     manifests.base.retain(|object| object["kind"] != "Namespace");
     manifests.base.reverse();
 
-    // APIServices go first: while one has no server, the hub cannot finish deleting any namespace.
+    // A server registers its APIServices again for as long as it has its Service.
+    let service: Vec<Value> = manifests.base.extract_if(.., |object| object["kind"] == "Service").collect();
+    delete_objects(&hub, &service).await?;
+    // These go before the pods: while one has no server, the hub cannot finish deleting any namespace.
     delete_objects(&hub, &manifests.api_services).await?;
     delete_objects(&hub, &manifests.workload).await?;
     delete_objects(&hub, &import_roles::list_existing(&hub).await?).await?;

@@ -16,6 +16,7 @@ mod memory;
 mod metrics;
 pub mod oidc;
 mod proxy;
+pub mod registration;
 mod request_body;
 mod response;
 mod state;

@@ -1,6 +1,7 @@
 //! What all requests share.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -34,6 +35,8 @@ pub struct Server {
 
 #[derive(Default)]
 pub struct Lifecycle {
+    /// While the hub has not yet reached this pod, `/readyz` fails, so that a rollout keeps the pods that it does reach.
+    pub awaits_hub: AtomicBool,
     /// From here on `/readyz` fails, but requests are still served.
     pub shutdown_initiated: CancellationToken,
     /// From here on no connection is accepted, and long-running requests are ended.

@@ -16,8 +16,8 @@ pub fn exclusive_hub() -> ExclusiveHub {
         Mutex::new((Hub::install(hub), member))
     });
     let exclusive = ExclusiveHub(CLUSTERS.lock().unwrap_or_else(PoisonError::into_inner));
-    let registration = exclusive.get("/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.proxy.kubefan.io").json();
-    let namespace = registration["spec"]["service"]["namespace"].as_str().unwrap_or("kubefan-system");
+    let binding = exclusive.get("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/kubefan").json();
+    let namespace = binding["subjects"][0]["namespace"].as_str().unwrap_or("kubefan-system");
     exclusive.kubefan(&format!("uninstall -n {namespace}")).ok();
     exclusive.delete("/api/v1/namespaces/kubefan-system/secrets");
     exclusive

@@ -191,7 +191,9 @@ impl Cluster {
             // A change makes the aggregator look again at once, not after its back-off.
             let touch = json!({"metadata": {"annotations": {"lab/touched": jiff::Timestamp::now().to_string()}}});
             let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{group}");
-            Err(self.patch(&path, &touch)["status"].to_string())
+            // The APIService may not have been registered yet.
+            let patcher = self.with_header("content-type", "application/merge-patch+json");
+            Err(patcher.send("PATCH", &path, touch.to_string()).json()["status"].to_string())
         });
     }
 

@@ -1,4 +1,10 @@
+{{- /*
+The server registers the APIServices once the hub reaches it. Those that an earlier version of this release made stay in
+the release, since Helm would otherwise delete them during the upgrade.
+*/}}
 {{- range list "proxy.kubefan.io" "fleet.kubefan.io" }}
+{{- $existing := lookup "apiregistration.k8s.io/v1" "APIService" "" (print "v1alpha1." .) }}
+{{- if eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $existing) $.Release.Name }}
 ---
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
@@ -6,10 +12,6 @@ metadata:
   name: v1alpha1.{{ . }}
   labels:
     app.kubernetes.io/name: kubefan
-  {{- if $.Values.certManager }}
-  annotations:
-    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/kubefan-serving
-  {{- end }}
 spec:
   group: {{ . }}
   version: v1alpha1
@@ -19,4 +21,5 @@ spec:
     name: kubefan
     namespace: {{ $.Release.Namespace | quote }}
     port: 443
+{{- end }}
 {{- end }}

@@ -111,6 +111,7 @@ spec:
             {{- if .Values.certManager }}
             - --tls-cert-file=/etc/kubefan/tls/tls.crt
             - --tls-private-key-file=/etc/kubefan/tls/tls.key
+            - --tls-ca-file=/etc/kubefan/tls/ca.crt
             {{- end }}
             {{- if .Values.credentialProviders }}
             - --credential-providers=/etc/kubefan/providers/providers.json
@@ -133,6 +134,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            - name: KUBEFAN_POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
             {{- if .Values.credentialPlugins }}
             # Plugins keep caches there.
             - {name: HOME, value: /tmp}

@@ -25,12 +25,17 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     verbs: [list, watch]
-  {{- if not .Values.certManager }}
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1alpha1.proxy.kubefan.io, v1alpha1.fleet.kubefan.io]
-    verbs: [get, list, watch, update, patch]
-  {{- end }}
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [ipaddresses]
+    verbs: [get]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [kubefan]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -71,6 +76,13 @@ rules:
     resources: [configmaps]
     resourceNames: [kubefan-agents]
     verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [kubefan]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces, pods/proxy]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

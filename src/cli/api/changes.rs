@@ -45,9 +45,28 @@ pub struct Changes {
 impl Changes {
     /// Returns the object as it is stored.
     pub async fn apply(&mut self, api: &ApiClient, object: &Value) -> anyhow::Result<(Value, ApplyResult)> {
+        self.record(api, object, api.apply(object)).await
+    }
+
+    /// Sends a JSON merge patch for `object`, and returns the object as it is stored.
+    pub async fn patch(
+        &mut self,
+        api: &ApiClient,
+        object: &Value,
+        patch: &Value,
+    ) -> anyhow::Result<(Value, ApplyResult)> {
+        self.record(api, object, api.merge_patch(&path_of(object), patch)).await
+    }
+
+    async fn record(
+        &mut self,
+        api: &ApiClient,
+        object: &Value,
+        write: impl Future<Output = Result<Value, ApiError>>,
+    ) -> anyhow::Result<(Value, ApplyResult)> {
         let (name, path) = (display_name(object), path_of(object));
         let before = api.find(&path).await.with_context(|| format!("cannot read {name}"))?;
-        let applied = api.apply(object).await.map(|after| match &before {
+        let applied = write.await.map(|after| match &before {
             None => (after, ApplyResult::Created),
             Some(before) if before["metadata"]["resourceVersion"] == after["metadata"]["resourceVersion"] => {
                 (after, ApplyResult::Unchanged)
@@ -68,20 +87,15 @@ impl Changes {
     /// Rolls back every change, newest first. Returns `cause` with the result of the rollback appended.
     pub async fn roll_back(self, cause: anyhow::Error) -> anyhow::Error {
         let cause = terminal::error_chain(&cause);
-        if let Err(error) = self.revert_from(0).await {
+        if let Err(error) = self.revert().await {
             return anyhow!("{cause}; {error}, so run the command again to finish");
         }
         let state = if self.made.is_empty() { "nothing was changed" } else { "its changes were undone" };
         anyhow!("{cause}; {state}")
     }
 
-    pub fn count(&self) -> usize {
-        self.made.len()
-    }
-
-    /// Rolls back all but the first `kept` changes, newest first.
-    pub async fn revert_from(&self, kept: usize) -> anyhow::Result<()> {
-        for change in self.made.iter().skip(kept).rev() {
+    async fn revert(&self) -> anyhow::Result<()> {
+        for change in self.made.iter().rev() {
             change.revert().await.map_err(|error| anyhow!("undoing stopped at {} ({error})", change.name))?;
         }
         Ok(())

@@ -13,6 +13,8 @@ use super::object::path_of;
 use crate::api::accept::JSON;
 use crate::client::{Endpoint, RequestClass, Transport};
 
+/// The manager of the fields that the commands apply.
+pub const FIELD_MANAGER: &str = "kubefan-cli";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_RESPONSE_BYTES: usize = 256 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 200;
@@ -90,7 +92,7 @@ impl ApiClient {
     }
 
     async fn apply_with(&self, object: &Value, options: &str) -> Result<Value, ApiError> {
-        let path = format!("{}?fieldManager=kubefan-cli&force=true{options}", path_of(object));
+        let path = format!("{}?fieldManager={FIELD_MANAGER}&force=true{options}", path_of(object));
         self.request_json(Method::PATCH, &path, "application/apply-patch+yaml", Some(object)).await
     }
 

@@ -14,7 +14,7 @@ use crate::cli::api::{ApiClient, text};
 const SUBJECT: &str = "certificate";
 const EXPIRY_WARNING_SECONDS: i64 = 7 * 24 * 60 * 60;
 const REMEDY: &str = "the server keeps its own certificate and each caBundle right, and logs why when it cannot; with \
-                      --tls-cert-file, renew that file and put its CA in the caBundle of both APIServices";
+                      --tls-cert-file, renew that file and give its CA as --tls-ca-file";
 
 /// Returns whether the hub can proxy requests to the server.
 pub async fn check(hub: &ApiClient, namespace: &str, api_services: &[Value], report: &mut Report) -> bool {

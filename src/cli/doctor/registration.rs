@@ -17,7 +17,11 @@ pub async fn check(hub: &ApiClient, report: &mut Report) -> Vec<Value> {
                 report.add(check_availability(&subject, &api_service));
                 found.push(api_service);
             }
-            Ok(None) => report.add(Finding::fault(&subject, "not registered", "run `kubefan install`")),
+            Ok(None) => report.add(Finding::fault(
+                &subject,
+                "not registered",
+                "run `kubefan install`; if you have, the server is not running or the hub cannot reach it, and its log says which",
+            )),
             Err(error) if error.is(StatusCode::FORBIDDEN) => report.add(Finding::warning(
                 &subject,
                 "not checked, since you may not read it",

@@ -26,7 +26,7 @@ pub fn duration(text: &str) -> anyhow::Result<Duration> {
     duration.context("write a time of up to an hour with its unit, as in 500ms, 5s or 1m30s")
 }
 
-fn positive_duration(text: &str) -> anyhow::Result<Duration> {
+pub fn positive_duration(text: &str) -> anyhow::Result<Duration> {
     let duration = duration(text)?;
     ensure!(!duration.is_zero(), "it must be more than zero");
     Ok(duration)

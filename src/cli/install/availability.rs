@@ -1,54 +1,63 @@
-//! Waits until the hub reaches the pods, and explains why it did not.
+//! Waits until the server has registered its API and the hub routes to it, and explains why it did not.
 
 use std::time::Duration;
 
-use serde_json::Value;
+use anyhow::bail;
 use tokio::time;
 
-use crate::cli::api::{ApiClient, condition, path_of, text};
+use crate::api::names;
+use crate::cli::api::{ApiClient, condition, text};
 use crate::cli::installation::pod_network::PodNetwork;
+use crate::cli::installation::registration::API_SERVICES_PATH;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-pub enum Unavailable {
+enum Unavailable {
+    NotRegistered,
     /// The hub has tried to connect, or is still trying. Holds what it said.
     Unreachable(String),
     Other(String),
-    Interrupted,
 }
 
-impl Unavailable {
-    pub fn explain(&self, network: &PodNetwork, timeout: Duration) -> String {
-        let (port, seconds) = (network.port, timeout.as_secs());
-        match self {
-            Self::Unreachable(cause) => format!(
-                "kubefan's pods are ready, but the hub did not reach them on port {port} within {seconds} s ({cause}). {}",
-                network.remedy()
-            ),
-            Self::Other(cause) => {
-                format!("kubefan's API was not available within {seconds} s ({cause}). The pods' logs may say why")
+pub async fn wait(hub: &ApiClient, network: &PodNetwork, timeout: Duration) -> anyhow::Result<()> {
+    let mut last = Unavailable::NotRegistered;
+    let checks = async {
+        for name in names::API_SERVICES {
+            while let Err(failure) = check(hub, name, &mut last).await {
+                // The server withdraws an API that stays unavailable, which would hide the cause.
+                if !matches!(failure, Unavailable::NotRegistered) {
+                    last = failure;
+                }
+                time::sleep(POLL_INTERVAL).await;
             }
-            Self::Interrupted => "interrupted before the hub had reached the pods".to_owned(),
+            last = Unavailable::NotRegistered;
+        }
+    };
+    if time::timeout(timeout, checks).await.is_ok() {
+        return Ok(());
+    }
+
+    let seconds = timeout.as_secs();
+    match last {
+        Unavailable::NotRegistered => bail!(
+            "kubefan's pods are ready, but did not register the API within {seconds} s. Their logs say why, unless the \
+             image is older than this command"
+        ),
+        Unavailable::Unreachable(cause) => bail!(
+            "kubefan's pods are ready, but the hub did not reach them on port {} within {seconds} s ({cause}). {}",
+            network.port,
+            network.remedy()
+        ),
+        Unavailable::Other(cause) => {
+            bail!("kubefan's API was not available within {seconds} s ({cause}). The pods' logs may say why")
         }
     }
 }
 
-pub async fn wait(hub: &ApiClient, api_services: &[Value], timeout: Duration) -> Result<(), Unavailable> {
-    let mut last = Unavailable::Other("the hub did not answer".to_owned());
-    let checks = async {
-        for api_service in api_services {
-            while let Err(failure) = check(hub, api_service, &mut last).await {
-                last = failure;
-                time::sleep(POLL_INTERVAL).await;
-            }
-        }
-    };
-    time::timeout(timeout, checks).await.map_err(|_| last)
-}
-
 /// Sets `pending` to the failure that stands if the time runs out during the check.
-async fn check(hub: &ApiClient, api_service: &Value, pending: &mut Unavailable) -> Result<(), Unavailable> {
-    let found = hub.get(&path_of(api_service)).await.map_err(|error| Unavailable::Other(error.to_string()))?;
+async fn check(hub: &ApiClient, name: &str, pending: &mut Unavailable) -> Result<(), Unavailable> {
+    let found = hub.find(&format!("{API_SERVICES_PATH}/{name}")).await;
+    let found = found.map_err(|error| Unavailable::Other(error.to_string()))?.ok_or(Unavailable::NotRegistered)?;
     let available = condition(&found, "Available");
     let message = text(available, "/message");
     match text(available, "/reason") {

@@ -2,39 +2,60 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::bail;
+use futures::future::join_all;
 use serde_json::Value;
 use tokio::time;
 
-use crate::cli::api::ApiClient;
+use super::plan::Pods;
+use crate::cli::api::{ApiClient, ApiError, condition, elements, text};
 use crate::cli::output::terminal::info;
 
 /// The pods' grace period. One that is still listed then is on a node that does not answer.
 const TERMINATION_TIMEOUT: Duration = Duration::from_secs(45);
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
+const PROXY_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub async fn wait_for_pods(hub: &ApiClient, namespace: &str, timeout: Duration) -> anyhow::Result<()> {
+pub async fn wait_for_pods(hub: &ApiClient, pods: &Pods, timeout: Duration) -> anyhow::Result<()> {
     info("Waiting for kubefan's pods");
+    let Pods { namespace, network } = pods;
     let path = format!("/apis/apps/v1/namespaces/{namespace}/deployments/kubefan");
-    hub.poll_until(&path, timeout, is_rolled_out).await?.map(drop).with_context(|| {
-        format!(
-            "kubefan's pods were not ready within {} s, so the APIServices were left as they were: see why with \
-             `kubectl describe pods,replicasets -n {namespace}`, then run install again",
-            timeout.as_secs()
-        )
-    })
+    if hub.poll_until(&path, timeout, is_rolled_out).await?.is_some() {
+        return Ok(());
+    }
+
+    let seconds = timeout.as_secs();
+    let mut unready = list_pods(hub, namespace).await.unwrap_or_default();
+    unready.retain(|pod| condition(pod, "Ready")["status"] != "True" && !is_terminating(pod));
+    if join_all(unready.iter().map(|pod| is_unreachable(hub, pod, network.port))).await.contains(&true) {
+        bail!(
+            "kubefan's pods run, but the hub did not reach them on port {} within {seconds} s. {}",
+            network.port,
+            network.remedy()
+        );
+    }
+    let deployment = hub.get(&path).await.unwrap_or_default();
+    let cause = unready.iter().find_map(fault_of).or_else(|| message_of(condition(&deployment, "ReplicaFailure")));
+    let cause = cause.unwrap_or_else(|| format!("`kubectl get events -n {namespace}` and the pods' logs may say why"));
+    bail!("kubefan's pods were not ready within {seconds} s ({cause})")
 }
 
-/// The hub keeps its connections to a terminating pod, whose answers would hide that it cannot reach the new ones.
+/// The hub keeps its connections to a terminating pod, whose answers would hide that it cannot use the new ones.
 pub async fn wait_for_old_pods(hub: &ApiClient, namespace: &str) {
-    let pods = format!("/api/v1/namespaces/{namespace}/pods");
-    let none_terminates = |pods: Vec<Value>| pods.iter().all(|pod| pod["metadata"]["deletionTimestamp"].is_null());
     let ended = async {
-        while !hub.list(&pods, "app.kubernetes.io/name=kubefan").await.is_ok_and(none_terminates) {
+        while !list_pods(hub, namespace).await.is_ok_and(|pods| !pods.iter().any(is_terminating)) {
             time::sleep(POLL_INTERVAL).await;
         }
     };
     let _ = time::timeout(TERMINATION_TIMEOUT, ended).await;
+}
+
+async fn list_pods(hub: &ApiClient, namespace: &str) -> Result<Vec<Value>, ApiError> {
+    hub.list(&format!("/api/v1/namespaces/{namespace}/pods"), "app.kubernetes.io/name=kubefan").await
+}
+
+fn is_terminating(pod: &Value) -> bool {
+    !pod["metadata"]["deletionTimestamp"].is_null()
 }
 
 fn is_rolled_out(deployment: &Value) -> bool {
@@ -42,4 +63,32 @@ fn is_rolled_out(deployment: &Value) -> bool {
     let wanted = &deployment["spec"]["replicas"];
     status["observedGeneration"] == deployment["metadata"]["generation"]
         && ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| status[count] == *wanted)
+}
+
+/// A refused connection does not count, since a server that is not running causes one too.
+async fn is_unreachable(hub: &ApiClient, pod: &Value, port: u16) -> bool {
+    if pod["status"]["phase"] != "Running" {
+        return false;
+    }
+    let namespace = text(pod, "/metadata/namespace");
+    let path =
+        format!("/api/v1/namespaces/{namespace}/pods/https:{}:{port}/proxy/version", text(pod, "/metadata/name"));
+    match time::timeout(PROXY_TIMEOUT, hub.get(&path)).await {
+        Ok(Ok(_)) => false,
+        Ok(Err(error)) => {
+            error.code.is_some_and(|code| code.is_server_error()) && !error.to_string().contains("refused")
+        }
+        Err(_) => true,
+    }
+}
+
+/// An upgrade's pods are gone once it is undone, so their fault is quoted.
+fn fault_of(pod: &Value) -> Option<String> {
+    let mut containers = elements(pod, "/status/containerStatuses").iter();
+    let of_container = containers.find_map(|container| message_of(&container["state"]["waiting"]));
+    of_container.or_else(|| message_of(condition(pod, "PodScheduled")))
+}
+
+fn message_of(state: &Value) -> Option<String> {
+    Some(format!("{}: {}", state["reason"].as_str()?, state["message"].as_str()?))
 }

@@ -1,12 +1,16 @@
 //! The roles and bindings on the hub that `--import` needs.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Context;
 use serde_json::{Value, json};
 
 use super::{RBAC, list_rbac};
-use crate::cli::api::{ApiClient, ApiError};
+use crate::cli::api::{ApiClient, ApiError, display_name, text};
 use crate::members::sources::import::{Import, ImportSource};
 
 const SELECTOR: &str = "app.kubernetes.io/name=kubefan,app.kubernetes.io/component=import";
+const NAME_PREFIX: &str = "kubefan-import-";
 
 pub fn required_for(import: &Import, own_namespace: &str) -> Vec<Value> {
     let read =
@@ -27,8 +31,13 @@ pub fn required_for(import: &Import, own_namespace: &str) -> Vec<Value> {
     objects
 }
 
+/// The name of each of a source's roles and bindings.
+pub fn name_for(source: ImportSource) -> String {
+    format!("{NAME_PREFIX}{}", source.name())
+}
+
 fn role_and_binding(source: ImportSource, namespace: Option<&str>, rules: &[Value], own_namespace: &str) -> [Value; 2] {
-    let name = format!("kubefan-import-{}", source.name());
+    let name = name_for(source);
     let labels = json!({"app.kubernetes.io/name": "kubefan", "app.kubernetes.io/component": "import"});
     let (kind, metadata) = match namespace {
         Some(namespace) => ("Role", json!({"name": name, "namespace": namespace, "labels": labels})),
@@ -51,6 +60,15 @@ pub async fn list_existing(hub: &ApiClient) -> Result<Vec<Value>, ApiError> {
     list_rbac(hub, SELECTOR).await
 }
 
-pub fn is_import_object(object: &Value) -> bool {
-    object["metadata"]["labels"]["app.kubernetes.io/component"] == "import"
+/// The imports that these roles and bindings were made for.
+pub fn imports_of(objects: &[Value]) -> anyhow::Result<Vec<Import>> {
+    let mut namespaces = BTreeMap::<ImportSource, BTreeSet<String>>::new();
+    for object in objects {
+        let Some(namespace) = object["metadata"]["namespace"].as_str() else { continue };
+        let source = text(object, "/metadata/name").trim_start_matches(NAME_PREFIX);
+        let import = format!("{source}={namespace}").parse::<Import>();
+        let import = import.with_context(|| format!("cannot tell which import {} is for", display_name(object)))?;
+        namespaces.entry(import.source).or_default().extend(import.namespaces);
+    }
+    Ok(namespaces.into_iter().map(|(source, namespaces)| Import { source, namespaces }).collect())
 }

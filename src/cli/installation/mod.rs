@@ -3,7 +3,6 @@
 pub mod grants;
 pub mod import_roles;
 pub mod manifests;
-pub mod pod_memory;
 pub mod pod_network;
 pub mod registration;
 

@@ -1,20 +1,13 @@
 //! Where the hub's kube-apiserver finds the pods. The chart's `deployment.yaml` applies the same rules.
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
-/// As in `deploy/deployment.yaml`.
-pub const DEFAULT_PORT: u16 = 8443;
 /// The one port above 1023 that a private GKE control plane reaches with no firewall rule.
 const KUBELET_PORT: u16 = 10250;
 
-#[derive(clap::Args)]
+#[derive(Clone, Copy)]
 pub struct PodNetwork {
-    /// The port that the pods listen on; a private GKE hub reaches 10250 with no firewall rule
-    #[arg(long, default_value_t = DEFAULT_PORT, value_parser = unprivileged_port)]
     pub port: u16,
-
-    /// Run the pods in their nodes' network, for a hub that cannot reach pods' addresses; needs two nodes
-    #[arg(long)]
     pub host_network: bool,
 }
 
@@ -39,11 +32,4 @@ impl PodNetwork {
         }
         remedy + "; or, if the control plane has no route to pods, as on EKS with another CNI, pass --host-network"
     }
-}
-
-fn unprivileged_port(text: &str) -> anyhow::Result<u16> {
-    text.parse()
-        .ok()
-        .filter(|port| *port >= 1024)
-        .context("the pods do not run as root: give a port from 1024 to 65535")
 }

@@ -1,5 +1,7 @@
 //! The paths that need no credentials: health and version.
 
+use std::sync::atomic::Ordering;
+
 use axum::body::Body;
 use http::{Response, StatusCode};
 
@@ -14,10 +16,17 @@ pub fn serve(server: &Server, path: PublicPath) -> Response<Body> {
     match path {
         PublicPath::Version => response::json(&own::version()),
         PublicPath::Readiness if server.lifecycle.shutdown_initiated.is_cancelled() => {
-            let mut response = response::bytes(TEXT, "[-]shutdown failed: the server is stopping\n");
-            *response.status_mut() = StatusCode::SERVICE_UNAVAILABLE;
-            response
+            not_ready("[-]shutdown failed: the server is stopping\n")
+        }
+        PublicPath::Readiness if server.lifecycle.awaits_hub.load(Ordering::Relaxed) => {
+            not_ready("[-]reachability failed: the hub has not reached this pod yet\n")
         }
         PublicPath::Liveness | PublicPath::Readiness => response::bytes(TEXT, "ok"),
     }
+}
+
+fn not_ready(cause: &'static str) -> Response<Body> {
+    let mut response = response::bytes(TEXT, cause);
+    *response.status_mut() = StatusCode::SERVICE_UNAVAILABLE;
+    response
 }

@@ -1,16 +1,18 @@
 //! The Helm chart renders the same objects as the plain manifests.
 
 use std::collections::BTreeMap;
+use std::fs;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use xtask::programs::{self, Tool, Version};
-use xtask::{Command, Output, eventually_eq, scratch_file};
+use xtask::{Command, Output, eventually_eq, scratch_file, scratch_folder};
 
 use crate::exclusive::exclusive_hub;
 
 const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+pub const LAST_RELEASE: &str = include_str!("../../fixtures/installation.yaml");
 
 /// By kind, namespace and name.
 pub type Objects = BTreeMap<String, Value>;
@@ -25,7 +27,7 @@ pub fn kustomized(folder: &str) -> Objects {
     parse(&Command::new(kubectl).folder(REPOSITORY).words(&format!("kustomize {folder}")).run().ok())
 }
 
-fn helm(words: &str) -> Command {
+pub fn helm(words: &str) -> Command {
     Command::new(Tool::Helm.path().unwrap()).folder(REPOSITORY).words(words)
 }
 
@@ -99,12 +101,12 @@ fn the_chart_keeps_resources_that_the_user_has_set_beside_a_cache() {
 }
 
 #[test]
-fn helm_installs_under_the_restricted_level_and_an_upgrade_keeps_the_certificate() {
+fn helm_installs_under_the_restricted_level_and_an_upgrade_keeps_the_certificate_and_the_values() {
     let hub = exclusive_hub();
     hub.create_namespace("helmed");
     hub.kubectl("label namespace helmed pod-security.kubernetes.io/enforce=restricted").ok();
     let helm = |words: &str| helm(&format!("{words} -n helmed")).env("KUBECONFIG", hub.kubeconfig()).run().ok();
-    helm("install fan deploy/chart --set image=kubefan");
+    helm("install fan deploy/chart --set image=kubefan,replicas=3");
 
     // Pod Security only warns of a Deployment. It is the pods that it refuses.
     let mut pod = hub.get("/apis/apps/v1/namespaces/helmed/deployments/kubefan").ok()["spec"]["template"].take();
@@ -116,16 +118,39 @@ fn helm_installs_under_the_restricted_level_and_an_upgrade_keeps_the_certificate
     hub.create(pods, &pod);
 
     let secret = "/api/v1/namespaces/helmed/secrets/kubefan-tls";
-    let api_service = "/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.fleet.kubefan.io";
     hub.patch(secret, &json!({"data": {"ca.crt": "a2VwdA=="}}));
-    hub.patch(api_service, &json!({"spec": {"caBundle": "a2VwdA=="}}));
-    helm("upgrade fan deploy/chart --set image=kubefan:2");
+    helm("upgrade fan deploy/chart --reset-then-reuse-values --set image=kubefan:2");
     assert_eq!(hub.get(secret).ok()["data"]["ca.crt"], "a2VwdA==");
-    assert_eq!(hub.get(api_service).ok()["spec"]["caBundle"], "a2VwdA==");
+    assert_eq!(hub.get("/apis/apps/v1/namespaces/helmed/deployments/kubefan").ok()["spec"]["replicas"], 3);
 
-    assert!(hub.kubefan("install -n helmed --external localhost:1").failed().contains("`helm upgrade`"));
+    for flags in ["-n helmed --external localhost:1", "--image kubefan:3"] {
+        assert!(hub.kubefan(&format!("install {flags}")).failed().contains("`helm upgrade`"));
+    }
     helm("uninstall fan");
-    assert_eq!(hub.get(api_service).status, 404);
+}
+
+#[test]
+fn a_helm_upgrade_from_the_last_release_keeps_its_api_services_until_it_is_uninstalled() {
+    let hub = exclusive_hub();
+    hub.apply("{apiVersion: v1, kind: Namespace, metadata: {name: imported}}");
+    let old_chart = scratch_folder("chart");
+    fs::create_dir(old_chart.join("templates")).unwrap();
+    fs::write(old_chart.join("Chart.yaml"), "{apiVersion: v2, name: kubefan, version: 0.1.0}").unwrap();
+    fs::write(old_chart.join("templates/all.yaml"), LAST_RELEASE).unwrap();
+    let helm = |words: &str| helm(&format!("{words} -n kubefan-system")).env("KUBECONFIG", hub.kubeconfig()).run().ok();
+    helm(&format!("install fan '{}'", old_chart.display()));
+
+    hub.kubectl(r#"patch apiservice v1alpha1.fleet.kubefan.io -p '{"spec": {"caBundle": "a2VwdA=="}}'"#).ok();
+    let fields = "jsonpath={..metadata.uid}{..spec.caBundle}";
+    let api_services = || hub.kubectl(&format!("get apiservices -l app.kubernetes.io/name=kubefan -o {fields}")).ok();
+    let before = api_services();
+    assert!(before.ends_with("a2VwdA=="), "{before}");
+    for image in ["kubefan:2", "kubefan:3"] {
+        helm(&format!("upgrade fan deploy/chart --set image={image}"));
+        assert_eq!(api_services(), before);
+    }
+    helm("uninstall fan");
+    assert_eq!(api_services(), "");
 }
 
 #[test]

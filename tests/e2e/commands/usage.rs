@@ -5,14 +5,15 @@ use xtask::{Client, Command, free_port, kubefan, scratch_file};
 #[test]
 fn a_wrong_argument_is_refused_with_its_cause() {
     for (words, cause) in [
-        ("install", "pass --image IMAGE"),
         ("install --external https://hub:1", "with no scheme"),
         ("install --external hub", "a host and a port"),
         ("install --external hub:0", "from 1 to 65535"),
         ("install --external hub:1 --image a", "cannot be used with"),
         ("install --image 'a b'", "an image is named as in"),
         ("install --image a --timeout soon", "as in 90s"),
-        ("install --image a --import argocd=kubefan-system", "own namespace"),
+        ("install -- --secure-port 9443", "give `install` the flag --port"),
+        ("install --remove-flag allow-writes -- --allow-writes", "both given and removed"),
+        ("install --remove-import rancher", "the sources are"),
         ("install --image a -- --alow-writes", "would not start"),
         ("join East --member-kubeconfig f", "lower-case letters"),
         ("join ../east --member-kubeconfig f", "lower-case letters"),

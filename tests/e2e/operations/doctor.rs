@@ -30,7 +30,9 @@ fn doctor_follows_the_chain_from_the_hub_to_the_server() {
     let hub = exclusive_hub();
     assert!(advice_for(&hub.with_token("unknown"), "credentials").contains("--kubeconfig"));
     assert!(advice_for(&hub, "not registered").contains("kubefan install"));
-    hub.install();
+    drop(hub.install_and_serve(""));
+    // A change makes the hub probe at once, and not in 30 s.
+    hub.kubectl("annotate apiservices -l app.kubernetes.io/name=kubefan probe=now").ok();
     assert!(advice_for(&hub, "cannot finish deleting namespaces").contains("kubefan uninstall"));
 
     let (certificate, key) = hub.authority().server(&["kubefan.kubefan-system.svc"]).files();

@@ -131,7 +131,7 @@ fn publish_pushes_the_image_and_the_chart_under_the_repository_that_it_is_given(
     let chart = format!("oci://{repository}/charts/kubefan --version {VERSION} --plain-http");
     let rendered =
         tool(Tool::Helm, &format!("template any {chart} --set image=kubefan,monitoring.enabled=true")).run().ok();
-    assert!(rendered.contains("kind: APIService") && rendered.contains("KubefanUnavailable"));
+    assert!(rendered.contains("kind: Deployment") && rendered.contains("KubefanUnavailable"));
     let uri = format!("https://files.example/v{VERSION}/kubectl-fan-{VERSION}-linux-{ARCH}.tar.gz");
     assert_eq!((krew_platform(&folder)["uri"].take(), checked_files(&folder)), (uri.into(), 5));
 }

@@ -1,15 +1,20 @@
 //! `install` and `uninstall`.
 
+mod orphans;
+mod upgrade;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 use xtask::{Answer, Client, Scripted, Signal, eventually, eventually_eq, free_port};
 
-use super::chart::{kustomized, templated};
+use super::chart::{LAST_RELEASE, kustomized, templated};
 use crate::exclusive::exclusive_hub;
 use crate::writable::{grant, rule};
 
-const API_SERVICE: &str = "/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.proxy.kubefan.io";
+const PROXY_API_SERVICE: &str = "/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.proxy.kubefan.io";
+const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/kubefan-system/deployments/kubefan";
+const SERVICE: &str = "/api/v1/namespaces/kubefan-system/services/kubefan";
 const KINDS: &str = "apiservices,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,secrets,services,\
                      deployments,poddisruptionbudgets";
 
@@ -43,22 +48,26 @@ fn assert_installed(hub: &Client, wanted: impl Iterator<Item = Value>) {
     assert!(stored.is_empty(), "the hub also has {stored:?}");
 }
 
+#[track_caller]
+fn assert_repeat_changes_nothing(hub: &Client, flags: &str) {
+    let before = installed(hub);
+    let said = hub.kubefan(&format!("install --timeout 0 {flags}")).lines();
+    assert!(said.iter().rev().skip(1).all(|line| line.ends_with(" unchanged")), "{said:?}");
+    assert_eq!(installed(hub), before);
+}
+
 #[test]
-fn install_applies_the_manifests_with_the_api_services_last_and_may_be_repeated() {
+fn install_applies_the_manifests_and_may_be_repeated() {
     let hub = exclusive_hub();
-    let first = hub.kubefan(&format!("install {}", external()));
-    assert!(first.stderr.contains("cannot finish deleting namespaces"), "{first:?}");
-    assert!(first.lines().iter().rev().take(2).all(|line| line.starts_with("APIService")), "{first:?}");
+    hub.kubefan(&format!("install {}", external())).ok();
     assert!(installed(&hub).iter().all(|object| object["kind"] != "Deployment"));
 
     hub.kubefan("install --image kubefan --timeout 0").ok();
     assert_installed(&hub, kustomized("deploy").into_values());
     let (secret, kept) = ("/api/v1/namespaces/kubefan-system/secrets/kubefan-tls", "a2VwdA==");
     hub.patch(secret, &json!({"data": {"ca.crt": kept}}));
-    hub.patch(API_SERVICE, &json!({"spec": {"caBundle": kept}}));
-    let again = hub.kubefan("install --image kubefan --timeout 0").lines();
-    assert!(again.iter().all(|line| line.ends_with(" unchanged")), "{again:?}");
-    assert_eq!([&hub.get(secret).ok()["data"]["ca.crt"], &hub.get(API_SERVICE).ok()["spec"]["caBundle"]], [kept; 2]);
+    assert_repeat_changes_nothing(&hub, "--image kubefan");
+    assert_eq!(hub.get(secret).ok()["data"]["ca.crt"], kept);
 
     assert!(hub.kubefan(&format!("install {}", external())).ok().contains("Deployment kubefan-system/kubefan deleted"));
     for command in [format!("install {}", external()), "uninstall".to_owned()] {
@@ -70,7 +79,7 @@ fn install_applies_the_manifests_with_the_api_services_last_and_may_be_repeated(
 fn the_api_is_not_registered_while_no_pod_is_ready() {
     let hub = exclusive_hub();
     assert!(hub.kubefan("install --image kubefan --timeout 1s").failed().contains("pods were not ready within 1 s"));
-    assert_eq!(hub.get(API_SERVICE).status, 404);
+    assert_eq!(hub.get(PROXY_API_SERVICE).status, 404);
     hub.kubefan("uninstall").ok();
     assert_installed(&hub, std::iter::empty());
 }
@@ -84,18 +93,19 @@ fn ctrl_c_during_a_rollout_registers_nothing_and_undoes_an_upgrade() {
         install.signal(Signal::INT);
         install.wait().failed()
     };
-    assert!(interrupt("").contains("the API was not registered"));
-    assert_eq!(hub.get(API_SERVICE).status, 404);
+    assert!(interrupt("").contains("interrupted"));
+    assert_eq!(hub.get(PROXY_API_SERVICE).status, 404);
 
     hub.kubefan("install --image kubefan --timeout 0").ok();
-    let spec = || hub.get("/apis/apps/v1/namespaces/kubefan-system/deployments/kubefan").ok()["spec"].take();
+    hub.kubectl(&format!("apply -k {}/apiservice", env!("CARGO_MANIFEST_DIR"))).ok();
+    let spec = || hub.get(DEPLOYMENT).ok()["spec"].take();
     let before = spec();
     assert!(interrupt("--port 10250").contains("its changes were undone"));
-    assert_eq!((spec(), hub.get(API_SERVICE).status), (before, 200));
+    assert_eq!((spec(), hub.get(PROXY_API_SERVICE).status), (before, 200));
 }
 
 #[test]
-fn imports_get_the_rights_that_the_chart_gives_and_lose_them_when_dropped() {
+fn imports_get_the_rights_that_the_chart_gives_and_lose_them_when_removed() {
     let hub = exclusive_hub();
     let absent = hub.kubefan("install --image kubefan --timeout 0 --import cluster-api=absent").failed();
     assert!(absent.contains("no namespace absent"), "{absent}");
@@ -105,6 +115,7 @@ fn imports_get_the_rights_that_the_chart_gives_and_lose_them_when_dropped() {
     // In the chart's order, so that the pods' arguments can be compared too.
     for imports in [&["argocd", "cluster-api=a,b", "clusterprofile=b"][..], &["karmada"], &["kubeadmiral"]] {
         let flags: String = imports.iter().map(|import| format!(" --import {import}")).collect();
+        hub.kubefan("uninstall").ok();
         hub.kubefan(&format!("install --image kubefan --timeout 0 {flags} -- --allow-writes")).ok();
         let values = format!("--set-json 'imports={}' --set serveFlags={{--allow-writes}}", json!(imports));
         assert_installed(&hub, templated(&values).into_values());
@@ -114,12 +125,12 @@ fn imports_get_the_rights_that_the_chart_gives_and_lose_them_when_dropped() {
     for beyond in ["/api/v1/secrets", "/api/v1/namespaces/argocd/secrets", "/api/v1/pods"] {
         server.get(beyond).refused(403);
     }
-    hub.kubefan("uninstall").ok();
-    assert_installed(&hub, std::iter::empty());
+    hub.kubefan("install --timeout 0 --remove-import kubeadmiral --remove-flag allow-writes").ok();
+    assert_installed(&hub, kustomized("deploy").into_values());
 }
 
 #[test]
-fn a_cache_sizes_the_pods_as_in_the_chart_and_is_gone_when_left_out() {
+fn a_cache_sizes_the_pods_as_in_the_chart_and_is_gone_when_removed() {
     let hub = exclusive_hub();
     let install = |flags: &str| hub.kubefan(&format!("install --image kubefan --timeout 0 {flags}"));
     for (flags, cause) in [
@@ -135,29 +146,28 @@ fn a_cache_sizes_the_pods_as_in_the_chart_and_is_gone_when_left_out() {
     assert_installed(&hub, std::iter::empty());
 
     let container = || {
-        let mut deployment = hub.get("/apis/apps/v1/namespaces/kubefan-system/deployments/kubefan").ok();
+        let mut deployment = hub.get(DEPLOYMENT).ok();
         deployment["spec"]["template"]["spec"]["containers"][0].take()
     };
     for (flags, values, limit) in [
         ("", "", "1Gi"),
         ("--cache-memory 512Mi", "--set cache.memory=512Mi", "1280Mi"),
         ("--cache-memory 2Gi", "--set cache.memory=2Gi", "3243Mi"),
-        ("-- --memory-budget=4Gi", "--set serveFlags={--memory-budget=4Gi}", "4608Mi"),
+        ("--remove-flag cache-memory -- --memory-budget=4Gi", "--set serveFlags={--memory-budget=4Gi}", "4608Mi"),
     ] {
         let flags = format!("--cache pods,deploy.apps {flags}");
         install(&flags).ok();
         assert_installed(&hub, templated(&format!("--set cache.types={{pods,deploy.apps}} {values}")).into_values());
         assert_eq!(container()["resources"]["limits"]["memory"], limit);
         assert!(container()["args"].as_array().unwrap().contains(&json!("--cache=pods,deploy.apps")));
-        let again = install(&flags).lines();
-        assert!(again.iter().all(|line| line.ends_with(" unchanged")), "{again:?}");
+        assert_repeat_changes_nothing(&hub, &flags);
     }
-    install("").ok();
+    install("--remove-flag cache,memory-budget").ok();
     assert_installed(&hub, kustomized("deploy").into_values());
 }
 
 #[test]
-fn a_port_and_the_hosts_network_are_as_in_the_chart_and_gone_when_left_out() {
+fn a_port_and_the_hosts_network_are_as_in_the_chart_and_can_be_taken_back() {
     let hub = exclusive_hub();
     let install = |flags: &str| hub.kubefan(&format!("install --image kubefan --timeout 0 {flags}"));
     for (flags, cause) in
@@ -169,14 +179,15 @@ fn a_port_and_the_hosts_network_are_as_in_the_chart_and_gone_when_left_out() {
     for (flags, values, level) in [
         ("--port 10250", "--set port=10250", "restricted"),
         ("--port 9443 --host-network", "--set port=9443,hostNetwork=true", "privileged"),
-        ("", "", "restricted"),
+        ("", "--set port=9443,hostNetwork=true", "privileged"),
+        ("--port 8443 --host-network=false", "", "restricted"),
     ] {
         install(flags).ok();
         assert_installed(&hub, templated(values).into_values());
         let namespace = hub.get("/api/v1/namespaces/kubefan-system").ok();
         assert_eq!(namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"], level);
     }
-    let deployment = hub.get("/apis/apps/v1/namespaces/kubefan-system/deployments/kubefan").ok();
+    let deployment = hub.get(DEPLOYMENT).ok();
     assert!(
         !deployment["spec"].to_string().contains("hostNetwork") && !deployment["spec"].to_string().contains("hostPort")
     );
@@ -212,7 +223,7 @@ fn undoing_a_change_outlasts_a_conflict_with_a_controller() {
             ("GET", "serviceaccounts") => at_version("1"),
             ("GET", _) if request.query.contains("labelSelector") => Answer::json(&json!({"items": []})),
             ("GET", _) => Answer::not_found(),
-            ("PATCH", "apiservices") if request.parameter("dryRun").is_empty() => Answer::failure(422, "Invalid", "no"),
+            ("PATCH", "services") if request.parameter("dryRun").is_empty() => Answer::failure(422, "Invalid", "no"),
             ("PUT", _) if !has_conflicted.swap(true, Ordering::Relaxed) => Answer::failure(409, "Conflict", "modified"),
             _ => at_version("2"),
         })
@@ -248,7 +259,6 @@ fn uninstall_keeps_the_members_unless_it_purges_and_never_takes_a_namespace_that
         hub.create(&secrets, &json!({"metadata": {"name": "unrelated"}}));
 
         let said = hub.kubefan(&format!("uninstall -n {namespace}")).lines();
-        assert!(said[..2].iter().all(|line| line.starts_with("APIService")), "{said:?}");
         assert!(said.last().unwrap().contains("member records (1)"), "{said:?}");
         assert_eq!(hub.get(&secrets).names(), ["east", "unrelated"]);
 

@@ -1,0 +1,119 @@
+//! The flags of `kubefan install`.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::builder::Resettable;
+
+use crate::cli::flags;
+use crate::cli::flags::cache::CacheFlags;
+use crate::cli::flags::hub::{HubFlags, dns_label};
+use crate::cli::flags::image::image_reference;
+use crate::cli::flags::import::ImportFlags;
+use crate::cli::installation::manifests::ExternalServer;
+use crate::members::sources::import::{Import, ImportSource};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Install kubefan on the hub, or upgrade it
+///
+/// A repeat keeps every setting that you do not name, and what you changed on the objects by hand. It prints what it
+/// changes. An upgrade whose pods do not serve in time is undone. With --cache, the pods' memory request and limit grow
+/// to fit --cache-memory, which is 256Mi unless you give it.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("cache_memory", |flag| flag.requires(Resettable::Reset)))]
+pub struct Args {
+    /// Run this image on the hub; none is published, so build one with `cargo xtask image`
+    #[arg(long, value_parser = image_reference)]
+    pub image: Option<String>,
+
+    /// Use a server that you run outside the hub, at an address that the hub's kube-apiserver can reach
+    #[arg(long, value_name = "HOST:PORT", conflicts_with_all = FOR_PODS)]
+    pub external: Option<ExternalServer>,
+
+    /// The port that the pods listen on; a private GKE hub reaches 10250 with no firewall rule [default: 8443]
+    #[arg(long, value_parser = unprivileged_port)]
+    pub port: Option<u16>,
+
+    /// Run the pods in their nodes' network, for a hub that cannot reach pods' addresses; =false takes that back
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub host_network: Option<bool>,
+
+    #[command(flatten)]
+    pub imports: ImportFlags,
+
+    /// Stop importing from this source, and take back the rights for it; may be repeated
+    #[arg(long, value_name = "SOURCE", value_delimiter = ',', value_parser = import_source)]
+    pub remove_import: Vec<ImportSource>,
+
+    #[command(flatten)]
+    pub cache: CacheFlags,
+
+    /// Take a flag of `kubefan serve` from the pods, as in allow-writes or cache; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = flag_name)]
+    pub remove_flag: Vec<String>,
+
+    /// Print what would change, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+
+    /// How long to wait for the pods, and then for the API; 0s does not wait, and undoes nothing [default: 2m]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    timeout: Option<Duration>,
+
+    /// kubefan's own namespace on the hub [default: the one that it is installed in, else kubefan-system]
+    #[arg(short, long, value_name = "NAME", value_parser = dns_label)]
+    pub namespace: Option<String>,
+
+    #[command(flatten)]
+    pub hub: HubFlags,
+
+    /// More flags for `kubefan serve` in the pods; each replaces the one of its name
+    #[arg(last = true)]
+    pub serve_flags: Vec<String>,
+}
+
+const FOR_PODS: [&str; 8] =
+    ["image", "port", "host_network", "timeout", "cache", "cache_memory", "remove_flag", "serve_flags"];
+
+const EXAMPLES: &str = "\
+Examples:
+  kubefan install --image registry.example/kubefan:0.1.0
+  kubefan install --image registry.example/kubefan:0.2.0 --dry-run
+  kubefan install --import argocd -- --allow-writes
+  kubefan install --cache pods,deployments.apps --cache-memory 1Gi
+  kubefan install --remove-import argocd --remove-flag allow-writes,cache
+  kubefan install --external kubefan.example:8443";
+
+impl Args {
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    pub fn names_a_setting_of_pods(&self) -> bool {
+        let of_network = self.port.is_some() || self.host_network.is_some();
+        let of_cache = !self.cache.cache.is_empty() || self.cache.cache_memory.is_some();
+        of_network || of_cache || !self.remove_flag.is_empty() || !self.serve_flags.is_empty()
+    }
+}
+
+fn duration(text: &str) -> anyhow::Result<Duration> {
+    flags::duration::parse(text).context("a duration is written as in 90s or 5m")
+}
+
+fn unprivileged_port(text: &str) -> anyhow::Result<u16> {
+    let port = text.parse().ok().filter(|port| *port >= 1024);
+    port.context("the pods do not run as root: give a port from 1024 to 65535")
+}
+
+fn import_source(text: &str) -> anyhow::Result<ImportSource> {
+    anyhow::ensure!(!text.contains('='), "name only the source; to keep some of its namespaces, give them to --import");
+    // Some sources have no default namespace.
+    Ok(format!("{text}=any").parse::<Import>()?.source)
+}
+
+fn flag_name(text: &str) -> anyhow::Result<String> {
+    let name = text.trim().trim_start_matches('-');
+    anyhow::ensure!(!name.is_empty() && !name.contains('='), "give a flag's name with no value, as in allow-writes");
+    Ok(name.to_owned())
+}
