@@ -60,7 +60,7 @@ enum Objects {
     /// No watch can go on from their version.
     Expired,
     /// A watch can go on from their version.
-    Resumable(Proof),
+    Resumable(Box<Proof>),
 }
 
 impl Reflector {
@@ -148,7 +148,7 @@ impl Reflector {
         }
         let CachedType { store, intervals, .. } = &self.cached;
         store.replace(loaded.snapshot, former_version.is_some() || self.expiry.is_some());
-        self.objects = Objects::Resumable(Proof::proven(*intervals));
+        self.objects = Objects::Resumable(Box::new(Proof::proven(*intervals)));
 
         // After a slow list the watch has much to catch up with, and only a check shows when it has.
         let is_recent = loaded.listed_at.elapsed() <= intervals.max_lag;
@@ -282,7 +282,7 @@ impl Reflector {
 
     fn require_proof(&mut self) {
         if let Objects::Resumable(proof) = &mut self.objects {
-            *proof = Proof::unproven(self.cached.intervals);
+            **proof = Proof::unproven(self.cached.intervals);
         }
     }
 
