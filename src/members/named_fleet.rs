@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::member::Member;
+use super::record::LABELS_UNKNOWN_LABEL;
 use crate::api::label_selector::LabelSelector;
 use crate::api::names::{CLUSTER_LABEL, FLEET_OF_ALL, MEMBER_LABEL_PREFIX};
 
@@ -31,6 +32,9 @@ impl NamedFleet {
     }
 
     pub fn includes(&self, member: &Member) -> bool {
+        if member.record.stands_for_unlisted() {
+            return self.definition.is_ok();
+        }
         self.selects(member.name(), &member.record.labels)
     }
 
@@ -39,8 +43,10 @@ impl NamedFleet {
         self.definition.as_ref().is_ok_and(|definition| {
             definition.selector.0.iter().all(|term| {
                 let key = term.key.strip_prefix(MEMBER_LABEL_PREFIX).unwrap_or(&term.key);
-                let label = labels.get(key).map(String::as_str);
-                term.operator.matches(if key == CLUSTER_LABEL { Some(name) } else { label })
+                if key == CLUSTER_LABEL {
+                    return term.operator.matches(Some(name));
+                }
+                !labels.contains_key(LABELS_UNKNOWN_LABEL) && term.operator.matches(labels.get(key).map(String::as_str))
             })
         })
     }

@@ -10,6 +10,10 @@ use crate::client::Endpoint;
 
 /// The source of the records that `kubefan join` writes.
 pub const JOINED_SOURCE: &str = "joined";
+/// The source of a member that stands for imported records that could never be listed.
+pub(super) const UNLISTED_SOURCE: &str = "unlisted";
+/// On a member whose labels could never be read. No fleet selects it by a label, or by the lack of one.
+pub(super) const LABELS_UNKNOWN_LABEL: &str = "kubefan.io/labels-unknown";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
@@ -52,6 +56,11 @@ impl From<Endpoint> for Connection {
 }
 
 impl Record {
+    /// Such a member passes every selector of labels, since those that it stands for might.
+    pub fn stands_for_unlisted(&self) -> bool {
+        self.source == UNLISTED_SOURCE
+    }
+
     /// `None` for an agent's member, and for a record that cannot be used.
     pub fn endpoint(&self) -> Option<&Endpoint> {
         match &self.connection {

@@ -39,7 +39,11 @@ impl<'a> MemberSelector<'a> {
         self.name.allowed.is_some()
     }
 
-    pub fn matches(&self, Record { name, labels, .. }: &Record) -> bool {
+    pub fn matches(&self, record: &Record) -> bool {
+        let Record { name, labels, .. } = record;
+        if record.stands_for_unlisted() {
+            return self.name.allows(name);
+        }
         self.name.allows(name)
             && self.required.iter().all(|label| labels.contains_key(*label))
             && labels.iter().all(|(label, value)| self.labels.get(label.as_str()).is_none_or(|it| it.allows(value)))

@@ -53,7 +53,9 @@ fn a_member_whose_cluster_api_cluster_is_deleted_is_not_ready_and_stays_in_its_f
         server.get(&format!("{FLEETS}/{fleet}")).json()["status"]["members"].to_string().contains("capi-orphan")
     };
     eventually_eq(|| ["prod", "other", "bare"].map(includes), [true, false, false]);
-    serves_nothing(&hub.replica(FLAGS), "capi-orphan", cause);
+    let replica = hub.replica(FLAGS);
+    serves_nothing(&replica, "capi-orphan", cause);
+    assert!(!replica.get(&format!("{FLEETS}/bare")).text().contains("capi-orphan"));
 
     put(&[cluster]);
     assert_eq!(server.wait_until_ready("capi-orphan")["spec"]["access"], "viewer");
@@ -168,4 +170,32 @@ fn members_and_fleets_are_not_ready_while_the_hub_refuses_to_list_their_settings
     serve_karmada(true);
     eventually_eq(|| prod().json()["items"].as_array().map(Vec::len), Some(causes.len()));
     assert_eq!(server.wait_until_ready("capi-shop")["spec"]["access"], "viewer");
+}
+
+#[test]
+fn a_replica_that_cannot_list_a_source_says_so_in_every_fleet_and_gives_its_names_to_no_other_record() {
+    let (server, hub) = import_hub::start();
+    put_on(&hub, &cluster_api_viewer("shop"));
+    put_on(&hub, &[fleets(json!({"prod": "{selector: env=prod, strict: true}"}))]);
+    let created = Timestamp::now().as_second();
+    eventually("a later creation time", || Timestamp::now().as_second() > created);
+    let argocd_viewer = |name| {
+        let mut secret = east(shapes::argocd, name).remove(0);
+        secret["metadata"]["annotations"] = json!({"kubefan.io/access": "viewer"});
+        secret
+    };
+    put_on(&hub, &[argocd_viewer("capi-shop"), argocd_viewer("unrelated")]);
+    server.wait_until_ready("unrelated");
+
+    hub.delete("/apis/rbac.authorization.k8s.io/v1/namespaces/capi/roles/kubefan-import-cluster-api");
+    let replica = hub.replica(FLAGS);
+    replica.wait_until_ready("unrelated");
+    serves_nothing(&replica, "capi-shop", "--import cluster-api=capi may have an older record of this name");
+    assert!(replica.named_fleet("prod").get(PODS).refused(503).contains("unlisted-cluster-api-capi"));
+    let by_label = replica.fleet().get(&format!("{PODS}?labelSelector=cluster.kubefan.io/env%3Dprod"));
+    assert!(by_label.header("kubefan-missing-clusters").contains("unlisted-cluster-api-capi"), "{by_label:?}");
+
+    import_hub::install(&hub);
+    eventually_eq(|| replica.get(CLUSTERS).names(), ["capi-shop", "unrelated"]);
+    assert_eq!(replica.wait_until_ready("capi-shop")["spec"]["source"], "cluster-api");
 }

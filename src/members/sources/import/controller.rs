@@ -1,6 +1,7 @@
 //! Watches each imported system's objects, and publishes its members to the registry.
 
 use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use futures::StreamExt;
 use futures::future::join_all;
 use kube::ResourceExt;
 use tokio::sync::oneshot;
+use tokio::time::sleep;
 
 use super::config::{Import, ImportSource};
 use super::decode::decoding_error;
@@ -15,8 +17,10 @@ use super::dynamic_informer::DynamicInformer;
 use super::importer::ImportedMember;
 use super::name::derive_name;
 use super::secrets::{self, Secrets};
+use super::unlisted::{Imported, Publisher, Unlisted};
 use super::{argocd, cluster_api, cluster_profile, karmada, kubeadmiral};
 use crate::client::kubeconfig::CredentialProviders;
+use crate::members::record::LABELS_UNKNOWN_LABEL;
 use crate::members::sources::access;
 use crate::members::sources::reflector::MAX_BATCH;
 use crate::members::{Record, Registry};
@@ -33,21 +37,22 @@ pub async fn start(
     providers: Arc<CredentialProviders>,
     registry: Arc<Registry>,
 ) {
+    let publisher = Arc::new(Publisher::new(registry));
     let initial_syncs = imports.iter().map(|import| {
         let (synced, initial_sync) = oneshot::channel();
         let mut import = import.clone();
         import.namespaces.remove(own_namespace);
-        tokio::spawn(run(hub.clone(), import, providers.clone(), registry.clone(), synced));
+        tokio::spawn(run(hub.clone(), import, providers.clone(), publisher.clone(), synced));
         initial_sync
     });
-    let _ = tokio::time::timeout(INITIAL_SYNC_TIMEOUT, join_all(initial_syncs)).await;
+    join_all(initial_syncs).await;
 }
 
 async fn run(
     hub: kube::Client,
     import: Import,
     providers: Arc<CredentialProviders>,
-    registry: Arc<Registry>,
+    publisher: Arc<Publisher>,
     synced: oneshot::Sender<()>,
 ) {
     let importer = match import.source {
@@ -71,10 +76,25 @@ async fn run(
         informers.push(informer);
         streams.push(results.map(move |result| (index, result)));
     }
+    // Where each Secret is a member, an unknown Secret is an unknown member.
+    let has_secrets_as_records = matches!(import.source, ImportSource::ArgoCd | ImportSource::ClusterApi);
+    let first_of_records = if has_secrets_as_records { 0 } else { secret_watches };
+
     let mut batches = futures::stream::select_all(streams).ready_chunks(MAX_BATCH);
     let mut synced = Some(synced);
     let mut previous: HashMap<String, Record> = HashMap::new();
-    while let Some(batch) = batches.next().await {
+    let mut initial_timeout = pin!(sleep(INITIAL_SYNC_TIMEOUT));
+    loop {
+        let batch = tokio::select! {
+            batch = batches.next() => batch,
+            () = &mut initial_timeout, if synced.is_some() => {
+                let unlisted = unlisted(import.source, &informers);
+                publisher.publish(import.source, Imported { records: Vec::new(), unlisted });
+                synced.take().map(|synced| synced.send(()));
+                continue;
+            }
+        };
+        let Some(batch) = batch else { return };
         for (index, result) in batch {
             informers[index].record(result);
         }
@@ -86,10 +106,18 @@ async fn run(
             let members = (importer.read)(objects, &Secrets::new(secrets), &providers);
             let records: Vec<_> = members.into_iter().map(|member| record(source, member, &previous)).collect();
             previous = records.iter().map(|record| (record.origin.clone(), record.clone())).collect();
-            registry.publish(source, records);
+            let unlisted = unlisted(import.source, &informers[first_of_records..]);
+            publisher.publish(import.source, Imported { records, unlisted });
             synced.take().map(|synced| synced.send(()));
         }
     }
+}
+
+fn unlisted(source: ImportSource, informers: &[DynamicInformer]) -> Vec<Unlisted> {
+    let describe = |informer: &DynamicInformer| {
+        Some(Unlisted { source, namespace: informer.namespace().map(str::to_owned), cause: informer.why_unknown()? })
+    };
+    informers.iter().filter_map(describe).collect()
 }
 
 /// `previous` holds the records that were last published, by origin.
@@ -98,7 +126,7 @@ fn record(source: &'static str, member: ImportedMember, previous: &HashMap<Strin
         (Some(object), _) => (object.labels().clone(), object.creation_timestamp().map(|time| time.0)),
         // Without these it would enter fleets that select by `!key`, and lose its name to a younger record.
         (None, Some(previous)) => (previous.labels.clone(), previous.created),
-        (None, None) => (Default::default(), member.origin_created),
+        (None, None) => ([(LABELS_UNKNOWN_LABEL.to_owned(), "true".to_owned())].into(), member.origin_created),
     };
     let access = match member.object.filter(|object| decoding_error(object).is_none()) {
         Some(object) => access::read(&object.metadata, "impersonate"),

@@ -40,6 +40,8 @@ pub(super) struct DynamicInformer {
     /// `None` until the first list has succeeded or failed.
     last_result: Option<Result<(), String>>,
     status: ListStatus,
+    /// Whether the hub has ever listed the objects, or said that it has no such kind.
+    is_known: bool,
 }
 
 /// The contents of an informer at one moment.
@@ -69,8 +71,14 @@ impl DynamicInformer {
             stream::repeat((apis, config)).then(move |(apis, config)| watch_first_served(kind, apis, config)).flatten();
         // The store uses its type only as part of each key, so it needs no version.
         let writer = Writer::new(kind.resource(""));
-        let informer =
-            Self { kind, namespace, store: writer.as_reader(), last_result: None, status: ListStatus::default() };
+        let informer = Self {
+            kind,
+            namespace,
+            store: writer.as_reader(),
+            last_result: None,
+            status: ListStatus::default(),
+            is_known: false,
+        };
         (informer, reflect(events, writer, CappedBackoff::new(RETRY_DELAY, RETRY_DELAY)).boxed())
     }
 
@@ -80,6 +88,7 @@ impl DynamicInformer {
         // The system may not be installed yet.
         let is_absent = self.store.is_empty()
             && matches!(&result, Err(watcher::Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404);
+        self.is_known |= result.is_ok() || is_absent;
         let result = result.map_err(|error| describe(&error));
         if let Err(error) = &result
             && !is_absent
@@ -93,6 +102,16 @@ impl DynamicInformer {
 
     pub fn has_synced_or_failed(&self) -> bool {
         self.last_result.is_some()
+    }
+
+    /// Why nothing is known of the objects, if that is so.
+    pub fn why_unknown(&self) -> Option<String> {
+        let error = self.status.error().unwrap_or("the hub has not answered yet");
+        (!self.is_known).then(|| format!("cannot list {}s: {error}", self.kind.name))
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
     }
 
     pub fn snapshot(&self) -> Snapshot {

@@ -13,6 +13,7 @@ mod karmada;
 mod kubeadmiral;
 mod name;
 mod secrets;
+mod unlisted;
 
 pub use self::config::{Import, ImportSource};
 pub use self::controller::start;
