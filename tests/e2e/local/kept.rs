@@ -38,6 +38,11 @@ fn runtime_folder(user: &User) -> PathBuf {
     user.home.join(format!("kubefan-{}", user.shell("id -u").run().ok().trim()))
 }
 
+fn kept_files(user: &User) -> Vec<String> {
+    let files = fs::read_dir(runtime_folder(user)).unwrap();
+    files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect()
+}
+
 #[test]
 fn later_commands_share_one_server_run_no_plugin_and_leave_one_discovery_cache() {
     let user = user();
@@ -138,11 +143,46 @@ fn a_server_ends_when_it_has_been_unused_for_its_time_and_not_under_a_command() 
     let line = format!("kubefan local --keep 1ms -- sh -c 'sleep 2; kubectl {LIST} >&2; {SERVER}'");
     let at = user.shell(&line).run().ok().split('/').nth(2).unwrap().to_owned();
     eventually("the server to end", || TcpStream::connect(&at).is_err());
-    let kept_files = || {
-        let files = fs::read_dir(runtime_folder(&user)).unwrap().map(|file| file.unwrap().path());
-        files.filter(|file| file.extension().unwrap() != "lock").count()
-    };
-    eventually_eq(kept_files, 0);
+    eventually_eq(|| kept_files(&user), [""; 0]);
+}
+
+#[test]
+fn a_shorter_time_does_not_cut_a_longer_one_short() {
+    let user = user();
+    let at = address(&user, KEEP);
+    assert_eq!(address(&user, "--keep 1ms"), at);
+    // This one starts later, so when it has ended the first would have too.
+    let other = address(&user, "--keep 1s --contexts east");
+    eventually("the other server to end", || TcpStream::connect(&other).is_err());
+    assert!(TcpStream::connect(&at).is_ok());
+    user.shell("kubefan local --stop").run().clean();
+}
+
+#[test]
+fn eight_servers_are_kept_at_most_those_with_the_most_time_left_and_stop_leaves_no_file() {
+    let user = user();
+    let lasting = address(&user, "--keep 1h");
+    user.shell(&format!("LANG=de_DE.UTF-8 kubefan local {KEEP} -- true")).run().clean();
+    assert_eq!(servers(&user).len(), 1);
+
+    let mut addresses = vec![lasting.clone()];
+    for build in 1..=10 {
+        let said = user.shell(&format!("BUILD_ID={build} kubefan local {KEEP} -- {SERVER}")).run();
+        assert_eq!(said.stderr.contains("8 servers are kept already"), build >= 8, "{said:?}");
+        addresses.push(said.ok().split('/').nth(2).unwrap().to_owned());
+    }
+    assert_eq!(servers(&user).len(), 11);
+    addresses.sort();
+    addresses.dedup();
+    eventually_eq(|| addresses.iter().filter(|address| TcpStream::connect(address).is_ok()).count(), 8);
+    assert_eq!((address(&user, KEEP), servers(&user).len()), (lasting, 11));
+
+    let killed = user.shell(&format!("BUILD_ID=10 kubefan local {KEEP} -- {SERVER}")).run().ok();
+    signal_newest(&user, "KILL");
+    eventually("its port to close", || TcpStream::connect(killed.split('/').nth(2).unwrap()).is_err());
+    fs::write(runtime_folder(&user).join("of-a-killed-command.lock"), "").unwrap();
+    assert_eq!(user.shell("kubefan local --stop").run().clean(), "Stopped 7 kept servers\n");
+    assert_eq!(kept_files(&user), [""; 0]);
 }
 
 #[test]

@@ -1,6 +1,5 @@
-//! Finds, starts and stops kept servers.
+//! Finds or starts a kept server.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -13,13 +12,12 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::PROGRAM;
-use super::paths::{SOCKET, ServerPaths, folder, kubeconfig_files, settings_id};
-use super::protocol::{Connection, Request, Start, build};
+use super::cleanup::enforce_limit;
+use super::lock::Lock;
+use super::paths::{ServerPaths, kubeconfig_files};
+use super::protocol::{ANSWER_TIMEOUT, Connection, Request, Start, build};
 use crate::cli::local_fleet::settings::Settings;
 use crate::cli::local_fleet::status::{Status, Update};
-
-/// A server that takes longer to answer is taken to be frozen.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Attached {
     pub status: Status,
@@ -31,16 +29,23 @@ pub async fn attach(settings: Settings, keep: Duration, kubectl: String) -> anyh
     let start = Start { paths: ServerPaths::of(&settings)?, settings, kubectl, build: build()? };
     let (socket, request) = (start.paths.socket(), Request::Attach { build: start.build.clone(), keep });
     // Commands that start at the same time wait for one server.
-    let lock = File::create(start.paths.lock()).context("cannot make a kept server's lock file")?;
-    let lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
-    let mut connection = match timeout(ANSWER_TIMEOUT, greet(&socket, &request)).await {
-        Ok(Ok(connection)) => connection,
-        _ => {
+    let lock_path = start.paths.lock();
+    let lock = tokio::task::spawn_blocking(|| Lock::acquire(lock_path)).await?;
+    let lock = lock.context("cannot make a kept server's lock file")?;
+    let existing = timeout(ANSWER_TIMEOUT, greet(&socket, &request)).await.ok().and_then(Result::ok);
+    let is_new = existing.is_none();
+    let mut connection = match existing {
+        Some(connection) => connection,
+        None => {
             spawn(&start).await?;
             greet(&socket, &request).await.context("the kept server does not answer")?
         }
     };
     drop(lock);
+    if is_new {
+        enforce_limit(&start.paths).await?;
+    }
+
     let status: Result<Status, String> = connection.receive().await.context("the kept server has ended")?;
     let updates = stream::unfold(connection, async |mut it| Some((it.receive().await.ok()?, it))).boxed();
     Ok(Attached { status: status.map_err(anyhow::Error::msg)?, kubeconfig: start.paths.kubeconfig(), updates })
@@ -65,25 +70,4 @@ async fn spawn(start: &Start) -> anyhow::Result<()> {
     }
     ensure!(error.is_empty(), error);
     Ok(())
-}
-
-/// Ends the user's kept servers, or only those with these settings. Returns how many it ended, and how many are left.
-pub async fn stop(only: Option<&Settings>) -> anyhow::Result<(usize, usize)> {
-    let (prefix, mut ended, mut left) = (only.map(settings_id).transpose()?.unwrap_or_default(), 0, 0);
-    let files = fs::read_dir(folder()?)?.collect::<Result<Vec<_>, _>>()?;
-    for file in files.iter().filter(|file| file.path().extension().is_some_and(|it| it == SOCKET)) {
-        let (socket, is_meant) = (file.path(), file.file_name().to_string_lossy().starts_with(&prefix));
-        match UnixStream::connect(&socket).await.map(Connection::new) {
-            // A server that was killed left these.
-            Err(_) => [SOCKET, "kubeconfig"].iter().for_each(|it| drop(fs::remove_file(socket.with_extension(it)))),
-            Ok(_) if !is_meant => left += 1,
-            Ok(mut connection) => {
-                let closed = async { (connection.send(&Request::Stop).await, connection.receive::<bool>().await) };
-                let outcome = timeout(ANSWER_TIMEOUT, closed).await.map(drop);
-                outcome.with_context(|| format!("the kept server at {} does not answer", socket.display()))?;
-                ended += 1;
-            }
-        }
-    }
-    Ok((ended, left))
 }

@@ -15,6 +15,9 @@ use tokio::net::UnixStream;
 use super::paths::ServerPaths;
 use crate::cli::local_fleet::settings::Settings;
 
+/// A server that takes longer to answer is taken to be frozen.
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
+
 /// The server's one argument.
 #[derive(Serialize, Deserialize)]
 pub struct Start {

@@ -22,6 +22,7 @@ use crate::client::kubeconfig::replace_file;
 use crate::client::{allow_plugin_retries, release_terminal};
 
 const TICK: Duration = Duration::from_millis(500);
+const FIRST_COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(1);
 
 struct KeptServer {
@@ -68,8 +69,9 @@ impl KeptServer {
     async fn run(self) -> anyhow::Result<()> {
         let (mut signals, mut updates, mut commands) =
             (Signals::catch()?, self.server.updates.subscribe(), JoinSet::new());
-        // The wall clock goes on while the machine is suspended. The first command sets the real time to keep.
-        let (mut last_use, mut keep) = (SystemTime::now(), Duration::from_secs(10));
+        // The wall clock goes on while the machine is suspended.
+        let mut last_use = SystemTime::now();
+        let mut keep = None;
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -77,7 +79,9 @@ impl KeptServer {
                 Some(_) = commands.join_next() => last_use = SystemTime::now(),
                 Ok((stream, _)) = self.listener.accept() => match read_request(stream).await {
                     Some((connection, Some(Request::Attach { build, keep: asked }))) if build == self.build => {
-                        keep = asked;
+                        keep = keep.max(Some(asked));
+                        last_use = SystemTime::now();
+                        self.files.set_expiry(last_use + keep.unwrap_or(asked));
                         allow_plugin_retries();
                         commands.spawn(serve_command(self.server.clone(), connection));
                     }
@@ -102,8 +106,10 @@ impl KeptServer {
                         last_use = SystemTime::now();
                         allow_plugin_retries();
                     }
-                    let is_expired = last_use.elapsed().is_ok_and(|unused| unused >= keep);
-                    if commands.is_empty() && (is_expired || !self.files.are_ours()) {
+                    let idle_since = if commands.is_empty() { last_use } else { SystemTime::now() };
+                    let expiry = idle_since + keep.unwrap_or(FIRST_COMMAND_TIMEOUT);
+                    self.files.set_expiry(expiry);
+                    if commands.is_empty() && (expiry <= SystemTime::now() || !self.files.are_ours()) {
                         return Ok(());
                     }
                 }
@@ -153,7 +159,14 @@ impl Files {
 
     fn remove(&self) {
         if self.are_ours() {
-            [self.paths.kubeconfig(), self.paths.socket()].iter().for_each(|file| drop(fs::remove_file(file)));
+            self.paths.remove();
+        }
+    }
+
+    /// It only decides which server makes room for a new one, so a failure is ignored.
+    fn set_expiry(&self, expiry: SystemTime) {
+        if self.are_ours() && self.paths.expiry().is_ok_and(|stored| stored != expiry) {
+            let _ = self.paths.set_expiry(expiry);
         }
     }
 }
