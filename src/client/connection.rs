@@ -12,6 +12,7 @@ use hyper::body::{Frame, Incoming, SizeHint};
 use hyper::client::conn::{http1, http2};
 use tokio::time::Instant;
 
+use super::connector::RouteId;
 use super::error::causes;
 
 pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -50,6 +51,7 @@ impl IdleConnections {
 
 pub(super) struct Http2Connection {
     sender: http2::SendRequest<Body>,
+    pub route: Option<RouteId>,
     max_streams: Arc<AtomicUsize>,
     open_streams: AtomicUsize,
     /// Set when a request is refused. Open streams continue, but no new one is started.
@@ -58,9 +60,9 @@ pub(super) struct Http2Connection {
 }
 
 impl Http2Connection {
-    pub fn new(sender: http2::SendRequest<Body>, max_streams: Arc<AtomicUsize>) -> Arc<Self> {
+    pub fn new(sender: http2::SendRequest<Body>, route: Option<RouteId>, max_streams: Arc<AtomicUsize>) -> Arc<Self> {
         let (open_streams, retired) = (AtomicUsize::new(0), AtomicBool::new(false));
-        Arc::new(Self { sender, max_streams, open_streams, retired, last_large_response: Mutex::default() })
+        Arc::new(Self { sender, route, max_streams, open_streams, retired, last_large_response: Mutex::default() })
     }
 
     pub fn is_usable(&self) -> bool {
@@ -111,6 +113,13 @@ pub(super) struct SendError {
 impl PooledConnection {
     pub fn http1(sender: http1::SendRequest<Body>, idle: &Arc<IdleConnections>) -> Self {
         Self::Http1 { sender, idle: Arc::downgrade(idle) }
+    }
+
+    pub fn route(&self) -> Option<RouteId> {
+        match self {
+            Self::Http2(StreamPermit(connection)) => connection.route,
+            Self::Http1 { .. } => None,
+        }
     }
 
     /// Sends a request whose URI is absolute.
@@ -170,7 +179,7 @@ pub(super) fn to_origin_form(request: &mut Request<Body>) -> Uri {
     absolute
 }
 
-fn copy_if_bodiless(request: &Request<Body>) -> Option<Request<Body>> {
+pub(super) fn copy_if_bodiless(request: &Request<Body>) -> Option<Request<Body>> {
     hyper::body::Body::is_end_stream(request.body()).then(|| {
         let mut copy = Request::new(Body::empty());
         *copy.method_mut() = request.method().clone();

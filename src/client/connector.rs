@@ -11,9 +11,24 @@ use super::error::TransportError;
 /// Opens byte streams to one API server.
 #[async_trait]
 pub trait Connector: Send + Sync {
-    /// Returns a stream that is ready for HTTP, and the protocol to speak on it. The transport sets no timeout on
-    /// this call, so an implementation needs its own.
-    async fn connect(&self, options: ConnectOptions) -> Result<(Stream, Protocol), TransportError>;
+    /// The transport sets no timeout on this call, so an implementation needs its own.
+    async fn connect(&self, options: ConnectOptions) -> Result<Connected, TransportError>;
+
+    /// Whether this route does not answer while another does.
+    async fn is_stalled(&self, _route: RouteId) -> bool {
+        false
+    }
+}
+
+/// One of several ways to the same server, such as one agent's tunnel.
+pub type RouteId = u64;
+
+pub struct Connected {
+    /// Ready for HTTP.
+    pub stream: Stream,
+    pub protocol: Protocol,
+    /// `None` if the connector has only one.
+    pub route: Option<RouteId>,
 }
 
 pub struct ConnectOptions {

@@ -10,7 +10,7 @@ use rustls::pki_types::ServerName;
 use tokio_rustls::TlsConnector;
 use tower::ServiceExt;
 
-use super::connector::{ConnectOptions, Connector, Protocol, Stream};
+use super::connector::{ConnectOptions, Connected, Connector, Protocol, Stream};
 use super::endpoint::{Endpoint, bare_host, host_port};
 use super::error::{Reason, TransportError};
 use super::proxy::Proxy;
@@ -68,7 +68,7 @@ impl Dialer {
 
 #[async_trait]
 impl Connector for Dialer {
-    async fn connect(&self, options: ConnectOptions) -> Result<(Stream, Protocol), TransportError> {
+    async fn connect(&self, options: ConnectOptions) -> Result<Connected, TransportError> {
         let proxy_address = self.proxy.as_ref().map(|proxy| host_port(&proxy.url));
         tracing::debug!(server = self.address, proxy = proxy_address, "dialing");
         let connecting = async {
@@ -87,7 +87,9 @@ impl Connector for Dialer {
                 format!("connecting to {}{route} timed out after {}s", self.address, CONNECT_TIMEOUT.as_secs());
             Err(TransportError::new(Reason::TimedOut, message))
         });
-        result.inspect_err(|error| tracing::debug!(server = self.address, %error, "dialing failed"))
+        let (stream, protocol) =
+            result.inspect_err(|error| tracing::debug!(server = self.address, %error, "dialing failed"))?;
+        Ok(Connected { stream, protocol, route: None })
     }
 }
 

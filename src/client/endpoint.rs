@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::anyhow;
 use base64::Engine;
@@ -13,8 +12,8 @@ use jiff::Timestamp;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use secrecy::{ExposeSecret, SecretString};
-use tokio::sync::Semaphore;
 
+use super::run_limit::RunLimit;
 use super::token_claims::TokenClaims;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,16 +65,6 @@ pub struct ExecPlugin {
     /// The `spec.cluster` of the plugin's input as JSON, if it asked for one.
     pub cluster_info: Option<Sensitive>,
     pub run_limit: Option<RunLimit>,
-}
-
-/// Bounds how many of the plugins that share it run at once.
-#[derive(Clone, Debug)]
-pub struct RunLimit(pub Arc<Semaphore>);
-
-impl PartialEq for RunLimit {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,6 +10,8 @@ mod headers;
 pub mod kubeconfig;
 mod pool;
 mod proxy;
+mod run_limit;
+mod standby;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -17,7 +19,7 @@ mod token_claims;
 mod transport;
 pub mod tunnel;
 
-pub use self::connector::{ConnectOptions, Connector, Protocol, Stream};
+pub use self::connector::{ConnectOptions, Connected, Connector, RouteId, Stream};
 pub use self::credentials::{allow_plugin_retries, await_prompts, release_terminal};
 pub use self::endpoint::{ClientCertificate, Credential, Endpoint, Impersonation, Sensitive, split_url};
 pub use self::error::{Reason, TransportError};

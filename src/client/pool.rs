@@ -19,7 +19,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use rustls::sign::CertifiedKey;
 
 use super::connection::{Http2Connection, IDLE_TIMEOUT, IdleConnections, PooledConnection};
-use super::connector::{ConnectOptions, Connector, Protocol, Stream};
+use super::connector::{ConnectOptions, Connected, Connector, Protocol, RouteId, Stream};
 use super::error::TransportError;
 
 /// kube-apiserver's limit. A server that announces a lower one gets that.
@@ -108,6 +108,11 @@ impl Pool {
         }
     }
 
+    /// The open streams on that route continue, but no new one is started.
+    pub fn avoid(&self, route: RouteId) {
+        self.state().http2.retain(|connection| connection.route != Some(route));
+    }
+
     /// Runs in its own task, so that cancelling the request that started it does not affect the others.
     fn spawn_shared_dial(self: &Arc<Self>) -> SharedDial {
         let pool = self.clone();
@@ -130,10 +135,10 @@ impl Pool {
     async fn dial(self: &Arc<Self>) -> Result<NewConnection, TransportError> {
         let client_certificate = self.client_certificate.clone();
         let options = ConnectOptions { client_certificate, max_protocol: Protocol::Http2 };
-        let (stream, protocol) = self.connector.connect(options).await?;
+        let Connected { stream, protocol, route } = self.connector.connect(options).await?;
         let dialed = match protocol {
             Protocol::Http1 => self.start_http1(stream).await.map(NewConnection::Http1),
-            Protocol::Http2 => self.start_http2(stream).await.map(NewConnection::Http2),
+            Protocol::Http2 => self.start_http2(stream, route).await.map(NewConnection::Http2),
         };
         let dialed = dialed.map_err(|error| TransportError::after_connect(&self.address, &error))?;
         tracing::debug!(server = &*self.address, ?protocol, class = ?self.class, "opened a connection");
@@ -151,7 +156,11 @@ impl Pool {
         Ok(sender)
     }
 
-    async fn start_http2(self: &Arc<Self>, stream: Stream) -> hyper::Result<Arc<Http2Connection>> {
+    async fn start_http2(
+        self: &Arc<Self>,
+        stream: Stream,
+        route: Option<RouteId>,
+    ) -> hyper::Result<Arc<Http2Connection>> {
         let (sender, mut connection) = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .initial_connection_window_size(CONNECTION_WINDOW)
@@ -170,7 +179,7 @@ impl Pool {
             .handshake(TokioIo::new(stream))
             .await?;
         let max_streams = Arc::new(AtomicUsize::new(MAX_STREAMS));
-        let handle = Http2Connection::new(sender, max_streams.clone());
+        let handle = Http2Connection::new(sender, route, max_streams.clone());
         let connection = std::future::poll_fn(move |context| {
             let poll = Pin::new(&mut connection).poll(context);
             max_streams.store(connection.current_max_send_streams().clamp(1, MAX_STREAMS), Ordering::Relaxed);

@@ -19,9 +19,11 @@ use super::endpoint::{Endpoint, Impersonation, host_port};
 use super::error::{Reason, TransportError};
 use super::headers::impersonation_headers;
 use super::pool::{Pool, RequestClass};
+use super::standby::{self, Outcome};
 
 /// Replaces the caller's, because kube-apiserver pretty-prints its responses for curl and browsers.
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("kubefan/", env!("CARGO_PKG_VERSION")));
+const MAX_REROUTES: u8 = 3;
 
 #[derive(Clone)]
 pub struct Transport(Arc<Inner>);
@@ -89,7 +91,8 @@ impl Transport {
     }
 
     /// Sends a request whose URI is a path and query. Only connecting has a timeout, redirects are not followed, and
-    /// a request is retried, once, only if the server is known not to have processed it.
+    /// a request is retried, once, only if the server is known not to have processed it. A read is also sent again
+    /// if its route stalls while another answers.
     pub async fn send(
         &self,
         mut request: Request<Body>,
@@ -98,8 +101,24 @@ impl Transport {
         let credential = self.prepare(&mut request).await?;
         let pool = self.pool(class, credential.client_certificate.as_ref());
         let mut may_retry = true;
+        let mut reroutes_left = MAX_REROUTES;
         loop {
-            let failure = match pool.checkout().await?.send(request).await {
+            let connection = pool.checkout().await?;
+            let sent = match connection.route().filter(|_| reroutes_left > 0) {
+                None => connection.send(request).await,
+                Some(route) => match Box::pin(standby::send(&*self.0.connector, route, connection, request)).await {
+                    Outcome::Sent(sent) => sent,
+                    Outcome::Stalled(unanswered) => {
+                        tracing::debug!(server = &*self.0.address, route, "leaving a route that has stalled");
+                        self.0.regular.load().avoid(route);
+                        self.0.long_running.load().avoid(route);
+                        reroutes_left -= 1;
+                        request = *unanswered;
+                        continue;
+                    }
+                },
+            };
+            let failure = match sent {
                 Ok(response) => return Ok(self.invalidate_if_unauthorized(response, &credential)),
                 Err(failure) => failure,
             };
@@ -117,7 +136,7 @@ impl Transport {
         to_origin_form(&mut request);
         let client_certificate = credential.client_certificate.clone();
         let options = ConnectOptions { client_certificate, max_protocol: Protocol::Http1 };
-        let (stream, _) = self.0.connector.connect(options).await?;
+        let stream = self.0.connector.connect(options).await?.stream;
         let handshake = hyper::client::conn::http1::handshake(TokioIo::new(stream));
         let (mut sender, connection) = handshake.await.map_err(|error| self.connection_error(&error))?;
         tokio::spawn(connection.with_upgrades());

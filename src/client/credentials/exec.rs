@@ -17,6 +17,7 @@ use super::exec_process::{self, Refresh};
 use super::source::{CredentialSource, ResolvedCredential};
 use crate::client::endpoint::ExecPlugin;
 use crate::client::error::{Reason, TransportError};
+use crate::client::run_limit::LastRun;
 
 /// For this long after a failure, requests get the same error and the plugin is not run.
 const FAILURE_TTL: Duration = Duration::from_secs(10);
@@ -52,6 +53,7 @@ struct State {
     cached: Option<CachedCredential>,
     failure: Option<(TransportError, Instant)>,
     running: Option<SharedRun>,
+    last_run: LastRun,
 }
 
 /// Uses the wall clock, because `Instant` does not advance while the machine is suspended.
@@ -90,8 +92,15 @@ impl ExecAuthenticator {
     fn spawn_run(self: &Arc<Self>, refresh: Refresh) -> SharedRun {
         let authenticator = self.clone();
         let task = tokio::spawn(async move {
-            let result = exec_process::run(&authenticator.config, refresh).await;
+            let mut last_run = authenticator.state().last_run;
+            let start = || exec_process::run(&authenticator.config, refresh);
+            let result = match &authenticator.config.run_limit {
+                Some(limit) => limit.run(&mut last_run, start).await,
+                None => start().await,
+            };
+
             let mut state = authenticator.state();
+            state.last_run = last_run;
             state.running = None;
             match result {
                 Ok(issued) => {

@@ -4,7 +4,6 @@ use std::io::{ErrorKind, Write};
 use std::process::Stdio;
 use std::time::Duration;
 
-use futures::future::OptionFuture;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, Command};
 
@@ -12,7 +11,8 @@ use super::exec_credential::{Issued, exec_info, parse};
 use super::terminal::{has_terminal, lock_terminal};
 use crate::client::endpoint::{ExecPlugin, InteractiveMode};
 
-const NO_TERMINAL_TIMEOUT: Duration = Duration::from_secs(30);
+/// `argocd-k8s-auth` retries for a minute, and only then says what is wrong.
+const NO_TERMINAL_TIMEOUT: Duration = Duration::from_secs(90);
 /// Long enough for a person to log in.
 const TERMINAL_TIMEOUT: Duration = Duration::from_secs(180);
 /// A plugin that is still running after this may be waiting for the user to act on its output, such as a device code.
@@ -39,7 +39,6 @@ enum TerminalAccess {
 
 /// The error is a phrase to follow "the credential plugin NAME".
 pub(super) async fn run(plugin: &ExecPlugin, refresh: Refresh) -> Result<Issued, String> {
-    let _permit = OptionFuture::from(plugin.run_limit.as_ref().map(|limit| limit.0.acquire())).await;
     let may_use_terminal = refresh == Refresh::Blocking && has_terminal();
     let mut problem = "needs a terminal, as its interactiveMode is Always".to_owned();
     // Most plugins that may prompt never do. A first attempt without the terminal's lock lets many contexts log in
@@ -93,17 +92,21 @@ async fn attempt(plugin: &ExecPlugin, access: TerminalAccess) -> Result<Result<V
         never = read_stderr(stderr, &mut messages, access == TerminalAccess::Stderr) => match never {},
         status = tokio::time::timeout(timeout, finished) => status,
     };
-    let status = status.map_err(|_| format!("did not finish within {}s", timeout.as_secs()))?;
+    let status =
+        status.map_err(|_| with_last_line(format!("did not finish within {}s", timeout.as_secs()), &messages))?;
     let status = status.map_err(|error| format!("could not be read: {error}"))?;
     tracing::debug!(command = ?plugin.command, %status, "the credential plugin exited");
     if status.success() {
         return Ok(Ok(output));
     }
-    let messages = String::from_utf8_lossy(&messages);
-    Ok(Err(match messages.lines().map(str::trim).rfind(|line| !line.is_empty()) {
-        Some(line) => format!("failed ({status}): {}", line.chars().take(MAX_QUOTED_CHARS).collect::<String>()),
-        None => format!("failed ({status})"),
-    }))
+    Ok(Err(with_last_line(format!("failed ({status})"), &messages)))
+}
+
+fn with_last_line(problem: String, stderr: &[u8]) -> String {
+    match String::from_utf8_lossy(stderr).lines().map(str::trim).rfind(|line| !line.is_empty()) {
+        Some(line) => format!("{problem}: {}", line.chars().take(MAX_QUOTED_CHARS).collect::<String>()),
+        None => problem,
+    }
 }
 
 /// Never returns. The caller must not wait for the pipe to close: a browser that the plugin opened may keep it open.

@@ -1,4 +1,5 @@
 use std::fs;
+use std::time::Duration;
 
 use xtask::{eventually, scratch_file};
 
@@ -96,4 +97,42 @@ fn a_plugin_may_print_json_in_any_layout_or_yaml() {
         let transport = with_script(&endpoint, &format!("cat '{}'", scratch_file("output", output).display()));
         assert_eq!(get(&transport, "/").map_err(|error| error.to_string()), Ok("Bearer a/b".into()), "{output}");
     }
+}
+
+/// Starts a plugin that writes a line and then waits. Returns the path whose removal makes it fail, and the login.
+async fn waiting_plugin() -> (std::path::PathBuf, tokio::task::JoinHandle<Result<(), TransportError>>) {
+    let flag = scratch_file("flag", "");
+    let script = format!(
+        "echo retrying >&2; echo started > '{0}'; while test -e '{0}'; do sleep 0.05; done; echo AccessDenied >&2; exit 1",
+        flag.display()
+    );
+    let transport = with_script(&endpoint(1, &Authority::new("ca")), &script);
+    let login = tokio::spawn(async move { transport.log_in().await });
+    while fs::read(&flag).unwrap().is_empty() {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    (flag, login)
+}
+
+async fn skip(seconds: u64) {
+    tokio::time::pause();
+    tokio::time::sleep(Duration::from_secs(seconds)).await;
+    tokio::time::resume();
+}
+
+#[tokio::test]
+async fn a_plugin_that_retries_for_over_a_minute_gets_to_say_why_it_failed() {
+    let (flag, login) = waiting_plugin().await;
+    skip(65).await;
+    fs::remove_file(flag).unwrap();
+    let error = login.await.unwrap().unwrap_err().to_string();
+    assert!(error.ends_with("failed (exit status: 1): AccessDenied"), "{error}");
+}
+
+#[tokio::test]
+async fn a_plugin_that_is_stopped_is_quoted_with_its_last_message() {
+    let (_, login) = waiting_plugin().await;
+    skip(200).await;
+    let error = login.await.unwrap().unwrap_err().to_string();
+    assert!(error.contains("did not finish within") && error.ends_with(": retrying"), "{error}");
 }

@@ -10,7 +10,7 @@ use hyper::server::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 
 use super::*;
-use crate::client::connector::{ConnectOptions, Connector, Protocol, Stream};
+use crate::client::connector::{ConnectOptions, Connected, Connector, Protocol};
 use crate::client::credentials::{CredentialSource, ResolvedCredential};
 
 /// Serves HTTP/2 in memory. Echoes the URL and the Authorization header, with 401 under `/expired`.
@@ -21,7 +21,7 @@ struct InMemory {
 
 #[async_trait]
 impl Connector for InMemory {
-    async fn connect(&self, _: ConnectOptions) -> Result<(Stream, Protocol), TransportError> {
+    async fn connect(&self, _: ConnectOptions) -> Result<Connected, TransportError> {
         self.connections.fetch_add(1, Ordering::SeqCst);
         let (client, server) = tokio::io::duplex(4096);
         let echo = hyper::service::service_fn(|request: Request<Incoming>| async move {
@@ -30,7 +30,7 @@ impl Connector for InMemory {
             Ok::<_, Infallible>(Response::builder().status(code).body(Body::from(text)).unwrap())
         });
         tokio::spawn(http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(server), echo));
-        Ok((Box::new(client), Protocol::Http2))
+        Ok(Connected { stream: Box::new(client), protocol: Protocol::Http2, route: None })
     }
 }
 

@@ -11,7 +11,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio_util::sync::CancellationToken;
 
 use super::protocol::{
-    API_SERVER, CONNECTION_WINDOW, PING_INTERVAL, PING_TIMEOUT, REPLICAS_URL, Replicas, STREAM_WINDOW,
+    API_SERVER, CONNECTION_WINDOW, LIVENESS_URL, PING_INTERVAL, PING_TIMEOUT, REPLICAS_URL, Replicas, STREAM_WINDOW,
 };
 use crate::client::connector::Stream;
 use crate::client::error::{Reason, TransportError};
@@ -54,6 +54,12 @@ impl TunnelConnection {
     pub async fn announce(&self, replicas: &Replicas) -> Result<(), TransportError> {
         let body = serde_json::to_vec(replicas).map_err(broken)?;
         self.send(Request::put(REPLICAS_URL).body(body.into())).await.map(drop)
+    }
+
+    /// Succeeds when the agent has answered, and fails if the tunnel breaks first.
+    pub async fn check_liveness(&self) -> Result<(), TransportError> {
+        let request = Request::get(LIVENESS_URL).body(Body::empty()).map_err(broken)?;
+        self.0.clone().send_request(request).await.map(drop).map_err(broken)
     }
 
     async fn send(&self, request: http::Result<Request<Body>>) -> Result<Response<Incoming>, TransportError> {

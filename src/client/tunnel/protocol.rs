@@ -20,6 +20,8 @@ pub const REPLICA_HEADER: &str = "kubefan-replica";
 pub const API_SERVER: &str = "api-server:443";
 /// The replica puts [`Replicas`] here, at first and at each change.
 pub const REPLICAS_URL: &str = "http://agent/replicas";
+/// An agent refuses this URL like any other that it does not know. The refusal shows that it runs.
+pub const LIVENESS_URL: &str = "http://agent/liveness";
 
 /// Both ends ping a quiet tunnel, and so notice a dead one within the sum of these.
 pub const PING_INTERVAL: Duration = Duration::from_secs(5);

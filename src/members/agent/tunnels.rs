@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::future::select_ok;
 use jiff::Timestamp;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::credential::CredentialMatch;
@@ -15,7 +15,7 @@ use super::history::{AgentHistory, Entry};
 use crate::api::user::UserInfo;
 use crate::client::tunnel::TunnelConnection;
 use crate::client::tunnel::protocol::VERSION_1;
-use crate::client::{ConnectOptions, Connector, Protocol, Reason, Stream, TransportError};
+use crate::client::{ConnectOptions, Connected, Connector, Reason, RouteId, TransportError};
 use crate::members::record::AgentRecord;
 
 /// Room for two agents amid a rollout, and for their dead tunnels that have not been noticed yet.
@@ -24,6 +24,8 @@ const MAX_TUNNELS: usize = 8;
 const REFRESH_SECONDS: i64 = 300;
 /// The hub accepts a revoked token for 10 s more, and a replica keeps the hub's answer for another 10 s.
 const REVOCATION_TIME: Duration = Duration::from_secs(25);
+/// An agent that answers this much later than another gets no new requests.
+const STALL_TIME: Duration = Duration::from_millis(750);
 
 pub struct AgentTunnels {
     member: String,
@@ -37,8 +39,8 @@ pub struct AgentTunnels {
 struct State {
     record: AgentRecord,
     /// A slot has no connection until its handshake is done.
-    slots: BTreeMap<u64, Option<TunnelConnection>>,
-    next_slot: u64,
+    slots: BTreeMap<RouteId, Option<TunnelConnection>>,
+    next_slot: RouteId,
     /// What this replica has seen itself.
     seen: Option<Entry>,
     version: String,
@@ -77,7 +79,7 @@ pub struct AgentStatus {
 /// A place for one tunnel. Dropping it closes the tunnel.
 pub struct TunnelSlot {
     tunnels: Arc<AgentTunnels>,
-    id: u64,
+    id: RouteId,
     cluster_uid: String,
     pub closed: CancellationToken,
 }
@@ -161,7 +163,7 @@ impl AgentTunnels {
     pub fn status(&self) -> AgentStatus {
         let state = self.state();
         let last_connected = self.entry(&state).as_ref().map(Entry::last_connected);
-        AgentStatus { connected: state.connections().count(), last_connected, version: state.version.clone() }
+        AgentStatus { connected: state.connections().len(), last_connected, version: state.version.clone() }
     }
 
     /// What the history lacks.
@@ -201,8 +203,8 @@ impl AgentTunnels {
 }
 
 impl State {
-    fn connections(&self) -> impl Iterator<Item = &TunnelConnection> {
-        self.slots.values().flatten()
+    fn connections(&self) -> BTreeMap<RouteId, TunnelConnection> {
+        self.slots.iter().filter_map(|(id, connection)| Some((*id, connection.clone()?))).collect()
     }
 
     fn see(&mut self, cluster_uid: &str) {
@@ -214,13 +216,38 @@ impl State {
 #[async_trait]
 impl Connector for AgentTunnels {
     /// All agents are asked, and the first to reach its API server wins. So a dead tunnel delays nothing.
-    async fn connect(&self, options: ConnectOptions) -> Result<(Stream, Protocol), TransportError> {
-        let connections: Vec<_> = self.state().connections().cloned().collect();
+    async fn connect(&self, options: ConnectOptions) -> Result<Connected, TransportError> {
+        let connections = self.state().connections();
         if connections.is_empty() {
             return Err(self.not_connected());
         }
-        let (stream, _) = select_ok(connections.iter().map(|connection| Box::pin(connection.connect()))).await?;
-        Ok((stream, options.max_protocol))
+        let attempts = connections.into_iter().map(|(route, connection)| {
+            Box::pin(async move {
+                let stream = connection.connect().await?;
+                Ok::<_, TransportError>(Connected { stream, protocol: options.max_protocol, route: Some(route) })
+            })
+        });
+        Ok(select_ok(attempts).await?.0)
+    }
+
+    async fn is_stalled(&self, route: RouteId) -> bool {
+        let mut standbys = self.state().connections();
+        let own = standbys.remove(&route);
+        if standbys.is_empty() {
+            return false;
+        }
+        let Some(own) = own else { return true };
+
+        let standby_is_ahead = async {
+            let answered = select_ok(standbys.values().map(|standby| Box::pin(standby.check_liveness()))).await.is_ok();
+            sleep(STALL_TIME).await;
+            answered
+        };
+        tokio::select! {
+            biased;
+            answer = own.check_liveness() => answer.is_err(),
+            true = standby_is_ahead => true,
+        }
     }
 }
 

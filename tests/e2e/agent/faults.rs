@@ -122,3 +122,26 @@ fn a_second_agent_takes_over_from_one_that_cannot_reach_the_api_server() {
     eventually_eq(|| agent_status(server(), "twice")["connected"].take(), 1);
     eventually_eq(|| hub().member("twice").get("/api/v1/namespaces").status, 200);
 }
+
+#[test]
+fn the_standby_answers_every_read_and_write_while_an_agent_is_frozen() {
+    let (agent, first) = connected("frozen", &clusters().west, "--access impersonate");
+    let second = agent.spawn();
+    eventually_eq(|| agent_status(server(), "frozen")["connected"].take(), 2);
+    let member = hub().member("frozen");
+    let read = || drop(member.get("/api/v1/namespaces").ok());
+    let write = || {
+        let map = serde_json::json!({"metadata": {"generateName": "frozen-", "labels": {"sent-to": "frozen"}}});
+        member.create("/api/v1/namespaces/default/configmaps", &map);
+    };
+
+    // The first agent has the connections at the start, and each round moves them to the other.
+    let rounds: [(_, [&dyn Fn(); 2]); 2] = [(&first, [&read, &write]), (&second, [&write, &read])];
+    for (process, requests) in rounds {
+        process.signal(Signal::STOP);
+        requests.iter().for_each(|request| request());
+        process.signal(Signal::CONT);
+        eventually_eq(|| agent_status(server(), "frozen")["connected"].take(), 2);
+    }
+    assert_eq!(member.get("/api/v1/configmaps?labelSelector=sent-to%3Dfrozen").names().len(), 2);
+}

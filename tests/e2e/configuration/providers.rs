@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
-use xtask::{Client, Record, Scripted, Server, kubefan, scratch_file, scratch_folder};
+use xtask::{Client, Record, Scripted, Server, eventually_eq, kubefan, scratch_file, scratch_folder};
 
 use super::import_hub::{FLAGS, SERVER_AND_HUB, becomes_unready_on, put};
 use super::import_records::{Login, argocd_with, profile_with};
+use super::setup::CLUSTERS;
 use crate::shared::fleet;
 
 const API_VERSION: &str = "client.authentication.k8s.io/v1beta1";
@@ -19,6 +20,7 @@ fn serving(members: &[&Client], token: &str) -> (Server, PathBuf) {
     let runs = scratch_folder("runs").join("runs");
     let credential = json!({"apiVersion": API_VERSION, "kind": "ExecCredential", "status": {"token": token}});
     let script = format!("echo \"$* $SET$KUBERNETES_EXEC_INFO\" >> '{}'; echo '{credential}'", runs.display());
+    let script = format!("case $2 in denied-*) sleep 60; echo AccessDenied >&2; exit 1;; esac; {script}");
     let arguments = json!([scratch_file("plugin", script), "--cluster", "$(CLUSTER_NAME)", "--role=$(ROLE)"]);
     let exec = json!({"apiVersion": API_VERSION, "command": "sh", "args": arguments, "provideClusterInfo": true});
     let servers = Vec::from_iter(members.iter().map(|member| member.url()));
@@ -113,6 +115,33 @@ fn a_record_chooses_no_argument_and_no_server() {
         becomes_unready_on(&server, name, cause);
     }
     assert!(listed.calls("").is_empty() && other.calls("").is_empty() && !runs.exists());
+}
+
+#[test]
+#[ignore = "takes a minute: run by `cargo xtask test-extra`"]
+fn plugins_that_retry_for_a_minute_give_their_own_error_and_hold_up_no_other_member() {
+    let member = Scripted::start();
+    let (server, _) = serving(&[&member], "scripted-token");
+    let condition = |name: &str| server.get(&format!("{CLUSTERS}/{name}")).json()["status"]["conditions"][0].take();
+    let denied = ["denied-1", "denied-2", "denied-3", "denied-4"];
+    for name in denied {
+        server.write(&secret(name, &member, name));
+        eventually_eq(|| condition(name)["reason"].take(), "NotProbedYet");
+    }
+
+    server.write(&secret("allowed", &member, "allowed"));
+    server.wait_until_ready("allowed");
+    for name in denied {
+        assert_eq!(condition(name)["reason"], "NotProbedYet", "allowed had to wait for {name}");
+    }
+
+    // One wait for a condition lasts less than the plugin.
+    std::thread::sleep(std::time::Duration::from_secs(30));
+    for name in denied {
+        becomes_unready_on(&server, name, "AccessDenied");
+        server.unjoin(name);
+    }
+    server.unjoin("allowed");
 }
 
 #[test]

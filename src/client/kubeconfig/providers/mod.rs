@@ -9,11 +9,9 @@ mod server_pattern;
 mod tests;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use http::Uri;
 use serde::Deserialize;
-use tokio::sync::Semaphore;
 
 pub use self::input::ProviderInput;
 use self::server_pattern::ServerPattern;
@@ -21,11 +19,10 @@ use super::error::KubeconfigError;
 use super::model::{Cluster, Exec, Extension, User};
 use super::resolve::{EXEC_EXTENSION, plugin};
 use super::syntax;
-use crate::client::endpoint::{Credential, Endpoint, ExecPlugin, InteractiveMode, RunLimit};
+use crate::client::endpoint::{Credential, Endpoint, ExecPlugin, InteractiveMode};
+use crate::client::run_limit::RunLimit;
 
 const FLAG: &str = "--credential-providers";
-/// A cloud's plugin can take 100 MiB, and at a start all members need a token at once.
-const MAX_RUNS_AT_ONCE: usize = 4;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -113,7 +110,7 @@ impl CredentialProvider {
             exec: user.exec.unwrap_or(entry.exec_config),
             servers: entry.servers.iter().map(|text| ServerPattern::parse(text)).collect::<Result<_, _>>()?,
             roles: entry.roles.unwrap_or_default(),
-            run_limit: RunLimit(Arc::new(Semaphore::new(MAX_RUNS_AT_ONCE))),
+            run_limit: RunLimit::default(),
         };
         let template = plugin(&provider.exec, &Cluster::default(), &Endpoint::new(Uri::default()))?;
         input::check_template(&template, &provider.roles).map(|()| provider)
