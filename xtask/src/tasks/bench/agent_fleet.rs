@@ -13,14 +13,18 @@ use super::usage::{cpu_seconds, peak_mebibytes};
 
 const NAMESPACE: &str = "/api/v1/namespaces/kubefan-system";
 const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
+/// For this long a new record that holds no token admits no agent.
+const NEW_RECORD_WAIT: Duration = Duration::from_secs(25);
 
 pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     let fleet = Simulated { members: setup.size(1000, 20), objects: 10, delay_ms: 0 };
     let server = setup.routed_server();
     register(setup, fleet)?;
+    let registered = Instant::now();
     server.wait_until_down(&fleet.names().last().unwrap_or_default());
     let agents: Vec<Process> = fleet.names().map(|name| stopped_agent(setup, fleet, &name)).collect();
     allow(setup, fleet)?;
+    std::thread::sleep(NEW_RECORD_WAIT.saturating_sub(registered.elapsed()));
 
     let (began, process) = (Instant::now(), server.process().id());
     agents.iter().for_each(|agent| agent.signal(Signal::CONT));
