@@ -12,11 +12,12 @@ use super::account::Account;
 use super::rbac::Access;
 use super::record::Record;
 use crate::api::digest::sha256_hex;
+use crate::api::grant::Grant;
 use crate::api::names::{FLEET_OF_ALL, FLEETS_CONFIG_MAP, PROXY_PATH};
 use crate::api::shell::command_line;
 use crate::api::user::AUTHENTICATED_GROUP;
 use crate::cli::api::{ApiClient, elements, text};
-use crate::cli::installation::grants;
+use crate::cli::installation::grants::{HubRbac, SELECTOR, Subject, migration, rules_of, subjects_of};
 use crate::cli::installation::registration::Registration;
 use crate::cli::output::terminal::{error_chain, warn};
 use crate::members::name_on_member;
@@ -40,10 +41,8 @@ pub struct AccessAdvice<'a> {
 /// One subject's grant of a fleet that has the member.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Grantee {
-    kind: String,
-    name: String,
-    fleet: String,
-    namespace: Option<String>,
+    subject: Subject,
+    grant: Grant,
 }
 
 impl AccessAdvice<'_> {
@@ -84,13 +83,14 @@ impl AccessAdvice<'_> {
         };
 
         for grantee in grantees {
-            let subject = name_on_member(&grantee.name, self.record.identity_prefix());
-            let mut review = match grantee.kind.as_str() {
+            let subject = name_on_member(&grantee.name_on_hub(), self.record.identity_prefix());
+            let mut review = match grantee.subject.kind.as_str() {
                 "Group" => json!({"groups": [subject, AUTHENTICATED_GROUP]}),
                 _ => json!({"user": subject, "groups": [AUTHENTICATED_GROUP]}),
             };
-            review["resourceAttributes"] = json!({"verb": "list", "resource": "pods", "namespace": grantee.namespace});
-            let granted = grantee.describe();
+            let namespace = &grantee.grant.namespace;
+            review["resourceAttributes"] = json!({"verb": "list", "resource": "pods", "namespace": namespace});
+            let granted = format!("{} was granted {}", grantee.subject, grantee.grant);
             if self.member_allows(review).await {
                 warn(format!("{granted}, and reads on {name} only what its RBAC allows too. That includes pods"));
             } else {
@@ -177,24 +177,23 @@ impl AccessAdvice<'_> {
     }
 
     async fn grantees(&self) -> anyhow::Result<BTreeSet<Grantee>> {
-        let collection = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
-        let bindings = self.hub.list(collection, grants::SELECTOR).await?;
-        let fleets = self.fleets().await?;
-
+        let rbac = HubRbac(self.hub);
+        let bindings = rbac.list("ClusterRoleBinding", SELECTOR).await?;
         let mut grantees = BTreeSet::new();
-        for binding in &bindings {
-            let label = |key: &str| binding["metadata"]["labels"][key].as_str().map(str::to_owned);
-            let Some(fleet) = label("kubefan.io/fleet").filter(|fleet| fleets.contains(fleet)) else { continue };
-            grantees.extend(elements(binding, "/subjects").iter().map(|subject| Grantee {
-                kind: text(subject, "/kind").to_owned(),
-                name: match subject["namespace"].as_str().filter(|_| subject["kind"] == "ServiceAccount") {
-                    Some(namespace) => format!("system:serviceaccount:{namespace}:{}", text(subject, "/name")),
-                    None => text(subject, "/name").to_owned(),
-                },
-                fleet: fleet.clone(),
-                namespace: label("kubefan.io/namespace"),
-            }));
+        for role in rbac.list("ClusterRole", SELECTOR).await? {
+            for grant in Grant::in_rules(&rules_of(&role["rules"])) {
+                let subjects = subjects_of(text(&role, "/metadata/name"), &bindings);
+                grantees.extend(subjects.into_iter().map(|subject| Grantee { subject, grant: grant.clone() }));
+            }
         }
+        for old in migration::find(self.hub, SELECTOR).await? {
+            for grant in old.bound_roles().into_iter().map(|role| old.target.with_role(role)) {
+                grantees.extend(old.subjects.iter().cloned().map(|subject| Grantee { subject, grant: grant.clone() }));
+            }
+        }
+
+        let fleets = self.fleets().await?;
+        grantees.retain(|grantee| fleets.contains(&grantee.grant.fleet));
         Ok(grantees)
     }
 
@@ -209,21 +208,26 @@ impl AccessAdvice<'_> {
 }
 
 impl Grantee {
-    fn describe(&self) -> String {
-        let scope = self.namespace.as_ref().map(|name| format!("the namespace {name} of ")).unwrap_or_default();
-        format!("{} {:?} was granted {scope}the fleet {}", self.kind, self.name, self.fleet)
+    fn name_on_hub(&self) -> String {
+        match self.subject.kind.as_str() {
+            "ServiceAccount" => format!("system:serviceaccount:{}", self.subject.name.replace('/', ":")),
+            _ => self.subject.name.clone(),
+        }
     }
 
     /// `subject` is the name that the member sees.
     fn binding_command(&self, subject: &str) -> String {
-        let flag = if self.kind == "Group" { "--group" } else { "--user" };
+        let Grant { namespace, role, .. } = &self.grant;
+        let flag = if self.subject.kind == "Group" { "--group" } else { "--user" };
         let subject = format!("{flag}={subject}");
-        let name = format!("kubefan-view-{}", sha256_hex(&subject, NAME_HASH_BYTES));
-        let kind = if self.namespace.is_some() { "rolebinding" } else { "clusterrolebinding" };
-        let scope = self.namespace.as_ref().map(|namespace| format!("--namespace={namespace}"));
-        command_line(
-            ["kubectl", "create", kind, &name, "--clusterrole=view", &subject].into_iter().chain(scope.as_deref()),
-        )
+        let role = format!("--clusterrole={role}");
+        let name = format!("kubefan-grant-{}", sha256_hex(format!("{subject} {role}"), NAME_HASH_BYTES));
+        match namespace {
+            Some(namespace) => {
+                command_line(["kubectl", "create", "rolebinding", &name, "-n", namespace, &role, &subject])
+            }
+            None => command_line(["kubectl", "create", "clusterrolebinding", &name, &role, &subject]),
+        }
     }
 }
 

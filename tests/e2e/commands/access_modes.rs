@@ -1,7 +1,7 @@
 //! What `join` and `label` say of who can read a member.
 
 use serde_json::json;
-use xtask::{ClusterConfig, Output, eventually_eq};
+use xtask::{Cluster, Output, eventually_eq};
 
 use super::membership::{Membership, advised_commands};
 use crate::cache::setup::wait_for_state;
@@ -17,7 +17,7 @@ fn warnings(said: &Output) -> &str {
 #[test]
 fn join_names_the_team_and_the_cache_that_lose_a_member_and_its_commands_mend_both() {
     let hub = exclusive_hub();
-    let west = ClusterConfig::new("west").controllers("clusterrole-aggregation").start();
+    let west = Cluster::start("west");
     let server = hub.install_and_serve("--cache pods");
     create_pods(&west, "shop", ["web"]);
     let join = |flags: &str| {
@@ -25,7 +25,10 @@ fn join_names_the_team_and_the_cache_that_lose_a_member_and_its_commands_mend_bo
     };
     assert_eq!(warnings(&join("")), "");
     wait_for_state(&server, "west", "Current");
-    hub.kubefan("grant --group losing-team --fleet all -n shop").ok();
+    for cluster in [&**hub, &west] {
+        cluster.kubectl("create clusterrole pod-lister --verb list --resource pods").ok();
+    }
+    hub.kubefan("grant --group losing-team --fleet all -n shop --role pod-lister").ok();
 
     let said = join("--access impersonate");
     let lost = ["callers with rights only on the hub lose it", r#"Group "losing-team""#, "the cache may not read pods"];
@@ -51,7 +54,7 @@ fn only_the_grants_of_fleets_that_have_the_member_are_named_with_the_names_that_
     let east = Membership::new(&clusters().hub, &clusters().east, "granted");
     let fleets = json!({"metadata": {"name": "kubefan-fleets"}, "data": {"gold": "selector: tier=gold"}});
     east.hub.create("/api/v1/namespaces/granted/configmaps", &fleets);
-    east.hub.apply(&east.hub.kubefan("grant --user gilda --fleet gold --print").ok());
+    east.hub.apply(&east.hub.kubefan("grant --user gilda --fleet gold --role narrow --print").ok());
 
     let outside = east.join("--access impersonate");
     assert!(!warnings(&outside).contains("gilda"));
@@ -59,6 +62,9 @@ fn only_the_grants_of_fleets_that_have_the_member_are_named_with_the_names_that_
 
     east.hub.patch(&east.record_path(), &json!({"metadata": {"annotations": {"kubefan.io/identity-prefix": "hub:"}}}));
     for said in [east.hub.kubefan("label granted -n granted tier=gold"), east.join("")] {
-        assert_mentions(warnings(&said), &[r#"User "gilda" was granted the fleet gold"#, "--user=hub:gilda"]);
+        assert_mentions(
+            warnings(&said),
+            &[r#"User "gilda" was granted"#, "the fleet gold", "--clusterrole=narrow --user=hub:gilda"],
+        );
     }
 }
