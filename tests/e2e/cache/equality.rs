@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use xtask::programs::Version;
-use xtask::{Client, Cluster, ClusterConfig, Relay, Server, eventually, wait_for};
+use xtask::{Client, Cluster, ClusterConfig, Relay, eventually, wait_for};
 
 use super::setup::{CACHED, caching, contents, wait_for_state};
 use crate::fleet_view::setup::{assert_omits, column, escaped, metadata_only, pages, pods};
@@ -135,8 +135,7 @@ fn assert_same(view: &Client, path: &str) {
 
 fn compare_with(member: Cluster) {
     populate(&member);
-    let relay = Relay::to(member.port());
-    let server = caching(TYPES, &[("east", &member.with_port(relay.port()))]);
+    let server = caching(TYPES, &[("east", &member)]);
     let (view, age) = (server.fleet(), || column(&member.tables().get(&pods("a")).ok(), "Age").remove(0));
     for _ in 0..2 {
         let before = age();
@@ -194,17 +193,22 @@ fn compare_with(member: Cluster) {
             assert_same(&view.tables(), &format!("{path}?limit=2&{parameter}={}", escaped(selector)));
         }
     }
-    assert_events_pass_the_proof(&member, &server, &relay);
 }
 
 /// The proof compares bytes, so an object must be the same in an event and in a list.
-fn assert_events_pass_the_proof(member: &Cluster, server: &Server, relay: &Relay) {
+#[test]
+fn objects_that_came_as_events_pass_the_proof() {
+    let member = Cluster::start("east");
+    populate(&member);
+    let relay = Relay::to(member.port());
+    let server = caching(TYPES, &[("east", &member.with_port(relay.port()))]);
+
     relay.disconnect();
-    wait_for_state(server, "east", "LastKnown");
+    wait_for_state(&server, "east", "LastKnown");
     server.wait_until_down("east");
     member.kubectl("label po,deploy,jobs,cronjob,events,endpoints,gadgets -n a --all written=again").ok();
     relay.point_at(member.port());
-    wait_for_state(server, "east", "Current");
+    wait_for_state(&server, "east", "Current");
     assert_omits(&server.log(), &["restored from a backup"]);
 }
 
