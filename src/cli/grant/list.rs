@@ -1,13 +1,11 @@
 //! `kubefan grant --list`.
 
-use std::collections::BTreeSet;
-
 use anyhow::Context;
 use http::StatusCode;
 
 use crate::api::grant::Grant;
-use crate::cli::api::{ApiClient, ApiError, text};
-use crate::cli::installation::grants::{HubRbac, SELECTOR, Subject, migration, rules_of, subjects_of};
+use crate::cli::api::ApiClient;
+use crate::cli::installation::grants::{HeldGrant, Subject};
 use crate::cli::output::table::{self, cell};
 use crate::cli::output::terminal::{note, print_document, warn};
 use crate::cli::own_grants::OwnGrants;
@@ -19,7 +17,6 @@ pub struct Filter<'a> {
     pub namespace: Option<&'a str>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Row {
     /// `None` for the caller, who is not told through which of her groups she holds it.
     subject: Option<Subject>,
@@ -28,13 +25,16 @@ struct Row {
 }
 
 pub async fn run(hub: &ApiClient, filter: &Filter<'_>) -> anyhow::Result<()> {
-    let mut rows = match everyones(hub).await {
+    let mut rows: Vec<Row> = match HeldGrant::list(hub).await {
         Err(error) if error.is(StatusCode::FORBIDDEN) && filter.subject.is_none() => {
             note("These are your own grants and those of your groups, since you may not read the hub's RBAC.");
             let own = OwnGrants::read(hub).await.context("cannot read your grants")?;
             own.iter().map(|grant| Row { subject: None, grant: grant.clone(), is_old: false }).collect()
         }
-        rows => rows.context("cannot read the grants")?,
+        held => {
+            let held = held.context("cannot read the grants")?.into_iter();
+            held.map(|HeldGrant { subject, grant, is_old }| Row { subject: Some(subject), grant, is_old }).collect()
+        }
     };
     rows.retain(|row| filter.keeps(row));
     if rows.is_empty() {
@@ -54,27 +54,6 @@ pub async fn run(hub: &ApiClient, filter: &Filter<'_>) -> anyhow::Result<()> {
         warn("some grants are in the old format, which opens the hub's own objects: run `kubefan grant --migrate`");
     }
     Ok(())
-}
-
-/// By their rules and not by their labels, as the server finds them.
-async fn everyones(hub: &ApiClient) -> Result<BTreeSet<Row>, ApiError> {
-    let rbac = HubRbac(hub);
-    let bindings = rbac.list("ClusterRoleBinding", "").await?;
-    let mut rows = BTreeSet::new();
-    for role in rbac.list("ClusterRole", "").await? {
-        for grant in Grant::in_rules(&rules_of(&role["rules"])) {
-            let subjects = subjects_of(text(&role, "/metadata/name"), &bindings).into_iter();
-            rows.extend(subjects.map(|subject| Row { subject: Some(subject), grant: grant.clone(), is_old: false }));
-        }
-    }
-    for old in migration::find(hub, SELECTOR).await? {
-        let roles = Some(old.bound_roles()).filter(|roles| !roles.is_empty()).unwrap_or(vec!["unknown"]);
-        for grant in roles.into_iter().map(|role| old.target.with_role(role)) {
-            let subjects = old.subjects.iter().cloned();
-            rows.extend(subjects.map(|subject| Row { subject: Some(subject), grant: grant.clone(), is_old: true }));
-        }
-    }
-    Ok(rows)
 }
 
 impl Filter<'_> {

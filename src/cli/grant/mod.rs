@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::api::{ApiClient, Changes, display_name, elements, path_of, text};
 use super::flags::hub::{HubFlags, dns_label};
-use super::installation::grants::{Subject, Target, migration};
+use super::installation::grants::{HeldGrant, Subject, Target, migration};
 use super::installation::{delete_objects, list_rbac};
 use super::output::terminal::{info, print_document, warn};
 use crate::api::names::{PROXY_PATH, fleet_members_path};
@@ -120,7 +120,7 @@ async fn grant(hub: &ApiClient, subject: &Subject, target: &Target, role: &str) 
     replaced.retain(|old| Target::of(old) == *target && objects.iter().all(|new| path_of(new) != path_of(old)));
     delete_objects(hub, &replaced).await?;
 
-    summary::print(subject, &grant, text(&objects[0], "/metadata/name"), clusters.as_deref());
+    summary::print(&HeldGrant { subject: subject.clone(), grant, is_old: false }, clusters.as_deref());
     Ok(())
 }
 

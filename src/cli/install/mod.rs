@@ -14,14 +14,15 @@ mod step;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{anyhow, bail};
+use anyhow::{Context, anyhow, bail};
 
 pub use self::args::Args;
 use self::existing::Existing;
 use self::plan::{Plan, Pods};
 use self::serve_flags::ServeParser;
 use super::api::{ApiClient, Changes, display_name};
-use super::installation::delete_objects;
+use super::installation::grants::migration::{self, OldGrant};
+use super::installation::{delete_objects, grants};
 use super::output::terminal::{error_chain, info, warn};
 use super::stop_signal::StopSignal;
 
@@ -35,7 +36,7 @@ pub async fn run(args: Args, command_line: clap::Command) -> anyhow::Result<Exit
     let plan = plan.map_err(|error| anyhow!("{}; nothing was changed", error_chain(&error)))?;
     plan.warnings.iter().for_each(warn);
     if args.dry_run {
-        print_dry_run(&plan);
+        print_dry_run(&plan, &old_grants(&hub).await?);
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -49,6 +50,7 @@ pub async fn run(args: Args, command_line: clap::Command) -> anyhow::Result<Exit
     let Some(pods) = &plan.awaited_pods else {
         delete_objects(&hub, &plan.obsolete).await?;
         info("`kubefan serve` registers the API once the hub reaches it. Check that with: kubefan doctor");
+        convert_grants_if_served(&hub).await?;
         return Ok(ExitCode::SUCCESS);
     };
     if let Err(error) = wait_until_serving(&hub, pods, args.timeout()).await {
@@ -58,16 +60,36 @@ pub async fn run(args: Args, command_line: clap::Command) -> anyhow::Result<Exit
 
     // The new pods serve and the old ones are gone, so what only those needed can go.
     delete_objects(&hub, &plan.obsolete).await?;
+    migration::convert_all(&hub).await.context("kubefan is running, but not every grant was converted")?;
     info("kubefan is running. Add a member with: kubefan join NAME --member-kubeconfig FILE");
     Ok(ExitCode::SUCCESS)
 }
 
-fn print_dry_run(plan: &Plan) {
+async fn old_grants(hub: &ApiClient) -> anyhow::Result<Vec<OldGrant>> {
+    migration::find(hub, grants::SELECTOR).await.context("cannot read the grants")
+}
+
+/// For a run that does not wait for the server, which may still be the old one.
+async fn convert_grants_if_served(hub: &ApiClient) -> anyhow::Result<()> {
+    if old_grants(hub).await?.is_empty() {
+        return Ok(());
+    }
+    match migration::check_server(hub).await {
+        Ok(()) => drop(migration::convert_all(hub).await?),
+        Err(error) => warn(error),
+    }
+    Ok(())
+}
+
+fn print_dry_run(plan: &Plan, old_grants: &[OldGrant]) {
     for step in &plan.steps {
         step.print(" (dry run)");
     }
     for object in &plan.obsolete {
         info(format!("{} deleted (dry run)", display_name(object)));
+    }
+    for grant in old_grants.iter().filter(|grant| grant.obstacle.is_none()) {
+        info(format!("Converted {grant} (dry run)"));
     }
 }
 

@@ -12,15 +12,13 @@ use super::account::Account;
 use super::rbac::Access;
 use super::record::Record;
 use crate::api::digest::sha256_hex;
-use crate::api::grant::Grant;
 use crate::api::names::{FLEET_OF_ALL, FLEETS_CONFIG_MAP, PROXY_PATH};
 use crate::api::shell::command_line;
 use crate::api::user::AUTHENTICATED_GROUP;
 use crate::cli::api::{ApiClient, elements, text};
-use crate::cli::installation::grants::{HubRbac, SELECTOR, Subject, migration, rules_of, subjects_of};
+use crate::cli::installation::grants::HeldGrant;
 use crate::cli::installation::registration::Registration;
 use crate::cli::output::terminal::{error_chain, warn};
-use crate::members::name_on_member;
 use crate::members::sources::fleets;
 
 /// For the server to see a new record.
@@ -36,13 +34,6 @@ pub struct AccessAdvice<'a> {
     pub member: Option<&'a ApiClient>,
     /// As it is stored now.
     pub record: &'a Record,
-}
-
-/// One subject's grant of a fleet that has the member.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Grantee {
-    subject: Subject,
-    grant: Grant,
 }
 
 impl AccessAdvice<'_> {
@@ -83,7 +74,7 @@ impl AccessAdvice<'_> {
         };
 
         for grantee in grantees {
-            let subject = name_on_member(&grantee.name_on_hub(), self.record.identity_prefix());
+            let subject = grantee.name_on_member(self.record.identity_prefix());
             let mut review = match grantee.subject.kind.as_str() {
                 "Group" => json!({"groups": [subject, AUTHENTICATED_GROUP]}),
                 _ => json!({"user": subject, "groups": [AUTHENTICATED_GROUP]}),
@@ -94,7 +85,7 @@ impl AccessAdvice<'_> {
             if self.member_allows(review).await {
                 warn(format!("{granted}, and reads on {name} only what its RBAC allows too. That includes pods"));
             } else {
-                let command = grantee.binding_command(&subject);
+                let command = grantee.binding_command(self.record.identity_prefix());
                 warn(format!(
                     "{granted}, but reads on {name} only what its RBAC allows too. To allow it, run there: {command}"
                 ));
@@ -176,24 +167,11 @@ impl AccessAdvice<'_> {
         Ok(served.map(|entry| text(entry, "/type").to_owned()).collect())
     }
 
-    async fn grantees(&self) -> anyhow::Result<BTreeSet<Grantee>> {
-        let rbac = HubRbac(self.hub);
-        let bindings = rbac.list("ClusterRoleBinding", SELECTOR).await?;
-        let mut grantees = BTreeSet::new();
-        for role in rbac.list("ClusterRole", SELECTOR).await? {
-            for grant in Grant::in_rules(&rules_of(&role["rules"])) {
-                let subjects = subjects_of(text(&role, "/metadata/name"), &bindings);
-                grantees.extend(subjects.into_iter().map(|subject| Grantee { subject, grant: grant.clone() }));
-            }
-        }
-        for old in migration::find(self.hub, SELECTOR).await? {
-            for grant in old.bound_roles().into_iter().map(|role| old.target.with_role(role)) {
-                grantees.extend(old.subjects.iter().cloned().map(|subject| Grantee { subject, grant: grant.clone() }));
-            }
-        }
-
+    /// The grants of the fleets that have the member.
+    async fn grantees(&self) -> anyhow::Result<BTreeSet<HeldGrant>> {
         let fleets = self.fleets().await?;
-        grantees.retain(|grantee| fleets.contains(&grantee.grant.fleet));
+        let mut grantees = HeldGrant::list(self.hub).await?;
+        grantees.retain(|held| fleets.contains(&held.grant.fleet));
         Ok(grantees)
     }
 
@@ -204,30 +182,6 @@ impl AccessAdvice<'_> {
         let labels = self.record.labels();
         let named = stored.iter().flat_map(fleets::read).filter(|fleet| fleet.selects(self.record.member(), &labels));
         Ok(named.map(|fleet| fleet.name).chain([FLEET_OF_ALL.to_owned()]).collect())
-    }
-}
-
-impl Grantee {
-    fn name_on_hub(&self) -> String {
-        match self.subject.kind.as_str() {
-            "ServiceAccount" => format!("system:serviceaccount:{}", self.subject.name.replace('/', ":")),
-            _ => self.subject.name.clone(),
-        }
-    }
-
-    /// `subject` is the name that the member sees.
-    fn binding_command(&self, subject: &str) -> String {
-        let Grant { namespace, role, .. } = &self.grant;
-        let flag = if self.subject.kind == "Group" { "--group" } else { "--user" };
-        let subject = format!("{flag}={subject}");
-        let role = format!("--clusterrole={role}");
-        let name = format!("kubefan-grant-{}", sha256_hex(format!("{subject} {role}"), NAME_HASH_BYTES));
-        match namespace {
-            Some(namespace) => {
-                command_line(["kubectl", "create", "rolebinding", &name, "-n", namespace, &role, &subject])
-            }
-            None => command_line(["kubectl", "create", "clusterrolebinding", &name, &role, &subject]),
-        }
     }
 }
 

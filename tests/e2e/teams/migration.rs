@@ -70,7 +70,7 @@ fn install_converts_old_grants_and_their_holders_keep_their_access_throughout() 
     ];
     let mut watch = ann.named_fleet("prod").stream(&format!("{PODS}?watch=true"));
     assert_eq!(watch.changes(2).len(), 2);
-    assert_eq!(refusals_during(&readers, || drop(hub.kubefan("grant --migrate").ok())), Vec::<String>::new());
+    assert_eq!(refusals_during(&readers, || hub.install()), Vec::<String>::new());
     assert!(watch.line_within(Duration::from_millis(100)).is_err(), "the watch did not stay open and quiet");
 
     for (user, path) in [(&ann, PODS), (&olga, "/api/v1/secrets"), (&olga, "/api/v1/nodes")] {

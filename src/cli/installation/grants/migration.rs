@@ -86,16 +86,7 @@ pub async fn convert(hub: &ApiClient, grants: &[OldGrant]) -> anyhow::Result<()>
     if grants.is_empty() {
         return Ok(());
     }
-    // Only a server that knows the new rule has this path.
-    match hub.get(&fleet_members_path(FLEET_OF_ALL)).await {
-        Ok(_) => {}
-        Err(error) if error.is(StatusCode::NOT_FOUND) => {
-            bail!("the grants are unchanged, since no upgraded server answers yet; then run `kubefan grant --migrate`")
-        }
-        Err(error) => {
-            return Err(error).context("the grants are unchanged; once kubefan answers, run `kubefan grant --migrate`");
-        }
-    }
+    check_server(hub).await?;
 
     let unfinished = "some grants are not converted yet, so run `kubefan grant --migrate`";
     let mut extended = Vec::new();
@@ -116,6 +107,20 @@ pub async fn convert(hub: &ApiClient, grants: &[OldGrant]) -> anyhow::Result<()>
         info(format!("Converted {grant}, which now gives nothing on the hub"));
     }
     Ok(())
+}
+
+/// Fails unless the server that the hub routes to knows the new rule.
+pub async fn check_server(hub: &ApiClient) -> anyhow::Result<()> {
+    let cause = match hub.get(&fleet_members_path(FLEET_OF_ALL)).await {
+        Ok(_) => return Ok(()),
+        // Only such a server has this path.
+        Err(error) if error.is(StatusCode::NOT_FOUND) => "no upgraded server answers yet".to_owned(),
+        Err(error) => error.to_string(),
+    };
+    bail!(
+        "some grants are in the old format, which opens the hub's own objects, and cannot be converted now ({cause}). Once \
+         the upgraded server runs, run `kubefan grant --migrate`"
+    )
 }
 
 impl OldGrant {

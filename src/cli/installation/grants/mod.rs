@@ -1,8 +1,10 @@
 //! The roles and bindings on the hub that give a user or a group a fleet.
 
+mod held;
 pub mod migration;
 mod objects;
 mod stored;
 
+pub use self::held::HeldGrant;
 pub use self::objects::{SELECTOR, Subject, Target};
-pub use self::stored::{HubRbac, rules_of, subjects_of};
+pub use self::stored::rules_of;
