@@ -166,7 +166,19 @@ impl StreamedPage {
         let wanted = if pending > LARGE_ITEM { (pending + pending / 4).min(MAX_OBJECT_BYTES + 1) } else { pending + 1 };
         self.buffer.reserve_exact(wanted - pending + LARGE_ITEM);
         while self.buffer.len() < wanted && self.fill().await? {}
-        if self.buffer.len() == pending { Err(MemberError::bad_response("its answer breaks off")) } else { Ok(()) }
+        if self.buffer.len() == pending {
+            return Err(MemberError::bad_response("its answer breaks off"));
+        }
+
+        // The item is about to be scanned from its start again. Many lists that do so at once would hold up the probes.
+        if pending > LARGE_ITEM {
+            let turns = &self.memory.account().turns;
+            turns.spend(self.buffer.len());
+            if turns.is_slice_spent() {
+                turns.next_slice().await;
+            }
+        }
+        Ok(())
     }
 
     /// Reads to the end of the body, so that gzip's checksum is verified and the HTTP/2 stream needs no reset.

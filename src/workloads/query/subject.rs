@@ -122,8 +122,9 @@ impl Subject<'_> {
         if object.len() <= SMALL_OBJECT_BYTES {
             self.work.spend(object.len() * PARSE_FACTOR)?;
         } else {
+            self.work.spend(2 * object.len())?;
             let tree_bytes = health_tree_bytes(object);
-            self.work.spend(2 * object.len() + tree_bytes / TREE_BYTES_PER_WORK)?;
+            self.work.spend(tree_bytes / TREE_BYTES_PER_WORK)?;
             (self.charge)(tree_bytes)?;
         }
         visit(health::assess_json(self.context.group_kind, object).name())
