@@ -16,7 +16,8 @@ use super::usage::{peak_mebibytes, resident_mebibytes};
 const REQUESTS_PER_CONNECTION: usize = 100;
 const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 
-pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
+/// Returns the time of the slowest `/livez`.
+pub fn run(setup: &Setup, report: &mut Report) -> Result<Duration> {
     let fleet = Simulated { members: setup.size(200, 20), objects: 30, delay_ms: 0 };
     let (lists, watches) = (setup.size(200, 10), setup.size(2000, 20));
     let server = setup.server_with("--memory-budget 256Mi", fleet)?;
@@ -53,13 +54,14 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     report.at_most(&format!("{what}: peak memory"), peak_mebibytes(process)?, 384.0, "MiB");
     report.figure("Of those, admitted in 40 s of retries", unread.len().to_string());
     report.ratio("Another user's list meanwhile, against its usual time", [&Samples::new(meanwhile), &usual], None);
-    report.figure("The slowest /livez meanwhile", format!("{:.0} ms", Samples::new(probes).at(1.0) * 1000.0));
+    let slowest_probe = probes.into_iter().max().unwrap_or_default();
+    report.figure("The slowest /livez meanwhile", format!("{} ms", slowest_probe.as_millis()));
 
     drop((unread, connections));
     std::thread::sleep(Duration::from_secs(setup.size(60, 0) as u64));
     let what = format!("A minute after she left, against the idle {idle:.0} MiB");
     report.at_most(&what, resident_mebibytes(process)? / idle, 1.5, "×");
-    Ok(())
+    Ok(slowest_probe)
 }
 
 /// Sends all requests at once, and in each later round those that were refused. Returns the bodies, unread.

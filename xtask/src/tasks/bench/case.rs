@@ -24,6 +24,8 @@ pub enum Case {
     FleetList,
     /// One user who reads nothing of many lists and watches of 200 simulated members, within a memory budget
     Budget,
+    /// The costliest queries within the limits, and probes meanwhile. It runs `budget` too, as its baseline
+    CostlyQueries,
     /// kubectl and an informer on 200 simulated members, through the hub
     ThroughHub,
     /// Lists, queries and watches of three real members, from the cache

@@ -5,6 +5,7 @@ mod agent_fleet;
 mod budget;
 mod cache;
 mod case;
+mod costly_queries;
 mod fetch;
 mod large;
 mod local;
@@ -75,7 +76,12 @@ pub fn run(args: Args) -> Result<()> {
     wanted(Case::Paging).then(|| paging::run(&setup, report.case(Case::Paging))).transpose()?;
     let (idle, listed) = (wanted(Case::IdleFleet), wanted(Case::FleetList));
     (idle || listed).then(|| many::thousand(&setup, &mut report, idle, listed)).transpose()?;
-    wanted(Case::Budget).then(|| budget::run(&setup, report.case(Case::Budget))).transpose()?;
+    if wanted(Case::Budget) || wanted(Case::CostlyQueries) {
+        let slowest_probe = budget::run(&setup, report.case(Case::Budget))?;
+        if wanted(Case::CostlyQueries) {
+            costly_queries::run(&setup, report.case(Case::CostlyQueries), slowest_probe)?;
+        }
+    }
     wanted(Case::ThroughHub).then(|| many::through_the_hub(&setup, report.case(Case::ThroughHub))).transpose()?;
     wanted(Case::CacheFleet).then(|| cache::fleet::run(&setup, report.case(Case::CacheFleet))).transpose()?;
     wanted(Case::CacheChurn).then(|| cache::churn::run(&setup, report.case(Case::CacheChurn))).transpose()?;
