@@ -60,7 +60,8 @@ fn the_hosts_network_works_without_a_route_to_pods_and_an_upgrade_that_leaves_it
         hub.kubefan(&format!("{install} --host-network")).ok();
         assert_eq!(api_services(hub), "True True");
 
-        let complaint = hub.kubefan("install --host-network=false --timeout 15s").failed();
+        // The timeout is also for a new pod to start.
+        let complaint = hub.kubefan("install --host-network=false --timeout 30s").failed();
         println!("{complaint}");
         assert!(complaint.contains("pass --host-network") && complaint.contains("changes were undone"), "{complaint}");
         eventually_eq(|| pods(hub).iter().map(|pod| pod["spec"]["hostNetwork"] == true).collect::<Vec<_>>(), [true; 2]);
