@@ -219,7 +219,10 @@ impl MemoryAccount {
                 // Her own unread responses hold her share, and waiting will not free them.
                 OverBudget::User if self.has_stalled_user() => break,
                 OverBudget::User => {}
-                OverBudget::Server => self.budget.make_room(bytes),
+                OverBudget::Server => {
+                    self.budget.reclaim_shares_for(&self.user);
+                    self.budget.make_room(bytes);
+                }
                 OverBudget::NeverFits { .. } => break,
             }
             sleep(WAIT_STEP).await;

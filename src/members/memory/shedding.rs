@@ -21,13 +21,8 @@ impl MemoryBudget {
     pub fn enforce(&self, excess: usize) {
         self.is_exceeded.store(excess > 0, Relaxed);
 
-        let share = self.share();
-        let users_over_share: Vec<Arc<str>> = (self.accounts().by_user.iter())
-            .filter(|(_, user)| user.usage.charged.load(Relaxed) > share)
-            .map(|(name, _)| name.clone())
-            .collect();
-        for user in users_over_share {
-            self.shed_stalled_down_to(share, Some(&user));
+        for user in self.users_over_share() {
+            self.shed_down_to(self.share(), Some(&user), MemoryAccount::is_stalled);
         }
         self.make_room(0);
         self.shed_for_size(excess, MemoryAccount::is_stalled);
@@ -45,14 +40,30 @@ impl MemoryBudget {
     pub(super) fn make_room(&self, bytes: usize) {
         let limit = self.capacity().saturating_sub(bytes);
         if self.charged() > limit {
-            self.shed_stalled_down_to(limit, None);
+            self.shed_down_to(limit, None, MemoryAccount::is_stalled);
         }
     }
 
-    fn shed_stalled_down_to(&self, limit: usize, user: Option<&str>) {
+    /// For a user who waits for room. What others hold beyond their shares must not keep her out, and their callers'
+    /// buffers can take seconds to fill, so requests that do not count as stalled yet are shed too.
+    pub(super) fn reclaim_shares_for(&self, waiting_user: &str) {
+        for user in self.users_over_share().iter().filter(|user| user.as_ref() != waiting_user) {
+            self.shed_down_to(self.share(), Some(user), MemoryAccount::is_stalled);
+            self.shed_down_to(self.share(), Some(user), |_| true);
+        }
+    }
+
+    fn users_over_share(&self) -> Vec<Arc<str>> {
+        let share = self.share();
+        let accounts = self.accounts();
+        let over_share = accounts.by_user.iter().filter(|(_, user)| user.usage.charged.load(Relaxed) > share);
+        over_share.map(|(name, _)| name.clone()).collect()
+    }
+
+    fn shed_down_to(&self, limit: usize, user: Option<&str>, is_eligible: impl Fn(&MemoryAccount) -> bool) {
         let accounts = self.unshed_accounts(user);
         let charged: usize = accounts.iter().map(|account| account.charged.load(Relaxed)).sum();
-        self.shed_largest(charged.saturating_sub(limit), accounts, MemoryAccount::is_stalled);
+        self.shed_largest(charged.saturating_sub(limit), accounts, is_eligible);
     }
 
     fn shed_for_size(&self, excess: usize, is_eligible: impl Fn(&MemoryAccount) -> bool) {

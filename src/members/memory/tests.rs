@@ -98,6 +98,24 @@ async fn requests_that_outgrow_their_users_share_are_shed_once_they_stall() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_a_user_holds_beyond_her_share_keeps_no_other_user_out_even_while_she_reads() {
+    let budget = MemoryBudget::new(1000);
+    let [large, small] = ["alice"; 2].map(|user| account(&budget, user));
+    let held = large.charge(550);
+    let _small = small.charge(350);
+    let next = account(&budget, "bob");
+    assert!(next.reserve(100).await.is_ok());
+    assert!(!large.is_shed(), "there was room for both");
+
+    let (reservation, ()) = tokio::join!(next.reserve(200), async {
+        large.abort.cancelled().await;
+        drop(held);
+    });
+    assert!(reservation.is_ok());
+    assert!(!small.is_shed());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_process_that_is_too_large_admits_nothing_more_whatever_was_charged() {
     let budget = MemoryBudget::new(1000);
     let (first, second) = (account(&budget, "alice"), account(&budget, "bob"));
