@@ -91,23 +91,25 @@ fn joined_token(setup: &Setup, member: &str) -> Result<String> {
     Ok(viewer.env("KUBECONFIG", scratch_file("kubeconfig", kubeconfig)).run().ok())
 }
 
+/// Adds the headers that ask for one form.
+type Asking = fn(&Client) -> Client;
+
 pub fn lists(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> {
     let server = members.server(setup);
     let (reader, rounds) = (setup.reader(&server), setup.size(11, 1));
     let as_table = |client: &Client| gzip(&client.tables());
-    let page = |request: ListRequest| request.paged(KUBECTL_PAGE);
-    let in_pages: Vec<ListRequest> = members.direct(gzip)?.into_iter().map(page).collect();
     let megabytes = block_on(members.merged(&reader)?.run())?.bytes / 1_000_000;
-    let (json, pages) = (members.merged(&gzip(&reader))?, page(members.merged(&gzip(&reader))?));
-    let (consistent, cached) = (members.direct(gzip)?, members.cached(gzip)?);
-    let (plain, table) = (members.merged(&reader)?, members.merged(&as_table(&reader))?);
-    let forms = [
-        (format!("JSON ({megabytes} MB)"), json, consistent.clone(), cached.clone()),
-        ("JSON without gzip".to_owned(), plain, members.direct(Client::clone)?, members.cached(Client::clone)?),
-        ("Table".to_owned(), table, members.direct(as_table)?, members.cached(as_table)?),
-        ("Pages of 500".to_owned(), pages.clone(), in_pages.clone(), cached.clone()),
+    let forms: [(String, Asking, Option<usize>); 4] = [
+        (format!("JSON ({megabytes} MB)"), gzip, None),
+        ("JSON without gzip".to_owned(), Client::clone, None),
+        ("Table".to_owned(), as_table, None),
+        ("Pages of 500".to_owned(), gzip, Some(KUBECTL_PAGE)),
     ];
-    for (form, merged, consistent, cached) in &forms {
+    // Each row opens its own connections, since kube-apiserver closes one that is idle for 90 s.
+    for (form, asking, limit) in forms {
+        let merged = &ListRequest { limit, ..members.merged(&asking(&reader))? };
+        let consistent = &Vec::from_iter(members.direct(asking)?.into_iter().map(|it| ListRequest { limit, ..it }));
+        let cached = &members.cached(asking)?;
         let (mut ours, mut theirs) = (0.0, 0.0);
         let mut through_kubefan = || {
             let before = (cpu_seconds(server.process().id())?, members.cpu_seconds()?);
@@ -122,9 +124,15 @@ pub fn lists(setup: &Setup, members: &Members, report: &mut Report) -> Result<()
         report.ratio(&format!("{form}: time against consistent lists"), [&merged, &consistent], Some(1.25));
         report.at_most(&format!("{form}: CPU against the members'"), ours / theirs, 0.15, "×");
     }
+
+    let pages = members.merged(&gzip(&reader))?.paged(KUBECTL_PAGE);
+    let in_pages = Vec::from_iter(members.direct(gzip)?.into_iter().map(|request| request.paged(KUBECTL_PAGE)));
     let one_by_one = &mut || in_pages.chunks(1).map(time).sum();
     let [merged, direct] = Samples::interleaved(rounds, [&mut || time(std::slice::from_ref(&pages)), one_by_one])?;
     report.ratio("Pages of 500: time against one member after another", [&merged, &direct], None);
+
+    let consistent = members.direct(gzip)?;
+    let cached = members.cached(gzip)?;
     let by_hub = [members.merged(&gzip(&setup.reader(&setup.hub)))?];
     let [merged, consistent, cached] =
         Samples::interleaved(rounds, [&mut || time(&by_hub), &mut || time(&consistent), &mut || time(&cached)])?;
