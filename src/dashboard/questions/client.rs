@@ -92,10 +92,14 @@ impl Client {
     async fn in_scope(&self, path: &str, last_known: Option<bool>) -> Result<String, ReadError> {
         let Some(target) = path.strip_prefix(FLEET) else { return Ok(path.to_owned()) };
         let Scope::Member { name, fleet } = &self.scope else {
-            let Some(last_known) = last_known else { return Ok(self.scope.api_path() + target) };
-            // Not as a term, which a get does not take and an older server would refuse.
             let (path, query) = target.split_once('?').unwrap_or((target, ""));
-            return Ok(format!("{}{path}{}", self.scope.api_path(), Query::parse(query).with(LAST_KNOWN, last_known)));
+            // Whatever is missing is shown to the user. A strict fleet refuses all the same.
+            let mut query = Query::parse(query).with("strict", false);
+            if let Some(last_known) = last_known {
+                // Not as a term, which a get does not take.
+                query = query.with(LAST_KNOWN, last_known);
+            }
+            return Ok(format!("{}{path}{query}", self.scope.api_path()));
         };
         let mut query = form_urlencoded::parse(target.split_once('?').unwrap_or_default().1.as_bytes());
         let mut cluster = Value::Null;
