@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::client_kind::ClientKind;
 use super::error::RequestError;
 use super::field_query::{self, FieldQuery, ParsedSelector};
 use super::field_selector::FieldSelector;
 use super::label_selector::LabelSelector;
+use super::outcome::OUTCOME;
 use super::path::ResourcePath;
 use super::query::Query;
 
@@ -27,6 +29,13 @@ pub struct ListOptions {
     pub is_live: bool,
     /// Whether cached objects may stand in for a member that is down. With `None` the fleet's setting decides.
     pub last_known: Option<bool>,
+    /// Whether a partial answer is refused. With `None` the fleet's setting decides, or else the kind of client.
+    pub strict: Option<bool>,
+    /// Whether an object stands for each missing member. With `None` the kind of client decides.
+    pub placeholders: Option<bool>,
+    /// The answer is to say what each member contributed.
+    pub with_outcome: bool,
+    pub client: ClientKind,
 }
 
 impl ListOptions {
@@ -37,7 +46,14 @@ impl ListOptions {
     }
 
     pub fn parse_for_get(query: &Query) -> Self {
-        Self { is_live: query.flag("live") == Some(true), last_known: query.flag("lastKnown"), ..Self::default() }
+        Self {
+            is_live: query.flag("live") == Some(true),
+            last_known: query.flag("lastKnown"),
+            strict: query.flag("strict"),
+            placeholders: query.flag("placeholders"),
+            with_outcome: query.flag(OUTCOME) == Some(true),
+            ..Self::default()
+        }
     }
 
     /// With a field selector that may be a query.
@@ -66,6 +82,7 @@ impl ListOptions {
         let options = Self {
             is_live: of_parameters.is_live || selector.is_live == Some(true),
             last_known: selector.last_known.or(of_parameters.last_known),
+            strict: selector.strict.max(of_parameters.strict),
             labels,
             fields,
             query: Arc::new(selector.query),
@@ -79,6 +96,7 @@ impl ListOptions {
                 .number("timeoutSeconds")?
                 .filter(|seconds| *seconds > 0)
                 .map(|seconds| Duration::from_secs(seconds.min(u32::MAX.into()))),
+            ..of_parameters
         };
         let streams = options.send_initial_events.is_some();
         let problem = match matching {

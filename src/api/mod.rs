@@ -1,6 +1,7 @@
 //! The vocabulary of the Kubernetes API. Nothing here opens a connection or a file.
 
 pub mod accept;
+pub mod client_kind;
 pub mod digest;
 pub mod discovery;
 pub mod elapsed;
@@ -16,6 +17,7 @@ pub mod json_stream;
 pub mod label_selector;
 pub mod list_options;
 pub mod names;
+pub mod outcome;
 pub mod path;
 pub mod protobuf;
 pub mod query;

@@ -43,6 +43,7 @@ pub const NAME_ANNOTATION: &str = "kubefan.io/name";
 pub const API_VERSION_ANNOTATION: &str = "kubefan.io/api-version";
 pub const MISSING_CLUSTERS_ANNOTATION: &str = "kubefan.io/missing-clusters";
 pub const MISSING_CLUSTERS_HEADER: &str = "kubefan-missing-clusters";
+pub const OUTCOME_ANNOTATION: &str = "kubefan.io/outcome";
 pub const LAST_SEEN_ANNOTATION: &str = "kubefan.io/last-seen";
 pub const CACHED_CLUSTERS_HEADER: &str = "kubefan-cached-clusters";
 pub const LAST_KNOWN_CLUSTERS_HEADER: &str = "kubefan-last-known-clusters";

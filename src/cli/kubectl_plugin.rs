@@ -50,7 +50,7 @@ fn own_flags_first(mut words: Vec<OsString>) -> Vec<OsString> {
         let text = word.to_string_lossy().into_owned();
         let name = text.strip_prefix("--").and_then(|flag| flag.split('=').next());
         match command.get_arguments().find(|flag| name.is_some() && flag.get_long() == name) {
-            Some(flag) if flag.get_action().takes_values() && !text.contains('=') => {
+            Some(flag) if flag.get_action().takes_values() && !flag.is_require_equals_set() && !text.contains('=') => {
                 own.extend([word].into_iter().chain(words.next()))
             }
             Some(_) => own.push(word),
@@ -101,6 +101,7 @@ mod tests {
                 "--allow-writes -- --context fleet@a get --cache-dir x",
             ),
             ("exec web@a -- tool --stop --kubeconfig x", "-- exec web@a -- tool --stop --kubeconfig x"),
+            ("--strict get pods", "--strict -- get pods"),
             ("get --help", "-- get --help"),
             ("--help", "--help"),
             ("__complete --keep 1m get --stop", "--keep 1m -- __complete get --stop"),

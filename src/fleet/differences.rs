@@ -12,6 +12,7 @@ use super::error::FleetError;
 use super::member_request::MemberRequest;
 use super::missing::MissingMembers;
 use super::request::FleetRequest;
+use super::strictness::Strictness;
 use crate::api::accept::Form;
 use crate::members::reader::PendingObject;
 use crate::members::{Member, MemberError};
@@ -82,11 +83,11 @@ pub async fn warn_of_differences(
             if paths.len() > named.len() { " and more" } else { "" },
         ));
     }
-    if let Some((_, cause)) = unread.first() {
+    if let Some((first, cause)) = unread.first() {
         let members = names(unread.iter().map(|(member, _)| member));
         let message = format!("the copies of {object} might differ: it could not be read in {members}: {cause}");
-        if request.view.strict {
-            return Err(FleetError::Incomplete(message));
+        if matches!(request.strictness(), Strictness::Strict | Strictness::Whole(_)) {
+            return Err(FleetError::lost_member(message, first.name(), cause));
         }
         missing.warnings.push(message);
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::cursor::MAX_MEMBERS;
 use crate::api::error::{AuthorizationError, OverBudget, RequestError};
 use crate::api::names::FLEETS_CONFIG_MAP;
+use crate::api::outcome::ClusterOutcome;
 use crate::api::path::type_name;
 use crate::members::{Member, MemberError, MemberErrorKind};
 
@@ -17,13 +18,13 @@ pub enum FleetError {
     #[error(transparent)]
     Authorization(#[from] AuthorizationError),
     /// The caller gets the members' own kind of error. Its message names them.
-    #[error(transparent)]
-    Members(MemberError),
+    #[error("{error}")]
+    Members { error: MemberError, causes: Vec<ClusterOutcome> },
     #[error(transparent)]
     OverBudget(#[from] OverBudget),
     /// Members are missing from an answer that must be complete.
-    #[error("{0}")]
-    Incomplete(String),
+    #[error("{message}")]
+    Incomplete { message: String, causes: Vec<ClusterOutcome> },
     #[error("no cluster of this fleet is ready")]
     NoReadyMember,
     #[error("the fleet {name:?} in the ConfigMap {FLEETS_CONFIG_MAP} is malformed: {problem}")]
@@ -83,12 +84,25 @@ impl FleetError {
     }
 
     pub(super) fn of_member(cluster: &str, error: MemberError) -> Self {
-        Self::unless_query_limit(error, |error| Self::Members(error.context(format_args!("cluster {cluster}"))))
+        Self::unless_query_limit(error, |error| {
+            let causes = vec![error.outcome_of(cluster)];
+            Self::Members { error: error.context(format_args!("cluster {cluster}")), causes }
+        })
+    }
+
+    /// For an error whose member is not known, or is not at fault.
+    pub(super) fn of_any_member(error: MemberError) -> Self {
+        Self::Members { error, causes: Vec::new() }
+    }
+
+    /// The answer cannot be completed because of this member. `message` names it.
+    pub(super) fn lost_member(message: String, cluster: &str, cause: &MemberError) -> Self {
+        Self::Incomplete { message, causes: vec![cause.outcome_of(cluster)] }
     }
 
     /// A query's limit reaches the caller as it is. `describe` gets any other error.
     pub(super) fn unless_query_limit(error: MemberError, describe: impl FnOnce(MemberError) -> Self) -> Self {
-        if error.is_query_limit() { Self::Members(error) } else { describe(error) }
+        if error.is_query_limit() { Self::of_any_member(error) } else { describe(error) }
     }
 
     pub fn is_expired(&self) -> bool {
@@ -100,7 +114,15 @@ impl FleetError {
         self.member_kind() == Some(MemberErrorKind::NotAcceptable)
     }
 
+    /// The members that made the request fail.
+    pub fn causes(&self) -> &[ClusterOutcome] {
+        match self {
+            Self::Members { causes, .. } | Self::Incomplete { causes, .. } => causes,
+            _ => &[],
+        }
+    }
+
     fn member_kind(&self) -> Option<MemberErrorKind> {
-        if let Self::Members(error) = self { Some(error.kind) } else { None }
+        if let Self::Members { error, .. } = self { Some(error.kind) } else { None }
     }
 }

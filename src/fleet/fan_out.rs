@@ -50,7 +50,7 @@ where
                 responses.push(response);
             }
             Err(MemberFailure::NoSuchObject) => missing.add_answered(target.member.name()),
-            Err(MemberFailure::NotServed) => {}
+            Err(MemberFailure::NotServed) => missing.without_type.push(target.member.name().to_owned()),
             Err(MemberFailure::Missing(cause)) => missing.add(target.member.name(), cause),
         }
     }
@@ -119,5 +119,5 @@ fn path_mismatch(read: &MemberRequest, member: &Member) -> Option<MemberError> {
         }
         _ => return None,
     };
-    Some(MemberError::new(MemberErrorKind::BadRequest, message))
+    Some(MemberError::new(MemberErrorKind::Incompatible, message))
 }

@@ -96,7 +96,7 @@ async fn find_copies(
         Ok((member, object))
     };
     let copies = fan_out(read, targets, missing, get).await;
-    missing.check(request.view.strict)?;
+    missing.check(request.strictness())?;
     let name = request.route.name.as_deref().unwrap_or_default();
     if !read.is_shared() {
         if copies.len() > 1 {
@@ -123,7 +123,7 @@ async fn get_table(
         Pager::open(read.clone(), target, PageStart::default(), PagerQueue::first_page(index, targets.len(), None))
     };
     let mut pagers = fan_out(read, targets, missing, open).await;
-    missing.check(request.view.strict)?;
+    missing.check(request.strictness())?;
     if read.is_shared() && pagers.len() > 1 {
         let copies = pagers.iter().map(|pager| fetch_whole(read, pager.target.member.clone())).collect();
         pagers.truncate(1);

@@ -17,6 +17,7 @@ mod query;
 mod request;
 mod route;
 pub mod splice;
+mod strictness;
 mod view;
 mod watch;
 mod write;

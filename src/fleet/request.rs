@@ -5,16 +5,20 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::error::FleetError;
 use super::member_request::MemberRequest;
 use super::route::Route;
+use super::strictness::Strictness;
 use super::view::FleetView;
 use crate::api::accept::Form;
 use crate::api::discovery::catalog::Resource;
-use crate::api::error::RequestError;
 use crate::api::list_options::ListOptions;
+use crate::api::names::OUTCOME_ANNOTATION;
+use crate::api::outcome::{OUTCOME, Outcome};
 use crate::api::path::ResourcePath;
 use crate::api::table::IncludeObject;
 use crate::members::MemberWarnings;
@@ -42,6 +46,26 @@ pub enum FleetResponse {
     Watch(Chunks),
 }
 
+impl FleetResponse {
+    /// A watch stays as it is, since its bookmarks have the outcome.
+    pub fn with_outcome(self, outcome: &Outcome) -> Self {
+        let outcome = json!(outcome).to_string();
+        match self {
+            Self::Object(json) => Self::Object(annotate(&json, OUTCOME_ANNOTATION, outcome).unwrap_or(json)),
+            Self::List(chunks) => {
+                // Every list begins with its opening brace, and has other fields.
+                let mut opening = Some(format!("{{\"{OUTCOME}\":{outcome},"));
+                let prepend = move |chunk: Bytes| match opening.take() {
+                    Some(opening) => [opening.as_bytes(), chunk.get(1..).unwrap_or_default()].concat().into(),
+                    None => chunk,
+                };
+                Self::List(chunks.map_ok(prepend).boxed())
+            }
+            Self::Watch(_) => self,
+        }
+    }
+}
+
 impl FleetRequest {
     /// `resource` is what `FleetView::resolve` found for the path.
     pub fn new(
@@ -54,6 +78,8 @@ impl FleetRequest {
         memory: Arc<MemoryAccount>,
     ) -> Result<Self, FleetError> {
         let route = Route::new(&view.members, &path, &options)?;
+        let strictness = Strictness::of(&view, &options, path.name.is_some());
+        let last_known = strictness.last_known(&view, &options)?;
         let (user, timeout) = (view.authorizer.user().clone(), view.context.member_timeout);
         let read = Arc::new(MemberRequest {
             query: options.query.clone(),
@@ -67,7 +93,7 @@ impl FleetRequest {
                 timeout,
                 memory,
                 warnings: Arc::default(),
-                freshness: freshness(&view, &route, &options)?,
+                freshness: freshness(&route, &options, last_known),
                 sources: Arc::default(),
             },
             api_version: path.api_version(),
@@ -75,6 +101,11 @@ impl FleetRequest {
             is_mirror: view.is_mirror,
         });
         Ok(Self { view, path, options, route, read })
+    }
+
+    /// It follows the fleet's setting, which may change while a watch runs.
+    pub(super) fn strictness(&self) -> Strictness {
+        Strictness::of(&self.view, &self.options, self.path.name.is_some())
     }
 
     /// Filled in as the members answer.
@@ -106,17 +137,15 @@ impl FleetRequest {
     }
 }
 
-fn freshness(view: &FleetView, route: &Route, options: &ListOptions) -> Result<Freshness, RequestError> {
-    let must_be_fresh = view.strict || options.is_live;
-    let last_known = match options.last_known {
-        Some(true) if must_be_fresh => {
-            return Err(RequestError::malformed("lastKnown=true cannot be combined with strict or live=true"));
-        }
-        Some(true) => Some(Duration::MAX),
-        Some(false) => None,
-        None => view.last_known.filter(|_| !must_be_fresh),
-    };
+fn annotate(json: &[u8], key: &str, value: String) -> Option<Vec<u8>> {
+    let mut object: Value = serde_json::from_slice(json).ok()?;
+    let annotations = object.get_mut("metadata")?.as_object_mut()?.entry("annotations").or_insert_with(|| json!({}));
+    annotations.as_object_mut()?.insert(key.to_owned(), value.into());
+    Some(format!("{object}\n").into_bytes())
+}
+
+fn freshness(route: &Route, options: &ListOptions, last_known: Option<Duration>) -> Freshness {
     // A Namespace or CRD is shown once, and an old copy must not hide a fresh one.
     let last_known = last_known.filter(|_| !route.path.is_shared() || route.names_one_member);
-    Ok(Freshness { is_live: options.is_live, is_by_name: route.name.is_some(), last_known })
+    Freshness { is_live: options.is_live, is_by_name: route.name.is_some(), last_known }
 }

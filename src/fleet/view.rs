@@ -41,8 +41,8 @@ pub struct FleetView {
     pub(super) context: Arc<FleetContext>,
     pub(super) authorizer: Arc<dyn FleetAuthorizer>,
     pub name: String,
-    pub strict: bool,
-    /// The fleet's own setting.
+    /// These two are the fleet's own settings.
+    pub(super) strict: Option<bool>,
     pub(super) last_known: Option<Duration>,
     pub is_mirror: bool,
     /// On the mirror, the type as the hub's discovery describes it.
@@ -75,7 +75,7 @@ impl FleetView {
     pub(super) async fn reopen(&self) -> Result<Self, FleetError> {
         self.authorizer.authorize_endpoint().await?;
         let reopened = Self::open(self.context.clone(), self.authorizer.clone(), &self.name).await?;
-        Ok(Self { strict: self.strict || reopened.strict, members: reopened.members, ..self.clone() })
+        Ok(Self { strict: reopened.strict, members: reopened.members, ..self.clone() })
     }
 
     /// Unites what the members' discovery says of the path's type. Where their scopes differ, it has the path's.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use http::StatusCode;
 
 use crate::api::field_query::QueryLimit;
+use crate::api::outcome::{ClusterOutcome, Reason};
 use crate::api::status::Status;
 use crate::api::text::one_line;
 
@@ -27,6 +28,8 @@ pub enum MemberErrorKind {
     Forbidden,
     NotFound,
     NotAcceptable,
+    /// It serves the type in another scope, or without the subresource.
+    Incompatible,
     /// It no longer has the resource version or continue token.
     Expired,
     /// Any other refusal of the request.
@@ -68,6 +71,25 @@ impl MemberError {
     /// Puts `context` before the message.
     pub fn context(self, context: impl Display) -> Self {
         Self { message: one_line(&format!("{context}: {}", self.message)), ..self }
+    }
+
+    pub fn reason(&self) -> Reason {
+        match self.kind {
+            MemberErrorKind::Forbidden => Reason::Forbidden,
+            MemberErrorKind::NotFound | MemberErrorKind::NotAcceptable | MemberErrorKind::Incompatible => {
+                Reason::Incompatible
+            }
+            MemberErrorKind::BadRequest | MemberErrorKind::Rejected | MemberErrorKind::Query(_) => Reason::Rejected,
+            MemberErrorKind::Expired => Reason::Expired,
+            MemberErrorKind::TooManyRequests => Reason::TooManyRequests,
+            MemberErrorKind::Unavailable | MemberErrorKind::Internal => Reason::Unavailable,
+            MemberErrorKind::BadResponse => Reason::BadResponse,
+            MemberErrorKind::Timeout => Reason::Timeout,
+        }
+    }
+
+    pub fn outcome_of(&self, cluster: &str) -> ClusterOutcome {
+        ClusterOutcome::new(cluster, self.reason(), &self.message)
     }
 
     /// Whether the same request may succeed later.

@@ -21,13 +21,14 @@ pub struct NamedFleet {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FleetDefinition {
     pub selector: LabelSelector,
-    pub strict: bool,
+    /// With `None` the request decides, or else the kind of client.
+    pub strict: Option<bool>,
     /// Cached objects of up to this age stand in for a member that is down.
     pub last_known: Option<Duration>,
 }
 
 impl NamedFleet {
-    pub(super) fn of_all() -> Self {
+    pub fn of_all() -> Self {
         Self { name: FLEET_OF_ALL.to_owned(), created: None, definition: Ok(FleetDefinition::default()) }
     }
 

@@ -1,10 +1,11 @@
 //! Every way in which a request fails, and the one place where an error becomes a `Status`.
 
 use http::StatusCode;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::api::error::{AuthorizationError, OverBudget, RequestError};
 use crate::api::field_query::QueryLimit;
+use crate::api::outcome::ClusterOutcome;
 use crate::api::status::Status;
 use crate::fleet::FleetError;
 use crate::members::{MemberError, MemberErrorKind};
@@ -65,7 +66,7 @@ impl ServerError {
             Self::Unauthenticated(_) => Status::new(StatusCode::UNAUTHORIZED, message),
             Self::Impersonation => Status::new(StatusCode::FORBIDDEN, message),
             Self::Authorization(error) => Status::new(authorization_code(error), message),
-            Self::Fleet(error) => fleet_status(error, message),
+            Self::Fleet(error) => with_member_causes(fleet_status(error, message), error.causes()),
             Self::Member(error) => member_status(error, message),
             Self::InCluster { error, .. } => error.status(message),
             Self::Unavailable(_) => Status::new(StatusCode::SERVICE_UNAVAILABLE, message),
@@ -121,8 +122,8 @@ fn fleet_status(error: &FleetError, message: &str) -> Status {
         FleetError::Request(error) => request_code(error),
         FleetError::Authorization(error) => authorization_code(error),
         FleetError::OverBudget(error) => return memory_status(*error, message),
-        FleetError::Members(error) => return member_status(error, message),
-        FleetError::Incomplete(_) | FleetError::NoReadyMember | FleetError::MalformedFleet { .. } => {
+        FleetError::Members { error, .. } => return member_status(error, message),
+        FleetError::Incomplete { .. } | FleetError::NoReadyMember | FleetError::MalformedFleet { .. } => {
             StatusCode::SERVICE_UNAVAILABLE
         }
         FleetError::NoSuchObject(object) => {
@@ -136,6 +137,16 @@ fn fleet_status(error: &FleetError, message: &str) -> Status {
     Status::new(code, message)
 }
 
+/// After any causes that a member's own `Status` has.
+fn with_member_causes(mut status: Status, members: &[ClusterOutcome]) -> Status {
+    if !members.is_empty() {
+        let details = status.details.get_or_insert_with(|| Box::new(json!({})));
+        let own = details["causes"].as_array().into_iter().flatten().cloned();
+        details["causes"] = own.chain(members.iter().map(ClusterOutcome::to_status_cause)).collect::<Value>();
+    }
+    status
+}
+
 fn member_status(error: &MemberError, message: &str) -> Status {
     if let Some(sent) = &error.response {
         let mut details = sent.details.clone();
@@ -145,7 +156,9 @@ fn member_status(error: &MemberError, message: &str) -> Status {
         return Status { reason: sent.reason.clone(), details, ..Status::new(sent.code, message) };
     }
     let code = match error.kind {
-        MemberErrorKind::BadRequest | MemberErrorKind::Rejected => StatusCode::BAD_REQUEST,
+        MemberErrorKind::BadRequest | MemberErrorKind::Rejected | MemberErrorKind::Incompatible => {
+            StatusCode::BAD_REQUEST
+        }
         MemberErrorKind::Forbidden => StatusCode::FORBIDDEN,
         MemberErrorKind::NotFound => StatusCode::NOT_FOUND,
         MemberErrorKind::NotAcceptable => StatusCode::NOT_ACCEPTABLE,

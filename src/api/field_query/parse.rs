@@ -4,7 +4,7 @@ use super::condition::{Condition, ELAPSED_COLUMNS, Term};
 use super::key::{Key, Source, column_key, is_plain};
 use super::named::Named;
 use super::query::{FieldQuery, SortKey};
-use super::syntax::{COUNT_BY, LAST_KNOWN, LIVE, Operator, RawTerm, SORT_BY, TOP, invalid, split};
+use super::syntax::{COUNT_BY, LAST_KNOWN, LIVE, Operator, RawTerm, SORT_BY, STRICT, TOP, invalid, split};
 use crate::api::error::RequestError;
 use crate::api::field_selector::{FieldSelector, FieldTerm, unescape};
 use crate::api::label_selector::{self, Requirement};
@@ -24,9 +24,10 @@ pub struct ParsedSelector {
     /// The terms that mean the same in a label selector.
     pub labels: Vec<Requirement>,
     pub query: FieldQuery,
-    /// The terms `live` and `lastKnown`.
+    /// The terms `live`, `lastKnown` and `strict`.
     pub is_live: Option<bool>,
     pub last_known: Option<bool>,
+    pub strict: Option<bool>,
 }
 
 pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSelector, RequestError> {
@@ -34,9 +35,8 @@ pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSele
     let (mut terms, mut patterns) = (0, 0);
     for raw in split(text)? {
         let (is_directive, equal) = ([SORT_BY, COUNT_BY, TOP].contains(&raw.key), raw.operator == Operator::Equals);
-        let outcome = if let LIVE | LAST_KNOWN = raw.key {
-            let flag = raw.value.trim().parse().ok().filter(|_| equal);
-            *(if raw.key == LIVE { &mut parsed.is_live } else { &mut parsed.last_known }) = flag;
+        let outcome = if let Some(flag) = parsed.flag(raw.key) {
+            *flag = raw.value.trim().parse().ok().filter(|_| equal);
             flag.map(drop).ok_or_else(|| format!("write {0}=true or {0}=false", raw.key))
         } else if !is_directive && is_plain(raw.key) && (equal || raw.operator == Operator::NotEquals) {
             let term = unescape(raw.value).map(|value| FieldTerm { field: raw.key.to_owned(), equal, value });
@@ -83,6 +83,15 @@ fn add_directive(query: &mut FieldQuery, raw: &RawTerm<'_>, of: &ResourcePath) -
 }
 
 impl ParsedSelector {
+    fn flag(&mut self, key: &str) -> Option<&mut Option<bool>> {
+        match key {
+            LIVE => Some(&mut self.is_live),
+            LAST_KNOWN => Some(&mut self.last_known),
+            STRICT => Some(&mut self.strict),
+            _ => None,
+        }
+    }
+
     fn add_term(&mut self, raw: &RawTerm<'_>, of: &ResourcePath) -> Result<(), String> {
         let term = Term::parse(raw, Key::parse(raw.key, of, &mut self.query.columns)?)?;
         if self.query.is_watch {

@@ -33,6 +33,7 @@ pub const COUNT_BY: &str = "countBy";
 pub const TOP: &str = "top";
 pub const LIVE: &str = "live";
 pub const LAST_KNOWN: &str = "lastKnown";
+pub const STRICT: &str = "strict";
 
 pub struct RawTerm<'a> {
     pub text: &'a str,

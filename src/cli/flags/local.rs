@@ -54,6 +54,10 @@ pub struct LocalFlags {
     #[arg(long)]
     allow_writes: bool,
 
+    /// While a cluster is missing, refuse every list; or with =false, give every program the other clusters' objects
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    strict: Option<bool>,
+
     #[command(flatten)]
     member_timeout: MemberTimeoutFlag,
 
@@ -72,6 +76,7 @@ impl ContextFlags {
             cache: cache.config(self.memory_budget.unwrap_or(usize::MAX))?,
             memory_budget: self.memory_budget,
             allow_writes: false,
+            strict: None,
         })
     }
 
@@ -101,12 +106,13 @@ impl LocalFlags {
 
     pub async fn stop_servers(&self, port: Option<u16>) -> anyhow::Result<ExitCode> {
         let settings = self.settings(port)?;
-        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes } = &settings;
+        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes, strict } = &settings;
         let has_flags = contexts.file.is_some()
             || contexts.globs.len() + contexts.aliases.len() + cache.types.len() > 0
             || port.is_some()
             || memory_budget.is_some()
             || *member_timeout != DEFAULT_MEMBER_TIMEOUT
+            || strict.is_some()
             || *allow_writes;
         let (ended, left) = kept::stop(has_flags.then_some(&settings)).await?;
         info(match ended {
@@ -127,6 +133,7 @@ impl LocalFlags {
             port,
             member_timeout: self.member_timeout.member_timeout,
             allow_writes: self.allow_writes,
+            strict: self.strict,
             ..shared
         })
     }

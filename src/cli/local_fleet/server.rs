@@ -12,8 +12,8 @@ use crate::api::names::FLEET_OF_ALL;
 use crate::cli::output::terminal::error_chain;
 use crate::client::await_prompts;
 use crate::client::kubeconfig::{HubEntries, View};
-use crate::members::Registry;
 use crate::members::sources::local::{Contexts, LoadedContexts, SOURCE};
+use crate::members::{NamedFleet, Registry};
 use crate::server::{LocalConfig, LocalServer, default_budget};
 
 const FIRST_PROBES_TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,6 +26,8 @@ pub struct ContextsServer {
     pub updates: watch::Sender<Update>,
     registry: Arc<Registry>,
     contexts: Contexts,
+    /// The flag `--strict`.
+    strict: Option<bool>,
     /// With the time of its last change.
     loaded: Mutex<(LoadedContexts, Instant)>,
 }
@@ -33,7 +35,7 @@ pub struct ContextsServer {
 impl ContextsServer {
     /// `ports` and `kubectl` are as in [`LocalConfig`].
     pub fn start(settings: Settings, ports: Vec<u16>, kubectl: String) -> anyhow::Result<Arc<Self>> {
-        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes } = settings;
+        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes, strict } = settings;
         let cache_memory = if cache.types.is_empty() { 0 } else { cache.memory };
         let memory_budget =
             memory_budget.unwrap_or_else(|| DEFAULT_MEMORY_BUDGET.min(default_budget()).saturating_add(cache_memory));
@@ -47,10 +49,17 @@ impl ContextsServer {
             kubectl,
         };
         let server = LocalServer::start(config, registry.clone())?;
-        registry.publish_fleets(loaded.fleets.clone());
+        publish_fleets(&registry, &loaded, strict);
         publish_members(&registry, &loaded);
         let updates = watch::Sender::new(Ok(kubeconfig(&server, &loaded)?));
-        let this = Arc::new(Self { server, updates, registry, contexts, loaded: Mutex::new((loaded, Instant::now())) });
+        let this = Arc::new(Self {
+            server,
+            updates,
+            registry,
+            contexts,
+            strict,
+            loaded: Mutex::new((loaded, Instant::now())),
+        });
         tokio::spawn(this.clone().poll_files());
         Ok(this)
     }
@@ -81,8 +90,8 @@ impl ContextsServer {
                 return Ok(());
             }
             Ok(read) => {
-                if read.fleets != loaded.fleets {
-                    self.registry.publish_fleets(read.fleets.clone());
+                if read.fleets != loaded.fleets || read.strict != loaded.strict {
+                    publish_fleets(&self.registry, &read, self.strict);
                 }
                 publish_members(&self.registry, &read);
                 (*loaded, *changed_at) = (read, Instant::now());
@@ -102,6 +111,16 @@ impl ContextsServer {
             let _ = self.reload().await;
         }
     }
+}
+
+/// The flag, or else the key of `local.yaml`, holds for each fleet that has no setting of its own.
+fn publish_fleets(registry: &Registry, loaded: &LoadedContexts, strict: Option<bool>) {
+    let mut fleets = loaded.fleets.clone();
+    fleets.push(NamedFleet::of_all());
+    for definition in fleets.iter_mut().filter_map(|fleet| fleet.definition.as_mut().ok()) {
+        definition.strict = definition.strict.or(strict).or(loaded.strict);
+    }
+    registry.publish_fleets(fleets);
 }
 
 /// Which contexts are aliases depends on their health, so this is repeated even if the files are unchanged.

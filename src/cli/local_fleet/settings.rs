@@ -17,4 +17,6 @@ pub struct Settings {
     /// `None` for the default.
     pub memory_budget: Option<usize>,
     pub allow_writes: bool,
+    /// `None` for what `local.yaml` says.
+    pub strict: Option<bool>,
 }

@@ -99,7 +99,7 @@ pub async fn openapi_v3(view: &FleetView, group: &str, version: &str) -> Result<
     for answer in join_all(members.iter().take(MAX_ASKED).map(|member| fetch(view, member, &path, JSON))).await {
         let part = answer.and_then(|bytes| {
             serde_json::from_slice(&bytes)
-                .map_err(|_| FleetError::Members(MemberError::bad_response("a member's OpenAPI is malformed")))
+                .map_err(|_| FleetError::of_any_member(MemberError::bad_response("a member's OpenAPI is malformed")))
         });
         match (&mut united, part) {
             (Err(_), part) => united = part,
@@ -107,7 +107,8 @@ pub async fn openapi_v3(view: &FleetView, group: &str, version: &str) -> Result<
             (Ok(_), Err(_)) => {}
         }
     }
-    serde_json::to_string(&united?).map_err(|error| FleetError::Members(MemberError::bad_response(error.to_string())))
+    serde_json::to_string(&united?)
+        .map_err(|error| FleetError::of_any_member(MemberError::bad_response(error.to_string())))
 }
 
 impl Specification {

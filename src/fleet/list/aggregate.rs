@@ -152,6 +152,7 @@ fn respond(mut pieces: impl Iterator<Item = Vec<u8>> + Send + 'static, memory: C
 
 fn failed(member: &Member, error: MemberError) -> FleetError {
     FleetError::unless_query_limit(error, |error| {
-        FleetError::Incomplete(format!("cluster {} failed after its first objects: {error}", member.name()))
+        let message = format!("cluster {} failed after its first objects: {error}", member.name());
+        FleetError::lost_member(message, member.name(), &error)
     })
 }

@@ -17,6 +17,7 @@ use super::pager::{FirstPage, PageStart, Pager};
 use super::pager_queue::PagerQueue;
 use super::query::check_keys;
 use super::route::{Route, Target};
+use super::strictness::Strictness;
 use crate::api::table::Columns;
 use crate::fleet::error::FleetError;
 use crate::fleet::fan_out::fan_out;
@@ -59,7 +60,7 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
     if is_pinned {
         resume::check_expiry(missing)?;
     }
-    missing.check(request.view.strict || is_pinned)?;
+    missing.check(if is_pinned { Strictness::Strict } else { request.strictness() })?;
     let queried = pagers.iter().map(Pager::as_queried).collect();
     missing.warnings.extend(Box::pin(check_keys(read, &request.view.context.schemas, queried)).await?);
     if pagers.iter().all(|pager| pager.is_empty) {

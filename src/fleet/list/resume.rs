@@ -11,6 +11,7 @@ use crate::fleet::pager::{FirstPage, PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
+use crate::fleet::strictness::Strictness;
 use crate::members::reader::LAST_KNOWN_PREFIX;
 use crate::members::{MemberError, MemberErrorKind};
 
@@ -25,7 +26,7 @@ pub async fn resume(
 ) -> Result<ListWriter, FleetError> {
     let read = &request.read;
     if authorized.is_empty() {
-        missing.check(true)?;
+        missing.check(Strictness::Strict)?;
     }
     let authorized: HashMap<_, _> = authorized.iter().map(|target| (target.member.id, target)).collect();
     let mut room = request.options.limit.unwrap_or(usize::MAX);
@@ -85,14 +86,14 @@ pub async fn resume(
 
 fn page_failure(missing: &mut MissingMembers) -> FleetError {
     let causes = &missing.missing;
-    if let Some((_, rejection)) = causes.iter().find(|(_, cause)| cause.kind == MemberErrorKind::BadRequest) {
-        return FleetError::Members(rejection.clone());
+    if let Some((cluster, rejection)) = causes.iter().find(|(_, cause)| cause.kind == MemberErrorKind::BadRequest) {
+        return FleetError::Members { error: rejection.clone(), causes: vec![rejection.outcome_of(cluster)] };
     }
     // The token is still good, so the client need only ask for this page again.
     let is_throttled = causes.iter().all(|(_, cause)| cause.kind == MemberErrorKind::TooManyRequests);
     match causes.first().filter(|_| is_throttled) {
         Some((cluster, cause)) => {
-            missing.is_in_error = true;
+            missing.has_told_causes = true;
             FleetError::of_member(cluster, cause.clone())
         }
         None => missing.incomplete(MEMBER_LOST),
@@ -121,6 +122,6 @@ fn not_found(progress: &MemberProgress, request: &FleetRequest, missing: &mut Mi
         Some(member) => {
             FleetError::expired(format!("{} is another cluster than on the first page: list again", member.name()))
         }
-        None => FleetError::Incomplete(MEMBER_LOST.to_owned()),
+        None => FleetError::Incomplete { message: MEMBER_LOST.to_owned(), causes: Vec::new() },
     }
 }

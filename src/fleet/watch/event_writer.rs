@@ -1,14 +1,16 @@
 //! Writes the events of a merged watch.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::api::names::MISSING_CLUSTERS_ANNOTATION;
 use crate::api::table::Columns;
-use crate::api::watch::{EventType, INITIAL_EVENTS_END};
+use crate::api::watch::EventType;
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::splice::{ScannedObject, WriteContext, append};
+
+pub type Annotations = BTreeMap<&'static str, String>;
 
 pub struct EventWriter {
     read: Arc<MemberRequest>,
@@ -39,13 +41,10 @@ impl EventWriter {
         append(&mut self.out, ["}\n"]);
     }
 
-    pub fn bookmark(&mut self, version: &str, ends_initial_events: bool, missing: Option<&str>) {
+    pub fn bookmark(&mut self, version: &str, annotations: &Annotations) {
         let mut metadata = json!({"resourceVersion": version});
-        if ends_initial_events {
-            metadata["annotations"][INITIAL_EVENTS_END] = json!("true");
-        }
-        if let Some(missing) = missing {
-            metadata["annotations"][MISSING_CLUSTERS_ANNOTATION] = json!(missing);
+        if !annotations.is_empty() {
+            metadata["annotations"] = json!(annotations);
         }
         append(&mut self.out, ["{\"type\":\"BOOKMARK\",\"object\":"]);
         if self.read.form.is_table() {

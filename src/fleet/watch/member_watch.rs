@@ -45,6 +45,8 @@ pub enum MemberUpdate {
     Missing(MemberError),
     /// The member is not missing, or no longer.
     Present,
+    /// A member that had no version yet has turned out to lack the type.
+    NotServed,
     /// The member's changes can no longer be had, so the client must list again. Its task has ended.
     Expired(MemberError),
 }
@@ -203,8 +205,8 @@ impl MemberWatch {
                 catalog.preferred(&path.group, &path.resource).is_none()
                     && !catalog.orphans.contains(&self.read.api_version)
             });
-            if lacks_type {
-                self.report_present().await;
+            if lacks_type && std::mem::take(&mut self.may_be_missing) {
+                self.send(MemberUpdate::NotServed).await;
             }
             self.backoff = MAX_BACKOFF;
             return Err(Duration::ZERO);

@@ -8,6 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::member_watch::{MemberUpdate, MemberWatch, WatchState};
+use crate::api::outcome::{ClusterOutcome, Outcome, Reason};
 use crate::api::table::Columns;
 use crate::fleet::error::FleetError;
 use crate::fleet::member_request::MemberRequest;
@@ -31,8 +32,10 @@ pub struct MemberWatches {
     registry: Arc<Registry>,
     updates: mpsc::Sender<(MemberId, MemberUpdate)>,
     members: BTreeMap<MemberId, WatchedMember>,
-    /// The names of the members whose changes the client is not getting, those that the user may not watch included.
-    pub missing: BTreeSet<String>,
+    /// By name, those that the user may not watch included.
+    outcomes: BTreeMap<String, ClusterOutcome>,
+    /// Whether `outcomes` has changed since this was last reset.
+    pub has_outcome_changed: bool,
 }
 
 impl MemberWatches {
@@ -40,9 +43,27 @@ impl MemberWatches {
         read: Arc<MemberRequest>,
         registry: Arc<Registry>,
         updates: mpsc::Sender<(MemberId, MemberUpdate)>,
-        missing: BTreeSet<String>,
+        outcome: Outcome,
     ) -> Self {
-        Self { read, registry, updates, members: BTreeMap::new(), missing }
+        let outcomes = outcome.clusters.into_iter().map(|cluster| (cluster.name.clone(), cluster)).collect();
+        Self { read, registry, updates, members: BTreeMap::new(), outcomes, has_outcome_changed: true }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.outcomes.values().cloned().collect()
+    }
+
+    /// A cause that is only worded anew is no change.
+    pub fn set_outcome(&mut self, outcome: ClusterOutcome) {
+        if self.outcomes.get(&outcome.name).is_none_or(|known| known.reason != outcome.reason) {
+            self.outcomes.insert(outcome.name.clone(), outcome);
+            self.has_outcome_changed = true;
+        }
+    }
+
+    /// Records that the client gets the member's changes, or its last known state.
+    pub fn set_answered(&mut self, name: &str) {
+        self.set_outcome(self.read.sources.outcome_of(name));
     }
 
     pub fn get(&mut self, id: &MemberId) -> Option<&mut WatchedMember> {
@@ -69,7 +90,7 @@ impl MemberWatches {
         let task = state.map(|(state, query)| {
             let watch =
                 MemberWatch::new(self.read.clone(), self.registry.clone(), target.clone(), query, self.updates.clone());
-            let may_be_missing = self.missing.contains(target.member.name());
+            let may_be_missing = self.outcomes.get(target.member.name()).is_some_and(|it| is_left_out(it.reason));
             AbortOnDropHandle::new(tokio::spawn(watch.run(state, may_be_missing).instrument(target.member.span())))
         });
         let (id, name) = (target.member.id, target.member.name().into());
@@ -77,10 +98,14 @@ impl MemberWatches {
     }
 
     /// Makes `targets` the members of the watch. Fails if the client would be left with a former member's objects.
-    pub fn reconcile(&mut self, targets: Vec<Target>, denied: impl Iterator<Item = String>) -> Result<(), FleetError> {
-        let names: BTreeSet<&str> = targets.iter().map(|target| target.member.name()).collect();
-        self.missing.retain(|name| names.contains(name.as_str()));
-        self.missing.extend(denied);
+    pub fn reconcile(&mut self, targets: Vec<Target>, denied: Vec<ClusterOutcome>) -> Result<(), FleetError> {
+        let allowed = targets.iter().map(|target| target.member.name());
+        let names: BTreeSet<&str> = allowed.chain(denied.iter().map(|outcome| outcome.name.as_str())).collect();
+        let count = self.outcomes.len();
+        self.outcomes.retain(|name, _| names.contains(name.as_str()));
+        self.has_outcome_changed |= self.outcomes.len() < count;
+        denied.into_iter().for_each(|outcome| self.set_outcome(outcome));
+
         let mut former = std::mem::take(&mut self.members);
         for target in targets {
             let is_same = |old: &WatchedMember| {
@@ -101,6 +126,11 @@ impl MemberWatches {
     pub fn versions(&self) -> Vec<(MemberId, String)> {
         self.members.iter().filter_map(|(id, member)| Some((*id, member.version.clone()?))).collect()
     }
+}
+
+/// Whether the client gets nothing from the member, although it may have objects.
+pub fn is_left_out(reason: Reason) -> bool {
+    !matches!(reason, Reason::Answered | Reason::NotServed | Reason::LastKnown)
 }
 
 fn has_left(member: &WatchedMember) -> FleetError {

@@ -10,21 +10,21 @@
 //! cannot be resumed from, except the last. Whenever the client might hold an object that the stream can no longer
 //! correct, the watch ends as expired, and the client lists again.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::StreamExt;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 
+use super::bookmarks::Bookmarks;
 use super::event_writer::EventWriter;
 use super::member_watch::{MemberUpdate, WatchState};
 use super::member_watches::MemberWatches;
 use super::open::{OpenedMember, OpenedWatch, amid_initial_events, cannot_follow};
 use super::shared_copies::{self, Effect, SharedCopies};
 use crate::api::json::JsonError;
+use crate::api::outcome::{ClusterOutcome, Reason};
 use crate::api::watch::EventType;
 use crate::fleet::authorizer::RECHECK_INTERVAL;
 use crate::fleet::cursor::{NameMode, VersionVector, is_bare};
@@ -35,14 +35,11 @@ use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::request::{Chunks, FleetRequest};
 use crate::fleet::route::Route;
 use crate::fleet::splice::{RewriteOptions, Rule, WriteContext};
+use crate::fleet::strictness::Strictness;
 use crate::members::reader::WatchEvent;
 use crate::members::{Member, MemberError, MemberId};
 
 const CHUNK_BYTES: usize = 32 << 10;
-/// The members' bookmarks within this time become one.
-const BOOKMARK_DELAY: Duration = Duration::from_secs(1);
-/// Members often fail together, and one bookmark then names them all.
-const MISSING_DELAY: Duration = Duration::from_millis(100);
 const UPDATES_IN_FLIGHT: usize = 4;
 
 pub struct Merger {
@@ -54,14 +51,10 @@ pub struct Merger {
     membership: watch::Receiver<()>,
     /// The members whose initial events are being sent. Other events wait meanwhile, as clients expect.
     listed: PagerQueue,
-    end_bookmark_pending: bool,
     name_mode: NameMode,
     is_bare: bool,
     shared_copies: Option<SharedCopies>,
-    bookmark_due: Option<Instant>,
-    /// The missing members as the last bookmark named them.
-    announced_missing: BTreeSet<String>,
-    missing_due: Option<Instant>,
+    bookmarks: Bookmarks,
     recheck_due: Instant,
     deadline: Option<Instant>,
     is_finished: bool,
@@ -71,7 +64,7 @@ pub struct Merger {
 
 impl Merger {
     pub fn new(request: FleetRequest, opened: OpenedWatch) -> Self {
-        let OpenedWatch { from, is_bare, targets, members, missing, reservation: _reservation } = opened;
+        let OpenedWatch { from, is_bare, targets, members, outcome, reservation: _reservation } = opened;
         let (read, registry) = (request.read.clone(), request.view.context.registry.clone());
         let (sender, updates) = mpsc::channel(UPDATES_IN_FLIGHT);
         let rewrite = read.rewrite_options(&request.route, matches!(from.name_mode, NameMode::Plain(_)));
@@ -80,16 +73,13 @@ impl Merger {
             rule: Arc::new(RewriteOptions { type_meta, replace_version: true, ..rewrite }.rule()),
             writer: EventWriter::new(read.clone()),
             membership: registry.membership_changes(),
-            members: MemberWatches::new(read.clone(), registry, sender, missing),
+            members: MemberWatches::new(read.clone(), registry, sender, outcome),
             updates,
             listed: PagerQueue::new(Vec::new(), None, 0),
-            end_bookmark_pending: request.options.send_initial_events == Some(true),
             name_mode: from.name_mode,
             is_bare,
             shared_copies: (read.is_shared() && !request.route.names_one_member).then(SharedCopies::default),
-            bookmark_due: None,
-            announced_missing: BTreeSet::new(),
-            missing_due: None,
+            bookmarks: Bookmarks::new(&request.options),
             recheck_due: Instant::now() + RECHECK_INTERVAL,
             deadline: request.options.timeout.map(|timeout| Instant::now() + timeout),
             is_finished: false,
@@ -118,7 +108,7 @@ impl Merger {
     async fn next_chunk(&mut self) -> Option<Result<Bytes, FleetError>> {
         while self.writer.out.is_empty() && !self.is_finished {
             let error = self.step().await.err();
-            self.error = if self.end_bookmark_pending { error.map(amid_initial_events) } else { error };
+            self.error = if self.bookmarks.is_end_pending { error.map(amid_initial_events) } else { error };
             self.is_finished |= self.error.is_some();
         }
         let chunk = Bytes::from(std::mem::take(&mut self.writer.out));
@@ -134,12 +124,11 @@ impl Merger {
             return Box::pin(self.send_initial_events()).await;
         }
         self.is_finished = self.deadline.is_some_and(|deadline| now >= deadline);
-        let bookmark_due = self.bookmark_due.filter(|_| self.request.options.bookmarks);
-        let has_missing_changed = self.request.options.bookmarks && self.members.missing != self.announced_missing;
-        let missing_due = has_missing_changed.then(|| *self.missing_due.get_or_insert(now + MISSING_DELAY));
-        self.missing_due = missing_due;
-        let bookmark_due = bookmark_due.into_iter().chain(missing_due).min();
-        if self.end_bookmark_pending || bookmark_due.is_some_and(|due| now >= due || self.is_finished) {
+        if std::mem::take(&mut self.members.has_outcome_changed) {
+            self.bookmarks.outcome_changed(&self.members.outcome());
+        }
+        let bookmark_due = self.bookmarks.due();
+        if self.bookmarks.is_end_pending || bookmark_due.is_some_and(|due| now >= due || self.is_finished) {
             self.write_bookmark();
         }
         if self.is_finished || !self.writer.out.is_empty() {
@@ -155,14 +144,9 @@ impl Merger {
         Ok(())
     }
 
-    /// Every bookmark names the missing members. The one after the last of them has returned says that there are none.
     fn write_bookmark(&mut self) {
         let version = self.take_version(None);
-        self.missing_due = None;
-        let were_missing = std::mem::replace(&mut self.announced_missing, self.members.missing.clone());
-        let names = Vec::from_iter(self.announced_missing.iter().map(String::as_str)).join(",");
-        let missing = Some(names.as_str()).filter(|names| !(names.is_empty() && were_missing.is_empty()));
-        self.writer.bookmark(&version, std::mem::take(&mut self.end_bookmark_pending), missing);
+        self.writer.bookmark(&version, &self.bookmarks.take_annotations());
     }
 
     /// Decides again which members the user may watch.
@@ -174,10 +158,13 @@ impl Merger {
             let route = Route::new(&request.view.members, &request.path, &request.options)?;
             let targets = request.view.authorized_targets(&route, "watch", &mut denied).await?;
             targets.iter().for_each(|target| denied.add_answered(target.member.name()));
-            denied.check(request.view.strict).map(|()| targets)
+            denied.check(request.strictness()).map(|()| targets)
         };
         match authorized.await {
-            Ok(targets) => self.members.reconcile(targets, denied.missing.into_iter().map(|(name, _)| name)),
+            Ok(targets) => {
+                let denied = denied.missing.iter().map(|(name, cause)| cause.outcome_of(name));
+                self.members.reconcile(targets, denied.collect())
+            }
             Err(gone @ (FleetError::NoSuchObject(_) | FleetError::UnknownCluster(_))) => {
                 Err(FleetError::expired(gone.to_string()))
             }
@@ -189,7 +176,7 @@ impl Merger {
         match member {
             OpenedMember::Listed(pager) => {
                 self.writer.add_columns(&pager.columns);
-                self.members.missing.remove(pager.target.member.name());
+                self.members.set_answered(pager.target.member.name());
                 self.members.insert(pager.target.clone(), pager.columns.clone(), None);
                 if pager.is_empty { self.watch_after_list(*pager) } else { self.listed.pagers.push_back(*pager) }
             }
@@ -246,26 +233,30 @@ impl Merger {
                     member.columns = columns;
                 }
                 member.version = Some(version);
-                self.bookmark_due.get_or_insert_with(|| Instant::now() + BOOKMARK_DELAY);
+                self.bookmarks.version_moved();
                 for item in items {
                     self.send(id, event_type, &item).await?;
                 }
             }
             MemberUpdate::Listed(pager) if !member.is_known_to_client => self.add_member(OpenedMember::Listed(pager)),
-            MemberUpdate::Missing(cause) if self.request.view.strict => {
+            MemberUpdate::Missing(cause) if self.request.strictness() == Strictness::Strict => {
                 let message = format!("a strict request needs every cluster: cluster {}: {cause}", member.name);
-                return Err(FleetError::Incomplete(message));
+                return Err(FleetError::lost_member(message, &member.name, &cause));
             }
             MemberUpdate::Expired(cause) => {
                 return Err(FleetError::unless_query_limit(cause, |cause| cannot_follow(&member.name, &cause.message)));
             }
-            MemberUpdate::Missing(_) => {
-                let name = member.name.to_string();
-                self.members.missing.insert(name);
+            MemberUpdate::Missing(cause) => {
+                let outcome = cause.outcome_of(&member.name);
+                self.members.set_outcome(outcome);
             }
             MemberUpdate::Present => {
                 let name = member.name.clone();
-                self.members.missing.remove(&*name);
+                self.members.set_answered(&name);
+            }
+            MemberUpdate::NotServed => {
+                let outcome = ClusterOutcome::new(&member.name, Reason::NotServed, "");
+                self.members.set_outcome(outcome);
             }
             MemberUpdate::Listed(_) => {}
         }
@@ -334,7 +325,7 @@ impl Merger {
 
     /// The version to send next. The client is then up to date, so no bookmark is due.
     fn take_version(&mut self, object_version: Option<String>) -> String {
-        self.bookmark_due = None;
+        self.bookmarks.version_sent();
         let members = self.members.versions();
         match members.as_slice() {
             [(_, version)] if self.is_bare && is_bare(version) => version.clone(),
@@ -346,7 +337,8 @@ impl Merger {
 
 fn failed_among_initial_events(member: &Member, cause: MemberError) -> FleetError {
     FleetError::unless_query_limit(cause, |cause| {
-        FleetError::Incomplete(format!("cluster {} failed among its initial events: {cause}", member.name()))
+        let message = format!("cluster {} failed among its initial events: {cause}", member.name());
+        FleetError::lost_member(message, member.name(), &cause)
     })
 }
 

@@ -1,9 +1,10 @@
 //! The start of a watch: what is asked of each member before the response's headers are sent.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::shared_copies;
+use crate::api::outcome::Outcome;
 use crate::api::table::Columns;
 use crate::fleet::cursor::{CursorId, NameMode, VersionVector, is_bare};
 use crate::fleet::error::FleetError;
@@ -16,6 +17,7 @@ use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::query::{MemberQuery, QueriedMember, check_keys};
 use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
+use crate::fleet::strictness::Strictness;
 use crate::members::memory::Reservation;
 use crate::members::reader::{WatchStream, cost};
 use crate::members::{MemberError, MemberErrorKind};
@@ -28,8 +30,8 @@ pub struct OpenedWatch {
     /// Every member to watch, including those that did not answer.
     pub targets: Vec<Target>,
     pub members: Vec<OpenedMember>,
-    /// The names of the members that are left out for now.
-    pub missing: BTreeSet<String>,
+    /// What each member contributes for now.
+    pub outcome: Outcome,
     /// Held until the members' tasks have been charged.
     pub reservation: Reservation,
 }
@@ -119,13 +121,12 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
         None => list::name_mode(read, route, with_items, missing)?,
     };
     let is_bare = from.is_some() && options.version.as_deref().is_some_and(is_bare);
-    let missing = missing.missing.iter().map(|(cluster, _)| cluster.clone()).collect();
     Ok(OpenedWatch {
         from: VersionVector { name_mode, ..from.unwrap_or_default() },
         is_bare,
         targets,
         members,
-        missing,
+        outcome: missing.outcome(&read.sources),
         reservation,
     })
 }
@@ -181,13 +182,21 @@ fn check_missing_members(
             None => return Err(expired("it no longer serves the type")),
         }
     }
-    missing.check(request.view.strict)?;
+    missing.check(match request.strictness() {
+        // Only initial events would take the member's objects out of the client's store.
+        Strictness::Whole(_) if !request.options.has_initial_events() => Strictness::Partial,
+        strictness => strictness,
+    })?;
     lost.map_or(Ok(()), Err)
 }
 
 /// A client that is loading has no version that could have expired, and client-go retries a 410 there with no pause.
 pub fn amid_initial_events(error: FleetError) -> FleetError {
-    if error.is_expired() { FleetError::Incomplete(error.to_string()) } else { error }
+    if error.is_expired() {
+        FleetError::Incomplete { message: error.to_string(), causes: error.causes().to_vec() }
+    } else {
+        error
+    }
 }
 
 pub fn cannot_follow(cluster: &str, cause: &str) -> FleetError {

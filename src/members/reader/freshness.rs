@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::api::outcome::{ClusterOutcome, Reason};
+
 /// Begins the version and the continue tokens of last known objects. They are good only while the member is down, so a
 /// client that holds such objects lists again when it is back.
 pub const LAST_KNOWN_PREFIX: &str = "last-known:";
@@ -45,6 +47,17 @@ impl AnswerSources {
             Some(*last_seen)
         } else {
             None
+        }
+    }
+
+    /// For a member whose objects are in the answer.
+    pub fn outcome_of(&self, cluster: &str) -> ClusterOutcome {
+        match self.by_cluster().get(cluster) {
+            Some(AnswerSource::LastKnown { last_seen, cause }) => {
+                let last_seen = Timestamp::from_second(last_seen.as_second()).ok();
+                ClusterOutcome { last_seen, ..ClusterOutcome::new(cluster, Reason::LastKnown, cause) }
+            }
+            _ => ClusterOutcome::new(cluster, Reason::Answered, ""),
         }
     }
 

@@ -23,8 +23,7 @@ use crate::members::sources::informer;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct StoredFleet {
     selector: Option<String>,
-    #[serde(default)]
-    strict: bool,
+    strict: Option<bool>,
     last_known: Option<String>,
 }
 
@@ -73,7 +72,7 @@ fn parse(yaml: &[u8]) -> Result<StoredFleet, String> {
     let options = serde_saphyr::options! { reject_unsupported_tags: true };
     serde_saphyr::from_slice_with_options(yaml, options).map_err(|error| {
         let cause = one_line(error.to_string().lines().next().unwrap_or_default());
-        format!("it must be YAML like {{selector: \"env=prod\", strict: false}}: {cause}")
+        format!("it must be YAML like {{selector: \"env=prod\", strict: true}}: {cause}")
     })
 }
 
@@ -88,7 +87,7 @@ impl StoredFleet {
             duration.ok_or("lastKnown must be a duration, such as 30m or 2d")
         };
         let last_known = self.last_known.as_deref().map(duration).transpose()?.filter(|age| !age.is_zero());
-        if self.strict && last_known.is_some() {
+        if self.strict == Some(true) && last_known.is_some() {
             return Err("a strict fleet cannot have lastKnown, since it gives whole and fresh answers only".to_owned());
         }
         Ok(FleetDefinition {

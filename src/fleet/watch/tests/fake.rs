@@ -203,9 +203,8 @@ impl FakeFleet {
             extra_mirrored: Vec::new(),
             schemas: Default::default(),
         };
-        let mut view = FleetView::open(Arc::new(context), self.authorizer.clone(), "all").await.unwrap();
+        let view = FleetView::open(Arc::new(context), self.authorizer.clone(), "all").await.unwrap();
         let (path, query) = (Path::parse("/api/v1/pods").unwrap().resource().unwrap(), Query::parse(query));
-        view.strict = query.flag("strict") == Some(true);
         let (resource, options) =
             (view.resolve(&path).await.unwrap(), ListOptions::parse_for_fleet(&path, &query, true).unwrap());
         let request =

@@ -3,6 +3,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::fake::{FakeFleet, FakeMember};
+use crate::api::outcome::{ClusterOutcome, Reason};
 use crate::api::watch::EventType::Added;
 use crate::fleet::FleetError;
 use crate::members::reader::WatchError;
@@ -56,7 +57,8 @@ async fn a_strict_watch_ends_when_a_member_cannot_be_reached() {
     east.disconnect(Some(MemberError::unavailable("down")));
 
     let message = "a strict request needs every cluster: cluster east: down";
-    assert_eq!(client.next_within(1).await, Err(FleetError::Incomplete(message.to_owned())));
+    let causes = vec![ClusterOutcome::new("east", Reason::Unavailable, "down")];
+    assert_eq!(client.next_within(1).await, Err(FleetError::Incomplete { message: message.to_owned(), causes }));
 }
 
 #[tokio::test(start_paused = true)]
@@ -106,7 +108,7 @@ async fn streams_that_fail_only_after_a_while_still_end_a_strict_watch() {
     east.push(Err(WatchError::Transient(MemberError::bad_response("garbage"))));
     assert_eq!(client.next_within(9).await.unwrap(), "NOTHING");
     east.push(Err(WatchError::Transient(MemberError::bad_response("garbage"))));
-    assert!(matches!(client.next_within(1).await, Err(FleetError::Incomplete(_))));
+    assert!(matches!(client.next_within(1).await, Err(FleetError::Incomplete { .. })));
 }
 
 #[tokio::test(start_paused = true)]

@@ -18,6 +18,8 @@ use crate::members::sources::fleets::StoredFleet;
 pub struct ConfigFile {
     /// The default of `--keep`.
     pub keep: Option<String>,
+    /// The default of `--strict`.
+    pub strict: Option<bool>,
     /// The default of `--contexts`.
     #[serde(deserialize_with = "or_empty")]
     pub(super) contexts: Vec<String>,

@@ -31,6 +31,8 @@ pub struct LoadedContexts {
     /// Those that the user named or labelled come first, so that they are preferred to their duplicates.
     records: Vec<Record>,
     pub fleets: Vec<NamedFleet>,
+    /// The key of `local.yaml`.
+    pub strict: Option<bool>,
     /// The current context's default namespace.
     pub namespace: Option<String>,
     /// Each member's default namespace.
@@ -50,7 +52,8 @@ impl Contexts {
             return Err(KubeconfigError::NotFound(searched.join(", ")).into());
         }
         let namespace = kubeconfig.namespace(None).map(str::to_owned);
-        let mut loaded = LoadedContexts { namespace, fleets: config.fleets(), ..LoadedContexts::default() };
+        let mut loaded =
+            LoadedContexts { namespace, fleets: config.fleets(), strict: config.strict, ..LoadedContexts::default() };
 
         let by_default = name_contexts(&contexts, &BTreeMap::new());
         let from_flags = self.flag_aliases(&by_default)?;

@@ -129,7 +129,7 @@ fn cache() -> Value {
 fn fleet() -> Value {
     let spec = json!({
         "selector": field("string", "The label selector that chooses its members."),
-        "strict": field("boolean", "Whether an answer that would lack a member is refused."),
+        "strict": field("boolean", "Whether an answer that would lack a member is refused. If unset, that depends on the client."),
         "lastKnown": field("string", "For how long the cached objects of a member that is down are shown, marked as old."),
     });
     let status = json!({

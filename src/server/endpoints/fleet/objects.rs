@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::warnings;
 use crate::api::accept::{Form, JSON};
+use crate::api::client_kind::ClientKind;
 use crate::api::discovery::catalog::Resource;
 use crate::api::error::RequestError;
 use crate::api::list_options::ListOptions;
@@ -26,18 +27,17 @@ pub fn is_read(path: &ResourcePath, info: &RequestInfo) -> bool {
 pub async fn serve(
     context: &FleetContext,
     user: &AuthorizedUser,
-    mut view: FleetView,
+    view: FleetView,
     path: &ResourcePath,
     info: &RequestInfo,
     memory: &Arc<MemoryAccount>,
 ) -> ServerResult {
     let resource = view.resolve(path).await?;
     check_path(&resource, path, info.verb())?;
-    view.strict |= info.query.flag("strict") == Some(true);
 
     let is_log = path.subresource.as_deref() == Some("log");
     let forms = if is_log { vec![Form::Object] } else { Form::accepted(&info.headers, info.verb() == "list")? };
-    let options = parse_options(path, info, memory).await?;
+    let options = ListOptions { client: ClientKind::of(info), ..parse_options(path, info, memory).await? };
     let mut forms = forms.into_iter().filter(|form| form.is_table() || !options.query.is_count()).peekable();
     if forms.peek().is_none() {
         return Err(
@@ -62,7 +62,7 @@ pub async fn serve(
         let _reservation = if info.verb() == "get" { Some(request.reserve_for_get().await?) } else { None };
         let outcome = match is_log {
             true => Box::pin(proxy_log(context, user, request, info, &mut missing)).await,
-            false => read(request, info.verb(), &mut missing).await,
+            false => read(request, info.verb(), &options, &mut missing).await,
         };
         // An aggregated API may have no Tables.
         if matches!(&outcome, Err(ServerError::Fleet(error)) if error.is_form_unsupported()) && forms.peek().is_some() {
@@ -73,7 +73,7 @@ pub async fn serve(
             missing.warnings.extend(member_warnings.sorted());
         }
         if context.registry.cache.is_some() && response.status().is_success() && !is_log {
-            warnings::add_sources(&mut response, &sources);
+            warnings::add_sources(&mut response, &sources, missing.has_told_causes);
         }
         warnings::add(&mut response, missing);
         return Ok(response);
@@ -112,13 +112,20 @@ async fn parse_options(
     Ok(memory.turns.thread().await.run(|| ListOptions::parse_for_fleet(path, &info.query, is_watch))?)
 }
 
-async fn read(request: FleetRequest, verb: &str, missing: &mut MissingMembers) -> ServerResult {
-    let outcome = match verb {
+async fn read(request: FleetRequest, verb: &str, options: &ListOptions, missing: &mut MissingMembers) -> ServerResult {
+    let sources = request.answer_sources();
+    let mut response = match verb {
         "list" => Box::pin(fleet::list(request, missing)).await,
         "watch" => Box::pin(fleet::watch(request, missing)).await,
         _ => Box::pin(fleet::get(request, missing)).await,
-    };
-    Ok(match outcome? {
+    }?;
+
+    // A later page asks only some of the members.
+    if options.with_outcome && options.continue_token.is_none() {
+        response = response.with_outcome(&missing.outcome(&sources));
+        missing.has_told_causes = true;
+    }
+    Ok(match response {
         FleetResponse::Object(json) => response::bytes(JSON, json),
         FleetResponse::List(chunks) => response::compressible(response::json_stream(chunks)),
         FleetResponse::Watch(events) => response::watch(events),

@@ -15,9 +15,9 @@ const MAX_WARNINGS: usize = 20;
 const MAX_NAMES_IN_HEADER: usize = 500;
 
 pub fn add(response: &mut Response<Body>, members: MissingMembers) {
-    let MissingMembers { answered, missing, warnings, is_in_error } = members;
+    let MissingMembers { answered, missing, warnings, has_told_causes, .. } = members;
     warnings.iter().for_each(|warning| response::warn(response, warning));
-    if !is_in_error {
+    if !has_told_causes {
         for (cluster, cause) in missing.iter().take(MAX_WARNINGS) {
             response::warn(response, &format!("cluster {cluster} is left out: {cause}"));
         }
@@ -34,12 +34,13 @@ pub fn add(response: &mut Response<Body>, members: MissingMembers) {
     response.extensions_mut().insert(ConsultedMembers { answered, missing });
 }
 
-pub fn add_sources(response: &mut Response<Body>, sources: &AnswerSources) {
+/// `has_told_causes` says that the body has the outcome, which needs no Warning besides.
+pub fn add_sources(response: &mut Response<Body>, sources: &AnswerSources, has_told_causes: bool) {
     let (sources, mut last_known) = (sources.by_cluster(), Vec::new());
     for (cluster, source) in sources.iter() {
         let AnswerSource::LastKnown { last_seen, cause } = source else { continue };
         last_known.push(cluster.to_string());
-        if last_known.len() <= MAX_WARNINGS {
+        if last_known.len() <= MAX_WARNINGS && !has_told_causes {
             let age = Elapsed::between(*last_seen, Timestamp::now());
             response::warn(
                 response,
@@ -47,7 +48,7 @@ pub fn add_sources(response: &mut Response<Body>, sources: &AnswerSources) {
             );
         }
     }
-    if let Some(others) = last_known.len().checked_sub(MAX_WARNINGS).filter(|count| *count > 0) {
+    if let Some(others) = last_known.len().checked_sub(MAX_WARNINGS).filter(|count| *count > 0 && !has_told_causes) {
         response::warn(response, &format!("{others} more clusters are shown in their last known state"));
     }
     name_in_header(response, LAST_KNOWN_CLUSTERS_HEADER, &last_known);

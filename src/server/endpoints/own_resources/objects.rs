@@ -207,19 +207,23 @@ fn fleet(fleet: &NamedFleet, snapshot: &Snapshot) -> Entry {
     let (status, reason, message) = match &fleet.definition {
         Err(problem) => ("False", "Malformed", problem),
         Ok(_) if ready == members.len() => ("True", "Ready", &count),
-        Ok(_) if strict || ready == 0 => ("False", "MembersNotReady", &count),
+        Ok(_) if strict == Some(true) || ready == 0 => ("False", "MembersNotReady", &count),
         Ok(_) => ("True", "SomeMembersNotReady", &count),
     };
     let names: Vec<&str> = members.iter().map(|member| member.name()).collect();
     let mut object = json!({
-        "spec": {"selector": selector, "strict": strict},
+        "spec": {"selector": selector},
         "status": {"members": names, "readyMembers": ready, "conditions": [condition("Ready", status, reason, message)]},
     });
+    if let Some(strict) = strict {
+        object["spec"]["strict"] = json!(strict);
+    }
     if let Some(age) = fleet.definition.as_ref().ok().and_then(|it| SignedDuration::try_from(it.last_known?).ok()) {
         object["spec"]["lastKnown"] = json!(format!("{age:#}").replace(' ', ""));
     }
     let share = if fleet.definition.is_ok() { format!("{ready}/{}", members.len()) } else { reason.to_owned() };
-    let cells = [share, selector, strict.to_string(), message.clone()].map(Value::from).into();
+    let strict = strict.map_or("<unset>".to_owned(), |strict| strict.to_string());
+    let cells = [share, selector, strict, message.clone()].map(Value::from).into();
     let transition = members.iter().map(|member| member.health().since).max();
     Entry::new(Type::Fleet, &fleet.name, BTreeMap::new(), fleet.created, object, cells).with_transition_time(transition)
 }
