@@ -105,6 +105,12 @@ impl Columns {
         self
     }
 
+    /// For the merged rows of Namespaces and CRDs. The column stays the last when members' columns are united with it.
+    pub fn with_cluster_count(mut self) -> Self {
+        self.0.push(Arc::new(Column::new("Clusters", "string", 0, "How many member clusters have this name.")));
+        self
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|column| &*column.name)
     }

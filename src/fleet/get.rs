@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use futures::FutureExt;
-
 use super::cursor::{ContinueToken, NameMode};
-use super::differences::{MemberCopy, fetch_whole, warn_of_differences};
+use super::differences::{MemberCopy, compare_copies, fetch_whole};
 use super::error::{FleetError, NoSuchObject};
 use super::fan_out::fan_out;
 use super::list::{self, ListWriter};
@@ -15,7 +13,7 @@ use super::pager::{PageStart, Pager};
 use super::pager_queue::PagerQueue;
 use super::request::{FleetRequest, FleetResponse};
 use super::route::Target;
-use super::splice::WriteContext;
+use super::splice::{CopyCount, CopyState, WriteContext};
 use crate::api::accept::Form;
 use crate::api::names::MIRROR_GROUP;
 use crate::api::table::CellMapping;
@@ -29,28 +27,56 @@ pub async fn get(request: FleetRequest, missing: &mut MissingMembers) -> Result<
     if read.form.is_table() {
         return get_table(&request, &targets, missing).await;
     }
-    let ((member, object), others) = find_copies(&request, read, &targets, missing).await?;
-    let cluster = member.name();
-    let json = object.await.map_err(|error| FleetError::of_member(cluster, error))?;
-    let out = rewrite(&request, cluster, &json)?;
-    if !others.is_empty() {
-        let shown = (member, std::future::ready(Ok(json)).boxed());
-        let copies = std::iter::once(shown).chain(others);
-        let copies = copies.map(|copy| if read.form == Form::Object { copy } else { fetch_whole(read, copy.0) });
-        warn_of_differences(&request, copies.collect(), missing).await?;
+
+    let (first, others) = find_copies(&request, read, &targets, missing).await?;
+    if others.is_empty() {
+        let (member, object) = first;
+        let json = object.await.map_err(|error| FleetError::of_member(member.name(), error))?;
+        let count = read.is_merged(route).then(|| CopyCount::of_one(&CopyState::of(&json, false)));
+        return rewrite_counted(&request, member.name(), &json, count).map(FleetResponse::Object);
     }
-    Ok(FleetResponse::Object(out))
+    get_merged(&request, std::iter::once(first).chain(others).collect(), missing).await.map(FleetResponse::Object)
+}
+
+async fn get_merged(
+    request: &FleetRequest,
+    mut copies: Vec<MemberCopy>,
+    missing: &mut MissingMembers,
+) -> Result<Vec<u8>, FleetError> {
+    let read = &request.read;
+    let members: Vec<_> = copies.iter().map(|(member, _)| member.clone()).collect();
+    let whole = match read.form {
+        Form::Object => std::mem::take(&mut copies),
+        _ => members.iter().map(|member| fetch_whole(read, member.clone())).collect(),
+    };
+    let shown = compare_copies(request, whole, missing).await?;
+
+    let cluster = members[shown.index].name();
+    let json = match copies.into_iter().nth(shown.index) {
+        Some((_, in_callers_form)) => in_callers_form.await,
+        None => shown.json,
+    };
+    let json = json.map_err(|error| FleetError::of_member(cluster, error))?;
+    rewrite_counted(request, cluster, &json, Some(shown.count))
 }
 
 /// One member's object, as the request is to see it.
 pub(super) fn rewrite(request: &FleetRequest, cluster: &str, json: &[u8]) -> Result<Vec<u8>, FleetError> {
+    rewrite_counted(request, cluster, json, None)
+}
+
+fn rewrite_counted(
+    request: &FleetRequest,
+    cluster: &str,
+    json: &[u8],
+    count: Option<CopyCount>,
+) -> Result<Vec<u8>, FleetError> {
     let rule = request.read.rewrite_options(&request.route, request.route.has_plain_name()).rule();
     let unusable =
         |error| FleetError::of_member(cluster, MemberError::bad_response(format!("its answer is unusable: {error}")));
+    let item = rule.scan(json).map_err(unusable)?.with_count(count);
     let mut out = Vec::new();
-    rule.scan(json)
-        .map_err(unusable)?
-        .write(&WriteContext { cluster, version: "", mapping: &CellMapping::default() }, &mut out);
+    item.write(&WriteContext { cluster, version: "", mapping: &CellMapping::default() }, &mut out);
     out.push(b'\n');
     Ok(out)
 }
@@ -84,7 +110,7 @@ pub async fn locate(request: &FleetRequest, missing: &mut MissingMembers) -> Res
     Ok(member)
 }
 
-/// The copy to show, and the others, which only a Namespace or a CRD may have.
+/// The first copy, and the others, which only a Namespace or a CRD may have.
 async fn find_copies(
     request: &FleetRequest,
     read: &MemberRequest,
@@ -122,12 +148,11 @@ async fn get_table(
     let open = |index, target| {
         Pager::open(read.clone(), target, PageStart::default(), PagerQueue::first_page(index, targets.len(), None))
     };
-    let mut pagers = fan_out(read, targets, missing, open).await;
+    let pagers = fan_out(read, targets, missing, open).await;
     missing.check(request.strictness())?;
     if read.is_shared() && pagers.len() > 1 {
         let copies = pagers.iter().map(|pager| fetch_whole(read, pager.target.member.clone())).collect();
-        pagers.truncate(1);
-        warn_of_differences(request, copies, missing).await?;
+        compare_copies(request, copies, missing).await?;
     }
     let name_mode = match pagers.len() {
         0 => return Err(not_found(request, missing)),
@@ -135,7 +160,7 @@ async fn get_table(
         _ => NameMode::NotByName,
     };
     let token = ContinueToken { name_mode, members: list::initial_progress(&pagers), ..ContinueToken::default() };
-    Ok(ListWriter::new(request, pagers, token, None).into_response())
+    ListWriter::new(request, pagers, token, None).begin().await
 }
 
 fn not_found(FleetRequest { view, path, route, .. }: &FleetRequest, missing: &mut MissingMembers) -> FleetError {

@@ -57,6 +57,16 @@ impl MemberRequest {
         self.path.is_shared()
     }
 
+    /// Whether the answer has one row for each name, however many members have it.
+    pub fn is_merged(&self, route: &Route) -> bool {
+        self.is_shared() && !route.names_one_member
+    }
+
+    /// Copies are merged by their metadata, so members are asked for it even if the caller wants only cells.
+    pub fn needs_more_than_cells(&self) -> bool {
+        self.is_shared() && self.item_form().object == IncludeObject::None
+    }
+
     /// The kind and apiVersion of one object, or of a Table, in the answer.
     pub fn type_meta(&self) -> (&str, &str) {
         match self.form {
@@ -74,6 +84,7 @@ impl MemberRequest {
             version: &self.path.version,
             resource: if is_scale { "scale" } else { &self.path.resource },
             is_shared: self.is_shared(),
+            is_merged: self.is_merged(route),
             qualify_name: if self.is_shared() { route.name_was_qualified } else { !is_plain },
             qualify_namespace: route.namespace_was_qualified,
             type_meta: (self.is_mirror && self.form == Form::Object).then(|| self.type_meta()),
@@ -81,6 +92,7 @@ impl MemberRequest {
             replace_version: false,
             is_partial: self.form != Form::Object && !(is_table && self.include_object == IncludeObject::Object),
             is_table,
+            drop_row_objects: self.needs_more_than_cells(),
         }
     }
 

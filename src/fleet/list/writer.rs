@@ -1,6 +1,7 @@
 //! Writes a merged list as its members' items stream past.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::future::try_join_all;
@@ -8,30 +9,38 @@ use futures::{StreamExt, stream};
 use tracing::Instrument;
 
 use super::envelope::ListEnvelope;
-use super::seen_names::SeenNames;
+use super::seen_names::{HeldItem, MAX_HELD_BYTES, MergedRows};
+use crate::api::table::Columns;
 use crate::fleet::cursor::{ContinueToken, NameMode, PagePosition};
 use crate::fleet::error::FleetError;
+use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::request::{Chunks, FleetRequest, FleetResponse};
 use crate::fleet::route::Target;
-use crate::fleet::splice::{Rule, ScannedObject, WriteContext, append};
-use crate::members::MemberError;
+use crate::fleet::splice::{CopyState, Rule, ScannedObject, WriteContext, append};
+use crate::members::{Member, MemberError};
 
 pub const CHUNK_BYTES: usize = 128 << 10;
 const MAX_OPENED_AT_ONCE: usize = 32;
 
 pub struct ListWriter {
     envelope: ListEnvelope,
-    rule: Rule,
     queue: PagerQueue,
     /// The members after those in the queue. They are asked only if a filter leaves room in the caller's page.
     unopened: VecDeque<(Target, PageStart)>,
     opened_at_once: usize,
-    /// For Namespaces and CRDs, the names already written.
-    written_names: Option<SeenNames>,
-    has_items: bool,
+    is_merged: bool,
+    items: ItemWriter,
     stage: Stage,
+}
+
+/// Writes items with commas between them, and of a Namespace or a CRD only the copy to show.
+pub struct ItemWriter {
+    read: Arc<MemberRequest>,
+    rule: Arc<Rule>,
+    pub merged: Option<MergedRows>,
+    has_items: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,15 +52,14 @@ enum Stage {
 
 impl ListWriter {
     pub fn new(request: &FleetRequest, pagers: Vec<Pager>, token: ContinueToken, limit: Option<usize>) -> Self {
-        let (read, typical_size) = (&request.read, token.typical_size);
+        let typical_size = token.typical_size;
         Self {
-            rule: read.rewrite_options(&request.route, matches!(token.name_mode, NameMode::Plain(_))).rule(),
-            written_names: read.is_shared().then(|| SeenNames::new(&read.memory)),
+            is_merged: request.read.is_merged(&request.route),
+            items: ItemWriter::new(request, token.name_mode),
             envelope: ListEnvelope::new(request, &pagers, token),
             queue: PagerQueue::new(pagers, limit, typical_size),
             unopened: VecDeque::new(),
             opened_at_once: 1,
-            has_items: false,
             stage: Stage::Head,
         }
     }
@@ -65,18 +73,19 @@ impl ListWriter {
         self.unopened = unopened.into();
     }
 
-    /// A filtered list is held back until its first chunk is ready, so that a query's limit is a `Status` wherever it
-    /// can be. Later, the response can only be aborted.
+    /// A filtered or merged list is held back until its first chunk is ready, so that a query's limit or a member's
+    /// failure is a `Status` wherever it can be. Later, the response can only be aborted.
     pub async fn begin(mut self) -> Result<FleetResponse, FleetError> {
-        if !self.queue.pagers.iter().any(|pager| pager.query.has_filter()) {
-            return Ok(self.into_response());
+        if self.is_merged {
+            let mut rows = Box::pin(MergedRows::read(&mut self.queue, &mut self.envelope, MAX_HELD_BYTES)).await?;
+            self.unopened = rows.take_members_to_reread().into();
+            self.items.merged = Some(rows);
+        } else if !self.queue.pagers.iter().any(|pager| pager.query.has_filter()) {
+            return Ok(FleetResponse::List(self.into_chunks()));
         }
+
         let first_chunk = Box::pin(self.next_chunk()).await?;
         Ok(FleetResponse::List(stream::iter(first_chunk.map(Ok)).chain(self.into_chunks()).boxed()))
-    }
-
-    pub fn into_response(self) -> FleetResponse {
-        FleetResponse::List(self.into_chunks())
     }
 
     fn into_chunks(mut self) -> Chunks {
@@ -93,6 +102,10 @@ impl ListWriter {
             Stage::Items => out.reserve(CHUNK_BYTES + CHUNK_BYTES / 4),
         }
         while out.len() < CHUNK_BYTES {
+            if let Some(held) = self.items.merged.as_mut().and_then(MergedRows::take_held) {
+                self.items.write_held(&held, &self.envelope.columns, &mut out);
+                continue;
+            }
             if self.queue.pagers.is_empty() && self.queue.room != Some(0) {
                 Box::pin(self.open_more()).await?;
             }
@@ -129,6 +142,7 @@ impl ListWriter {
         let member = pager.target.member.clone();
         let mapping = self.envelope.read.cell_mapping(&self.envelope.columns, &pager.columns, member.name());
         let context = WriteContext { cluster: member.name(), version: "", mapping: &mapping };
+        let rule = self.items.rule.clone();
         while out.len() < CHUNK_BYTES
             && let Some(pager) = self.queue.pagers.front_mut()
         {
@@ -138,13 +152,8 @@ impl ListWriter {
             if !pager.page_has_match().await? {
                 return self.next_page().await;
             }
-            let write = |item: &ScannedObject<'_>| {
-                if self.written_names.as_mut().is_none_or(|names| names.insert(item.name(&mapping).as_bytes())) {
-                    append(out, [if std::mem::replace(&mut self.has_items, true) { "," } else { "" }]);
-                    item.write(&context, out);
-                }
-            };
-            pager.next(&self.rule, write).await?;
+            let write = |item: &ScannedObject<'_>| self.items.write(&member, item, &context, out);
+            pager.next(&rule, write).await?;
             self.queue.count_written();
         }
         Ok(())
@@ -173,5 +182,37 @@ impl ListWriter {
         }
         self.envelope.token.position = position.unwrap_or_default();
         Ok(())
+    }
+}
+
+impl ItemWriter {
+    pub fn new(request: &FleetRequest, name_mode: NameMode) -> Self {
+        let options = request.read.rewrite_options(&request.route, matches!(name_mode, NameMode::Plain(_)));
+        Self { read: request.read.clone(), rule: Arc::new(options.rule()), merged: None, has_items: false }
+    }
+
+    pub fn write_held(&mut self, HeldItem { source, json }: &HeldItem, united: &Columns, out: &mut Vec<u8>) {
+        let cluster = source.member.name();
+        let mapping = self.read.cell_mapping(united, &source.columns, cluster);
+        let rule = self.rule.clone();
+        if let Ok(item) = rule.scan(json) {
+            self.write(&source.member, &item, &WriteContext { cluster, version: "", mapping: &mapping }, out);
+        }
+    }
+
+    fn write(&mut self, member: &Member, item: &ScannedObject<'_>, context: &WriteContext<'_>, out: &mut Vec<u8>) {
+        let Some(rows) = &self.merged else { return self.write_next(item, context, out) };
+        let name = CopyState::of(item.raw(), self.read.form.is_table()).name;
+        let rule = self.rule.clone();
+        if let Some(count) = rows.count_if_shown(member, &name)
+            && let Ok(item) = rule.scan(item.raw())
+        {
+            self.write_next(&item.with_count(Some(count)), context, out);
+        }
+    }
+
+    fn write_next(&mut self, item: &ScannedObject<'_>, context: &WriteContext<'_>, out: &mut Vec<u8>) {
+        append(out, [if std::mem::replace(&mut self.has_items, true) { "," } else { "" }]);
+        item.write(context, out);
     }
 }

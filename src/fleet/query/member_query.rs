@@ -45,6 +45,10 @@ pub struct MemberQuery {
 
 impl MemberQuery {
     pub fn new(asked: Arc<MemberRequest>, target: &Target) -> Self {
+        let asked = match asked.needs_more_than_cells() {
+            true => Arc::new(asked.with_item_form(asked.item_form().and(FieldQuery::IDENTITY))),
+            false => asked,
+        };
         let mut query = Self {
             read: asked.clone(),
             asked,
@@ -73,7 +77,7 @@ impl MemberQuery {
             return;
         }
         let of_caller = if query.is_count() { ItemForm::NOTHING } else { self.asked.item_form() };
-        let identity = if query.is_watch || self.asked.is_shared() { FieldQuery::IDENTITY } else { ItemForm::NOTHING };
+        let identity = if query.is_watch { FieldQuery::IDENTITY } else { ItemForm::NOTHING };
         let of_terms = self.refused_terms.iter().map(|term| term.key.needs());
         let form = of_terms.chain([query.needs(), identity]).fold(of_caller, ItemForm::and);
         if form != self.read.item_form() {

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use self::member_selector::MemberSelector;
 use self::scoped_selectors::ScopedSelectors;
 use super::error::{FleetError, UnknownCluster};
-use crate::api::field_selector::FieldTerm;
+use super::splice::merged_uid;
+use crate::api::field_selector::{FieldSelector, FieldTerm};
 use crate::api::label_selector::{Operator, Requirement};
 use crate::api::list_options::ListOptions;
 use crate::api::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, is_dns_label};
@@ -67,7 +68,8 @@ impl Route {
             path.name = Some(check_segment(real)?.to_owned());
         }
         options.labels.0.iter().try_for_each(|term| router.label_term(term))?;
-        options.fields.0.iter().try_for_each(|term| router.field_term(term))?;
+        let mut for_members = options.fields.0.iter().filter(|term| !is_uid_of_merged_row(term, &options.fields));
+        for_members.try_for_each(|term| router.field_term(term))?;
 
         let fields = &router.selectors.common.fields;
         let name = path.name.as_deref().or(fields.required(NAME)).map(str::to_owned);
@@ -96,6 +98,12 @@ impl Route {
     pub fn check_unknown_suffix(&self) -> Result<(), UnknownCluster> {
         self.unknown_suffix.clone().map_or(Ok(()), Err)
     }
+}
+
+/// `kubectl describe` asks for events by the name and the uid that it was shown, and no member knows a merged row's uid.
+fn is_uid_of_merged_row(term: &FieldTerm, selector: &FieldSelector) -> bool {
+    let name = term.field.strip_suffix(".uid").and_then(|object| selector.required(&format!("{object}.name")));
+    term.equal && name.is_some_and(|name| term.value == merged_uid(name))
 }
 
 impl<'a> Router<'a> {

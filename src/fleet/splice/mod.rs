@@ -9,6 +9,7 @@
 //! written until it is known to be whole. Bytes that no rule names keep their exact spelling.
 
 mod condition;
+mod copies;
 mod object;
 mod options;
 mod references;
@@ -18,6 +19,7 @@ mod tests;
 mod type_rules;
 mod undo;
 
+pub use self::copies::{CopyCount, CopyState, merged_uid};
 pub use self::object::{ScannedObject, WriteContext, append};
 pub use self::options::RewriteOptions;
 pub use self::rule::Rule;

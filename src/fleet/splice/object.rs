@@ -1,5 +1,6 @@
 //! Finds the edits that an object needs, and writes it with them.
 
+use super::copies::{CopyCount, merged_uid};
 use super::rule::{Field, FieldSet, Replacement, Rule};
 use crate::api::json::{self, JsonError, Scanner, Span};
 use crate::api::names::CLUSTER_LABEL;
@@ -20,6 +21,7 @@ pub struct ScannedObject<'a> {
     name: Option<Span>,
     version: Option<Span>,
     cells: Vec<Span>,
+    count: Option<CopyCount>,
 }
 
 enum Edit<'a> {
@@ -38,8 +40,15 @@ impl Rule {
             return Err(JsonError::Invalid);
         }
         let whole = scanner.position()..0;
-        let mut scanned =
-            ScannedObject { input, whole, edits: Vec::with_capacity(16), name: None, version: None, cells: Vec::new() };
+        let mut scanned = ScannedObject {
+            input,
+            whole,
+            edits: Vec::with_capacity(16),
+            name: None,
+            version: None,
+            cells: Vec::new(),
+            count: None,
+        };
         scanned.walk(&mut scanner, self, false)?;
         scanned.whole.end = scanner.position();
         Ok(scanned)
@@ -54,6 +63,11 @@ impl<'a> ScannedObject<'a> {
 
     pub fn raw(&self) -> &'a [u8] {
         &self.input[self.whole.clone()]
+    }
+
+    /// For the one row of a Namespace or a CRD. In a Table, the last of the united columns must be the count's.
+    pub fn with_count(self, count: Option<CopyCount>) -> Self {
+        Self { count, ..self }
     }
 
     /// A Table row that has no object is known by its name cell.
@@ -177,6 +191,13 @@ impl<'a> ScannedObject<'a> {
             Rule::Set(Replacement::RealName) => {
                 out.extend_from_slice(self.name.clone().map_or(b"\"\"", |name| &self.input[name]))
             }
+            Rule::Set(Replacement::MergedUid) => append(out, ["\"", &merged_uid(&self.text(self.name.as_ref())), "\""]),
+            Rule::Set(Replacement::ClusterCount) => {
+                append(out, ["\"", &self.count.unwrap_or_default().clusters.to_string(), "\""])
+            }
+            Rule::Set(Replacement::TerminatingCount) => {
+                append(out, ["\"", &self.count.unwrap_or_default().terminating.to_string(), "\""])
+            }
             Rule::Set(Replacement::Json(json)) => append(out, [json.as_str()]),
             _ => append(out, ["null"]),
         }
@@ -191,6 +212,10 @@ impl<'a> ScannedObject<'a> {
         out.push(b'[');
         for (index, source) in context.mapping.sources.iter().enumerate() {
             append(out, [if index > 0 { "," } else { "" }]);
+            if let Some(count) = self.count.filter(|_| index + 1 == context.mapping.sources.len()) {
+                append(out, ["\"", &count.cell(), "\""]);
+                continue;
+            }
             match source.and_then(|source| cells.get(source)).map(|cell| &self.input[cell.clone()]) {
                 Some([name @ .., b'"']) if qualify && *source == context.mapping.name_cell => {
                     out.extend_from_slice(name);

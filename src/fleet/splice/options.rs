@@ -13,6 +13,8 @@ pub struct RewriteOptions<'a> {
     pub resource: &'a str,
     /// Namespaces and CRDs are shown once, so only their label says whose copy that is.
     pub is_shared: bool,
+    /// One such copy stands for those of all members.
+    pub is_merged: bool,
     pub qualify_name: bool,
     pub qualify_namespace: bool,
     /// The kind and apiVersion to state, since the items of a built-in list have none.
@@ -24,6 +26,8 @@ pub struct RewriteOptions<'a> {
     /// The objects are cut down to their metadata, and keep the type that says so.
     pub is_partial: bool,
     pub is_table: bool,
+    /// The rows came with metadata that the caller did not ask for.
+    pub drop_row_objects: bool,
 }
 
 impl RewriteOptions<'_> {
@@ -34,7 +38,8 @@ impl RewriteOptions<'_> {
         }
         let mut row = Rule::NONE;
         *row.at(["cells"]) = Rule::Cells { qualify: self.qualify_name };
-        *row.at(["object"]) = object;
+        *row.at(["object"]) =
+            if self.drop_row_objects { Rule::Set(Replacement::Json("null".to_owned())) } else { object };
         row
     }
 
@@ -74,6 +79,13 @@ impl RewriteOptions<'_> {
         add("+metadata +labels +kubefan.io/cluster", Rule::Set(Replacement::Cluster));
         if !self.is_shared {
             add("+metadata +annotations +kubefan.io/name", Rule::Set(Replacement::RealName));
+        }
+        if self.is_merged {
+            add("metadata uid", Rule::Set(Replacement::MergedUid));
+        }
+        if self.is_merged && !self.replace_version {
+            add("+metadata +annotations +kubefan.io/cluster-count", Rule::Set(Replacement::ClusterCount));
+            add("+metadata +annotations +kubefan.io/terminating-count", Rule::Set(Replacement::TerminatingCount));
         }
         rule
     }

@@ -47,6 +47,9 @@ pub struct Field {
 pub enum Replacement {
     Cluster,
     RealName,
+    MergedUid,
+    ClusterCount,
+    TerminatingCount,
     Json(String),
 }
 

@@ -59,7 +59,7 @@ fn a_count_is_a_table_with_the_largest_group_first() {
         ]
     );
     assert_eq!(printed("pods.fleet", "countBy=owner,top=1"), ["OWNER COUNT", "web 6"]);
-    assert_eq!(printed("namespaces.fleet", "countBy=name,name=oncall"), ["NAME COUNT", "oncall 1"]);
+    assert_eq!(printed("namespaces.fleet", "countBy=name,name=oncall"), ["NAME COUNT", "oncall 3"]);
     assert!(ask("pods.fleet -o json", "countBy=STATUS").failed().contains("countBy answers a Table"));
 }
 

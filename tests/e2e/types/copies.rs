@@ -62,7 +62,7 @@ fn a_copy_that_cannot_be_read_is_not_taken_for_equal() {
     let broken = Scripted::start();
     broken.on(|call| call.path.ends_with("/default").then(|| Answer::bytes(200, "application/json", "{\"meta")));
     let server = serving(&[("east", &members()[0]), ("west", &broken)]);
-    let reply = server.fleet().get("/api/v1/namespaces/default");
+    let reply = server.fleet().get("/api/v1/namespaces/default?strict=false");
     assert_eq!(reply.ok()["metadata"]["labels"]["kubefan.io/cluster"], "east");
     assert_mentions(&reply.header("warning"), &["might differ", "west"]);
     assert_mentions(&server.fleet().get("/api/v1/namespaces/default?strict=true").refused(503), &["west"]);

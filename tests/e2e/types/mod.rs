@@ -3,6 +3,7 @@
 mod copies;
 mod definitions;
 mod large;
+mod merged_rows;
 mod mirror_names;
 mod self_reviews;
 mod setup;

@@ -7,6 +7,7 @@ use xtask::{Client, Cluster, ClusterConfig, Server, eventually_eq};
 
 use crate::shared::hub;
 
+pub const NAMESPACES: &str = "/api/v1/namespaces";
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 pub fn members() -> &'static [Cluster; 2] {
@@ -64,4 +65,21 @@ pub fn install(member: &Client, crd: &Value) -> String {
 /// Clients that ask for one object, its Table and its metadata.
 pub fn in_every_form(client: &Client) -> [Client; 3] {
     [client.clone(), client.tables(), crate::fleet_view::setup::metadata_only(client, "PartialObjectMetadata")]
+}
+
+/// Creates a Namespace with the label `test`, by which a test lists its own.
+pub fn create_labelled(member: &Client, name: &str, test: &str) {
+    member.create(NAMESPACES, &json!({"metadata": {"name": name, "labels": {"test": test}}}));
+}
+
+/// As in `shop of east: 2, 0 terminating`.
+pub fn summary(object: &Value) -> String {
+    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or("?");
+    format!(
+        "{} of {}: {}, {} terminating",
+        text("/metadata/name"),
+        text("/metadata/labels/kubefan.io~1cluster"),
+        text("/metadata/annotations/kubefan.io~1cluster-count"),
+        text("/metadata/annotations/kubefan.io~1terminating-count"),
+    )
 }

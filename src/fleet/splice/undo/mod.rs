@@ -10,13 +10,20 @@ use serde_json::{Map, Value};
 
 use super::rule::{Field, Replacement, Rule};
 use crate::api::names::{
-    API_VERSION_ANNOTATION, CLUSTER_LABEL, LAST_SEEN_ANNOTATION, MISSING_CLUSTERS_ANNOTATION, NAME_ANNOTATION,
-    is_dns_label,
+    API_VERSION_ANNOTATION, CLUSTER_COUNT_ANNOTATION, CLUSTER_LABEL, LAST_SEEN_ANNOTATION, MISSING_CLUSTERS_ANNOTATION,
+    NAME_ANNOTATION, TERMINATING_COUNT_ANNOTATION, is_dns_label,
 };
 use crate::fleet::cursor::{CursorId, VersionVector, is_bare};
 
-const ADDED_KEYS: [&str; 5] =
-    [CLUSTER_LABEL, NAME_ANNOTATION, API_VERSION_ANNOTATION, LAST_SEEN_ANNOTATION, MISSING_CLUSTERS_ANNOTATION];
+const ADDED_KEYS: [&str; 7] = [
+    CLUSTER_LABEL,
+    NAME_ANNOTATION,
+    API_VERSION_ANNOTATION,
+    LAST_SEEN_ANNOTATION,
+    MISSING_CLUSTERS_ANNOTATION,
+    CLUSTER_COUNT_ANNOTATION,
+    TERMINATING_COUNT_ANNOTATION,
+];
 /// In a strategic merge patch, these go before the key of a list, and have elements of that list.
 const LIST_DIRECTIVES: [&str; 2] = ["$setElementOrder/", "$deleteFromPrimitiveList/"];
 
