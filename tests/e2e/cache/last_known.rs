@@ -29,7 +29,8 @@ fn a_stopped_members_objects_are_shown_only_on_request_and_marked() {
     let stopped = Timestamp::now();
     server.wait_until_down("west");
     assert_eq!(wait_for_state(&server, "west", "LastKnown")["objects"], 3);
-    let plain = view.get(SHOP_PODS);
+    let partial = format!("{SHOP_PODS}?strict=false");
+    let plain = view.get(&partial);
     assert_eq!((plain.names(), plain.header(MISSING)), (vec!["web@east".to_owned()], "west".to_owned()));
 
     let reply = view.get(&asking);
@@ -56,11 +57,11 @@ fn a_stopped_members_objects_are_shown_only_on_request_and_marked() {
     assert_mentions(&view.get(&format!("{asking}&strict=true")).refused(400), &["strict"]);
 
     let recent = server.named_fleet("recent");
-    assert_eq!(recent.get(SHOP_PODS).names(), reply.names());
+    assert_eq!(recent.get(&partial).names(), reply.names());
     assert_mentions(&recent.kubectl("get pod db@west -n shop").stdout, &["west ("]);
-    assert_eq!(recent.get(&format!("{SHOP_PODS}?fieldSelector=lastKnown=false")).header(MISSING), "west");
+    assert_eq!(recent.get(&format!("{partial}&fieldSelector=lastKnown=false")).header(MISSING), "west");
     recent.get(&format!("{SHOP_PODS}?strict=true")).refused(503);
-    eventually_eq(|| server.named_fleet("brief").get(SHOP_PODS).header(MISSING), "west");
+    eventually_eq(|| server.named_fleet("brief").get(&partial).header(MISSING), "west");
     assert_mentions(&server.named_fleet("odd").get(SHOP_PODS).text(), &["a strict fleet cannot have lastKnown"]);
 
     // A client that holds marked objects must list again when the member is back.

@@ -49,7 +49,7 @@ fn watches_in_every_form_cost_the_member_one_and_equal_its_own() {
     let missing = |event: Value| event["object"]["metadata"]["annotations"]["kubefan.io/missing-clusters"] == "east";
     while !missing(streaming.event()) {}
     server.wait_until_down("east");
-    assert_eq!(view.get(&path).header(MISSING), "east");
+    assert_eq!(view.get(&format!("{path}?strict=false")).header(MISSING), "east");
     member.patch(&format!("{path}/other"), &json!({"metadata": {"labels": {"tier": "back"}}}));
     relay.point_at(member.port());
     assert_eq!(streaming.change(), "ADDED other@east");

@@ -84,7 +84,7 @@ fn a_strict_fleet_answers_whole_or_not_at_all() {
     server.write(&Record::new("dead", &dead).label("env", "prod"));
     server.wait_until_down("dead");
 
-    let lenient = server.named_fleet("prod").get(PODS);
+    let lenient = server.named_fleet("prod").get(&format!("{PODS}?strict=false"));
     assert_eq!((lenient.names().len(), lenient.header("kubefan-missing-clusters").as_str()), (2, "dead"));
     for query in ["", "?strict=false", "?watch=true"] {
         assert!(server.named_fleet("audited").get(&format!("{PODS}{query}")).refused(503).contains("dead"));

@@ -164,8 +164,9 @@ fn a_dashboard_on_an_allowed_origin_can_call_and_read_warnings() {
     }
 
     let page = server.with_token(&key.sign(&issuer.claims(json!({})))).fleet().with_header("origin", DASHBOARD);
-    eventually_eq(|| page.get(PODS).status, 200);
-    let partial = page.get(PODS);
+    let path = format!("{PODS}?strict=false");
+    eventually_eq(|| page.get(&path).status, 200);
+    let partial = page.get(&path);
     assert_eq!(partial.names(), ["in-east@east"]);
     assert!(partial.header("warning").contains("dead"));
     let exposed = partial.header("access-control-expose-headers").to_lowercase();

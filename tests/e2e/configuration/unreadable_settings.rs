@@ -192,7 +192,7 @@ fn a_replica_that_cannot_list_a_source_says_so_in_every_fleet_and_gives_its_name
     replica.wait_until_ready("unrelated");
     serves_nothing(&replica, "capi-shop", "--import cluster-api=capi may have an older record of this name");
     assert!(replica.named_fleet("prod").get(PODS).refused(503).contains("unlisted-cluster-api-capi"));
-    let by_label = replica.fleet().get(&format!("{PODS}?labelSelector=cluster.kubefan.io/env%3Dprod"));
+    let by_label = replica.fleet().get(&format!("{PODS}?labelSelector=cluster.kubefan.io/env%3Dprod&strict=false"));
     assert!(by_label.header("kubefan-missing-clusters").contains("unlisted-cluster-api-capi"), "{by_label:?}");
 
     import_hub::install(&hub);

@@ -139,7 +139,7 @@ fn selectors_that_are_too_long_for_so_many_members_are_refused() {
     let list = |common_terms: usize, with_own_terms: usize| {
         let own = names[..with_own_terms].iter().map(|name| format!("a!%3Db@{name}"));
         let terms: Vec<_> = std::iter::repeat_n("!a".to_owned(), common_terms).chain(own).collect();
-        client.fleet().get(&format!("{PODS}?labelSelector={}", terms.join(",")))
+        client.fleet().get(&format!("{PODS}?strict=false&labelSelector={}", terms.join(",")))
     };
     for (common_terms, with_own_terms) in [(400, 100), (6000, 7)] {
         assert_eq!(list(common_terms, with_own_terms).names(), ["in-east@east"]);

@@ -91,7 +91,7 @@ fn a_first_object_that_is_too_large_or_too_deep_costs_only_its_member() {
         east.on_pods(move |_| {
             Answer::bytes(200, "application/json", compressed.clone()).header("content-encoding", "gzip")
         });
-        let reply = server.fleet().get(PODS);
+        let reply = server.fleet().get(&format!("{PODS}?strict=false"));
         assert!(
             reply.text().contains("web@west") && reply.header("warning").contains(cause),
             "{}",

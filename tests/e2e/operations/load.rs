@@ -82,7 +82,7 @@ impl Load {
 
     fn list(&self) {
         while self.goes_on() {
-            let reply = self.fetch("/api/v1/namespaces/shop/pods");
+            let reply = self.fetch("/api/v1/namespaces/shop/pods?strict=false");
             let mut seen = self.note();
             let Some(reply) = reply else {
                 seen.failed += 1;

@@ -91,7 +91,7 @@ fn each_alert_is_quiet_until_its_fault_and_each_panel_has_data() {
     server.wait_until_down("gone");
     let of_members = ["KubefanMemberNotReady", "KubefanPartialAnswers", "KubefanRefusingRequests"];
     let under_load = || {
-        server.fleet().get("/api/v1/configmaps").ok();
+        server.fleet().get("/api/v1/configmaps?strict=false").ok();
         server.member("busy").get("/api/v1/pods").refused(429);
         Vec::from_iter(pending(&prometheus))
     };

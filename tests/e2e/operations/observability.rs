@@ -14,7 +14,7 @@ fn metrics_count_what_happened_and_hold_every_name_that_the_alerts_use() {
     server.add("east", &member);
     server.write(&Record::new("gone", &Client::with_port(&member, free_port()).with_user_of(hub)));
     server.wait_until_down("gone");
-    server.fleet().get("/api/v1/pods").ok();
+    server.fleet().get("/api/v1/pods?strict=false").ok();
     server.fleet().get("/api/v1/namespaces/chosen-by-the-caller@east/planets").refused(404);
     let _watch = server.member("east").stream("/api/v1/pods?watch=true");
     let metrics = || server.get("/metrics").text();
