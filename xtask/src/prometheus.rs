@@ -7,7 +7,7 @@ use crate::{Command, Process, plain_request, scratch_file};
 
 pub struct Prometheus {
     port: u16,
-    _process: Process,
+    process: Process,
 }
 
 impl Prometheus {
@@ -19,7 +19,11 @@ impl Prometheus {
             .words(&format!("--config.file=prometheus.yml --web.listen-address=127.0.0.1:{port}"))
             .spawn();
         process.wait_for_output("Server is ready");
-        Prometheus { port, _process: process }
+        Prometheus { port, process }
+    }
+
+    pub fn log(&self) -> String {
+        self.process.stderr()
     }
 
     /// The `data` of an answer of its API, such as `targets`.
