@@ -16,6 +16,7 @@ use super::route::Target;
 use super::splice::{CopyCount, CopyState, WriteContext};
 use crate::api::accept::Form;
 use crate::api::names::MIRROR_GROUP;
+use crate::api::request_info::attributes;
 use crate::api::table::CellMapping;
 use crate::members::{Member, MemberError};
 
@@ -104,10 +105,26 @@ pub async fn locate(request: &FleetRequest, missing: &mut MissingMembers) -> Res
     let targets = request.view.authorized_targets(&request.route, "get", missing).await?;
     if let ([target], true) = (targets.as_slice(), request.route.names_one_member) {
         missing.add_answered(target.member.name());
-        return Ok(target.member.clone());
+        return Ok(permitted_user(request, target.member.clone()).await);
     }
     let ((member, _), _) = find_copies(request, &parent_object(request), &targets, missing).await?;
-    Ok(member)
+    Ok(permitted_user(request, member).await)
+}
+
+/// In local mode, an alias may reach the member's cluster as a user who may read what the member's own user may not.
+async fn permitted_user(request: &FleetRequest, member: Arc<Member>) -> Arc<Member> {
+    let FleetRequest { view, read, .. } = request;
+    let others: Vec<_> = view.members.iter().filter(|other| member.has_other_user(other)).collect();
+    if others.is_empty() {
+        return member;
+    }
+    let access = attributes("get", &read.path, read.path.name.as_deref()).into();
+    for user in std::iter::once(&member).chain(others) {
+        if Box::pin(user.client.allows(&read.user, &access, read.timeout)).await == Ok(true) {
+            return user.clone();
+        }
+    }
+    member
 }
 
 /// The first copy, and the others, which only a Namespace or a CRD may have.

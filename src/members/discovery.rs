@@ -28,10 +28,13 @@ const MAX_ENTRIES: usize = 200_000;
 /// A larger document takes too long for a thread that serves requests. The usual ones stay on it, since a start would
 /// otherwise hold a thread and a document for each member at once.
 const MAX_BYTES_PARSED_INLINE: usize = 256 << 10;
+const PRIORITY_LEVEL_HEADER: &str = "x-kubernetes-pf-prioritylevel-uid";
 
 pub(super) struct ProbeResponse {
     pub code: StatusCode,
     etag: Option<HeaderValue>,
+    /// The uid of the PriorityLevelConfiguration that served the request.
+    pub priority_level: Option<String>,
     pub body: Vec<u8>,
 }
 
@@ -56,8 +59,11 @@ pub(super) async fn fetch(client: &MemberClient, request: Request<Body>) -> Resu
     if code == StatusCode::UNAUTHORIZED {
         return Err(NotReady::new("Unauthorized", "unauthorized: its credential is wrong, expired or revoked"));
     }
+    let priority_level = response.headers().get(PRIORITY_LEVEL_HEADER).and_then(|uid| uid.to_str().ok());
+    let priority_level = priority_level.filter(|uid| !uid.is_empty()).map(str::to_owned);
     let body = ResponseBody::new(response).read_to_end(MAX_OBJECT_BYTES, TIMEOUT).await;
-    Ok(ProbeResponse { code, etag, body: body.map_err(|error| NotReady::new("BadAnswer", error.message))? })
+    let body = body.map_err(|error| NotReady::new("BadAnswer", error.message))?;
+    Ok(ProbeResponse { code, etag, priority_level, body })
 }
 
 #[derive(Default)]

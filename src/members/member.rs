@@ -9,7 +9,7 @@ use super::agent::AgentTunnels;
 use super::cache::MemberCache;
 use super::client::MemberClient;
 use super::health::{Health, HealthState};
-use super::reader::MemberReader;
+use super::reader::{MemberReader, OtherUsers};
 use super::record::Record;
 use crate::api::discovery::catalog::Catalog;
 
@@ -24,6 +24,8 @@ pub struct Member {
     pub health_state: Arc<HealthState>,
     /// For gets, lists and watches of objects.
     pub reader: Arc<dyn MemberReader>,
+    /// Those as whom `reader` repeats a request that is refused.
+    pub(super) other_users: OtherUsers,
     /// For everything else: proxied requests, logs, reviews and OpenAPI.
     pub client: Arc<MemberClient>,
     /// What `reader` answers from where it can. An alias has none.
@@ -55,6 +57,11 @@ impl Member {
 
     pub fn health(&self) -> Arc<Health> {
         self.health_state.current()
+    }
+
+    /// Whether `other` is an alias that reaches this member's cluster as another user.
+    pub fn has_other_user(&self, other: &Member) -> bool {
+        self.other_users.load().iter().any(|client| Arc::ptr_eq(client, &other.client))
     }
 
     /// The span of all work for this member.

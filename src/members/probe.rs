@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use axum::body::Body;
 use http::{Method, Request, StatusCode, header};
-use jiff::Timestamp;
 use serde_json::Value;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::Instrument;
 
 use super::client::MemberClient;
-use super::discovery::{DiscoveryFetcher, fetch, get};
+use super::discovery::{DiscoveryFetcher, ProbeResponse, fetch, get};
 use super::health::{Health, NotReady};
 use crate::api::accept::JSON;
 
@@ -29,6 +28,7 @@ const PROBE_USER: &str = "kubefan:impersonation-probe";
 pub(super) struct Probe {
     client: MemberClient,
     discovery: DiscoveryFetcher,
+    identifies_cluster: bool,
     last_full_probe: Option<Instant>,
     /// Since when `/readyz` has said that the server is starting.
     starting_since: Option<Instant>,
@@ -36,7 +36,18 @@ pub(super) struct Probe {
 
 impl Probe {
     pub fn new(client: MemberClient) -> Self {
-        Self { client, discovery: DiscoveryFetcher::default(), last_full_probe: None, starting_since: None }
+        Self {
+            client,
+            discovery: DiscoveryFetcher::default(),
+            identifies_cluster: false,
+            last_full_probe: None,
+            starting_since: None,
+        }
+    }
+
+    /// Whether to learn `Health::cluster_identity` too.
+    pub fn identify_cluster(self, identifies_cluster: bool) -> Self {
+        Self { identifies_cluster, ..self }
     }
 
     pub fn spawn(self, name: &str, interval: impl Fn() -> Duration + Send + 'static) -> JoinHandle<()> {
@@ -72,7 +83,9 @@ impl Probe {
         if let Some(transport) = &self.client.transport {
             transport.log_in().await?;
         }
-        let failing_checks = self.check_readiness().await?;
+        let starting_since = self.starting_since.take();
+        let readyz = fetch(&self.client, get("/readyz?exclude=shutdown", "*/*")).await?;
+        let failing_checks = self.check_readiness(&readyz, starting_since).await?;
         let previous = self.client.health.current();
         let is_full = self.last_full_probe.is_none_or(|last| last.elapsed() > FULL_PROBE_INTERVAL);
         let catalog = self.discovery.catalog(&self.client, is_full || needs_refresh).await?;
@@ -86,14 +99,23 @@ impl Probe {
             }
             self.last_full_probe = Some(Instant::now());
         }
+        // Every user's `/readyz` is served at the priority level `exempt`, whose uid takes no right to learn.
+        let cluster_identity = match readyz.priority_level {
+            _ if !self.identifies_cluster => None,
+            None if is_full => self.kube_system_uid().await,
+            uid => uid,
+        };
+        let cluster_identity = cluster_identity.or_else(|| previous.cluster_identity.clone());
+
         let message = "it answers, and its discovery is known".to_owned();
         Ok(Health {
             ready: true,
             reason: "Ready",
             message,
-            since: Timestamp::now(),
+            last_transition: None,
             catalog: Some(catalog),
             version,
+            cluster_identity,
             failing_checks,
             failing_watches: self.client.health.failing_watches(),
         })
@@ -103,9 +125,11 @@ impl Probe {
     ///
     /// A server that hides `/readyz` is judged by its discovery. One that is shutting down still counts as ready, since it
     /// still serves and its load balancer has others.
-    async fn check_readiness(&mut self) -> Result<Option<String>, NotReady> {
-        let starting_since = self.starting_since.take();
-        let response = fetch(&self.client, get("/readyz?exclude=shutdown", "*/*")).await?;
+    async fn check_readiness(
+        &mut self,
+        response: &ProbeResponse,
+        starting_since: Option<Instant>,
+    ) -> Result<Option<String>, NotReady> {
         if !response.code.is_server_error() {
             return Ok(None);
         }
@@ -129,6 +153,12 @@ impl Probe {
             _ => false,
         };
         if can_be_read { Ok(Some(unhealthy.message)) } else { Err(unhealthy) }
+    }
+
+    /// For a server that runs without API Priority and Fairness.
+    async fn kube_system_uid(&self) -> Option<String> {
+        let namespace = fetch(&self.client, get("/api/v1/namespaces/kube-system", JSON)).await.ok()?.json()?;
+        namespace["metadata"]["uid"].as_str().map(str::to_owned)
     }
 
     /// A gateway that drops the headers would give each caller the rights of the credential itself.

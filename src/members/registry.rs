@@ -16,7 +16,7 @@ use super::health::{Health, HealthState, NotReady};
 use super::member::Member;
 use super::named_fleet::NamedFleet;
 use super::probe::Probe;
-use super::reader::MemberReader;
+use super::reader::{AnyUserReader, MemberReader, OtherUsers};
 use super::record::{Access, Connection, JOINED_SOURCE, Record};
 use crate::api::names::FLEET_OF_ALL;
 use crate::client::Transport;
@@ -107,6 +107,7 @@ impl Registry {
             })
             .collect();
         self.size.store(members.len(), Ordering::Relaxed);
+        link_other_users(&members);
         let snapshot = Snapshot { members, fleets: previous.fleets.clone() };
         for old in &previous.members {
             let new = snapshot.member(old.name());
@@ -185,8 +186,14 @@ impl Registry {
             Some(cache) => Arc::new(CachedReader { name: record.name.as_str().into(), live: client.clone(), cache }),
             None => client.clone(),
         };
+        // Open watches hold the previous member, and must learn of later users too.
+        let other_users = same_cluster.map_or_else(OtherUsers::default, |member| member.other_users.clone());
+        let reader: Arc<dyn MemberReader> = match record.access {
+            Access::Owner => Arc::new(AnyUserReader { own: reader, others: other_users.clone() }),
+            _ => reader,
+        };
         let record = record.clone();
-        Arc::new(Member { record, id, ignored_records, health_state, reader, client, cache, agent, probe })
+        Arc::new(Member { record, id, ignored_records, health_state, reader, other_users, client, cache, agent, probe })
     }
 
     /// A client for the record, and its probe unless the record is unusable.
@@ -209,7 +216,9 @@ impl Registry {
         let client = MemberClient { transport, health, access: record.access.clone() };
         let size = self.size.clone();
         let interval = move || PROBE_INTERVAL * if size.load(Ordering::Relaxed) > LARGE_FLEET { 2 } else { 1 };
-        let probe = client.transport.is_some().then(|| Probe::new(client.clone()).spawn(&record.name, interval));
+        // Only a kubeconfig's contexts can be aliases of each other.
+        let probe = Probe::new(client.clone()).identify_cluster(matches!(record.access, Access::Owner));
+        let probe = client.transport.is_some().then(|| probe.spawn(&record.name, interval));
         (client, probe.map(|task| task.abort_handle()))
     }
 
@@ -229,6 +238,7 @@ impl Registry {
                     ignored_records: Vec::new(),
                     health_state,
                     reader,
+                    other_users: OtherUsers::default(),
                     client,
                     cache: None,
                     agent: None,
@@ -238,4 +248,32 @@ impl Registry {
         });
         self.replace(Snapshot { members: members.collect(), fleets: previous.fleets.clone() });
     }
+}
+
+/// Gives each member the clients of those of its aliases that have another user.
+fn link_other_users(members: &[Arc<Member>]) {
+    let mut aliases: BTreeMap<&str, Vec<&Member>> = BTreeMap::new();
+    for member in members {
+        if let Some(primary) = &member.record.alias_of {
+            aliases.entry(primary).or_default().push(member);
+        }
+    }
+
+    for member in members {
+        let mut users = vec![&**member];
+        for alias in aliases.remove(member.name()).unwrap_or_default() {
+            if !users.iter().any(|user| have_same_user(&user.record, &alias.record)) {
+                users.push(alias);
+            }
+        }
+        member.other_users.store(Arc::new(users[1..].iter().map(|alias| alias.client.clone()).collect()));
+    }
+}
+
+fn have_same_user(a: &Record, b: &Record) -> bool {
+    a.endpoint().zip(b.endpoint()).is_some_and(|(a, b)| {
+        a.client_certificate == b.client_certificate
+            && a.credential == b.credential
+            && a.impersonation == b.impersonation
+    })
 }

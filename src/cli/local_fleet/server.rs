@@ -61,6 +61,7 @@ impl ContextsServer {
             loaded: Mutex::new((loaded, Instant::now())),
         });
         tokio::spawn(this.clone().poll_files());
+        tokio::spawn(this.clone().follow_health());
         Ok(this)
     }
 
@@ -85,10 +86,7 @@ impl ContextsServer {
         let (loaded, changed_at) = &mut *self.loaded.lock().await;
         let contexts = self.contexts.clone();
         let update = match tokio::task::spawn_blocking(move || contexts.read()).await? {
-            Ok(read) if read == *loaded && self.updates.borrow().is_ok() => {
-                publish_members(&self.registry, loaded);
-                return Ok(());
-            }
+            Ok(read) if read == *loaded && self.updates.borrow().is_ok() => return Ok(()),
             Ok(read) => {
                 if read.fleets != loaded.fleets || read.strict != loaded.strict {
                     publish_fleets(&self.registry, &read, self.strict);
@@ -102,6 +100,15 @@ impl ContextsServer {
         let shown = update.as_ref().cloned().map_err(error_chain);
         self.updates.send_if_modified(|last| std::mem::replace(last, shown.clone()) != shown);
         update.map(drop)
+    }
+
+    /// A context that has just logged in may turn out to be an alias, whose objects must not show twice.
+    async fn follow_health(self: Arc<Self>) {
+        let mut changes = self.registry.changes();
+        loop {
+            publish_members(&self.registry, &self.loaded.lock().await.0);
+            let Ok(()) = changes.changed().await else { return };
+        }
     }
 
     async fn poll_files(self: Arc<Self>) {
@@ -126,8 +133,7 @@ fn publish_fleets(registry: &Registry, loaded: &LoadedContexts, strict: Option<b
 /// Which contexts are aliases depends on their health, so this is repeated even if the files are unchanged.
 fn publish_members(registry: &Registry, loaded: &LoadedContexts) {
     let snapshot = registry.snapshot();
-    let is_ready = |name: &str| snapshot.member(name).is_some_and(|member| member.health().ready);
-    registry.publish(SOURCE, loaded.records(is_ready));
+    registry.publish(SOURCE, loaded.records(|name| snapshot.member(name).map(|member| member.health())));
 }
 
 fn kubeconfig(server: &LocalServer, loaded: &LoadedContexts) -> anyhow::Result<String> {

@@ -31,12 +31,14 @@ pub struct Health {
     /// One CamelCase word.
     pub reason: &'static str,
     pub message: String,
-    /// When `ready` last changed.
-    pub since: Timestamp,
+    /// When `ready` was seen to change. The first probe sees no change: it may find an outage that is older than kubefan.
+    pub last_transition: Option<Timestamp>,
     /// The last one known. It is kept during an outage, as is `version`.
     pub catalog: Option<Arc<Catalog>>,
     /// The document at `/version`.
     pub version: Option<Arc<Value>>,
+    /// The same for all users of one cluster, and different for another. It too is kept during an outage.
+    pub cluster_identity: Option<String>,
     /// What is wrong with `/readyz` on a server that can still be read.
     pub failing_checks: Option<String>,
     /// Why watches of the server have lately been failing.
@@ -73,9 +75,10 @@ impl Health {
             ready: false,
             reason: NOT_PROBED,
             message,
-            since: Timestamp::now(),
+            last_transition: None,
             catalog: None,
             version: None,
+            cluster_identity: None,
             failing_checks: None,
             failing_watches: None,
         }
@@ -87,6 +90,11 @@ impl Health {
 
     pub fn is_credential_rejected(&self) -> bool {
         self.reason == UNAUTHORIZED
+    }
+
+    /// Whether another user of the same server might still be served.
+    pub fn has_failed_credential(&self) -> bool {
+        self.is_credential_rejected() || matches!(self.reason, "BadCredential" | "CredentialPluginFailed")
     }
 
     pub fn git_version(&self) -> &str {
@@ -233,7 +241,8 @@ impl HealthState {
             self.last_ready.store(Timestamp::now().as_millisecond(), Ordering::Relaxed);
         }
         let previous = self.current();
-        health.since = if health.ready == previous.ready { previous.since } else { Timestamp::now() };
+        let is_transition = previous.is_probed() && health.ready != previous.ready;
+        health.last_transition = is_transition.then(Timestamp::now).or(previous.last_transition);
         if health == *previous {
             return;
         }

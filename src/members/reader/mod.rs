@@ -5,6 +5,7 @@ mod freshness;
 mod interface;
 mod list_decoder;
 mod live;
+mod other_users;
 mod streamed_page;
 mod watch_decoder;
 
@@ -13,5 +14,6 @@ pub use self::interface::{
     ItemFilter, ItemVisitor, ListHeader, ListMeta, ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES, MemberReader,
     PendingObject, ReadRequest, STALL_FACTOR, Selectors, WatchError, WatchEvent, WatchStream,
 };
+pub(super) use self::other_users::{AnyUserReader, OtherUsers};
 #[cfg(test)]
 pub use self::streamed_page::StreamedPage;

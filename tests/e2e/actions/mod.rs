@@ -3,4 +3,4 @@
 mod k9s;
 mod kubectl;
 mod refusals;
-mod setup;
+pub mod setup;

@@ -70,3 +70,20 @@ fn the_probe_of_a_rotated_credential_ends_with_its_record_although_a_watch_is_op
     west.put_pod("b");
     assert_eq!(watch.change(), "ADDED b@west");
 }
+
+#[test]
+fn a_restart_during_an_outage_claims_no_new_transition() {
+    let (server, _east, west) = scripted_pair(&[], &[]);
+    west.on(|_| Some(Answer::failure(401, "Unauthorized", "")));
+    server.wait_until_down("west");
+    assert!(condition(&server, "Ready").unwrap()["lastTransitionTime"].is_string());
+
+    let restarted = server.start_replica(crate::shared::hub());
+    restarted.wait_until_down("west");
+    for path in ["clusters", "fleets"] {
+        assert_omits(&restarted.get(&format!("{PROXY}/{path}")).ok().to_string(), &["lastTransitionTime"]);
+    }
+    west.clear_fault();
+    restarted.wait_until_ready("west");
+    assert!(condition(&restarted, "Ready").unwrap()["lastTransitionTime"].is_string());
+}

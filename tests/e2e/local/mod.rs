@@ -4,6 +4,7 @@ mod kept;
 mod kubectl_plugin;
 mod memory;
 mod names;
+mod other_users;
 mod plugins;
 mod serving;
 mod user;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use super::config_file::ConfigFile;
 use super::duplicates::mark_aliases;
 use super::selection::{NamedContext, name_contexts, select};
 use crate::client::kubeconfig::{Kubeconfig, KubeconfigError, search_path};
+use crate::members::health::Health;
 use crate::members::sources::import::derive_name;
 use crate::members::{Access, NamedFleet, Record};
 
@@ -129,9 +131,9 @@ fn add_alias<'a>(aliases: &mut BTreeMap<&'a str, &'a str>, context: &'a str, nam
 }
 
 impl LoadedContexts {
-    pub fn records(&self, is_ready: impl Fn(&str) -> bool) -> Vec<Record> {
+    pub fn records(&self, health_of: impl Fn(&str) -> Option<Arc<Health>>) -> Vec<Record> {
         let mut records = self.records.clone();
-        mark_aliases(&mut records, is_ready);
+        mark_aliases(&mut records, health_of);
         records
     }
 }

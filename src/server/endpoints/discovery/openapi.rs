@@ -156,7 +156,7 @@ fn conditions(description: &str) -> Value {
         "status": field("string", "True, False or Unknown."),
         "reason": field("string", "The cause, in one word."),
         "message": field("string", "The cause, in full."),
-        "lastTransitionTime": field("string", "When the status last changed."),
+        "lastTransitionTime": field("string", "When a Cluster's Ready last changed. Absent unless this replica saw that."),
     }}})
 }
 

@@ -93,10 +93,11 @@ impl Entry {
         Self { name: name.to_owned(), labels, object, revision, created, cells }
     }
 
-    /// Each replica observes a transition at a different time, so that time is added after the revision is computed.
+    /// For `Ready`, the first condition. Each replica observes a transition at a different time, so that time is added
+    /// after the revision is computed.
     fn with_transition_time(mut self, transition: Option<Timestamp>) -> Self {
-        for condition in self.object["status"]["conditions"].as_array_mut().into_iter().flatten() {
-            condition["lastTransitionTime"] = json!(time(transition.unwrap_or(self.created)));
+        if let Some(transition) = transition {
+            self.object["status"]["conditions"][0]["lastTransitionTime"] = json!(time(transition));
         }
         self
     }
@@ -192,7 +193,7 @@ fn cluster(member: &Member) -> Entry {
         object,
         cells.map(Value::from).into(),
     )
-    .with_transition_time(Some(health.since))
+    .with_transition_time(health.last_transition)
     .with_cache_sizes(&cache)
     .with_last_connected(agent.and_then(|agent| agent.last_connected))
 }
@@ -224,8 +225,7 @@ fn fleet(fleet: &NamedFleet, snapshot: &Snapshot) -> Entry {
     let share = if fleet.definition.is_ok() { format!("{ready}/{}", members.len()) } else { reason.to_owned() };
     let strict = strict.map_or("<unset>".to_owned(), |strict| strict.to_string());
     let cells = [share, selector, strict, message.clone()].map(Value::from).into();
-    let transition = members.iter().map(|member| member.health().since).max();
-    Entry::new(Type::Fleet, &fleet.name, BTreeMap::new(), fleet.created, object, cells).with_transition_time(transition)
+    Entry::new(Type::Fleet, &fleet.name, BTreeMap::new(), fleet.created, object, cells)
 }
 
 fn condition(kind: &str, status: &str, reason: &str, message: &str) -> Value {

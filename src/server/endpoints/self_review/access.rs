@@ -38,6 +38,10 @@ pub async fn review(scope: &ReviewScope<'_>, mut access: AccessSpec) -> Result<V
     if let Some(reason) = why_no_fleet_allows(action, is_qualified).filter(|_| scope.is_fleet) {
         return Ok(json!({"allowed": false, "reason": reason}));
     }
+    if scope.is_fleet && is_qualified && action.required_grants().is_empty() {
+        let other_users = scope.members.iter().filter(|other| members.iter().any(|it| it.has_other_user(other)));
+        members.extend(other_users.cloned().collect::<Vec<_>>());
+    }
     // A fleet with no members yet answers any read with an empty list.
     if scope.members.is_empty() {
         return Ok(json!({"allowed": action.required_grants().is_empty()}));
