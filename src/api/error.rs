@@ -1,11 +1,16 @@
 //! Why kubefan itself refuses a request.
 
+use super::status::CauseType;
+
 /// The request itself is at fault.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum RequestError {
     /// It cannot be parsed.
     #[error("{0}")]
     Malformed(String),
+    /// A term of its field selector is wrong, or does not fit the type.
+    #[error("{message}")]
+    InvalidTerm { message: String, cause: CauseType },
     /// It can be parsed, but its parts contradict each other.
     #[error("{0}")]
     Invalid(&'static str),

@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 /// The parameter that asks for the outcome, and the field of a list that holds it.
 pub const OUTCOME: &str = "outcome";
@@ -58,11 +57,6 @@ impl Reason {
 impl ClusterOutcome {
     pub fn new(name: &str, reason: Reason, message: &str) -> Self {
         Self { name: name.to_owned(), reason, message: message.to_owned(), last_seen: None }
-    }
-
-    /// As an entry of a `Status`'s `details.causes`.
-    pub fn to_status_cause(&self) -> Value {
-        json!({"reason": self.reason, "field": self.name, "message": self.message})
     }
 }
 

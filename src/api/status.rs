@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 
 use http::StatusCode;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::outcome::Reason;
 use super::text::one_line;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +17,20 @@ pub struct Status {
     pub details: Option<Box<Value>>,
 }
 
+/// The `reason` of an entry in `details.causes`. These names are public.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CauseType {
+    /// A term of the field selector is wrong.
+    FieldValueInvalid,
+    /// A term of the field selector has a key that this type lacks.
+    FieldValueNotSupported,
+    /// The other members answered, but the request or its fleet is strict.
+    Strict,
+    /// The entry's `field` names the member.
+    #[serde(untagged)]
+    Member(Reason),
+}
+
 impl Status {
     pub fn new(code: StatusCode, message: impl AsRef<str>) -> Self {
         Self { code, reason: default_reason(code).into(), message: one_line(message.as_ref()), details: None }
@@ -22,6 +38,17 @@ impl Status {
 
     pub fn with_details(self, details: Value) -> Self {
         Self { details: Some(Box::new(details)), ..self }
+    }
+
+    /// Adds an entry to `details.causes`.
+    pub fn with_cause(mut self, reason: CauseType, field: &str, message: &str) -> Self {
+        let cause = json!({"reason": reason, "field": field, "message": one_line(message)});
+        let details = self.details.get_or_insert_with(|| Box::new(json!({})));
+        match &mut details["causes"] {
+            Value::Array(causes) => causes.push(cause),
+            other => *other = json!([cause]),
+        }
+        self
     }
 
     /// Reads another server's error response, whose body may be anything.

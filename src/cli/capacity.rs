@@ -7,7 +7,7 @@ use super::flags::fleet::FleetFlags;
 use super::flags::output::Format;
 use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
-use super::output::{json, terminal};
+use super::output::{exit_status, json, terminal};
 use crate::dashboard::questions::capacity::{self, FleetCapacity};
 use crate::workloads::capacity::{Allocation, Capacity};
 
@@ -15,6 +15,8 @@ const HEADINGS: [&str; 8] = ["CLUSTER", "NODES", "CPU", "FREE", "MEMORY", "FREE"
 const GIBIBYTE: u64 = 1 << 30;
 
 /// Show how much of each cluster's CPU, memory and pod slots is requested
+///
+/// It exits with 3 if the answer is incomplete.
 #[derive(clap::Args)]
 pub struct Args {
     /// Print for scripts
@@ -33,7 +35,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => terminal::print_document(table::render(&rows(&fleet), false).as_bytes())?,
     }
     fleet.omissions.warnings.iter().for_each(terminal::warn);
-    Ok(ExitCode::SUCCESS)
+    exit_status::of_answer(Ok(()), fleet.omissions.is_incomplete)
 }
 
 fn rows(fleet: &FleetCapacity) -> Vec<Vec<Cell>> {

@@ -12,7 +12,7 @@ use super::output::health::health_cell;
 use super::output::last_seen::cluster_cell;
 use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
-use super::output::{json, omissions, terminal};
+use super::output::{exit_status, json, omissions, terminal};
 use crate::dashboard::questions::filter::{Filter, MatchedValue};
 use crate::dashboard::questions::search::{self, Found, FoundObject};
 use crate::dashboard::questions::{Client, Selection};
@@ -29,6 +29,8 @@ const NAMES_HAVE_NO_MARK: &str = "-o name cannot mark an object as old: for last
 const CRITERIA: [&str; 6] = ["text", "unhealthy", "image", "types", "selector", "field_selector"];
 
 /// Look for a name, image, IP address or host in every cluster
+///
+/// It exits with 3 if the answer is incomplete, and otherwise with 1 if TEXT is found nowhere.
 #[derive(clap::Args)]
 #[command(override_usage = "kubefan find [OPTIONS] [TEXT]", after_help = EXAMPLES)]
 #[command(group = ArgGroup::new("criteria").args(CRITERIA).required(true).multiple(true))]
@@ -106,21 +108,30 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     omissions::warn_of_types(&found.failed);
     omissions::warn_of_clusters(&found.omissions);
     omissions::warn_of_last_known(&found.omissions);
-    // Old objects do not change the exit status.
-    if found.objects.iter().all(|object| object.last_seen.is_some()) {
-        let mut nothing = if found.objects.is_empty() { "found nothing" } else { "found nothing current" }.to_owned();
-        nothing.extend(args.text.as_ref().map(|text| format!(" that matches \"{text}\"")));
-        if !namespaces.is_empty() {
-            nothing += &format!(" in namespace {}", namespaces.join(" or "));
-        }
-        nothing += &args.filter.describe();
-        if !found.failed.is_empty() || !found.omissions.missing.is_empty() {
-            nothing += ", but the search was incomplete";
-        }
-        ensure!(args.text.is_none(), nothing);
-        terminal::warn(nothing);
+    exit_status::of_answer(require_match(&found, namespaces, &args), found.is_incomplete())
+}
+
+/// Fails if no current object has the text. With no text, that is only a warning.
+fn require_match(found: &Found, namespaces: &[String], args: &Args) -> anyhow::Result<()> {
+    if found.objects.iter().any(|object| object.last_seen.is_none()) {
+        return Ok(());
     }
-    Ok(ExitCode::SUCCESS)
+
+    let mut nothing = if found.objects.is_empty() { "found nothing" } else { "found nothing current" }.to_owned();
+    nothing.extend(args.text.as_ref().map(|text| format!(" that matches \"{text}\"")));
+    if !namespaces.is_empty() {
+        nothing += &format!(" in namespace {}", namespaces.join(" or "));
+    }
+    nothing += &args.filter.describe();
+    if found.is_incomplete() {
+        nothing += ", but the search was incomplete";
+    } else if !found.omissions.missing.is_empty() {
+        nothing += ", among what you may read";
+    }
+
+    ensure!(args.text.is_none(), nothing);
+    terminal::warn(nothing);
+    Ok(())
 }
 
 /// With no `namespaces`, in all.

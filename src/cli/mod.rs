@@ -41,7 +41,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::local_fleet::kept;
 use self::logging::{LogFormat, LogLevel};
-use self::output::terminal;
+use self::output::{exit_status, terminal};
 
 /// Read a fleet of Kubernetes clusters as one cluster
 #[derive(Parser)]
@@ -131,7 +131,7 @@ pub fn run() -> ExitCode {
     match outcome {
         Ok(outcome) => outcome.unwrap_or_else(|error| {
             terminal::print_error(&error);
-            ExitCode::FAILURE
+            exit_status::of_error(&error)
         }),
         Err(usage) => terminal::print_usage(&usage),
     }

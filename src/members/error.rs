@@ -1,11 +1,13 @@
 //! Why a member gave no usable answer.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::time::Duration;
 
 use http::StatusCode;
 
 use crate::api::field_query::QueryLimit;
+use crate::api::json_path::is_plain_name;
 use crate::api::outcome::{ClusterOutcome, Reason};
 use crate::api::status::Status;
 use crate::api::text::one_line;
@@ -20,6 +22,8 @@ pub struct MemberError {
     pub response: Option<Box<Status>>,
     /// How long the member asked to be left alone.
     pub retry_after: Option<Duration>,
+    /// The field that it cannot select by, if kubefan knows that without asking.
+    pub unselectable_field: Option<Box<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,7 +53,7 @@ pub enum MemberErrorKind {
 
 impl MemberError {
     pub fn new(kind: MemberErrorKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: one_line(message.as_ref()), response: None, retry_after: None }
+        Self { kind, message: one_line(message.as_ref()), response: None, retry_after: None, unselectable_field: None }
     }
 
     pub fn unavailable(message: impl AsRef<str>) -> Self {
@@ -66,6 +70,24 @@ impl MemberError {
 
     pub fn forbidden(message: impl AsRef<str>) -> Self {
         Self::new(MemberErrorKind::Forbidden, message)
+    }
+
+    pub fn cannot_select_by(field: &str) -> Self {
+        let error = Self::new(MemberErrorKind::BadRequest, format!("it cannot select by {field}"));
+        Self { unselectable_field: Some(field.into()), ..error }
+    }
+
+    /// The fields that it cannot select by. Those of a member's own refusal come with its other words.
+    pub fn unselectable_fields(&self) -> HashSet<&str> {
+        let Some(response) = self.response.as_ref().filter(|_| self.kind == MemberErrorKind::BadRequest) else {
+            return self.unselectable_field.as_deref().into_iter().collect();
+        };
+        // kube-apiserver gives no cause. It words this in three ways, each of which names the field, and one of them
+        // goes on to name the fields that it does take.
+        let refusal = response.message.split(": only \"").next().unwrap_or_default();
+        let words = refusal.split(|letter: char| letter != '.' && !is_plain_name(letter.encode_utf8(&mut [0; 4])));
+        // The caller may be authorized for that name alone.
+        words.filter(|word| *word != "metadata.name").collect()
     }
 
     /// Puts `context` before the message.
@@ -140,6 +162,29 @@ impl From<Status> for MemberError {
             message: status.message.clone(),
             retry_after: seconds.map(retry_delay),
             response: Some(Box::new(status)),
+            unselectable_field: None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_field_that_a_member_refuses_is_unselectable() {
+        let fields = ["metadata.name", "metadata.namespace", "spec.a"];
+        let refused = |error: MemberError| {
+            Vec::from_iter(fields.into_iter().filter(|it| error.unselectable_fields().contains(it)))
+        };
+        let of_member = |message| refused(Status::new(StatusCode::BAD_REQUEST, message).into());
+
+        assert_eq!(of_member("field label not supported: metadata.namespace"), ["metadata.namespace"]);
+        assert_eq!(of_member(r#"field label "spec.a" not supported for Job"#), ["spec.a"]);
+        let with_others = r#""spec.a" is not a known field selector: only "metadata.name", "metadata.namespace""#;
+        assert_eq!(of_member(with_others), ["spec.a"]);
+
+        assert_eq!(refused(MemberError::cannot_select_by("spec.a")), ["spec.a"]);
+        assert!(refused(MemberError::new(MemberErrorKind::BadRequest, "kubefan's own words on spec.a")).is_empty());
     }
 }

@@ -1,12 +1,12 @@
 //! Every way in which a request fails, and the one place where an error becomes a `Status`.
 
 use http::StatusCode;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::api::error::{AuthorizationError, OverBudget, RequestError};
 use crate::api::field_query::QueryLimit;
 use crate::api::outcome::ClusterOutcome;
-use crate::api::status::Status;
+use crate::api::status::{CauseType, Status};
 use crate::fleet::FleetError;
 use crate::members::{MemberError, MemberErrorKind};
 
@@ -61,21 +61,27 @@ impl ServerError {
 
     fn status(&self, message: &str) -> Status {
         match self {
-            Self::Request(error) => Status::new(request_code(error), message),
+            Self::Request(error) => request_status(error, message),
             Self::Limit(error) => limit_status(error, message),
             Self::Unauthenticated(_) => Status::new(StatusCode::UNAUTHORIZED, message),
             Self::Impersonation => Status::new(StatusCode::FORBIDDEN, message),
             Self::Authorization(error) => Status::new(authorization_code(error), message),
             Self::Fleet(error) => with_member_causes(fleet_status(error, message), error.causes()),
             Self::Member(error) => member_status(error, message),
-            Self::InCluster { error, .. } => error.status(message),
+            Self::InCluster { cluster, error } => match &**error {
+                Self::Member(cause) => with_member_causes(error.status(message), &[cause.outcome_of(cluster)]),
+                _ => error.status(message),
+            },
             Self::Unavailable(_) => Status::new(StatusCode::SERVICE_UNAVAILABLE, message),
         }
     }
 }
 
-fn request_code(error: &RequestError) -> StatusCode {
-    match error {
+fn request_status(error: &RequestError, message: &str) -> Status {
+    let code = match error {
+        RequestError::InvalidTerm { cause, .. } => {
+            return Status::new(StatusCode::BAD_REQUEST, message).with_cause(*cause, "fieldSelector", message);
+        }
         RequestError::Malformed(_) => StatusCode::BAD_REQUEST,
         RequestError::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
         RequestError::Expired(_) => StatusCode::GONE,
@@ -84,7 +90,8 @@ fn request_code(error: &RequestError) -> StatusCode {
         RequestError::MethodNotAllowed(_) => StatusCode::METHOD_NOT_ALLOWED,
         RequestError::NotAcceptable => StatusCode::NOT_ACCEPTABLE,
         RequestError::UnsupportedMediaType(_) => StatusCode::UNSUPPORTED_MEDIA_TYPE,
-    }
+    };
+    Status::new(code, message)
 }
 
 fn limit_status(error: &LimitError, message: &str) -> Status {
@@ -119,7 +126,7 @@ fn authorization_code(error: &AuthorizationError) -> StatusCode {
 
 fn fleet_status(error: &FleetError, message: &str) -> Status {
     let code = match error {
-        FleetError::Request(error) => request_code(error),
+        FleetError::Request(error) => return request_status(error, message),
         FleetError::Authorization(error) => authorization_code(error),
         FleetError::OverBudget(error) => return memory_status(*error, message),
         FleetError::Members { error, .. } => return member_status(error, message),
@@ -138,13 +145,11 @@ fn fleet_status(error: &FleetError, message: &str) -> Status {
 }
 
 /// After any causes that a member's own `Status` has.
-fn with_member_causes(mut status: Status, members: &[ClusterOutcome]) -> Status {
-    if !members.is_empty() {
-        let details = status.details.get_or_insert_with(|| Box::new(json!({})));
-        let own = details["causes"].as_array().into_iter().flatten().cloned();
-        details["causes"] = own.chain(members.iter().map(ClusterOutcome::to_status_cause)).collect::<Value>();
-    }
-    status
+fn with_member_causes(status: Status, members: &[ClusterOutcome]) -> Status {
+    let add = |status: Status, member: &ClusterOutcome| {
+        status.with_cause(CauseType::Member(member.reason), &member.name, &member.message)
+    };
+    members.iter().fold(status, add)
 }
 
 fn member_status(error: &MemberError, message: &str) -> Status {

@@ -56,7 +56,7 @@ pub fn query(input: &[u8]) {
     let path = Path::parse("/api/v1/pods").unwrap();
     let parsed = match field_query::parse(selector, &path.resource().unwrap(), false) {
         Ok(parsed) => parsed,
-        Err(error) => return assert!(matches!(error, RequestError::Malformed(_))),
+        Err(error) => return assert!(matches!(error, RequestError::InvalidTerm { .. })),
     };
     assert_eq!(FieldSelector::parse(&parsed.fields.to_string()).as_ref(), Ok(&parsed.fields));
     let labels = LabelSelector(parsed.labels);

@@ -5,7 +5,7 @@ use super::key::{Key, Source, column_key};
 use super::named::{NAMED_KEYS, Named, is_known_to_have_images};
 use super::parse::CHANGES_WITH_TIME;
 use super::query::FieldQuery;
-use super::syntax::{COUNT_BY, SORT_BY, TOP, invalid};
+use super::syntax::{COUNT_BY, Problem, SORT_BY, TOP, invalid};
 use crate::api::error::RequestError;
 use crate::api::path::ResourcePath;
 use crate::api::schema::{Leaf, Mismatch, TypeSchema};
@@ -34,9 +34,11 @@ pub fn schema_checks<'a>(
 
 pub fn check_path(check: &SchemaCheck<'_>, schema: &TypeSchema<'_>, of: &ResourcePath) -> Result<(), RequestError> {
     let (key, types) = (&check.key.text, of.type_name());
+    let term = check.term.map_or(key, |term| &term.text);
+    let no_such_key = |text| Err(invalid(term, Problem::NoSuchKey(text)));
     let problem = match &check.key.source {
         Source::Path(path) => match (schema.follow(path), check.term.map(|term| &term.condition)) {
-            (Err(mismatch), _) => describe(&mismatch, schema, &types),
+            (Err(mismatch), _) => return no_such_key(describe(&mismatch, schema, &types)),
             // An object's JSON can be searched, and it can be absent.
             (Ok(Leaf::Object { example }), condition)
                 if !matches!(condition, Some(Condition::Matches(_)))
@@ -58,12 +60,14 @@ pub fn check_path(check: &SchemaCheck<'_>, schema: &TypeSchema<'_>, of: &Resourc
             _ => return Ok(()),
         },
         Source::Named(_, paths) if paths.iter().any(|path| schema.follow(path).is_ok()) => return Ok(()),
-        _ => match schema.find("image") {
-            Some(path) => format!("{types} have no pod template. Did you mean `{path}`?"),
-            None => format!("{types} have no pod template, and so no `{key}`"),
-        },
+        _ => {
+            return no_such_key(match schema.find("image") {
+                Some(path) => format!("{types} have no pod template. Did you mean `{path}`?"),
+                None => format!("{types} have no pod template, and so no `{key}`"),
+            });
+        }
     };
-    Err(invalid(check.term.map_or(key, |term| &term.text), problem))
+    Err(invalid(term, problem))
 }
 
 fn describe(mismatch: &Mismatch, schema: &TypeSchema<'_>, types: &str) -> String {
@@ -111,7 +115,7 @@ pub fn check_columns<'a>(
     let mut warnings = Vec::new();
     for (column, clusters) in query.columns.iter().zip(lacking).filter(|(_, clusters)| !clusters.is_empty()) {
         if clusters.len() == members {
-            return Err(invalid(column, no_such_column(column, united, of)));
+            return Err(invalid(column, Problem::NoSuchKey(no_such_column(column, united, of))));
         }
         warnings.push(format!("the column {column} has no value in {}", clusters.join(", ")));
     }

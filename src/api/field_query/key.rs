@@ -1,7 +1,7 @@
 //! What a term, a sort or a count looks at.
 
 use super::named::{NAMED_KEYS, Named};
-use super::syntax::key_length;
+use super::syntax::{Problem, key_length};
 use crate::api::item_form::ItemForm;
 use crate::api::json_path::{self, Step};
 use crate::api::names::{CLUSTER_LABEL, NAME_ANNOTATION};
@@ -39,9 +39,9 @@ pub fn column_key(name: &str) -> String {
 
 impl Key {
     /// Adds the printed columns that it names to `columns`.
-    pub fn parse(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<Self, String> {
+    pub fn parse(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<Self, Problem> {
         if text.len() > MAX_KEY_BYTES {
-            return Err(format!("a key may have {MAX_KEY_BYTES} bytes"));
+            return Err(format!("a key may have {MAX_KEY_BYTES} bytes").into());
         }
         let (mut parts, mut rest) = (Vec::new(), Some(text));
         while let Some(text) = rest {
@@ -50,7 +50,7 @@ impl Key {
             rest = others.get(1..);
         }
         if parts.len() > MAX_ALTERNATIVES {
-            return Err(format!("a key may have {MAX_ALTERNATIVES} alternatives"));
+            return Err(format!("a key may have {MAX_ALTERNATIVES} alternatives").into());
         }
         // `name|image|ip` can be asked of any type that has one of them.
         let is_lacking = |part: &&str| named(part).is_some_and(|named| named.paths(of).is_err());
@@ -58,7 +58,7 @@ impl Key {
             parts.retain(|part| !is_lacking(part));
         }
         let parse = |part: &str| Ok(Self { text: part.to_owned(), source: source(part, of, columns)? });
-        let mut keys = parts.into_iter().map(parse).collect::<Result<Vec<_>, String>>()?;
+        let mut keys = parts.into_iter().map(parse).collect::<Result<Vec<_>, Problem>>()?;
         Ok(if keys.len() == 1 { keys.remove(0) } else { Self { text: text.to_owned(), source: Source::AnyOf(keys) } })
     }
 
@@ -111,9 +111,10 @@ fn named(key: &str) -> Option<Named> {
     NAMED_KEYS.iter().find(|(name, _)| *name == key).map(|(_, named)| *named)
 }
 
-fn source(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<Source, String> {
+fn source(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<Source, Problem> {
     let with_paths = |named: Named| {
-        let paths = named.paths(of).map_err(|types| format!("{} have no `{text}`: {types} have", of.type_name()))?;
+        let no_such_key = |types| Problem::NoSuchKey(format!("{} have no `{text}`: {types} have", of.type_name()));
+        let paths = named.paths(of).map_err(no_such_key)?;
         Ok(Source::Named(named, paths.iter().map(|path| json_path::parse(path)).collect::<Result<_, _>>()?))
     };
     match text {

@@ -4,7 +4,7 @@ use super::condition::{Condition, ELAPSED_COLUMNS, Term};
 use super::key::{Key, Source, column_key, is_plain};
 use super::named::Named;
 use super::query::{FieldQuery, SortKey};
-use super::syntax::{COUNT_BY, LAST_KNOWN, LIVE, Operator, RawTerm, SORT_BY, STRICT, TOP, invalid, split};
+use super::syntax::{COUNT_BY, LAST_KNOWN, LIVE, Operator, Problem, RawTerm, SORT_BY, STRICT, TOP, invalid, split};
 use crate::api::error::RequestError;
 use crate::api::field_selector::{FieldSelector, FieldTerm, unescape};
 use crate::api::label_selector::{self, Requirement};
@@ -37,16 +37,18 @@ pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSele
         let (is_directive, equal) = ([SORT_BY, COUNT_BY, TOP].contains(&raw.key), raw.operator == Operator::Equals);
         let outcome = if let Some(flag) = parsed.flag(raw.key) {
             *flag = raw.value.trim().parse().ok().filter(|_| equal);
-            flag.map(drop).ok_or_else(|| format!("write {0}=true or {0}=false", raw.key))
+            flag.map(drop).ok_or_else(|| format!("write {0}=true or {0}=false", raw.key).into())
         } else if !is_directive && is_plain(raw.key) && (equal || raw.operator == Operator::NotEquals) {
             let term = unescape(raw.value).map(|value| FieldTerm { field: raw.key.to_owned(), equal, value });
-            term.map(|term| parsed.fields.0.push(term)).map_err(str::to_owned)
+            term.map(|term| parsed.fields.0.push(term)).map_err(Problem::from)
         } else {
             terms += 1;
             patterns += usize::from(matches!(raw.operator, Operator::Matches | Operator::DoesNotMatch));
             match () {
-                () if terms > MAX_TERMS => Err(format!("a query may have {MAX_TERMS} terms")),
-                () if patterns > MAX_PATTERNS => Err(format!("a query may have {MAX_PATTERNS} regular expressions")),
+                () if terms > MAX_TERMS => Err(format!("a query may have {MAX_TERMS} terms").into()),
+                () if patterns > MAX_PATTERNS => {
+                    Err(format!("a query may have {MAX_PATTERNS} regular expressions").into())
+                }
                 () if is_directive => add_directive(&mut parsed.query, &raw, of),
                 () => parsed.add_term(&raw, of),
             }
@@ -62,18 +64,18 @@ pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSele
     Err(invalid(&format!("{SORT_BY}={}", query.sort_by[0].key.text), problem))
 }
 
-fn add_directive(query: &mut FieldQuery, raw: &RawTerm<'_>, of: &ResourcePath) -> Result<(), String> {
+fn add_directive(query: &mut FieldQuery, raw: &RawTerm<'_>, of: &ResourcePath) -> Result<(), Problem> {
     let value = raw.value.trim();
     match raw.key {
-        name if raw.operator != Operator::Equals => return Err(format!("{name} takes =")),
-        name if query.is_watch => return Err(format!("{name} is for lists, and cannot be watched")),
+        name if raw.operator != Operator::Equals => return Err(format!("{name} takes =").into()),
+        name if query.is_watch => return Err(format!("{name} is for lists, and cannot be watched").into()),
         SORT_BY => {
             let key = Key::parse(value.strip_prefix('-').unwrap_or(value), of, &mut query.columns)?;
             query.sort_by.push(SortKey { key, is_descending: value.starts_with('-') });
         }
-        COUNT_BY if value == "age" => return Err("every object has its own age: count by AGE".to_owned()),
+        COUNT_BY if value == "age" => return Err("every object has its own age: count by AGE".into()),
         COUNT_BY => query.count_by.push(Key::parse(value, of, &mut query.columns)?),
-        _ if query.top.is_some() => return Err("top is given twice".to_owned()),
+        _ if query.top.is_some() => return Err("top is given twice".into()),
         _ => {
             let top = value.parse().ok().filter(|top| (1..=MAX_TOP).contains(top));
             query.top = Some(top.ok_or_else(|| format!("top takes a number from 1 to {MAX_TOP}"))?);
@@ -92,7 +94,7 @@ impl ParsedSelector {
         }
     }
 
-    fn add_term(&mut self, raw: &RawTerm<'_>, of: &ResourcePath) -> Result<(), String> {
+    fn add_term(&mut self, raw: &RawTerm<'_>, of: &ResourcePath) -> Result<(), Problem> {
         let term = Term::parse(raw, Key::parse(raw.key, of, &mut self.query.columns)?)?;
         if self.query.is_watch {
             term.key.alternatives().iter().try_for_each(|key| check_watchable(key, &term))?;

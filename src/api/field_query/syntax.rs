@@ -1,8 +1,7 @@
 //! Cuts a field selector into terms, and each term into its key, operator and value.
 
-use std::fmt::Display;
-
 use crate::api::error::RequestError;
+use crate::api::status::CauseType;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operator {
@@ -43,9 +42,26 @@ pub struct RawTerm<'a> {
     pub value: &'a str,
 }
 
-pub fn invalid(term: &str, problem: impl Display) -> RequestError {
+/// Why a term is refused.
+pub enum Problem {
+    Invalid(String),
+    /// The term may be good for another type.
+    NoSuchKey(String),
+}
+
+impl<T: Into<String>> From<T> for Problem {
+    fn from(text: T) -> Self {
+        Self::Invalid(text.into())
+    }
+}
+
+pub fn invalid(term: &str, problem: impl Into<Problem>) -> RequestError {
+    let (cause, problem) = match problem.into() {
+        Problem::Invalid(text) => (CauseType::FieldValueInvalid, text),
+        Problem::NoSuchKey(text) => (CauseType::FieldValueNotSupported, text),
+    };
     let cut = if term.chars().count() > 120 { "…" } else { "" };
-    RequestError::malformed(format!("invalid field selector term `{term:.120}{cut}`: {problem}"))
+    RequestError::InvalidTerm { message: format!("invalid field selector term `{term:.120}{cut}`: {problem}"), cause }
 }
 
 pub fn split(mut text: &str) -> Result<Vec<RawTerm<'_>>, RequestError> {

@@ -1,5 +1,6 @@
 //! What the commands print.
 
+pub mod exit_status;
 pub mod health;
 pub mod json;
 pub mod last_seen;

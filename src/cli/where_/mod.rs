@@ -13,7 +13,7 @@ use super::flags::fleet::FleetFlags;
 use super::flags::output::Format;
 use super::output::progress::Spinner;
 use super::output::table;
-use super::output::{json, omissions, terminal};
+use super::output::{exit_status, json, omissions, terminal};
 use crate::dashboard::questions::distribution::{self, Located, LocatedTypes, Target};
 use crate::dashboard::questions::{Omissions, Selection};
 use crate::workloads::distribution::ObjectCopy;
@@ -29,6 +29,8 @@ Examples:
   kubefan where deploy/web -n shop -l cluster.kubefan.io/env=prod --check";
 
 /// Show where an application runs, how healthy it is, and how the clusters differ
+///
+/// It exits with 3 if the answer is incomplete, and otherwise with 1 if a named object is found nowhere.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -55,7 +57,7 @@ pub struct Args {
     #[arg(long)]
     diff: bool,
 
-    /// Fail unless every copy is healthy and every cluster answered
+    /// Fail unless every copy is healthy and every cluster answered: with 1, or with 3 if only answers are lacking
     #[arg(long, conflicts_with = "unhealthy")]
     check: bool,
 
@@ -70,11 +72,11 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (targets, filter) = (targets(&args.targets)?, args.filter.with_text(None)?);
     let client = args.filter.configure(args.fleet.connect(args.namespace.as_deref()).await?)?;
-    let namespace = match args.namespace {
+    let namespace = match args.namespace.clone() {
         None if !args.all_namespaces => args.fleet.default_namespace(&client),
         given => given.unwrap_or_default(),
     };
-    let labels = args.selector.unwrap_or_default();
+    let labels = args.selector.clone().unwrap_or_default();
     let selection = Selection { namespace: &namespace, labels: &labels, ..Selection::default() };
     let spinner = Spinner::new("Listing");
     let on_progress = spinner.on_progress();
@@ -93,6 +95,25 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     all_omissions.warnings.iter().for_each(terminal::warn);
     omissions::warn_of_types(&answer.failed);
     omissions::warn_of_last_known(&all_omissions);
+
+    let mut verdict = require_copies(&answer, &all_omissions, &targets, &namespace, &args);
+    let mut is_incomplete = all_omissions.is_incomplete || !answer.failed.is_empty();
+    if args.check {
+        verdict = verdict.and_then(|()| check(&answer));
+        // An unhealthy copy fails the check, whatever the missing clusters have.
+        is_incomplete &= unhealthy_clusters(&answer).is_empty();
+    }
+    exit_status::of_answer(verdict, is_incomplete)
+}
+
+/// Fails if an object that is named, or is to be checked, has no current copy.
+fn require_copies(
+    answer: &LocatedTypes,
+    all_omissions: &Omissions,
+    targets: &[Target<'_>],
+    namespace: &str,
+    args: &Args,
+) -> anyhow::Result<()> {
     let conclusion = |what: &str, types: &[&Located]| {
         let is_in_namespace = !namespace.is_empty() && types.iter().any(|located| located.resource.namespaced);
         let place = if is_in_namespace { format!(" in namespace {namespace}") } else { String::new() };
@@ -116,17 +137,14 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         // A type with no table has no row that would name its missing clusters.
         if unfound.iter().any(|located| !located.omissions.missing.is_empty()) {
-            omissions::warn_of_clusters(&all_omissions);
+            omissions::warn_of_clusters(all_omissions);
         }
         // Each `TYPE/NAME` must exist, while one name with several types need only be among them.
         let is_answered = |target| answer.types.iter().any(|located| located.target == target && has_copy(located));
         let required: Vec<_> = unfound.into_iter().filter(|located| !is_answered(located.target)).collect();
         ensure!(required.is_empty(), conclusion(&none_of(&required), &required));
     }
-    if args.check {
-        check(&answer)?;
-    }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn targets(words: &[String]) -> anyhow::Result<Vec<Target<'_>>> {
@@ -141,7 +159,7 @@ fn targets(words: &[String]) -> anyhow::Result<Vec<Target<'_>>> {
     Ok(pairs.into_iter().map(|(types, name)| Target { types, name }).collect())
 }
 
-/// Last known copies do not count, so that they never change the exit status.
+/// Last known copies do not count: the cluster may no longer have them.
 fn current_copies(located: &Located) -> impl Iterator<Item = &ObjectCopy> {
     let copies = located.objects.iter().flat_map(|distribution| distribution.present());
     copies.filter(|copy| !located.omissions.last_known.contains_key(&copy.cluster))
@@ -165,10 +183,13 @@ fn none_of(types: &[&Located]) -> String {
     format!("no{} {}", current_if_any_is_old(types), types.iter().map(what).collect::<Vec<_>>().join(", "))
 }
 
-fn check(answer: &LocatedTypes) -> anyhow::Result<()> {
+fn unhealthy_clusters(answer: &LocatedTypes) -> BTreeSet<&str> {
     let copies = answer.types.iter().flat_map(current_copies);
-    let unhealthy: BTreeSet<_> =
-        copies.filter(|copy| copy.status.health != Health::Healthy).map(|copy| copy.cluster.as_str()).collect();
+    copies.filter(|copy| copy.status.health != Health::Healthy).map(|copy| copy.cluster.as_str()).collect()
+}
+
+fn check(answer: &LocatedTypes) -> anyhow::Result<()> {
+    let unhealthy = unhealthy_clusters(answer);
     let missing = answer.types.iter().flat_map(|it| it.omissions.missing.keys()).map(String::as_str).collect();
     let failed = answer.failed.keys().map(String::as_str).collect();
     let problems = [("not healthy in", unhealthy), ("no answer from", missing), ("could not list", failed)];

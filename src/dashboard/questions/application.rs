@@ -24,6 +24,8 @@ pub struct Application {
     distribution: Option<Distribution>,
     pods: Option<Vec<PodSummary>>,
     events: Option<Vec<EventSummary>>,
+    /// The clusters that were asked.
+    selected: BTreeSet<String>,
     #[serde(flatten)]
     omissions: Omissions,
 }
@@ -84,7 +86,8 @@ pub async fn describe(client: &Client, resource: &str, namespace: &str, name: &s
     };
     let events = reader.events(&event_fields).await.filter(|events| pods.is_some() || !events.is_empty());
     let pods = pods.map(|pods| pods.iter().map(summary).collect());
-    Ok(Application { distribution: located.objects.pop(), pods, events, omissions: reader.omissions })
+    let selected = reader.omissions.selected.clone();
+    Ok(Application { distribution: located.objects.pop(), pods, events, selected, omissions: reader.omissions })
 }
 
 /// The `matchLabels` that all copies share. They only make the lists shorter; owner references select the objects.

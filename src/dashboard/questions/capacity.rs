@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::access::check_access;
 use super::client::{Client, FLEET};
-use super::cluster_list::ClusterList;
 use super::error::ReadError;
 use super::list_watch::ListWatch;
 use super::omissions::Omissions;
@@ -27,7 +27,7 @@ pub struct FleetCapacity {
 pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
     // A cluster that does not answer has no room to offer.
     let client = &client.clone().without_last_known();
-    let mut cluster_list = ClusterList::read(client).await?;
+    check_access(client).await?;
     let mut counters: BTreeMap<String, CapacityCounter> = BTreeMap::new();
     let nodes = ListWatch::new(format!("{FLEET}/api/v1/nodes"));
     let listed = nodes.for_each(client, |node| counters.entry(node.cluster().to_owned()).or_default().add_node(&node));
@@ -36,13 +36,12 @@ pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
     let listed =
         pods.for_each(client, |pod| counters.get_mut(pod.cluster()).into_iter().for_each(|it| it.add_pod(&pod)));
     omissions.add(listed.await.map_err(with_cause)?.omissions);
-    cluster_list.learn(counters.keys().map(String::as_str), &omissions);
-    cluster_list.find_skipped(client, &counters.keys().map(String::as_str).collect(), &mut omissions).await;
 
     let (mut clusters, mut total) = (BTreeMap::new(), Capacity::default());
-    for name in cluster_list.names().filter(|name| !omissions.missing.contains_key(*name)) {
+    for name in omissions.selected.iter().filter(|name| !omissions.missing.contains_key(*name)) {
         let capacity = counters.remove(name).unwrap_or_default().finish();
         omissions.warnings.extend(capacity.malformed.iter().map(|cause| format!("{name} is counted without {cause}")));
+        omissions.is_incomplete |= !capacity.malformed.is_empty();
         total.add(&capacity);
         clusters.insert(name.to_owned(), capacity);
     }
@@ -50,7 +49,8 @@ pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
 }
 
 fn with_cause(error: ReadError) -> ReadError {
-    let ReadError::Api { code: code @ http::StatusCode::FORBIDDEN, message, .. } = &error else { return error };
-    let message = format!("capacity counts nodes and the pods of every namespace, which you may not read ({message})");
-    ReadError::Api { code: *code, message, retry_after: None }
+    if !error.is_forbidden() {
+        return error;
+    }
+    error.explained("capacity counts nodes and the pods of every namespace, which you may not read")
 }

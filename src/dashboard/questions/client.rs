@@ -6,6 +6,7 @@ use axum::body::{Body, Bytes};
 use futures::{Stream, StreamExt};
 use http::header::{ACCEPT, RETRY_AFTER};
 use http::{HeaderMap, Request, Response, StatusCode};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
@@ -17,6 +18,7 @@ use super::single_member::SingleMember;
 use crate::api::accept::JSON;
 use crate::api::names::{MEMBER_LABEL_PREFIX, PROXY_PATH, fleet_member_path, fleet_members_path};
 use crate::api::query::Query;
+use crate::api::status::CauseType;
 use crate::client::{RequestClass, Transport};
 use crate::workloads::fields::Fields;
 
@@ -91,7 +93,7 @@ impl Client {
 
     async fn in_scope(&self, path: &str, last_known: Option<bool>) -> Result<String, ReadError> {
         let Some(target) = path.strip_prefix(FLEET) else { return Ok(path.to_owned()) };
-        let Scope::Member { name, fleet } = &self.scope else {
+        let Scope::Member { name, .. } = &self.scope else {
             let (path, query) = target.split_once('?').unwrap_or((target, ""));
             // Whatever is missing is shown to the user. A strict fleet refuses all the same.
             let mut query = Query::parse(query).with("strict", false);
@@ -101,20 +103,24 @@ impl Client {
             }
             return Ok(format!("{}{path}{query}", self.scope.api_path()));
         };
-        let mut query = form_urlencoded::parse(target.split_once('?').unwrap_or_default().1.as_bytes());
-        let mut cluster = Value::Null;
-        if query.any(|(key, value)| key == "labelSelector" && value.contains(MEMBER_LABEL_PREFIX)) {
-            let (path, pointer) = match fleet {
-                Some(fleet) => {
-                    (format!("{}?fieldSelector=metadata.name={name}", fleet_members_path(fleet)), "/items/0")
-                }
-                None => (self.scope.object_path(), ""),
-            };
-            let body = self.send_with_retries(&path, JSON, RequestClass::Regular).await?.into_body();
-            let found = parse::<Value>(&path, body).await?.pointer(pointer).cloned();
-            cluster = found.ok_or_else(|| ReadError::UnknownCluster(name.clone()))?;
+        let query = Query::parse(target.split_once('?').unwrap_or_default().1);
+        let member = self.single_member(name, query.get("labelSelector").unwrap_or_default()).await?;
+        Ok(self.scope.api_path() + &member.translate(target)?)
+    }
+
+    /// Reads the member's labels only if `selector` asks about them.
+    pub(super) async fn single_member<'a>(&self, name: &'a str, selector: &str) -> Result<SingleMember<'a>, ReadError> {
+        if !selector.contains(MEMBER_LABEL_PREFIX) {
+            return Ok(SingleMember { name, labels: Value::Null });
         }
-        Ok(self.scope.api_path() + &SingleMember { name, labels: &cluster["metadata"]["labels"] }.translate(target)?)
+        let (path, pointer) = match self.scope.fleet() {
+            Some(fleet) => (format!("{}?fieldSelector=metadata.name={name}", fleet_members_path(fleet)), "/items/0"),
+            None => (self.scope.object_path(), ""),
+        };
+        let body = self.send_with_retries(&path, JSON, RequestClass::Regular).await?.into_body();
+        let answer: Value = parse(&path, body).await?;
+        let cluster = answer.pointer(pointer).ok_or_else(|| ReadError::UnknownCluster(name.to_owned()))?;
+        Ok(SingleMember { name, labels: cluster["metadata"]["labels"].clone() })
     }
 
     async fn send_with_retries(
@@ -204,5 +210,7 @@ async fn error_of(response: Response<Body>) -> ReadError {
         "" => format!("{code}: {:.MAX_QUOTED_CHARACTERS$}", String::from_utf8_lossy(&body).trim()),
         message => message.to_owned(),
     };
-    ReadError::Api { code, message, retry_after }
+    let causes = status.list("/details/causes").unwrap_or_default();
+    let causes = causes.iter().filter_map(|cause| CauseType::deserialize(&cause["reason"]).ok()).collect();
+    ReadError::Api { code, message, causes, retry_after }
 }

@@ -1,17 +1,21 @@
 //! Lists every cluster's objects of one type, also where the fleet view would show each name once.
 
+use std::collections::BTreeSet;
+
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use super::client::{Client, FLEET};
-use super::cluster_list::{ClusterList, MAX_CONCURRENT_REQUESTS};
 use super::error::ReadError;
 use super::last_known::{LAST_KNOWN, LastKnownMode};
 use super::list_watch::ListWatch;
 use super::omissions::Omissions;
 use super::resource_type::ResourceType;
 use crate::api::names;
+use crate::api::outcome::{ClusterOutcome, Outcome, Reason};
 use crate::workloads::fields::Fields;
+
+const MAX_CONCURRENT_REQUESTS: usize = 16;
 
 /// What is empty matches everything.
 #[derive(Clone, Copy, Default)]
@@ -30,15 +34,13 @@ pub(super) struct Copies<'a> {
     pub omissions: Omissions,
 }
 
-/// Leaves in `cluster_list` the clusters that were asked. `fields` is a field selector, for a selection with no name.
+/// `fields` is a field selector, for a selection with no name.
 pub(super) async fn list<'a>(
     client: &Client,
-    cluster_list: &mut ClusterList,
     resource: &ResourceType,
     selection: &Selection<'a>,
     fields: &str,
 ) -> Result<Copies<'a>, ReadError> {
-    cluster_list.narrow_by_selector(selection.labels)?;
     let namespace = if resource.namespaced { selection.namespace } else { "" };
     let path = resource.path(FLEET, namespace, "")?;
     let list_watch = |name: &str, cluster_term: &str| {
@@ -51,64 +53,45 @@ pub(super) async fn list<'a>(
             LastKnownMode::FleetDefault | LastKnownMode::WhereAllowed | LastKnownMode::Hidden => list_watch,
         }
     };
-    let (name, items, omissions) = if resource.is_merged_by_name() {
-        learn_clusters(client, cluster_list, |term| list_watch(selection.name, term)).await?;
-        let name = cluster_list.narrow_by_suffix(selection.name);
-        let (items, omissions) = list_per_cluster(client, cluster_list, |term| list_watch(name, term)).await?;
-        if items.is_empty() || !omissions.missing.is_empty() {
-            // Only a request to all the clusters at once fails on a strict fleet, or on a cluster outside the fleet.
-            list_watch(selection.name, "").for_each(client, drop).await?;
-        }
-        (name, items, omissions)
-    } else {
-        let (objects, list_meta) = list_watch(selection.name, "").list(client).await?;
-        cluster_list.learn(objects.iter().map(Value::cluster), &list_meta.omissions);
-        let items = objects.into_iter().map(|object| (object.cluster().to_owned(), object)).collect();
-        (cluster_list.narrow_by_suffix(selection.name), items, list_meta.omissions)
-    };
-    Ok(Copies { namespace: cluster_list.narrow_by_suffix(namespace), name, items, omissions })
-}
 
-/// A list of a merged type shows only the first cluster's copy of each name, so an open list asks again without the
-/// clusters that it has seen.
-async fn learn_clusters(
-    client: &Client,
-    cluster_list: &mut ClusterList,
-    list_watch: impl Fn(&str) -> ListWatch,
-) -> Result<(), ReadError> {
-    while cluster_list.is_open() {
-        let seen = cluster_list.names().collect::<Vec<_>>().join(",");
-        let (objects, list_meta) = list_watch(&format!("{} notin ({seen})", names::CLUSTER_LABEL)).list(client).await?;
-        if !cluster_list.learn(objects.iter().map(Value::cluster), &list_meta.omissions) {
-            break;
-        }
-    }
-    Ok(())
+    let (objects, list_meta) = list_watch(selection.name, "").list(client).await?;
+    let name = list_meta.omissions.without_suffix(selection.name);
+    let namespace = list_meta.omissions.without_suffix(namespace);
+    let (items, omissions) = if resource.is_merged_by_name() {
+        // That list has one copy of each name, so it only tells which clusters to ask.
+        list_per_cluster(client, list_meta.omissions.selected, |term| list_watch(name, term)).await
+    } else {
+        (objects.into_iter().map(|object| (object.cluster().to_owned(), object)).collect(), list_meta.omissions)
+    };
+    Ok(Copies { namespace, name, items, omissions })
 }
 
 /// `list_watch` makes the request, given a label term that chooses clusters.
 async fn list_per_cluster(
     client: &Client,
-    cluster_list: &ClusterList,
+    clusters: BTreeSet<String>,
     list_watch: impl Fn(&str) -> ListWatch,
-) -> Result<(Vec<(String, Value)>, Omissions), ReadError> {
-    let narrowed = |name: &str| list_watch(&format!("{}={name}", names::CLUSTER_LABEL));
-    let list_watches: Vec<_> = cluster_list.names().map(|name| (name.to_owned(), narrowed(name))).collect();
+) -> (Vec<(String, Value)>, Omissions) {
+    let narrowed = |name: String| (list_watch(&format!("{}={name}", names::CLUSTER_LABEL)), name);
+    let list_watches: Vec<_> = clusters.into_iter().map(narrowed).collect();
     let requests =
-        stream::iter(list_watches).map(|(name, list_watch)| async move { (name, list_watch.list(client).await) });
-    let results: Vec<_> = requests.buffered(MAX_CONCURRENT_REQUESTS).collect().await;
-    if let Some((_, Err(error))) = results.first().filter(|_| results.iter().all(|(_, result)| result.is_err())) {
-        return Err(error.clone());
-    }
-    let (mut items, mut omissions) = (Vec::new(), Omissions::default());
-    for (name, result) in results {
+        stream::iter(list_watches).map(|(list_watch, name)| async move { (name, list_watch.list(client).await) });
+    let mut results = requests.buffered(MAX_CONCURRENT_REQUESTS);
+
+    let mut items = Vec::new();
+    let mut omissions = Omissions::default();
+    while let Some((name, result)) = results.next().await {
         match result {
             Ok((objects, list_meta)) => {
                 items.extend(objects.into_iter().map(|object| (name.clone(), object)));
                 omissions.add(list_meta.omissions);
             }
-            Err(error) => _ = omissions.missing.insert(name, error.to_string()),
+            Err(error) => {
+                let reason = if error.is_forbidden() { Reason::Forbidden } else { Reason::Unavailable };
+                let clusters = vec![ClusterOutcome::new(&name, reason, &error.to_string())];
+                omissions.add(Omissions::of(Outcome { clusters }));
+            }
         }
     }
-    Ok((items, omissions))
+    (items, omissions)
 }

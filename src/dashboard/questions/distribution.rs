@@ -6,14 +6,12 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::client::Client;
-use super::cluster_list::ClusterList;
 use super::copies::{self, Copies, Selection};
 use super::error::ReadError;
 use super::filter::{self, Filter};
 use super::last_known::MarkedDistribution;
 use super::omissions::Omissions;
-use super::per_type::{self, FailedTypes, Progress};
-use super::refusal;
+use super::per_type::{self, Answers, FailedTypes, Progress};
 use super::resource_type::ResourceType;
 use crate::workloads::distribution::{self, Distribution, group_of};
 
@@ -62,8 +60,8 @@ pub struct LocatedTypes {
 }
 
 pub(super) async fn locate(client: &Client, resource: &str, selection: &Selection<'_>) -> Result<Located, ReadError> {
-    let (cluster_list, discovery) = per_type::clusters_and_types(client).await?;
-    locate_type(client, cluster_list, discovery.resolve(resource)?, selection, &Filter::default()).await
+    let discovery = per_type::discover(client).await?;
+    locate_type(client, discovery.resolve(resource)?, selection, &Filter::default()).await
 }
 
 /// A type that cannot be listed fails no other.
@@ -74,18 +72,18 @@ pub async fn locate_all(
     filter: &Filter,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<LocatedTypes, ReadError> {
-    let (cluster_list, discovery) = per_type::clusters_and_types(client).await?;
+    let discovery = per_type::discover(client).await?;
     let mut requests = Vec::new();
     for (index, &Target { types, name }) in targets.iter().enumerate() {
         for resource in per_type::expand(&discovery, types.split(','))? {
-            let (cluster_list, selection) = (cluster_list.clone(), Selection { name, ..*selection });
+            let selection = Selection { name, ..*selection };
             requests.push((resource, async move {
-                Ok(Located { target: index, ..locate_type(client, cluster_list, resource, &selection, filter).await? })
+                Ok(Located { target: index, ..locate_type(client, resource, &selection, filter).await? })
             }));
         }
     }
     let is_several = !matches!(targets, [only] if !only.types.contains(',') && discovery.resolve(only.types).is_ok());
-    let (mut types, failed) = per_type::read(requests, on_progress).await?;
+    let Answers { answers: mut types, failed, .. } = per_type::read(requests, on_progress).await?;
     // A name with several types is expected in few of them, so a table of nothing but `Absent` says nothing.
     for located in types.iter_mut().filter(|located| is_several && located.items.is_empty()) {
         located.objects.clear();
@@ -96,16 +94,15 @@ pub async fn locate_all(
 /// Keeps the distributions in which some copy passes the filter.
 async fn locate_type(
     client: &Client,
-    mut cluster_list: ClusterList,
     resource: &ResourceType,
     selection: &Selection<'_>,
     filter: &Filter,
 ) -> Result<Located, ReadError> {
-    let Copies { namespace, name, items, mut omissions } =
-        list_candidates(client, &mut cluster_list, resource, selection, filter).await?;
+    let Copies { namespace, name, items, omissions } = list_candidates(client, resource, selection, filter).await?;
     let mut copies: Vec<_> = items.iter().map(|(cluster, object)| (cluster.as_str(), object)).collect();
-    cluster_list.find_skipped(client, &copies.iter().map(|(cluster, _)| *cluster).collect(), &mut omissions).await;
-    let (kind, queried, matcher) = (resource.group_kind(), cluster_list.queried(&omissions), filter.matcher(resource)?);
+    let kind = resource.group_kind();
+    let queried = omissions.queried();
+    let matcher = filter.matcher(resource)?;
     let matching = copies.iter().filter(|(_, object)| matcher.accepts(object));
     let matching: BTreeSet<_> = matching.map(|(_, object)| group_of(object)).collect();
     let objects = if name.is_empty() || (namespace.is_empty() && resource.namespaced && !copies.is_empty()) {
@@ -123,23 +120,21 @@ async fn locate_type(
 /// So the server is asked twice, for the objects that pass and then for those with the same names.
 async fn list_candidates<'a>(
     client: &Client,
-    cluster_list: &mut ClusterList,
     resource: &ResourceType,
     selection: &Selection<'a>,
     filter: &Filter,
 ) -> Result<Copies<'a>, ReadError> {
     let terms = filter.terms().collect::<Vec<_>>().join(",");
     if terms.is_empty() || !selection.name.is_empty() || !client.scope.has_queries() {
-        return copies::list(client, cluster_list, resource, selection, "").await;
+        return copies::list(client, resource, selection, "").await;
     }
-    let passing = copies::list(client, cluster_list, resource, selection, &terms).await;
-    let passing = passing.map_err(|error| refusal::explain(error, true))?;
+    let passing = copies::list(client, resource, selection, &terms).await?;
     if passing.items.is_empty() {
         return Ok(passing);
     }
     let groups: BTreeSet<_> = passing.items.iter().map(|(_, object)| group_of(object).1).collect();
     let by_name = filter::names_term(groups.iter().map(|name| name.trim_end_matches('*')), resource);
-    let mut copies = copies::list(client, cluster_list, resource, selection, &by_name.unwrap_or_default()).await?;
+    let mut copies = copies::list(client, resource, selection, &by_name.unwrap_or_default()).await?;
     // A cluster that answered only the second time may have other objects that pass, so it stays missing.
     copies.items.retain(|(cluster, _)| !passing.omissions.is_left_out(cluster));
     copies.omissions.last_known.retain(|cluster, _| !passing.omissions.is_left_out(cluster));

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use http::StatusCode;
 
+use crate::api::status::CauseType;
+
 /// Causes are kept as text so that the error can be cloned.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ReadError {
@@ -17,8 +19,8 @@ pub enum ReadError {
     UnknownType { name: String, nearest: Vec<String> },
     #[error("this context has no cluster {0:?}")]
     UnknownCluster(String),
-    #[error("this kubefan server is too old to filter: upgrade it, or use --local ({0})")]
-    NoQueries(String),
+    #[error("kubefan's answer does not say which clusters it has asked")]
+    NoOutcome,
     #[error("you may list none of {} ({cause})", .types.join(", "))]
     AllForbidden { types: Vec<String>, cause: String },
     #[error("cannot reach kubefan: {0}")]
@@ -27,7 +29,7 @@ pub enum ReadError {
     Timeout(Duration),
     /// kubefan, or the hub in front of it, responded with an error.
     #[error("{message}")]
-    Api { code: StatusCode, message: String, retry_after: Option<Duration> },
+    Api { code: StatusCode, message: String, causes: Vec<CauseType>, retry_after: Option<Duration> },
     #[error("kubefan's answer broke off: {0}")]
     TruncatedBody(String),
     #[error("{path} is not answered as Kubernetes would")]
@@ -37,8 +39,31 @@ pub enum ReadError {
 }
 
 impl ReadError {
+    pub fn code(&self) -> Option<StatusCode> {
+        if let Self::Api { code, .. } = self { Some(*code) } else { None }
+    }
+
     pub fn is_forbidden(&self) -> bool {
-        matches!(self, Self::Api { code: StatusCode::FORBIDDEN, .. })
+        self.code() == Some(StatusCode::FORBIDDEN)
+    }
+
+    pub(super) fn has_cause(&self, cause: CauseType) -> bool {
+        matches!(self, Self::Api { causes, .. } if causes.contains(&cause))
+    }
+
+    /// Whether there is no answer because a cluster gave none. One that refuses the user or the request gave one.
+    pub fn is_of_missing_cluster(&self) -> bool {
+        let Self::Api { code, causes, .. } = self else { return false };
+        let is_missing = |cause: &CauseType| matches!(cause, CauseType::Member(reason) if reason.is_missing());
+        *code != StatusCode::BAD_REQUEST && causes.iter().any(is_missing)
+    }
+
+    /// Puts `explanation` before the server's message.
+    pub(super) fn explained(mut self, explanation: &str) -> Self {
+        if let Self::Api { message, .. } = &mut self {
+            *message = format!("{explanation} ({message})");
+        }
+        self
     }
 
     /// How long the server asked the client to wait before it tries again.

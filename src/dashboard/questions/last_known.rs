@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -22,8 +23,8 @@ pub enum LastKnownMode {
     Hidden,
 }
 
-/// The clusters whose last known state is in an answer, each with when it was last seen, if any object says so.
-pub type LastKnownClusters = BTreeMap<String, Option<String>>;
+/// The clusters whose last known state is in an answer, each with when it was last seen.
+pub type LastKnownClusters = BTreeMap<String, Timestamp>;
 
 /// Removes the annotation, which would otherwise count as a difference between copies.
 pub(super) fn take_last_seen(object: &mut Value) -> Option<String> {
@@ -50,7 +51,7 @@ struct MarkedCopy<'a> {
     #[serde(flatten)]
     copy: &'a ObjectCopy,
     #[serde(skip_serializing_if = "Option::is_none")]
-    last_seen: Option<&'a Option<String>>,
+    last_seen: Option<&'a Timestamp>,
 }
 
 impl<'a> MarkedDistribution<'a> {

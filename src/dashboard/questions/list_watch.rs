@@ -1,18 +1,20 @@
-//! Lists a collection page by page, and watches it from the list's resource version.
+//! Lists a collection of the fleet page by page, and watches it from the list's resource version.
 
 use futures::{Stream, StreamExt};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::client::{Client, FLEET};
+use super::client::Client;
 use super::error::ReadError;
 use super::last_known::take_last_seen;
-use super::omissions::{Omissions, cluster_names};
+use super::omissions::Omissions;
 use super::scope::Scope;
 use super::single_member;
 use crate::api::accept::JSON;
-use crate::api::names::MISSING_CLUSTERS_ANNOTATION;
+use crate::api::names::OUTCOME_ANNOTATION;
+use crate::api::outcome::{ClusterOutcome, OUTCOME, Outcome, Reason};
+use crate::api::query::Query;
 use crate::workloads::fields::{Fields, UNREADABLE};
 
 const PAGE_SIZE: &str = "1000";
@@ -33,8 +35,8 @@ pub(super) struct ListMeta {
 pub(super) enum WatchEvent {
     Applied(Value),
     Deleted(Value),
-    /// The clusters that a bookmark names as missing.
-    Missing(Vec<String>),
+    /// What the watch lacks from now on.
+    Outcome(Omissions),
     /// The watch ended or failed, so the caller must list again.
     Ended,
 }
@@ -42,6 +44,7 @@ pub(super) enum WatchEvent {
 #[derive(Deserialize)]
 struct Page {
     metadata: Value,
+    outcome: Option<Outcome>,
     items: Option<Vec<Box<RawValue>>>,
     rows: Option<Vec<RowOrEvent>>,
 }
@@ -56,7 +59,7 @@ struct RowOrEvent {
 
 impl ListWatch {
     pub fn new(path: String) -> Self {
-        Self { path, query: Vec::new(), fields: String::new(), accept: JSON }
+        Self { path, query: vec![(OUTCOME, "true".to_owned())], fields: String::new(), accept: JSON }
     }
 
     pub fn with(mut self, parameter: &'static str, value: &str) -> Self {
@@ -79,27 +82,29 @@ impl ListWatch {
     }
 
     pub async fn for_each(&self, client: &Client, mut visit: impl FnMut(Value)) -> Result<ListMeta, ReadError> {
-        let (mut first, mut next, parse) = (None, String::new(), self.parser(client));
+        let url = |next: &str| client.narrow_list(self.url(&[("limit", PAGE_SIZE), ("continue", next)]));
+        let (mut page, mut headers) = client.get::<Page>(&url(""), self.accept).await?;
+        let resource_version = page.metadata.text("/resourceVersion").to_owned();
+        let mut omissions = Omissions::of(match &client.scope {
+            Scope::Fleet(_) => page.outcome.take().ok_or(ReadError::NoOutcome)?,
+            Scope::Member { name, .. } => outcome_of_member(client, name, &url("")).await?,
+        });
+
+        let parse = parser(client);
         loop {
-            let url = client.narrow_list(self.url(&[("limit", PAGE_SIZE), ("continue", &next)]));
-            let (page, headers) = client.get::<Page>(&url, self.accept).await?;
-            let resource_version = page.metadata.text("/resourceVersion").to_owned();
-            let mut list_meta = first.take().unwrap_or(ListMeta { omissions: Omissions::default(), resource_version });
-            list_meta.omissions.add(Omissions::of(&headers));
+            omissions.add_warnings(&headers);
             let rows = page.rows.into_iter().flatten().map(|row| row.object);
-            // With no such header, the annotation is one that someone has stored. The header may not name every cluster.
-            let has_last_known = !list_meta.omissions.last_known.is_empty();
             for mut object in page.items.into_iter().flatten().chain(rows).map(|item| parse(&item)) {
-                if has_last_known && let Some(time) = take_last_seen(&mut object) {
-                    list_meta.omissions.add_last_known(object.cluster(), Some(time));
+                // On a current object, the annotation is one that someone has stored.
+                if omissions.last_known.contains_key(object.cluster()) {
+                    take_last_seen(&mut object);
                 }
                 visit(object);
             }
-            next = page.metadata.text("/continue").to_owned();
-            if next.is_empty() {
-                return Ok(list_meta);
+            match page.metadata.text("/continue") {
+                "" => return Ok(ListMeta { omissions, resource_version }),
+                next => (page, headers) = client.get(&url(next), self.accept).await?,
             }
-            first = Some(list_meta);
         }
     }
 
@@ -117,34 +122,24 @@ impl ListWatch {
         let url =
             self.url(&[("watch", "true"), ("allowWatchBookmarks", "true"), ("resourceVersion", resource_version)]);
         let lines = client.lines(&client.narrow_list(url)).await?;
-        let parse = self.parser(client);
-        let events = lines.map(move |line| match serde_json::from_slice(&line) {
-            Ok(RowOrEvent { event, object }) if event == "DELETED" => WatchEvent::Deleted(parse(&object)),
-            Ok(RowOrEvent { event, object }) if event == "ADDED" || event == "MODIFIED" => {
-                WatchEvent::Applied(parse(&object))
-            }
-            Ok(RowOrEvent { event, object }) if event == "BOOKMARK" => {
-                let bookmark = self::parse(&object);
-                let names = bookmark["metadata"]["annotations"][MISSING_CLUSTERS_ANNOTATION].as_str();
-                WatchEvent::Missing(cluster_names(names.unwrap_or_default()).map(str::to_owned).collect())
-            }
-            _ => WatchEvent::Ended,
-        });
-        Ok(events.chain(futures::stream::iter([WatchEvent::Ended])))
-    }
-
-    fn parser(&self, client: &Client) -> impl Fn(&RawValue) -> Value + use<> {
-        let member = match &client.scope {
-            Scope::Member { name, .. } if self.path.starts_with(FLEET) => Some(name.clone()),
-            _ => None,
+        let parse = parser(client);
+        let event = move |line: Vec<u8>| {
+            let Ok(RowOrEvent { event, object }) = serde_json::from_slice(&line) else {
+                return Some(WatchEvent::Ended);
+            };
+            let object = parse(&object);
+            Some(match event.as_str() {
+                "ADDED" | "MODIFIED" => WatchEvent::Applied(object),
+                "DELETED" => WatchEvent::Deleted(object),
+                "BOOKMARK" => {
+                    let outcome = serde_json::from_str(object["metadata"]["annotations"][OUTCOME_ANNOTATION].as_str()?);
+                    outcome.map_or(WatchEvent::Ended, |outcome| WatchEvent::Outcome(Omissions::of(outcome)))
+                }
+                _ => WatchEvent::Ended,
+            })
         };
-        move |raw| {
-            let mut object = parse(raw);
-            if let Some(member) = &member {
-                single_member::mark(&mut object, member);
-            }
-            object
-        }
+        let events = lines.filter_map(move |line| std::future::ready(event(line)));
+        Ok(events.chain(futures::stream::iter([WatchEvent::Ended])))
     }
 
     fn url(&self, more: &[(&str, &str)]) -> String {
@@ -152,6 +147,25 @@ impl ListWatch {
         let pairs = pairs.chain([("fieldSelector", self.fields.as_str())]);
         let mut query = form_urlencoded::Serializer::new(String::new());
         format!("{}?{}", self.path, query.extend_pairs(pairs.filter(|(_, value)| !value.is_empty())).finish())
+    }
+}
+
+/// A member's own API gives no outcome. If it has answered `url` at all, nothing is missing.
+async fn outcome_of_member(client: &Client, name: &str, url: &str) -> Result<Outcome, ReadError> {
+    let query = Query::parse(url.split_once('?').unwrap_or_default().1);
+    let selector = query.get("labelSelector").unwrap_or_default();
+    let is_selected = client.single_member(name, selector).await?.is_selected_by(selector)?;
+    Ok(is_selected.then(|| ClusterOutcome::new(name, Reason::Answered, "")).into_iter().collect())
+}
+
+fn parser(client: &Client) -> impl Fn(&RawValue) -> Value + use<> {
+    let scope = client.scope.clone();
+    move |raw| {
+        let mut object = parse(raw);
+        if let Scope::Member { name, .. } = &scope {
+            single_member::mark(&mut object, name);
+        }
+        object
     }
 }
 

@@ -8,7 +8,6 @@ use super::containers::{self, Container};
 use super::discovery::Discovery;
 use super::error::ReadError;
 use super::last_known::take_last_seen;
-use super::omissions::Omissions;
 use super::scope::Scope;
 use super::yaml;
 use crate::api::accept::JSON;
@@ -33,7 +32,7 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
     let discovery = Discovery::read(client).await?;
     let resource = discovery.resolve(resource)?;
     let (mut object, headers) = client.get::<Value>(&resource.path(FLEET, namespace, name)?, JSON).await?;
-    let is_last_known = !Omissions::of(&headers).last_known.is_empty();
+    let is_last_known = headers.contains_key(names::LAST_KNOWN_CLUSTERS_HEADER);
     let last_seen = is_last_known.then(|| take_last_seen(&mut object).unwrap_or_default());
     // The fleet view adds a label and rewrites references, so YAML that may be copied comes from the member itself.
     if !is_last_known && matches!(client.scope, Scope::Fleet(_)) && names::is_dns_label(object.cluster()) {

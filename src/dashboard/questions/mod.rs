@@ -1,6 +1,7 @@
 //! Reads what `find`, `where`, `capacity` and the page show, through kubefan's public API. `docs/dashboards.md`
 //! describes the requests.
 
+mod access;
 pub mod application;
 pub mod capacity;
 mod client;
@@ -19,13 +20,13 @@ mod narrowing;
 mod omissions;
 mod per_type;
 pub mod problems;
-mod refusal;
 mod resource_type;
 mod scope;
 pub mod search;
 mod single_member;
 mod yaml;
 
+pub use self::access::check_access;
 pub use self::client::{Client, FLEET};
 pub use self::copies::Selection;
 pub use self::error::ReadError;
@@ -33,8 +34,3 @@ pub use self::narrowing::Narrowing;
 pub use self::omissions::Omissions;
 pub use self::per_type::{FailedTypes, Progress};
 pub use self::scope::Scope;
-
-/// Fails, with advice, unless kubefan is installed and the user may use the client's scope.
-pub async fn check_access(client: &Client) -> Result<(), ReadError> {
-    cluster_list::ClusterList::read(client).await.map(drop)
-}

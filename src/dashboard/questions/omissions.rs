@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use http::HeaderMap;
 use http::header::WARNING;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::last_known::LastKnownClusters;
-use crate::api::names;
-
-const NO_ANSWER: &str = "it gave no answer";
-const LAST_KNOWN_REMARK: &str = "(its last known state is shown)";
+use crate::api::outcome::{ClusterOutcome, Outcome, Reason};
+use crate::workloads::distribution::QueriedClusters;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Omissions {
@@ -20,28 +19,28 @@ pub struct Omissions {
     #[serde(rename = "lastKnown", skip_serializing_if = "BTreeMap::is_empty")]
     pub last_known: LastKnownClusters,
     pub warnings: BTreeSet<String>,
+    /// Every cluster that the request was for.
+    #[serde(skip)]
+    pub selected: BTreeSet<String>,
+    /// Whether the answer lacks what the user may see. It does not if the missing clusters only refuse her.
+    #[serde(skip)]
+    pub is_incomplete: bool,
 }
 
 impl Omissions {
-    pub(super) fn of(headers: &HeaderMap) -> Self {
-        let values = |name| headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+    pub(super) fn of(outcome: Outcome) -> Self {
         let mut omissions = Self::default();
-        for list in values(names::MISSING_CLUSTERS_HEADER) {
-            omissions.missing.extend(cluster_names(&list).map(|name| (name.to_owned(), NO_ANSWER.to_owned())));
-        }
-        for list in values(names::LAST_KNOWN_CLUSTERS_HEADER) {
-            cluster_names(&list).for_each(|name| omissions.add_last_known(name, None));
-        }
-        for warning in values(WARNING.as_str()).flat_map(|value| warning_texts(&value)) {
-            let (name, rest) = warning.strip_prefix("cluster ").and_then(|it| it.split_once(' ')).unwrap_or_default();
-            match rest.split_once(": ") {
-                Some(("is left out", cause)) => _ = omissions.missing.insert(name.to_owned(), cause.to_owned()),
-                Some((what, cause)) if what.starts_with("is shown in its last known state") => {
-                    omissions.missing.insert(name.to_owned(), format!("{cause} {LAST_KNOWN_REMARK}"));
-                    omissions.add_last_known(name, None);
+        for ClusterOutcome { name, reason, message, last_seen } in outcome.clusters {
+            match reason {
+                Reason::Answered | Reason::NotServed => {}
+                Reason::LastKnown => {
+                    omissions.missing.insert(name.clone(), format!("{message} (its last known state is shown)"));
+                    omissions.add_last_known(name.clone(), last_seen.unwrap_or_default());
                 }
-                _ => _ = omissions.warnings.insert(warning),
+                _ => _ = omissions.missing.insert(name.clone(), message),
             }
+            omissions.is_incomplete |= reason.is_missing();
+            omissions.selected.insert(name);
         }
         omissions
     }
@@ -49,10 +48,10 @@ impl Omissions {
     /// Of one answer for each type. A cluster that is missing from only some has them in its cause.
     pub fn of_types<'a>(answers: impl ExactSizeIterator<Item = (String, &'a Self)>) -> Self {
         let total = answers.len();
-        let (mut united, mut types) = (Self::default(), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
+        let mut united = Self::default();
+        let mut types = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         for (name, omissions) in answers {
-            united.warnings.extend(omissions.warnings.iter().cloned());
-            omissions.last_known.iter().for_each(|(cluster, time)| united.add_last_known(cluster, time.clone()));
+            united.add(omissions.clone());
             for (cluster, cause) in &omissions.missing {
                 types.entry(cluster).or_default().entry(cause).or_default().push(name.clone());
             }
@@ -74,25 +73,42 @@ impl Omissions {
         for (cluster, cause) in other.missing {
             self.missing.entry(cluster).or_insert(cause);
         }
-        other.last_known.into_iter().for_each(|(cluster, time)| self.add_last_known(&cluster, time));
+        other.last_known.into_iter().for_each(|(cluster, time)| self.add_last_known(cluster, time));
         self.warnings.extend(other.warnings);
+        self.selected.extend(other.selected);
+        self.is_incomplete |= other.is_incomplete;
     }
 
-    /// Keeps the oldest time. kubefan writes all in UTC and to the second, so they compare as texts.
-    pub(super) fn add_last_known(&mut self, cluster: &str, last_seen: Option<String>) {
-        self.missing.entry(cluster.to_owned()).or_insert_with(|| format!("{NO_ANSWER} {LAST_KNOWN_REMARK}"));
-        let known = self.last_known.entry(cluster.to_owned()).or_default();
-        *known = known.take().into_iter().chain(last_seen).min();
+    pub(super) fn add_warnings(&mut self, headers: &HeaderMap) {
+        for value in headers.get_all(WARNING) {
+            self.warnings.extend(warning_texts(&String::from_utf8_lossy(value.as_bytes())));
+        }
+    }
+
+    /// Keeps the oldest time, to the second.
+    fn add_last_known(&mut self, cluster: String, last_seen: Timestamp) {
+        let last_seen = Timestamp::from_second(last_seen.as_second()).unwrap_or(last_seen);
+        self.last_known.entry(cluster).and_modify(|known| *known = last_seen.min(*known)).or_insert(last_seen);
     }
 
     /// Whether the answer has nothing of this cluster's, not even its last known state.
     pub fn is_left_out(&self, cluster: &str) -> bool {
         self.missing.contains_key(cluster) && !self.last_known.contains_key(cluster)
     }
-}
 
-pub(super) fn cluster_names(header: &str) -> impl Iterator<Item = &str> {
-    header.split(',').map(str::trim).filter(|name| !name.is_empty())
+    /// For each cluster, why it may have an object that the answer lacks.
+    pub(super) fn queried(&self) -> QueriedClusters {
+        let cause = |name: &String| match self.last_known.contains_key(name) {
+            true => Some("not in its last known state".to_owned()),
+            false => self.missing.get(name).cloned(),
+        };
+        self.selected.iter().map(|name| (name.clone(), cause(name))).collect()
+    }
+
+    /// A name or namespace of the request, less the `@CLUSTER` that has selected a cluster.
+    pub(super) fn without_suffix<'a>(&self, text: &'a str) -> &'a str {
+        text.rsplit_once('@').filter(|(_, suffix)| self.selected.contains(*suffix)).map_or(text, |(plain, _)| plain)
+    }
 }
 
 /// The texts of a Warning header, which may hold several.
@@ -116,30 +132,46 @@ mod tests {
 
     use super::*;
 
+    fn of(clusters: serde_json::Value) -> Omissions {
+        Omissions::of(serde_json::from_value(json!({"clusters": clusters})).unwrap())
+    }
+
     #[test]
-    fn each_missing_cluster_gets_its_cause_and_other_warnings_are_kept() {
+    fn a_cluster_that_refuses_the_user_is_named_but_leaves_the_answer_complete() {
+        for (reason, is_named, is_incomplete) in [
+            ("Answered", false, false),
+            ("NotServed", false, false),
+            ("Forbidden", true, false),
+            ("Incompatible", true, true),
+            ("Unavailable", true, true),
+        ] {
+            let omissions = of(json!([{"name": "west", "reason": reason, "message": "why"}]));
+            assert_eq!(omissions.queried()["west"].as_deref(), is_named.then_some("why"), "{reason}");
+            assert_eq!(omissions.is_incomplete, is_incomplete, "{reason}");
+        }
+    }
+
+    #[test]
+    fn a_warning_is_only_passed_on_whatever_it_says() {
         let mut headers = HeaderMap::new();
-        headers.insert(names::MISSING_CLUSTERS_HEADER, "east, west".parse().unwrap());
         headers.insert(WARNING, r#"299 - "cluster west is left out: \"a\", b", 299 - "old""#.parse().unwrap());
-        let missing = json!({"east": "it gave no answer", "west": r#""a", b"#});
-        assert_eq!(json!(Omissions::of(&headers)), json!({"missing": missing, "warnings": ["old"]}));
+        let mut omissions = Omissions::default();
+        omissions.add_warnings(&headers);
+        assert_eq!(
+            json!(omissions),
+            json!({"missing": {}, "warnings": [r#"cluster west is left out: "a", b"#, "old"]})
+        );
     }
 
     #[test]
     fn a_cluster_in_its_last_known_state_is_missing_too_and_has_its_oldest_time() {
-        let mut headers = HeaderMap::new();
-        headers.insert(names::LAST_KNOWN_CLUSTERS_HEADER, "north,west".parse().unwrap());
-        let warning = r#"299 - "cluster west is shown in its last known state, from 4m ago: refused: twice""#;
-        headers.insert(WARNING, warning.parse().unwrap());
-        let mut omissions = Omissions::of(&headers);
-        for time in ["2026-01-01T10:00:00Z", "2026-01-01T09:00:00Z", "2026-01-01T11:00:00Z"] {
-            omissions.add_last_known("west", Some(time.to_owned()));
+        let mut omissions = Omissions::default();
+        for time in ["2026-01-01T10:00:00Z", "2026-01-01T09:00:00.5Z", "2026-01-01T11:00:00Z"] {
+            omissions.add(of(json!([{"name": "west", "reason": "LastKnown", "message": "refused", "lastSeen": time}])));
         }
-        let missing = json!({
-            "north": "it gave no answer (its last known state is shown)",
-            "west": "refused: twice (its last known state is shown)",
-        });
-        let last_known = json!({"north": null, "west": "2026-01-01T09:00:00Z"});
+        let missing = json!({"west": "refused (its last known state is shown)"});
+        let last_known = json!({"west": "2026-01-01T09:00:00Z"});
         assert_eq!(json!(omissions), json!({"missing": missing, "lastKnown": last_known, "warnings": []}));
+        assert!(omissions.is_incomplete);
     }
 }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
+use super::access::check_access;
 use super::client::Client;
-use super::cluster_list::ClusterList;
 use super::discovery::Discovery;
 use super::error::ReadError;
-use super::refusal;
 use super::resource_type::ResourceType;
+use crate::api::status::CauseType;
 
 /// The types that could not be listed, each with the cause.
 pub type FailedTypes = BTreeMap<String, ReadError>;
@@ -21,10 +21,18 @@ pub struct Progress {
     pub waiting: Vec<String>,
 }
 
-pub(super) async fn clusters_and_types(client: &Client) -> Result<(ClusterList, Discovery), ReadError> {
-    // The cluster list's error is reported first, since it says what to do if kubefan is not installed.
-    let (cluster_list, discovery) = tokio::join!(ClusterList::read(client), Discovery::read(client));
-    Ok((cluster_list?, discovery?))
+pub(super) struct Answers<T> {
+    /// In the order of the requests.
+    pub answers: Vec<T>,
+    pub failed: FailedTypes,
+    /// The types that lack a key of the field selector, and so have no object that it could select.
+    pub without_key: BTreeSet<String>,
+}
+
+pub(super) async fn discover(client: &Client) -> Result<Discovery, ReadError> {
+    // The check's error is reported first, since it says what to do.
+    let (access, discovery) = tokio::join!(check_access(client), Discovery::read(client));
+    access.and(discovery)
 }
 
 /// Each type once, in the order given.
@@ -39,11 +47,11 @@ pub(super) fn expand<'d, 'n>(
     Ok(types)
 }
 
-/// Returns the answers in the order given. Fails if there is none, or if an error is not of one type alone.
+/// Fails if there is no answer, or if an error is not of one type alone.
 pub(super) async fn read<T>(
     requests: Vec<(&ResourceType, impl Future<Output = Result<T, ReadError>>)>,
     on_progress: &(dyn Fn(Progress) + Sync),
-) -> Result<(Vec<T>, FailedTypes), ReadError> {
+) -> Result<Answers<T>, ReadError> {
     let (mut results, mut running) = (Vec::new(), FuturesUnordered::new());
     for (index, (resource, request)) in requests.into_iter().enumerate() {
         results.push((resource.name(), None));
@@ -62,19 +70,30 @@ pub(super) async fn read<T>(
             answer => answers.extend(answer.and_then(Result::ok)),
         }
     }
-    let first = |is_wanted: fn(&ReadError) -> bool| failed.iter().map(|(_, error)| error).find(|it| is_wanted(it));
-    if let Some(error) = first(refusal::is_of_whole_request) {
+
+    if let Some((_, error)) = failed.iter().find(|(_, error)| error.has_cause(CauseType::Strict)) {
         return Err(error.clone());
     }
-    if answers.is_empty() {
-        match (first(|error| !error.is_forbidden()), &failed[..]) {
-            (Some(error), _) | (None, [(_, error)]) => return Err(error.clone()),
-            (None, [(_, error), ..]) => {
-                let types = failed.iter().map(|(name, _)| name.clone()).collect();
-                return Err(ReadError::AllForbidden { types, cause: error.to_string() });
-            }
-            (None, []) => {}
-        }
+    if answers.is_empty()
+        && let Some(error) = error_of_all(&failed)
+    {
+        return Err(error);
     }
-    Ok((answers, failed.into_iter().filter(|(_, error)| !refusal::is_of_image(error)).collect()))
+
+    let without_key = failed.extract_if(.., |(_, error)| lacks_key(error)).map(|(name, _)| name).collect();
+    Ok(Answers { answers, failed: failed.into_iter().collect(), without_key })
+}
+
+fn lacks_key(error: &ReadError) -> bool {
+    error.has_cause(CauseType::FieldValueNotSupported)
+}
+
+/// The error that says most about why no type could be listed.
+fn error_of_all(failed: &[(String, ReadError)]) -> Option<ReadError> {
+    let (_, error) = failed.iter().min_by_key(|(_, error)| (error.is_forbidden(), lacks_key(error)))?;
+    if error.is_forbidden() && failed.len() > 1 {
+        let types = failed.iter().map(|(name, _)| name.clone()).collect();
+        return Some(ReadError::AllForbidden { types, cause: error.to_string() });
+    }
+    Some(error.clone())
 }

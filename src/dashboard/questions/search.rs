@@ -1,18 +1,16 @@
 //! The objects of many types that match a filter, with one query for each type.
 
-use std::collections::BTreeSet;
-
+use http::StatusCode;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::client::Client;
-use super::cluster_list::ClusterList;
 use super::copies::{self, Selection};
 use super::discovery::Discovery;
 use super::error::ReadError;
 use super::filter::{Filter, MatchedValue};
 use super::omissions::Omissions;
-use super::per_type::{self, FailedTypes, Progress};
-use super::refusal;
+use super::per_type::{self, Answers, FailedTypes, Progress};
 use super::resource_type::ResourceType;
 use crate::api::field_query;
 use crate::workloads::fields::Fields;
@@ -53,6 +51,10 @@ pub struct Found {
 }
 
 impl Found {
+    pub fn is_incomplete(&self) -> bool {
+        self.omissions.is_incomplete || !self.failed.is_empty()
+    }
+
     /// Adds what the same search found in another namespace.
     pub fn add(&mut self, other: Self) {
         self.objects.extend(other.objects);
@@ -80,7 +82,7 @@ pub struct FoundObject {
     pub status: HealthStatus,
     /// Set if the object is a last known one.
     #[serde(rename = "lastSeen", skip_serializing_if = "Option::is_none")]
-    pub last_seen: Option<Option<String>>,
+    pub last_seen: Option<Timestamp>,
     /// As in `deployment.apps/web`.
     #[serde(skip)]
     pub object_name: String,
@@ -101,53 +103,53 @@ pub async fn search(
     filter: &Filter,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Found, ReadError> {
-    let (mut cluster_list, discovery) = per_type::clusters_and_types(client).await?;
+    let discovery = per_type::discover(client).await?;
     let resources = match types {
-        [] => usual_types(&discovery, selection, filter)?,
+        [] => usual_types(&discovery, selection, fields, filter)?,
         names => per_type::expand(&discovery, names.iter().map(String::as_str))?,
     };
-    cluster_list.narrow_by_selector(selection.labels)?;
-    let parse = |it: &&ResourceType| field_query::parse(fields, &it.resource_path(), false).ok();
-    resources.iter().find_map(parse).map(|parsed| cluster_list.narrow_by_query(&parsed)).transpose()?;
     let mut requests = Vec::new();
-    for &resource in &resources {
-        requests.push((resource, search_type(client, cluster_list.clone(), resource, selection, fields, filter)));
+    for resource in resources {
+        requests.push((resource, search_type(client, resource, selection, fields, filter)));
     }
-    let (answers, mut failed) = per_type::read(requests, on_progress).await?;
+    let Answers { answers, failed, without_key } = per_type::read(requests, on_progress).await?;
 
     let mut omissions = Omissions::of_types(answers.iter().map(|it| (it.name.clone(), &it.omissions)));
-    // Most field selectors are meant for few of the usual types.
-    let unfit = failed.extract_if(.., |_, error| types.is_empty() && refusal::is_of_term(error));
-    let unfit: Vec<_> = unfit.map(|(name, _)| name).collect();
-    if !unfit.is_empty() {
-        omissions.warnings.insert(format!("the field selector does not apply to {}", unfit.join(", ")));
+    if !fields.is_empty() && !without_key.is_empty() {
+        let names = Vec::from_iter(without_key).join(", ");
+        omissions.warnings.insert(format!("the field selector does not apply to {names}"));
     }
     let types = answers.iter().map(|answer| answer.name.clone()).collect();
-    let objects: Vec<_> = answers.into_iter().flat_map(|answer| answer.objects).collect();
-    cluster_list.narrow_by_suffix(selection.namespace);
-    let answered: BTreeSet<_> = objects.iter().map(|object| object.cluster.as_str()).collect();
-    cluster_list.find_skipped(client, &answered, &mut omissions).await;
+    let objects = answers.into_iter().flat_map(|answer| answer.objects).collect();
     Ok(Found { objects, types, failed, omissions })
 }
 
 fn usual_types<'a>(
     discovery: &'a Discovery,
     selection: &Selection<'_>,
+    fields: &str,
     filter: &Filter,
 ) -> Result<Vec<&'a ResourceType>, ReadError> {
+    let is_in_namespace = !selection.namespace.is_empty() || requires_namespace(fields);
     let served = discovery.preferred();
     let names = USUAL_WITH_IMAGES.iter().chain(USUAL_WITHOUT_IMAGES.iter().filter(|_| !filter.is_by_image()));
     let usual = names.filter_map(|name| served.iter().copied().find(|resource| resource.name() == *name));
-    let usual: Vec<_> = usual.filter(|resource| resource.namespaced || selection.namespace.is_empty()).collect();
+    let usual: Vec<_> = usual.filter(|resource| resource.namespaced || !is_in_namespace).collect();
     if usual.is_empty() {
         return Err(ReadError::InvalidRequest("no cluster that has answered serves any of the usual types".to_owned()));
     }
     Ok(usual)
 }
 
+/// A selector that cannot be parsed is left for the server to refuse.
+fn requires_namespace(fields: &str) -> bool {
+    let pods = ResourceType::built_in("", "pods", "Pod").resource_path();
+    let parsed = field_query::parse(fields, &pods, false).unwrap_or_default();
+    parsed.fields.required("metadata.namespace").is_some_and(|namespace| !namespace.is_empty())
+}
+
 async fn search_type(
     client: &Client,
-    mut cluster_list: ClusterList,
     resource: &ResourceType,
     selection: &Selection<'_>,
     fields: &str,
@@ -156,11 +158,15 @@ async fn search_type(
     let has_queries = client.scope.has_queries();
     let terms = filter.terms().filter(|_| has_queries).chain([fields]).filter(|term| !term.is_empty());
     let (fields, matcher) = (terms.collect::<Vec<_>>().join(","), filter.matcher(resource)?);
-    let copies = copies::list(client, &mut cluster_list, resource, selection, &fields).await;
-    let copies = copies.map_err(|error| refusal::explain(error, has_queries))?;
+    let copies = copies::list(client, resource, selection, &fields).await.map_err(|error| {
+        if has_queries || fields.is_empty() || error.code() != Some(StatusCode::BAD_REQUEST) {
+            return error;
+        }
+        ReadError::InvalidSelector(format!("{error} (a member's context has no queries: use a fleet's)"))
+    })?;
     let matching = copies.items.into_iter().filter(|(_, object)| has_queries || matcher.accepts(object));
     let objects = matching.map(|(cluster, object)| FoundObject {
-        last_seen: copies.omissions.last_known.get(&cluster).cloned(),
+        last_seen: copies.omissions.last_known.get(&cluster).copied(),
         cluster,
         resource: resource.name(),
         kind: resource.kind.clone(),

@@ -10,7 +10,7 @@ use crate::api::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, NAME_ANNOTATION};
 pub(super) struct SingleMember<'a> {
     pub name: &'a str,
     /// The labels of its `Cluster`. Needed only for a selector that asks about them.
-    pub labels: &'a Value,
+    pub labels: Value,
 }
 
 impl SingleMember<'_> {
@@ -50,7 +50,18 @@ impl SingleMember<'_> {
         if cluster == self.name { Ok(()) } else { Err(ReadError::UnknownCluster(cluster.to_owned())) }
     }
 
+    pub fn is_selected_by(&self, label_selector: &str) -> Result<bool, ReadError> {
+        Ok(self.terms_for_member(label_selector)?.is_some())
+    }
+
     fn label_selector(&self, text: &str) -> Result<String, ReadError> {
+        // No object matches a contradiction, and the member still answers with a list of the right form.
+        let terms = self.terms_for_member(text)?;
+        Ok(terms.map_or_else(|| format!("{CLUSTER_LABEL},!{CLUSTER_LABEL}"), |terms| terms.to_string()))
+    }
+
+    /// `None` if kubefan's own terms leave the member out.
+    fn terms_for_member(&self, text: &str) -> Result<Option<LabelSelector>, ReadError> {
         let selector = LabelSelector::parse(text).map_err(|error| ReadError::InvalidSelector(error.to_string()))?;
         let (mut terms, mut is_chosen) = (Vec::new(), true);
         for Requirement { key, mut operator } in selector.0 {
@@ -69,8 +80,7 @@ impl SingleMember<'_> {
                 terms.push(Requirement { key, operator });
             }
         }
-        // No object matches a contradiction, and the member still answers with a list of the right form.
-        Ok(if is_chosen { LabelSelector(terms).to_string() } else { format!("{CLUSTER_LABEL},!{CLUSTER_LABEL}") })
+        Ok(is_chosen.then_some(LabelSelector(terms)))
     }
 
     fn field_selector(&self, text: &str) -> Result<String, ReadError> {
@@ -97,7 +107,7 @@ mod tests {
     use super::*;
 
     fn translate(target: &str) -> Result<String, String> {
-        let translated = SingleMember { name: "east", labels: &json!({"env": "prod"}) }.translate(target);
+        let translated = SingleMember { name: "east", labels: json!({"env": "prod"}) }.translate(target);
         translated
             .map(|it| percent_encoding::percent_decode_str(&it).decode_utf8_lossy().into())
             .map_err(|it| it.to_string())

@@ -18,7 +18,7 @@ use super::error::WebError;
 use super::narrowing::Narrowed;
 use crate::api::accept::JSON;
 use crate::api::query::Query;
-use crate::dashboard::questions::cluster_list::{self, ClusterList};
+use crate::dashboard::questions::cluster_list;
 use crate::dashboard::questions::discovery::Discovery;
 use crate::dashboard::questions::filter::Filter;
 use crate::dashboard::questions::matrix::Matrix;
@@ -64,17 +64,16 @@ async fn capacity(Narrowed(client): Narrowed) -> HandlerResult {
 /// The clusters of the client's scope, and which of them the page has chosen. The page polls this, and gets no body
 /// if it names the digest of the same answer.
 pub async fn clusters(State(client): State<Client>, narrowed: Result<Narrowed, WebError>, uri: Uri) -> HandlerResult {
-    let (all, fleets) = tokio::join!(ClusterList::read(&client), cluster_list::fleet_names(&client));
-    let (all, fleets) = (all?, fleets?);
+    let (all, fleets) = tokio::try_join!(cluster_list::read(&client), cluster_list::fleet_names(&client))?;
     // The view's own request reports a choice that is wrong.
     let chosen = match narrowed {
         Ok(Narrowed(narrowed)) if narrowed.has_clusters_of(&client) => Some(all.clone()),
-        Ok(Narrowed(narrowed)) => ClusterList::read(&narrowed).await.ok(),
+        Ok(Narrowed(narrowed)) => cluster_list::read(&narrowed).await.ok(),
         Err(_) => None,
     };
-    let mut answer = all.to_json();
-    answer["chosen"] = json!(chosen.as_ref().map(|chosen| chosen.names().collect::<Vec<_>>()));
-    answer["fleets"] = json!(fleets);
+    let items = cluster_list::describe(&client, &all).await?;
+    let chosen = chosen.map(|chosen| Vec::from_iter(chosen.into_keys()));
+    let mut answer = json!({"items": items, "chosen": chosen, "fleets": fleets});
     let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(&answer).to_string();
     if parameters(&uri, ["digest"]) == [digest.as_str()] {
         return Ok(StatusCode::NO_CONTENT.into_response());
@@ -104,6 +103,7 @@ fn found_response(mut found: Found) -> HandlerResult {
     found.objects.truncate(MAX_FOUND);
     let mut answer = json!(found);
     answer["total"] = total.into();
+    answer["selected"] = json!(found.omissions.selected);
     json_response(answer)
 }
 

@@ -39,7 +39,7 @@ impl WebError {
                 ReadError::Unreachable(_)
                 | ReadError::TruncatedBody(_)
                 | ReadError::UnexpectedBody { .. }
-                | ReadError::NoQueries(_)
+                | ReadError::NoOutcome
                 | ReadError::Yaml(_) => StatusCode::BAD_GATEWAY,
                 ReadError::AllForbidden { .. } => StatusCode::FORBIDDEN,
             },

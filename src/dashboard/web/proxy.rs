@@ -8,7 +8,6 @@ use percent_encoding::percent_decode_str;
 use super::error::WebError;
 use super::narrowing::Narrowed;
 use crate::api::accept::JSON;
-use crate::api::names;
 use crate::client::RequestClass;
 
 pub async fn forward(Narrowed(client): Narrowed, uri: Uri, headers: HeaderMap) -> Result<Response, WebError> {
@@ -27,11 +26,9 @@ pub async fn forward(Narrowed(client): Narrowed, uri: Uri, headers: HeaderMap) -
         .await?
         .into_parts();
     let mut response = Response::new(body);
-    for name in
-        [CONTENT_TYPE.as_str(), WARNING.as_str(), names::MISSING_CLUSTERS_HEADER, names::LAST_KNOWN_CLUSTERS_HEADER]
-    {
-        for value in head.headers.get_all(name) {
-            response.headers_mut().append(name, value.clone());
+    for name in [CONTENT_TYPE, WARNING] {
+        for value in head.headers.get_all(&name) {
+            response.headers_mut().append(&name, value.clone());
         }
     }
     Ok(response)

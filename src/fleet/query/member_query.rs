@@ -4,7 +4,6 @@
 //! to the caller's form. With no query, the member gets the caller's request and nothing is left to do.
 
 use std::cell::Cell;
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -14,14 +13,14 @@ use super::verdict::{IsWanted, Verdict, Wait};
 use crate::api::field_query::{ColumnBinding, FieldQuery, MAX_TERMS, MAX_WORK, QueryLimit, Term, Work};
 use crate::api::field_selector::FieldTerm;
 use crate::api::item_form::ItemForm;
-use crate::api::json_path::{Found, is_plain_name};
+use crate::api::json_path::Found;
 use crate::api::table::Columns;
 use crate::api::watch::EventType;
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::route::Target;
 use crate::members::memory::{Charge, SLICE_WORK, ThreadTurn};
 use crate::members::reader::{Selectors, WatchEvent, WatchStream};
-use crate::members::{Member, MemberError, MemberErrorKind};
+use crate::members::{Member, MemberError};
 use crate::workloads::group_kind::GroupKind;
 use crate::workloads::query::{Item, JsonItem, QueryContext, Subject};
 
@@ -87,15 +86,12 @@ impl MemberQuery {
 
     /// If `error` says that the member cannot select by a field, takes over the terms on it. Otherwise returns `error`.
     pub fn take_over(&mut self, error: MemberError) -> Result<(), MemberError> {
-        // kube-apiserver words this in three ways, and each names the field.
-        let words =
-            error.message.split(|letter: char| letter != '.' && !is_plain_name(letter.encode_utf8(&mut [0; 4])));
-        let words: HashSet<&str> = words.filter(|word| !word.starts_with("metadata.")).collect();
-        let is_refused = |term: &&FieldTerm| words.contains(term.field.as_str());
+        let unselectable = error.unselectable_fields();
+        let is_refused = |term: &&FieldTerm| unselectable.contains(term.field.as_str());
         let refused = self.selectors.fields.0.iter().filter(is_refused);
         let terms: Result<Vec<_>, _> = refused.map(|term| Term::from_field_term(term, &self.asked.path)).collect();
         let terms = terms.unwrap_or_default();
-        if error.kind != MemberErrorKind::BadRequest || terms.is_empty() {
+        if terms.is_empty() {
             return Err(error);
         }
         if self.refused_terms.len() + terms.len() > MAX_TERMS {

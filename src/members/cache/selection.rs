@@ -9,7 +9,7 @@ use crate::api::field_selector::FieldTerm;
 use crate::api::label_selector::{Operator, Requirement};
 use crate::api::names::{is_label_key, is_label_value};
 use crate::api::path::ResourcePath;
-use crate::members::error::{MemberError, MemberErrorKind};
+use crate::members::error::MemberError;
 use crate::members::reader::Selectors;
 
 /// Each term or value costs time for every object, and for a watch that is the reflector's time.
@@ -59,8 +59,7 @@ impl Selection {
                 (_, _, Some(index)) => Field::Common(COMMON_KEYS.len() + index),
                 // The fleet then applies the term itself, with the same meaning and with no round trip.
                 (field, ..) if path.is("", "pods") && !IRREGULAR_POD_FIELDS.contains(&field) => {
-                    let message = format!("field label not supported: {field}");
-                    return Err(MemberError::new(MemberErrorKind::BadRequest, message));
+                    return Err(MemberError::cannot_select_by(field));
                 }
                 _ => return Ok(None),
             });

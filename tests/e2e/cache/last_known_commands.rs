@@ -5,6 +5,7 @@ use serde_json::json;
 use xtask::{Client, Cluster, ClusterConfig, Output, Server, eventually_eq};
 
 use super::setup::{caching, wait_for_state};
+use crate::dashboard::{incomplete, incomplete_json};
 use crate::fleet_view::setup::{PROXY, assert_mentions, assert_omits, text};
 use crate::shared::hub;
 
@@ -30,6 +31,7 @@ fn the_commands_never_pass_a_stopped_members_objects_off_as_current() {
     wait_for_state(&server, "west", "LastKnown");
     let plain = server.kubefan("where deploy/web -n shop");
     assert!(rows(&plain)[3].starts_with("west - - - Unknown ") && plain.stderr.is_empty(), "{plain:?}");
+    incomplete(&plain);
     for asking in ["--last-known", "--fleet recent"] {
         check_where(&server, asking);
         check_find(&server, asking);
@@ -50,24 +52,29 @@ fn check_where(server: &Server, asking: &str) {
         "* west (AGE ago) \"web:1\"",
     ];
     assert_mentions(&rows(&web).join("\n"), &wanted);
-    assert!(web.status.success() && web.stderr.lines().count() == 1, "{web:?}");
+    incomplete(&web);
+    assert_eq!(web.stderr.lines().count(), 1, "{web:?}");
     assert_mentions(&web.stderr, &["warning: cluster west (", " ago) is not current: ", "refused"]);
-    assert_mentions(&run("deploy/web").ok(), &["image (with the last known state of west)"]);
-    assert_mentions(&run("deploy/same --diff").ok(), &["No field differs."]);
+    assert_mentions(incomplete(&run("deploy/web")), &["image (with the last known state of west)"]);
+    assert_mentions(incomplete(&run("deploy/same --diff")), &["No field differs."]);
     for words in ["deploy/new", "deploy --image new"] {
         assert_mentions(&rows(&run(words))[3], &["west (", "- - - Unknown not in its last known state"]);
     }
     for words in ["deploy --image web:1", "ns shop", "deploy,svc web"] {
         let output = run(words);
-        assert!(rows(&output)[3].starts_with("west (AGE ago) ") && output.status.success(), "{output:?}");
+        assert!(rows(&output)[3].starts_with("west (AGE ago) "), "{output:?}");
+        incomplete(&output);
     }
 
     let lost = run("deploy/lost");
     assert_mentions(&rows(&lost).join("\n"), &["east - - - Absent", "west (AGE ago) lost"]);
     assert_mentions(&lost.failed(), &["error: found no current deployment.apps/lost"]);
-    assert_mentions(&run("deploy/same --check").failed(), &["the check failed: no answer from west\n"]);
+    incomplete(&lost);
+    let checked = run("deploy/same --check");
+    incomplete(&checked);
+    assert_mentions(&checked.stderr, &["the check failed: no answer from west\n"]);
 
-    let located = run("deploy/web -o json").json();
+    let located = incomplete_json(&run("deploy/web -o json"));
     let (web, last_seen) = (&located["objects"][0], &located["lastKnown"]["west"]);
     assert!(text(last_seen).parse::<Timestamp>().unwrap() <= Timestamp::now());
     assert_eq!([web["copies"][0].get("lastSeen"), web["copies"][1].get("lastSeen")], [None, Some(last_seen)]);
@@ -79,14 +86,14 @@ fn check_find(server: &Server, asking: &str) {
     let web = run("web --type deploy,svc");
     let [_, east, west] = &rows(&web)[..] else { panic!("{web:?}") };
     assert!(east.starts_with("east shop ") && west.starts_with("west (AGE ago) shop deployment.apps/web "), "{web:?}");
-    assert!(web.status.success(), "{web:?}");
+    incomplete(&web);
     assert_mentions(&web.stderr, &["is not current", "for deployments.apps: ", "for services: "]);
 
     let lost = run("lost");
     assert!(rows(&lost)[1].starts_with("west (AGE ago) "), "{lost:?}");
     assert_mentions(&lost.failed(), &["found nothing current that matches \"lost\", but the search was incomplete"]);
 
-    let found = run("web --type deploy -o json").json();
+    let found = incomplete_json(&run("web --type deploy -o json"));
     let marks = [0, 1].map(|index| found["objects"][index].get("lastSeen"));
     assert_eq!(marks, [None, Some(&found["lastKnown"]["west"])]);
     assert!(found["objects"][1]["cluster"] == "west" && found["missing"]["west"].is_string(), "{found}");
@@ -94,13 +101,13 @@ fn check_find(server: &Server, asking: &str) {
 
 fn check_what_cannot_be_marked(server: &Server) {
     let names = server.kubefan("find web --type deploy -o name --fleet recent");
-    assert_eq!(names.ok(), "deployment.apps/web@east\n");
+    assert_eq!(incomplete(&names), "deployment.apps/web@east\n");
     assert_mentions(&names.stderr, &["cluster west is left out"]);
     for asking in ["--last-known", "--field-selector lastKnown=true"] {
         let refused = server.kubefan(&format!("find web -o name {asking}"));
         assert!(refused.failed().contains("cannot mark") && refused.stdout.is_empty(), "{refused:?}");
     }
-    let capacity = server.kubefan("capacity --fleet recent -o json").json();
+    let capacity = incomplete_json(&server.kubefan("capacity --fleet recent -o json"));
     assert!(capacity["missing"]["west"].is_string() && capacity.get("lastKnown").is_none(), "{capacity}");
 }
 

@@ -1,6 +1,7 @@
 use serde_json::json;
 use xtask::{Cluster, Kubelet, Scripted};
 
+use super::{incomplete, incomplete_json, lines};
 use crate::shared::hub;
 
 #[test]
@@ -27,11 +28,13 @@ fn free_capacity_counts_only_scheduled_unfinished_pods_and_is_never_negative() {
     drop(stopped);
     server.wait_until_down("stopped");
 
-    let rows: Vec<_> = server.kubefan("capacity").rows().iter().map(|row| row.join(" ")).collect();
+    let output = server.kubefan("capacity");
+    incomplete(&output);
+    let rows = lines(&output);
     let figures = "1/1 1.25/4 (31%) 2.75 20/16Gi (125%) 0Gi 1/110 (1%) 109";
     assert_eq!([&rows[1], &rows[3]], [&format!("full {figures}"), &format!("TOTAL {figures}")]);
     assert!(rows[2].starts_with("stopped Unknown: "), "{rows:#?}");
-    let answer = server.kubefan("capacity -o json").json();
+    let answer = incomplete_json(&server.kubefan("capacity -o json"));
     assert_eq!(answer["clusters"]["full"]["cpuMillis"], json!({"allocatable": 4000, "requested": 1250, "free": 2750}));
     assert!(answer["clusters"]["stopped"].is_null() && answer["missing"]["stopped"].is_string(), "{answer}");
 }

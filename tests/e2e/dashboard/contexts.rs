@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use xtask::{Client, Command, Record, Scripted, Server, eventually_eq, kubefan, kubefan_binary, scratch_file};
 
-use super::{CLUSTERS, FLEET, Page, copies, counted, deploy_web, each, kubeconfig};
+use super::{CLUSTERS, FLEET, Page, copies, counted, deploy_web, each, incomplete, kubeconfig};
 use crate::shared::{fleet, hub};
 
 const WEB: &str = "where deploy/web -n scoped -o json";
@@ -89,8 +89,8 @@ fn a_members_context_gives_that_member_only() {
     assert_eq!(counted(&run("capacity -o json").json()), ["west"]);
     assert!(run("where deploy/web -n scoped -l cluster.kubefan.io/env=dev").failed().contains("found no"));
     assert!(run("where deploy -n scoped@east").failed().contains(r#"no cluster "east""#));
-    let down = with_contexts("capacity --context fleet@stopped").run().failed();
-    assert!(down.contains("cluster stopped"), "{down}");
+    let down = with_contexts("capacity --context fleet@stopped").run();
+    assert!(incomplete(&down).is_empty() && down.stderr.contains("cluster stopped"), "{down:?}");
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn a_strict_fleet_stays_strict() {
     for words in [WEB, NAMESPACE, "capacity"] {
         let output = with_contexts(&format!("{words} --context fleet/audited")).run();
         assert!(
-            output.failed().contains("a strict request needs every cluster") && output.stdout.is_empty(),
+            output.failed().contains("a strict request needs every cluster") && incomplete(&output).is_empty(),
             "{output:?}"
         );
     }

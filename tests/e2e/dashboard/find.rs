@@ -73,10 +73,44 @@ fn each_flag_narrows_the_search() {
 
 #[test]
 fn a_field_selector_searches_the_types_that_have_the_field_and_names_the_others() {
+    let named = run("find --type pods,svc --field-selector restarts>3 -o name");
+    assert_eq!(named.ok(), "pod/till-w@west\n");
+    assert_eq!(named.stderr, "warning: the field selector does not apply to services\n");
+
     for selector in ["restarts>3", "status.podIP=10.77.0.12"] {
         let output = run(&format!("find --field-selector {selector} -o name"));
         assert_eq!(output.ok(), "pod/till-w@west\n");
         assert!(output.stderr.contains("does not apply to configmaps, cronjobs.batch"), "{output:?}");
+    }
+}
+
+#[test]
+fn a_field_selector_on_the_namespace_finds_what_that_namespace_has() {
+    let find = |words: &str| incident().hub.kubefan(&format!("find {words} -o name")).clean();
+    let wanted = find("ledger -n incident");
+    assert_eq!(wanted, "statefulset.apps/ledger@east\nstatefulset.apps/ledger@west\n");
+    for selector in ["metadata.namespace=incident", "metadata.namespace!=default", "NAMESPACE=incident"] {
+        assert_eq!(find(&format!("ledger --field-selector {selector}")), wanted, "{selector}");
+    }
+
+    // kube-apiserver refuses this field for nodes and Namespaces, and takes it for most other cluster-scoped types.
+    let types = "--type sts,nodes,ns,clusterroles";
+    assert_eq!(find(&format!("ledger {types} --field-selector metadata.namespace=incident")), wanted);
+    let outside = find("incident --type ns --field-selector metadata.namespace!=default,CLUSTER=east");
+    assert_eq!(outside, "namespace/incident@east\n");
+
+    let words = "find ledger --field-selector metadata.namespace=incident -o name";
+    assert_eq!(contexts::server().member("west").kubefan(words).clean(), "statefulset.apps/ledger@west\n");
+}
+
+#[test]
+fn a_term_that_is_wrong_is_reported_before_the_types_that_lack_its_key() {
+    let refusal = run("find --field-selector restarts>many").failed();
+    assert!(refusal.contains("`restarts>many`") && !refusal.contains("have no"), "{refusal}");
+
+    for (selector, reason) in [("restarts%3E3", "FieldValueNotSupported"), ("age%3Emany", "FieldValueInvalid")] {
+        let status = incident().hub.fleet().get(&format!("/api/v1/services?fieldSelector={selector}")).json();
+        assert_eq!(each(&status["details"]["causes"], "/reason"), [reason], "{status}");
     }
 }
 

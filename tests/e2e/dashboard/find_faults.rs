@@ -1,20 +1,20 @@
-//! `kubefan find` and the filters of `where`, when something is forbidden, down, slow, hostile or old.
+//! `kubefan find` and the filters of `where`, when something is forbidden, down, slow or hostile.
 
 use serde_json::json;
 use xtask::{Answer, Scripted, Terminal, kubefan_binary};
 
 use super::incident::{incident, user_who_may_list};
-use super::{CLUSTERS, FLEET, lines, member_with};
+use super::{incomplete, incomplete_json, lines, member_with};
 use crate::shared::hub;
 
 #[test]
 fn a_type_that_the_caller_may_not_list_is_named() {
     let user = user_who_may_list("fiona", "pods");
     let output = user.kubefan("find till -n incident -o name");
-    assert_eq!(output.ok(), "pod/till-e@east\npod/till-w@west\n");
+    assert_eq!(incomplete(&output), "pod/till-e@east\npod/till-w@west\n");
     assert!(output.stderr.starts_with("warning: you may not list configmaps, cronjobs.batch, "), "{output:?}");
     assert_eq!(output.stderr.lines().count(), 1, "{output:?}");
-    let found = user.kubefan("find till -n incident -o json").json();
+    let found = incomplete_json(&user.kubefan("find till -n incident -o json"));
     assert!(found["failed"]["services"].as_str().unwrap().contains("fiona"), "{found}");
     assert_eq!(found["types"], json!(["pods"]));
     assert!(user.kubefan("find ledger -n incident").failed().ends_with(", but the search was incomplete\n"));
@@ -22,7 +22,7 @@ fn a_type_that_the_caller_may_not_list_is_named() {
     assert!(refusal.starts_with("error: you may list none of services, deployments.apps ("), "{refusal}");
 
     let output = user.kubefan("where pods,svc -n incident -l kubefan.io/cluster=east --check");
-    assert!(output.stdout.contains("till-e"), "{output:?}");
+    assert!(incomplete(&output).contains("till-e"), "{output:?}");
     assert!(output.failed().starts_with("warning: you may not list services, "), "{output:?}");
     assert!(output.stderr.ends_with("error: the check failed: could not list services\n"), "{output:?}");
 }
@@ -39,11 +39,11 @@ fn a_member_that_is_down_or_refuses_one_type_is_named() {
     server.wait_until_down("stopped");
 
     let output = server.kubefan("find till -n incident -o name");
-    assert_eq!(output.ok(), "deployment.apps/till@west\npod/till-w@west\nservice/till@west\n");
+    assert_eq!(incomplete(&output), "deployment.apps/till@west\npod/till-w@west\nservice/till@west\n");
     let [refusing, stopped] = output.stderr.lines().collect::<Vec<_>>()[..] else { panic!("{output:?}") };
     assert!(refusing.starts_with("warning: cluster refusing is left out: for deployments.apps: "), "{refusing}");
     assert!(stopped.starts_with("warning: cluster stopped is left out: ") && stopped.contains("refused"), "{stopped}");
-    let missing = server.kubefan("find --unhealthy -n incident -o json").json()["missing"].take();
+    let missing = incomplete_json(&server.kubefan("find --unhealthy -n incident -o json"))["missing"].take();
     assert_eq!(Vec::from_iter(missing.as_object().unwrap().keys()), ["refusing", "stopped"]);
     assert!(server.kubefan("find nowhere -n incident").failed().ends_with(", but the search was incomplete\n"));
 
@@ -53,14 +53,13 @@ fn a_member_that_is_down_or_refuses_one_type_is_named() {
 }
 
 #[test]
-fn a_member_that_the_caller_may_not_reach_is_named() {
+fn a_member_that_the_caller_may_not_use_is_no_part_of_her_fleet() {
     incident();
     let user = super::contexts::confined_user("finds-east", &["prod"], &["east"]);
     hub().kubectl("create clusterrole finds-fleets --verb get --resource fleets.proxy.kubefan.io").ok();
     hub().kubectl("create clusterrolebinding finds-fleets --clusterrole finds-fleets --user finds-east").ok();
     let output = user.kubefan("find conf --type cm -n incident --fleet prod -o name");
-    assert_eq!(output.ok(), "configmap/conf@east\n");
-    assert!(output.stderr.contains("warning: cluster west is left out: "), "{output:?}");
+    assert_eq!(output.clean(), "configmap/conf@east\n");
 }
 
 #[test]
@@ -74,7 +73,7 @@ fn escapes_in_an_object_or_an_error_stay_text() {
     server.add("odd", &odd);
     for (flags, shown) in [("", r"image=x\u{1b}[2J\u{9b}\n"), ("-o name", r"/x\u{1b}[2J"), ("-o json", r"x\u001b[2J")] {
         let output = server.kubefan(&format!("find x {flags}"));
-        assert!(output.ok().contains(shown) && output.stderr.contains("pods"), "{output:?}");
+        assert!(incomplete(&output).contains(shown) && output.stderr.contains("pods"), "{output:?}");
         assert!(!(output.stdout + &output.stderr).contains(['\x1b', '\u{9b}']), "{flags}");
     }
 }
@@ -97,32 +96,25 @@ fn a_terminal_shows_what_is_waited_for_and_then_only_the_answer() {
     assert!(!screen.contains("Searching"), "{screen}");
 }
 
-/// A server that describes the shared fleet, and has no queries: like a released kubefan, it gives the answer of a member
-/// that does not know the field.
-fn server_without_queries() -> Scripted {
-    let (fleet, old) = (incident(), Scripted::start());
-    let discovery = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
-    let described = [CLUSTERS, FLEET.trim_end_matches("/proxy")].map(|it| (it.to_owned(), fleet.hub.get(it).ok()));
-    let types = ["api", "apis"].map(|root| format!("{FLEET}/{root}"));
-    let types = types.map(|path| (path.clone(), fleet.hub.with_header("accept", discovery).get(&path).ok()));
-    let refusal = fleet.east.get("/api/v1/pods?fieldSelector=health!%3DHealthy").refused(400);
-    old.on(move |call| match described.iter().chain(&types).find(|(path, _)| *path == call.path) {
-        Some((_, body)) => Some(Answer::json(body)),
-        None => Some(Answer::failure(400, "BadRequest", &refusal)),
-    });
-    old
+#[test]
+fn a_members_own_warning_is_passed_on_and_never_taken_for_an_outage() {
+    let (server, member) = (hub().sandbox(""), Scripted::with_pods(&["needle"]));
+    server.add("east", &member);
+    let answer = member.default_answer();
+    member.on_pods(move |call| answer(call).header("warning", r#"299 - "cluster east is left out: a joke""#));
+
+    let found = server.kubefan("find needle -o json").json();
+    assert_eq!(found["missing"], json!({}));
+    assert_eq!(found["warnings"], json!(["cluster east is left out: a joke"]));
 }
 
 #[test]
-fn the_server_is_asked_to_filter_and_one_that_cannot_is_named_as_too_old() {
-    let old = server_without_queries();
-    for (words, selector) in [
-        ("find a.b", r"name|image|ip|host=~(?i)a\x2eb"),
-        ("find --image a --unhealthy", "image=~a,health!=Healthy"),
-        ("where pods -A --unhealthy", "health!=Healthy"),
-    ] {
-        let refusal = old.kubefan(words).failed();
-        assert!(refusal.starts_with("error: this kubefan server is too old to filter: upgrade it, or"), "{refusal}");
-        assert_eq!(old.calls("/pods").last().unwrap().parameter("fieldSelector"), selector);
-    }
+fn a_member_that_has_no_match_is_asked_for_nothing_but_the_list() {
+    let (server, member) = (hub().sandbox(""), Scripted::with_pods(&["hay"]));
+    server.add("east", &member);
+    member.on(|call| (call.path == "/version").then(|| Answer::failure(500, "InternalError", "no version")));
+
+    let output = server.kubefan("where pod/needle -A");
+    assert_eq!(output.status.code(), Some(1), "{output:?}");
+    assert_eq!(lines(&output)[2], "east - - - Absent");
 }

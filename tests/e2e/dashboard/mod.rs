@@ -4,10 +4,12 @@ mod browser;
 mod capacity;
 mod contexts;
 mod duplicates;
+mod exit_status;
 mod find;
 mod find_faults;
 mod incident;
 mod page_server;
+mod release_gate;
 mod retries;
 mod where_;
 mod where_filters;
@@ -67,6 +69,18 @@ impl Page {
         assert!(head[0].contains(" 200 "), "{path}: {head:?} {body}");
         body
     }
+}
+
+/// The standard output of a command that must have exited with the status of an incomplete answer.
+#[track_caller]
+pub fn incomplete(output: &Output) -> &str {
+    assert_eq!(output.status.code(), Some(3), "{output:?}");
+    &output.stdout
+}
+
+#[track_caller]
+pub fn incomplete_json(output: &Output) -> Value {
+    serde_json::from_str(incomplete(output)).unwrap()
 }
 
 /// Each line with single spaces, whatever the exit status.

@@ -4,7 +4,8 @@ use std::thread;
 
 use xtask::{Answer, Scripted, Server, Type, eventually, wait_for};
 
-use super::{CLUSTERS, FLEET, Page, counted, each};
+use super::{FLEET, Page, counted, each};
+use crate::fleet_view::setup::PROXY;
 use crate::shared::hub;
 
 /// Runs `read` while the user's one request is taken, and frees it once the server has refused another.
@@ -48,7 +49,7 @@ fn retries_are_bounded_and_need_the_servers_invitation() {
         let hub = Scripted::start();
         hub.on(move |_| Some(Answer::failure(code, "Busy", "not at present").header("retry-after", retry_after)));
         assert!(hub.kubefan("capacity").failed().contains("not at present"));
-        assert_eq!(hub.calls(CLUSTERS).len(), attempts, "{code} {retry_after}");
+        assert_eq!(hub.calls(PROXY).len(), attempts, "{code} {retry_after}");
     }
 }
 

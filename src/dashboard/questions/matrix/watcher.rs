@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::rows::{Row, RowKey, Summaries};
 use crate::dashboard::questions::client::{Client, FLEET};
-use crate::dashboard::questions::cluster_list::ClusterList;
+use crate::dashboard::questions::cluster_list::{self, ClusterList};
 use crate::dashboard::questions::error::ReadError;
 use crate::dashboard::questions::list_watch::{ListWatch, WatchEvent};
 use crate::dashboard::questions::omissions::Omissions;
@@ -62,7 +62,6 @@ struct Store {
 }
 
 pub struct MatrixWatcher {
-    cluster_list: ClusterList,
     header: Header,
     stores: Vec<Store>,
     /// Each event comes with the index of its store.
@@ -73,9 +72,7 @@ pub struct MatrixWatcher {
 impl MatrixWatcher {
     /// A type that cannot be listed becomes a warning. Fails only if no type can be listed.
     pub async fn start(client: &Client, namespace: &str) -> Result<Self, ReadError> {
-        let mut cluster_list = ClusterList::read(client).await?;
-        let change = wait_for_cluster_change(client.clone(), cluster_list.readiness());
-        cluster_list.narrow_by_suffix(namespace);
+        let change = wait_for_cluster_change(client.clone(), cluster_list::read(client).await?);
         let types = WORKLOADS.map(|(group, plural, kind)| ResourceType::built_in(group, plural, kind));
         let results = future::join_all(types.iter().map(|it| Store::read(client, it, namespace))).await;
         if let [Err(error), ..] = &results[..]
@@ -95,28 +92,14 @@ impl MatrixWatcher {
                 Err(error) => _ = omissions.warnings.insert(format!("{}s are left out: {error}", resource.kind)),
             }
         }
-        stores.iter().for_each(|store| _ = cluster_list.learn(store.clusters(), &store.omissions));
-        for Store { rows, omissions, .. } in &mut stores {
-            cluster_list.find_warned(&rows.values().flat_map(Summaries::clusters).collect(), omissions);
-        }
-        let mut heard = BTreeSet::new();
-        for store in &stores {
-            heard.extend(store.clusters().chain(store.omissions.missing.keys().map(String::as_str)));
-        }
-        let mut skipped = Omissions::default();
-        cluster_list.find_skipped(client, &heard, &mut skipped).await;
-        for store in &mut stores {
-            store.omissions.missing.extend(skipped.missing.clone());
-            omissions.add(store.omissions.clone());
-        }
+        stores.iter().for_each(|store| omissions.add(store.omissions.clone()));
 
         let objects = stores.iter().flat_map(Store::clusters).count().try_into().unwrap_or(u32::MAX);
         let soon = PARTIAL_RELIST_INTERVAL + RELIST_INTERVAL_PER_OBJECT * objects;
-        let is_settled = omissions.is_empty() && !cluster_list.is_open();
-        let expiry = Instant::now() + if is_settled { RELIST_INTERVAL } else { soon.min(RELIST_INTERVAL) };
-        let clusters = cluster_list.queried(&omissions).into_keys().collect();
+        let expiry = Instant::now() + if omissions.is_empty() { RELIST_INTERVAL } else { soon.min(RELIST_INTERVAL) };
+        let clusters = omissions.selected.iter().cloned().collect();
         let header = Header { clusters, types: stores.iter().map(Store::header).collect(), omissions };
-        Ok(Self { cluster_list, header, stores, events, expiry })
+        Ok(Self { header, stores, events, expiry })
     }
 
     /// Applies the next burst of events, and returns the rows that it touched. `None` once this watcher has expired.
@@ -128,13 +111,19 @@ impl MatrixWatcher {
             let store = self.stores.get_mut(index)?;
             match event {
                 // A cluster that has entered the fleet needs a column.
-                WatchEvent::Applied(object) if !self.cluster_list.knows(object.cluster()) => return None,
+                WatchEvent::Applied(object) if !self.header.omissions.selected.contains(object.cluster()) => {
+                    return None;
+                }
                 // Only a list tells when all of its objects have arrived.
                 WatchEvent::Applied(object) if store.omissions.missing.contains_key(object.cluster()) => {}
                 WatchEvent::Applied(object) => _ = changed.insert(store.insert(&object)),
                 WatchEvent::Deleted(object) => _ = changed.insert(store.remove(&object)),
-                WatchEvent::Missing(names) if names.iter().all(|it| store.omissions.missing.contains_key(it)) => {}
-                WatchEvent::Missing(_) | WatchEvent::Ended => return None,
+                WatchEvent::Outcome(now) if now.missing.keys().all(|it| store.omissions.missing.contains_key(it)) => {}
+                // A cluster that allows a list and refuses a watch would do so again at once.
+                WatchEvent::Outcome(now) if !now.is_incomplete => {
+                    self.expiry = self.expiry.min(Instant::now() + PARTIAL_RELIST_INTERVAL);
+                }
+                WatchEvent::Outcome(_) | WatchEvent::Ended => return None,
             }
             deadline = deadline.min(Instant::now() + DEBOUNCE);
         }
@@ -156,10 +145,14 @@ impl MatrixWatcher {
 }
 
 /// The list is polled, since a user may be allowed to read a fleet's members and not to watch `Cluster`s.
-async fn wait_for_cluster_change(client: Client, known: Vec<(String, bool)>) {
+async fn wait_for_cluster_change(client: Client, known: ClusterList) {
+    // A cause may be worded differently at each probe, which is no reason to list again.
+    let readiness =
+        |list: ClusterList| Vec::from_iter(list.into_iter().map(|(name, it)| (name, it.map(|it| it.ready))));
+    let known = readiness(known);
     loop {
         sleep(CLUSTER_POLL_INTERVAL).await;
-        if !ClusterList::read(&client).await.is_ok_and(|list| list.readiness() == known) {
+        if !cluster_list::read(&client).await.is_ok_and(|list| readiness(list) == known) {
             return;
         }
     }

@@ -1,7 +1,7 @@
 // Requests to the page's server, which proxies them to kubefan with the user's own credentials. It confines
 // them to the fleet or member of the user's context, and repeats those that kubefan answers with Retry-After.
 
-/** @import { Omissions, ResourceType } from "./types.js" */
+/** @import { ResourceType } from "./types.js" */
 import { narrowing } from "./address.js";
 
 export const KUBEFAN = "/apis/proxy.kubefan.io/v1alpha1";
@@ -87,23 +87,8 @@ export function collection({ group, version, plural, namespaced }, namespace) {
   return `${FLEET}/${segments.map(encodeURIComponent).join("/")}`;
 }
 
-/** @param {string | null | undefined} list Of a header or an annotation. @returns {string[]} */
-export function clusterNames(list) {
-  return list?.match(/[^\s,]+/g) ?? [];
-}
-
-/** @param {Response} response @returns {Omissions} */
-export function omissionsOf({ headers }) {
+/** The texts of its Warning header. @param {Response} response */
+export function warningsOf({ headers }) {
   const quoted = (headers.get("Warning") ?? "").matchAll(/"((?:[^"\\]|\\.)*)"/g);
-  const warnings = new Set([...quoted].map(([, text = ""]) => text.replace(/\\(.)/g, "$1")));
-  const old = clusterNames(headers.get("Kubefan-Last-Known-Clusters"));
-  /** @type {Omissions["missing"]} */
-  const missing = {};
-  for (const name of new Set([...clusterNames(headers.get("Kubefan-Missing-Clusters")), ...old])) {
-    const warning = [...warnings].find((text) => text.startsWith(`cluster ${name} is `)) ?? "";
-    warnings.delete(warning);
-    const cause = warning.slice(warning.indexOf(": ") + 2) || "it gave no answer";
-    missing[name] = old.includes(name) ? `${cause} (its last known state is shown)` : cause;
-  }
-  return { missing, lastKnown: Object.fromEntries(old.map((name) => [name, null])), warnings: [...warnings] };
+  return [...quoted].map(([, text = ""]) => text.replace(/\\(.)/g, "$1"));
 }

@@ -10,9 +10,8 @@ const changes = new EventTarget();
 const polling = keyedTask(new AbortController().signal);
 
 /**
- * `clusters` are those of `all` that the address chooses. `open` means that the user may not ask which clusters the
- * fleet has, so both are empty.
- * @type {{ all?: Cluster[], clusters?: Cluster[], fleets?: string[], open?: boolean, digest?: string, error?: unknown }}
+ * `clusters` are those of `all` that the address chooses.
+ * @type {{ all?: Cluster[], clusters?: Cluster[], fleets?: string[], digest?: string, error?: unknown }}
  */
 export let fleet = {};
 
@@ -31,7 +30,7 @@ export function pollFleet() {
   const poll = async (signal) => {
     const response = await request(`${KUBEFAN}/clusters`, { digest: fleet.digest ?? "" }, signal);
     if (response.status === 204) return;
-    /** @type {{ items: Cluster[], chosen: string[] | null, fleets: string[], open: boolean, digest: string }} */
+    /** @type {{ items: Cluster[], chosen: string[] | null, fleets: string[], digest: string }} */
     const { items, chosen, ...rest } = await response.json();
     const names = new Set(chosen);
     publish({ all: items, clusters: items.filter(({ metadata }) => names.has(metadata.name)), ...rest });
@@ -51,12 +50,16 @@ export function notReady() {
 }
 
 /**
- * What some answers lack, with the clusters that have failed since.
- * @param {...(Partial<Omissions> | undefined)} answers @returns {Required<Omissions>}
+ * What some answers lack, with those of their clusters that have failed since.
+ * @param {...(Partial<Omissions> | undefined)} answers @returns {Omissions & Required<Pick<Omissions, "lastKnown">>}
  */
 export function withOutage(...answers) {
+  const selections = answers.flatMap((it) => (it?.selected ? [it.selected] : []));
+  const selected = selections.length > 0 ? new Set(selections.flat()) : undefined;
+  const failed = Object.entries(notReady()).filter(([name]) => selected?.has(name) ?? true);
   return {
-    missing: Object.assign(Object.create(null), notReady(), ...answers.map((it) => it?.missing).reverse()),
+    selected: selected && [...selected],
+    missing: Object.assign(Object.create(null), Object.fromEntries(failed), ...answers.map((it) => it?.missing).reverse()),
     lastKnown: Object.assign(Object.create(null), ...answers.map((it) => it?.lastKnown)),
     warnings: [...new Set(answers.flatMap((it) => it?.warnings ?? []))],
   };

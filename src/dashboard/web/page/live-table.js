@@ -1,8 +1,8 @@
 // One type's rows, kept current: list, then watch from the list's version.
 
-/** @import { Column, Omissions, Metadata, Status, Table } from "./types.js" */
+/** @import { Column, Omissions, Outcome, Metadata, Status, Table } from "./types.js" */
 /** @import { Cell } from "./cells.js" */
-import { ApiError, clusterNames, omissionsOf, lines, request } from "./api.js";
+import { ApiError, lines, request, warningsOf } from "./api.js";
 import { readCell } from "./cells.js";
 import { honourRetryAfter, pause } from "./tasks.js";
 
@@ -38,7 +38,7 @@ export class LiveTable {
     const resourceVersion = await this.#list(path, selectors, signal);
     changed();
     const timeoutSeconds = Object.keys(this.omissions.missing).length > 0 ? String(RELIST_SECONDS) : "";
-    const query = { ...selectors, resourceVersion, timeoutSeconds, watch: "true", allowWatchBookmarks: "true" };
+    const query = { ...selectors, resourceVersion, timeoutSeconds, outcome: "true", watch: "true", allowWatchBookmarks: "true" };
     try {
       for await (const { complete } of lines(await request(path, query, signal, AS_TABLE))) {
         if (!complete.filter(Boolean).every((line) => this.#apply(JSON.parse(line)))) return;
@@ -59,10 +59,13 @@ export class LiveTable {
   async #list(path, selectors, signal) {
     let [version, next] = ["", ""];
     do {
-      const response = await request(path, { ...selectors, limit: PAGE_SIZE, continue: next }, signal, AS_TABLE);
+      const response = await request(path, { ...selectors, outcome: "true", limit: PAGE_SIZE, continue: next }, signal, AS_TABLE);
       /** @type {Table} */
       const page = await response.json();
-      if (!next) [this.omissions, version] = [omissionsOf(response), page.metadata.resourceVersion ?? ""];
+      if (!next) {
+        this.omissions = { ...lackedBy(page.outcome), warnings: warningsOf(response) };
+        version = page.metadata.resourceVersion ?? "";
+      }
       for (const row of this.#read(page)) this.rows.set(row.key, row);
       next = page.metadata.continue ?? "";
     } while (next);
@@ -77,8 +80,8 @@ export class LiveTable {
     if (type === "ERROR") throw new ApiError(object.code, object.message);
     const rows = this.#read(object);
     if (type === "BOOKMARK") {
-      const names = clusterNames(object.metadata.annotations?.["kubefan.io/missing-clusters"]);
-      return names.every((name) => Object.hasOwn(this.omissions.missing, name));
+      const { missing } = lackedBy(JSON.parse(object.metadata.annotations?.["kubefan.io/outcome"] ?? "null"));
+      return Object.keys(missing).every((name) => Object.hasOwn(this.omissions.missing, name));
     }
     for (const row of rows) {
       if (type === "DELETED") this.rows.delete(row.key);
@@ -112,4 +115,17 @@ export class LiveTable {
       return { key, metadata, cells, text: [metadata?.namespace, ...texts].join(" ").toLowerCase() };
     });
   }
+}
+
+/** A member's own API gives no outcome. @param {Outcome | null | undefined} outcome @returns {Omit<Omissions, "warnings">} */
+function lackedBy(outcome) {
+  if (!outcome) return { missing: {} };
+  const silent = outcome.clusters.filter(({ reason }) => reason !== "Answered" && reason !== "NotServed");
+  const old = silent.filter(({ reason }) => reason === "LastKnown");
+  const causes = silent.map((it) => [it.name, old.includes(it) ? `${it.message} (its last known state is shown)` : it.message]);
+  return {
+    selected: outcome.clusters.map(({ name }) => name),
+    missing: Object.fromEntries(causes),
+    lastKnown: Object.fromEntries(old.map(({ name, lastSeen = "" }) => [name, lastSeen])),
+  };
 }

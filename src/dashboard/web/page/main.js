@@ -71,7 +71,7 @@ function showNarrowing() {
 function showConnection() {
   const [clusters = [], missing] = [fleet.clusters, unanswered()];
   const answering = clusters.filter(({ metadata }) => !(metadata.name in missing)).length;
-  const unknown = fleet.open || clusters.some(({ status }) => !status);
+  const unknown = clusters.some(({ status }) => !status);
   const health = fleet.error ? "Degraded" : unknown || !answering || answering < clusters.length ? "Unknown" : "Healthy";
   const count = clusters.length ? `${answering} of ${clusters.length} clusters answer` : "No clusters";
   const words = fleet.error ? "Not connected" : unknown ? "Clusters' health unknown" : count;

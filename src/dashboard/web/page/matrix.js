@@ -67,7 +67,7 @@ export function followMatrix(signal, changed) {
     if (outage !== JSON.stringify(down)) [outage, completed, matrix] = [JSON.stringify(down), new WeakMap(), undefined];
     matrix ??= {
       clusters: header.clusters,
-      omissions: withOutage(header),
+      omissions: withOutage({ ...header, selected: header.clusters }),
       workloads: [...rows.values()].map((row) => {
         const workload = completed.get(row) ?? complete(row, header, down);
         completed.set(row, workload);
@@ -115,7 +115,7 @@ function complete(row, { clusters, types }, down) {
   for (const index of isPlaced.keys()) {
     if (isPlaced[index]) continue;
     const cause = causeOf(index);
-    if (!others.has(cause)) others.set(cause, { health: cause === undefined ? "Absent" : "Unknown", reason: cause ?? "", images: [], drifted: false, clusters: [] });
+    if (!others.has(cause)) others.set(cause, { health: cause === undefined ? "Absent" : "Unknown", reason: cause ?? "", images: [], drifted: false, clusters: [], isOutage: cause !== undefined });
     others.get(cause)?.clusters.push(index);
   }
   const text = [kind, row.namespace, row.name, ...new Set(states.flatMap(({ images }) => images))].join(" ").toLowerCase();

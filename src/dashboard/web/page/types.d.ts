@@ -15,13 +15,13 @@ export interface Cluster {
   /** Added by the page's server. */
   aliases?: string[] | null;
   spec?: { source?: string; server?: string; access?: string };
-  /** Absent if the user may not read the `Cluster`. */
-  status?: {
-    version: string | null;
-    orphanedGroups: string[] | null;
+  /** Null for a context's one member, if the user may not read its `Cluster`. */
+  status: {
+    version?: string | null;
+    orphanedGroups?: string[] | null;
     ready: boolean;
     cause: string | null;
-  };
+  } | null;
 }
 
 export interface Column {
@@ -31,7 +31,12 @@ export interface Column {
   priority?: number;
 }
 
+export interface Outcome {
+  clusters: { name: string; reason: string; message?: string; lastSeen?: string }[];
+}
+
 export interface Table {
+  outcome?: Outcome;
   metadata: { resourceVersion?: string; continue?: string; annotations?: Record<string, string> };
   columnDefinitions?: Column[] | null;
   rows?: { cells?: unknown[]; object?: { metadata?: Metadata } }[] | null;
@@ -75,8 +80,10 @@ export interface Distribution {
 export interface Omissions {
   missing: Record<string, string>;
   /** The missing clusters whose old objects are shown, each with when it was last seen. */
-  lastKnown?: Record<string, string | null>;
+  lastKnown?: Record<string, string>;
   warnings: string[];
+  /** The clusters that the request was for. If absent, all that the address chooses. */
+  selected?: string[];
 }
 
 /** What some clusters' copies of a workload have in common. */
@@ -87,6 +94,8 @@ export interface SharedState extends HealthStatus {
   clusters: number[];
   /** Added by the page, for the copies of a cluster that does not answer. */
   lastKnown?: { health: Health; time: string | null };
+  /** Added by the page: these clusters do not answer, and no copy of theirs is known. */
+  isOutage?: boolean;
 }
 
 export interface MatrixRow {
@@ -111,7 +120,7 @@ export interface FoundObject extends HealthStatus {
   namespace: string;
   name: string;
   matched: { key: string; value: string }[];
-  lastSeen?: string | null;
+  lastSeen?: string;
 }
 
 export interface Found extends Omissions {

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use http::{StatusCode, header};
+use serde_json::json;
 use tokio::sync::Semaphore;
 
 use super::warnings;
 use crate::api::accept::{self, JSON};
 use crate::api::error::RequestError;
+use crate::api::list_options::ListOptions;
 use crate::api::names::is_own_group;
+use crate::api::outcome::OUTCOME;
+use crate::api::path::ResourcePath;
 use crate::api::request_info::RequestInfo;
 use crate::api::text::one_line;
-use crate::fleet::{FleetView, discovery};
+use crate::fleet::{FleetView, discovery, probed_outcome};
 use crate::server::endpoints::discovery::documents::{self, Document};
 use crate::server::endpoints::discovery::{openapi, own};
 use crate::server::error::ServerError;
@@ -30,6 +34,10 @@ pub async fn serve(view: &FleetView, info: &RequestInfo) -> ServerResult {
             return Ok(response::json(&discovery::version(view).unwrap_or_else(|| Arc::new(own::version()))));
         }
         ["healthz" | "livez" | "readyz"] => return Ok(response::bytes("text/plain", "ok")),
+        [OUTCOME] => {
+            let options = ListOptions::parse(&ResourcePath::default(), &info.query, false)?;
+            return Ok(response::json(&json!(probed_outcome(view, &options)?)));
+        }
         ["openapi", "v2"] => return openapi_v2(view, info).await,
         ["openapi", "v3"] => openapi::index(discovery::openapi_v3_paths(view).await?.into_iter()).to_string(),
         ["openapi", "v3", "api", version] => discovery::openapi_v3(view, "", version).await?,

@@ -1,13 +1,13 @@
 //! The page while a member does not answer.
 
 use serde_json::json;
-use xtask::{Answer, Cluster, ClusterConfig, eventually_eq};
+use xtask::{Answer, Cluster, ClusterConfig, Key, eventually_eq};
 
 use super::scripted::{deployment, member};
 use super::{ROWS, Visit, cell};
 use crate::cache::setup::caching;
 use crate::dashboard::deploy_web;
-use crate::shared::hub;
+use crate::shared::{fleet, hub};
 
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
@@ -114,4 +114,40 @@ fn a_ready_member_whose_watches_fail_is_listed_again() {
     visit.wait_for_text(ROWS, "second@flaky");
     member.put("deployments", deployment("third", "1", 2));
     visit.wait_for_text(ROWS, "third@flaky");
+}
+
+#[test]
+#[ignore = "run by `cargo xtask browser`"]
+fn a_view_says_no_word_of_a_stopped_member_that_it_did_not_ask() {
+    let server = hub().sandbox("");
+    let west = Cluster::start("west");
+    for member in [&*fleet().east, &*west] {
+        deploy_web(member, "unasked", "web:2", 3);
+    }
+    server.add("east", &fleet().east);
+    server.add("west", &west);
+    west.stop();
+    server.wait_until_down("west");
+
+    let visit = Visit::to(&server, "/resources?type=deploy&namespace=unasked");
+    visit.wait_for_text(".banner", "1 cluster missing west: ");
+    visit.click("[name=query]");
+    visit.press(&format!("CLUSTER=east{}", Key::ENTER));
+    eventually_eq(|| (visit.texts(".banner").len(), visit.texts(ROWS).len()), (0, 1));
+
+    for (address, selector, shown) in [
+        ("/resources?type=deploy&namespace=unasked&query=CLUSTER=east", ROWS, "web@east"),
+        ("/resources?type=deploy&namespace=unasked&query=CLUSTER!=west,name=none", ".empty", "No deploy"),
+        ("/resources?type=deploy&namespace=unasked&labels=kubefan.io/cluster=east", ROWS, "web@east"),
+        ("/applications?namespace=unasked@east", "tbody th", "web"),
+        ("/problems?namespace=unasked@east", "[aria-label^=Nodes]", "All are healthy."),
+        ("/search?find=web&namespace=unasked@east", "main tbody tr", "web"),
+    ] {
+        visit.go(address);
+        visit.wait_for_text(".connection", "1 of 2");
+        visit.wait_for_text(selector, shown);
+        // The choice of a cluster offers west.
+        let said = visit.texts("main > :not(header)").concat();
+        assert!(!said.contains("west"), "{address}: {said}");
+    }
 }

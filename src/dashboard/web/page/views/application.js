@@ -1,6 +1,6 @@
 // One workload or other object: its copies, how they differ, and their pods, events and log.
 
-/** @import { Application, Difference, EventSummary, ObjectCopy, Omissions, PodSummary } from "../types.js" */
+/** @import { Application, Difference, EventSummary, ObjectCopy, PodSummary } from "../types.js" */
 /** @import { Child } from "../dom.js" */
 import { changed, parameter, view } from "../address.js";
 import { get } from "../api.js";
@@ -76,7 +76,7 @@ const nameOf = ({ name, cluster }) => `${name}@${cluster}`;
 /** @param {{ cluster: string }} entry */
 const isChosen = ({ cluster }) => [cluster, ""].includes(parameter("in"));
 
-/** @param {string} type @param {Application} application @param {Required<Omissions>} omissions */
+/** @param {string} type @param {Application} application @param {ReturnType<typeof withOutage>} omissions */
 function sections(type, { distribution, pods, events }, { missing, lastKnown }) {
   const { namespace, differences } = distribution;
   /** @param {{ cluster: string }} entry */

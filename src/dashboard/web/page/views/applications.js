@@ -4,7 +4,6 @@
 /** @import { Matrix, Workload } from "../matrix.js" */
 import { changed, narrowing, parameter } from "../address.js";
 import { fill, h } from "../dom.js";
-import { fleet } from "../fleet.js";
 import { number, some } from "../format.js";
 import { MAX_UNGROUPED, groupingLabels, groupsOf } from "../groups.js";
 import { followMatrix } from "../matrix.js";
@@ -77,7 +76,7 @@ function tile({ value, text, matches }, matrix) {
 
 /** @param {Matrix} matrix */
 function nothing({ clusters, workloads, omissions }) {
-  if (clusters.length === 0 && !fleet.open) return noMembers();
+  if (clusters.length === 0) return noMembers();
   if (workloads.length > 0) return empty("Nothing matches", h("a", { href: changed({ show: "", q: "" }) }, "Clear the filters"));
   const silent = Object.keys(omissions.missing);
   if (silent.length > 0) return empty("No workload is known", `${some(silent)} did not answer.`);

@@ -24,14 +24,11 @@ export function clustersView(root, signal) {
     const lacking = withOutage(error && fleet.clusters ? { warnings: [`Capacity is unknown: ${messageOf(error)}`] } : figures);
     omissions.show(lacking);
     if (!fleet.clusters) return fill(content, fleet.error ? errorState(fleet.error) : loading());
-    if (fleet.clusters.length === 0 && !fleet.open) return fill(content, noMembers());
-    if (fleet.open && !figures) return fill(content, error ? errorState(error) : loading());
-    const counted = Object.keys({ ...figures?.clusters, ...figures?.missing }).sort();
-    const clusters = fleet.open ? counted.map((name) => ({ metadata: { name } })) : fleet.clusters;
+    if (fleet.clusters.length === 0) return fill(content, noMembers());
     const pending = figures || error ? "Capacity is unknown." : "Counting…";
     /** @param {string} name */
     const capacityOf = (name) => (name in lacking.missing ? undefined : figures?.clusters[name]);
-    const cards = clusters.map((cluster) => card(cluster, capacityOf(cluster.metadata.name), pending));
+    const cards = fleet.clusters.map((cluster) => card(cluster, capacityOf(cluster.metadata.name), pending));
     fill(content, figures && summary(figures), h("div", { class: "cards" }, cards));
   }
 

@@ -33,10 +33,10 @@ export function problemsView(root, signal) {
 
   function draw() {
     const [{ matrix, error }, { found }] = [currentMatrix(), others];
-    const lacking = withOutage(matrix?.omissions, omissionsOfFound(found));
+    const lacking = withOutage(matrix?.omissions, found && omissionsOfFound(found));
     omissions.show(lacking);
     if (!matrix) return fill(content, error ? errorState(error) : loading());
-    if (matrix.clusters.length === 0 && !fleet.open) return fill(content, noMembers());
+    if (matrix.clusters.length === 0) return fill(content, noMembers());
     const silent = Object.keys(lacking.missing);
     const unknown = silent.length > 0 && notice(`${some(silent)} did not answer, so there may be more.`);
     const none = quiet(silent.length > 0 || lacking.warnings.length > 0 ? "None among those that could be read." : "All are healthy.");
@@ -70,12 +70,9 @@ export function problemsView(root, signal) {
 }
 
 /** A cluster that does not answer is named once, and not under each workload. @param {Matrix} matrix */
-function workloadTable({ clusters, workloads, omissions }) {
+function workloadTable({ clusters, workloads }) {
   const problems = workloads.flatMap((workload) => {
-    const ill = workload.states.filter(({ health, lastKnown, reason, clusters: [first = 0] }) => {
-      const isOutage = !lastKnown && health === "Unknown" && !reason.startsWith("malformed") && (clusters[first] ?? "") in omissions.missing;
-      return PROBLEMS.includes(lastKnown?.health ?? health) && !isOutage;
-    });
+    const ill = workload.states.filter(({ health, lastKnown, isOutage }) => PROBLEMS.includes(lastKnown?.health ?? health) && !isOutage);
     return ill.map((state) => ({ workload, state }));
   });
   problems.sort((left, right) => PROBLEMS.indexOf(left.state.health) - PROBLEMS.indexOf(right.state.health));

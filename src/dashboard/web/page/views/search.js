@@ -27,7 +27,7 @@ export function searchView(root, signal) {
   function draw() {
     const { found, error = fleet.error } = state;
     const lacking = omissionsOfFound(found);
-    omissions.show(lacking);
+    omissions.show(found && lacking);
     if (!parameter("find")) return fill(content, empty("Search the fleet", "Type part of a name, an image, an address or a host, and press Enter."));
     if (!found || error) return fill(content, error ? errorState(error) : loading());
     const table = foundTable(found, ({ type, namespace, name, cluster }) => changed({ type, open: `${namespace}/${name}@${cluster}` }));

@@ -1,0 +1,27 @@
+//! The exit status that tells an incomplete answer from a whole one, and from a failure.
+
+use std::process::ExitCode;
+
+use super::terminal;
+use crate::dashboard::questions::ReadError;
+
+/// 1 is a failure, and 2 a wrong command line.
+const INCOMPLETE: u8 = 3;
+
+/// An incomplete answer can neither pass nor fail, so its status replaces that of the `verdict`.
+pub fn of_answer(verdict: anyhow::Result<()>, is_incomplete: bool) -> anyhow::Result<ExitCode> {
+    if !is_incomplete {
+        return verdict.map(|()| ExitCode::SUCCESS);
+    }
+    if let Err(error) = verdict {
+        terminal::print_error(&error);
+    }
+    Ok(ExitCode::from(INCOMPLETE))
+}
+
+pub fn of_error(error: &anyhow::Error) -> ExitCode {
+    match error.downcast_ref::<ReadError>() {
+        Some(error) if error.is_of_missing_cluster() => ExitCode::from(INCOMPLETE),
+        _ => ExitCode::FAILURE,
+    }
+}
