@@ -7,10 +7,10 @@ pub fn is_readable_subresource(group: &str, resource: &str, subresource: &str) -
 }
 
 /// Whether, with `--allow-writes`, the fleet view passes this on to the member that a qualified name names. Left out is
-/// what takes a whole object, which is likely a copy from the fleet view, and what has no one object's name.
+/// what has no existing object's name.
 pub fn is_fleet_action(group: &str, resource: &str, subresource: &str, verb: &str) -> bool {
     match (subresource, verb) {
-        ("", "delete") | ("" | "status" | "scale", "patch") | ("scale", "update") => true,
+        ("", "delete") | ("" | "status" | "scale", "patch" | "update") => true,
         ("exec" | "attach" | "portforward", "get" | "create")
         | ("eviction", "create")
         | ("ephemeralcontainers" | "resize", "patch") => (group, resource) == ("", "pods"),

@@ -32,4 +32,4 @@ pub use self::readiness::probed_outcome;
 pub use self::request::{FleetRequest, FleetResponse};
 pub use self::view::{FleetContext, FleetView, find_fleet};
 pub use self::watch::watch;
-pub use self::write::{BodyEditor, FleetWrite};
+pub use self::write::{BodyEditor, FleetWrite, MemberBody};

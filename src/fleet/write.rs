@@ -9,20 +9,36 @@ use super::get::{holders, rewrite};
 use super::missing::MissingMembers;
 use super::request::FleetRequest;
 use super::splice::Undo;
-use crate::api::accept::JSON;
+use crate::api::accept::{Form, JSON};
 use crate::api::error::RequestError;
 use crate::api::json_parts::field;
+use crate::api::names::member_context;
 use crate::api::path::ResourcePath;
-use crate::api::protobuf::{self, PROTOBUF};
+use crate::api::protobuf::{self, OpaqueObject, PROTOBUF};
+use crate::api::request_info::RequestInfo;
 use crate::members::Member;
+use crate::members::reader::Freshness;
 
 const JSON_PATCH: &str = "application/json-patch+json";
 const MERGE_PATCHES: [&str; 2] = ["application/merge-patch+json", "application/strategic-merge-patch+json"];
+/// What a parsed body takes for each object, and for each other value.
+const MAP_BYTES: usize = 700;
+const VALUE_BYTES: usize = 128;
 
 pub struct FleetWrite(pub FleetRequest);
 
 /// Owns what it needs, so that it can run on another thread.
-pub struct BodyEditor(Undo);
+pub struct BodyEditor {
+    undo: Undo,
+    media_type: String,
+    is_whole_object: bool,
+    edits_only_metadata: bool,
+}
+
+pub struct MemberBody {
+    pub media_type: String,
+    pub bytes: Vec<u8>,
+}
 
 impl FleetWrite {
     /// The path without its `@CLUSTER` suffixes.
@@ -44,14 +60,30 @@ impl FleetWrite {
         holders(&self.0, &mut MissingMembers::default()).await
     }
 
-    pub fn body_editor(&self, member: &Member) -> BodyEditor {
+    /// The object as the member has it now. `None` if the caller cannot read it, which is no reason to refuse a write.
+    pub async fn stored_object(&self, member: &Member) -> Result<Option<Vec<u8>>, FleetError> {
+        let _reservation = self.0.reserve_for_get().await?;
+        let mut read = self.0.read.with_form(Form::Object);
+        read.inner.freshness = Freshness { is_live: true, is_by_name: true, last_known: None };
+        Ok(async { member.reader.get(&read).await?.await }.await.ok())
+    }
+
+    pub fn body_editor(&self, member: &Member, info: &RequestInfo) -> BodyEditor {
         let FleetRequest { read, route, .. } = &self.0;
-        BodyEditor(Undo {
+        let options = read.rewrite_options(route, false);
+        let undo = Undo {
             cluster: member.name().to_owned(),
             member_id: member.id,
             name: route.name.clone().unwrap_or_default(),
-            rule: read.rewrite_options(route, false).rule_to_undo(),
-        })
+            rule: options.rule_to_undo(),
+            stored: Value::Null,
+        };
+        BodyEditor {
+            undo,
+            media_type: info.media_type().to_owned(),
+            is_whole_object: info.verb() == "update" && route.path.subresource.as_deref() != Some("scale"),
+            edits_only_metadata: options.edits_only_metadata(),
+        }
     }
 
     /// The member's response, an object or a `Status`, as the fleet view shows it.
@@ -71,25 +103,67 @@ impl FleetWrite {
 }
 
 impl BodyEditor {
-    /// Returns the media type and the body for the member. The body is always written anew, so that the member cannot
-    /// read a repeated key differently.
-    pub fn for_member(&self, media_type: &str, body: &[u8]) -> Result<(String, String), RequestError> {
-        let unreadable = |cause: String| RequestError::malformed(format!("the body cannot be read: {cause}"));
-        let (media_type, parsed) = match media_type {
+    /// Whether `for_member` does better with the stored object: the body holds, or points into, more than the caller changed.
+    pub fn uses_stored_object(&self) -> bool {
+        self.is_whole_object || self.media_type == JSON_PATCH
+    }
+
+    /// The most that `for_member` allocates.
+    pub fn memory_for(&self, body: &[u8], stored: &[u8]) -> usize {
+        let for_body = match self.media_type.as_str() {
+            PROTOBUF => 6 * body.len() + protobuf::count_entries(body) * 2 * MAP_BYTES,
+            _ => memory_to_parse(body),
+        };
+        for_body + memory_to_parse(stored)
+    }
+
+    /// `stored` is empty if the object was not read. The body is always written anew, so that the member cannot read a
+    /// repeated key differently.
+    pub fn for_member(mut self, body: &[u8], stored: &[u8]) -> Result<MemberBody, RequestError> {
+        self.undo.stored = serde_json::from_slice(stored).unwrap_or_default();
+        let from_json = || serde_json::from_slice(body).map_err(|error| error.to_string());
+        let (media_type, parsed) = match self.media_type.as_str() {
+            PROTOBUF if self.is_whole_object => return self.protobuf_object(body),
             PROTOBUF => (JSON, protobuf::to_json(body)),
-            "" => (JSON, serde_json::from_slice(body).map_err(|error| error.to_string())),
-            json if json == JSON || json == JSON_PATCH || MERGE_PATCHES.contains(&json) => {
-                (json, serde_json::from_slice(body).map_err(|error| error.to_string()))
-            }
+            "" => (JSON, from_json()),
+            json if json == JSON || json == JSON_PATCH || MERGE_PATCHES.contains(&json) => (json, from_json()),
             other => {
                 return Err(RequestError::UnsupportedMediaType(format!(
                     "the fleet view takes JSON, protobuf, and JSON, merge and strategic patches, not {other:?}"
                 )));
             }
         };
+
         let mut parsed: Value = parsed.map_err(unreadable)?;
-        let undone = if media_type == JSON_PATCH { self.0.json_patch(&mut parsed) } else { self.0.object(&mut parsed) };
-        undone.map_err(|cause| RequestError::malformed(format!("this write is refused, since {cause}")))?;
-        Ok((media_type.to_owned(), parsed.to_string()))
+        let undo = if media_type == JSON_PATCH { Undo::json_patch } else { Undo::object };
+        undo(&self.undo, &mut parsed).map_err(refused)?;
+        Ok(MemberBody { media_type: media_type.to_owned(), bytes: parsed.to_string().into_bytes() })
     }
+
+    /// client-go's typed clients send protobuf by default, as Headlamp does when it drains a node.
+    fn protobuf_object(&self, body: &[u8]) -> Result<MemberBody, RequestError> {
+        if !self.edits_only_metadata {
+            return Err(RequestError::UnsupportedMediaType(format!(
+                "the fleet view cannot find the references of this type in protobuf: send JSON, or use the context {}",
+                member_context(&self.undo.cluster)
+            )));
+        }
+        let mut object = OpaqueObject::decode(body).map_err(unreadable)?;
+        self.undo.object(&mut object.json).map_err(refused)?;
+        Ok(MemberBody { media_type: PROTOBUF.to_owned(), bytes: object.encode().map_err(unreadable)? })
+    }
+}
+
+fn memory_to_parse(json: &[u8]) -> usize {
+    let maps = memchr::memchr_iter(b'{', json).count();
+    let values = memchr::memchr2_iter(b'[', b',', json).count();
+    2 * json.len() + maps * MAP_BYTES + values * VALUE_BYTES
+}
+
+fn unreadable(cause: String) -> RequestError {
+    RequestError::malformed(format!("the body cannot be read: {cause}"))
+}
+
+fn refused(cause: String) -> RequestError {
+    RequestError::malformed(format!("this write is refused, since {cause}"))
 }

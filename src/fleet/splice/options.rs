@@ -55,6 +55,14 @@ impl RewriteOptions<'_> {
         rule
     }
 
+    /// Whether the metadata holds all the additions that a write of this type can have.
+    pub fn edits_only_metadata(&self) -> bool {
+        // A Node's other references are of dynamic kubelet configuration, which members have dropped since 1.24.
+        let is_node = self.group.is_empty() && self.resource == "nodes";
+        let rule = type_rules::for_type(self.group, self.version, self.resource, true);
+        is_node || matches!(rule, Rule::Object(fields) if fields.iter().all(|field| field.key == "metadata"))
+    }
+
     fn object_rule(&self) -> Rule {
         let mut rule = type_rules::for_type(self.group, self.version, self.resource, self.qualify_namespace);
         let mut add = |path: &'static str, leaf: Rule| *rule.at(path.split(' ')) = leaf;

@@ -106,7 +106,7 @@ fn only_an_impersonate_member_takes_writes_and_only_with_the_grant() {
                 ("DELETE", &target, "json", String::new()),
             ] {
                 let is_offered = member_path.endpoint == Endpoint::Cluster
-                    || member_path.endpoint == Endpoint::Fleet && matches!(method, "PATCH" | "DELETE");
+                    || member_path.endpoint == Endpoint::Fleet && method != "POST";
                 let may = caller.writes && is_offered && member_path.member.name() == "west";
                 let client = member_path.client.with_header("content-type", &format!("application/{format}"));
                 let reply = client.send(method, path, body);

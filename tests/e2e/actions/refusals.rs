@@ -50,14 +50,15 @@ fn a_plain_name_is_refused_with_a_command_that_works() {
 }
 
 #[test]
-fn whole_objects_and_collections_are_refused_with_the_members_own_context() {
+fn new_objects_and_collections_are_refused_with_the_members_own_context() {
     let twins = Twins::new("whole");
     let copy =
         scratch_file("copy.yaml", twins.kubectl("get configmap settings@west -o yaml").ok().replace("red", "blue"));
     for (words, cause) in [
         (format!("apply -f {}", copy.display()), "does not apply. Run `kubectl --context fleet@west -n whole apply"),
         (format!("apply --server-side -f {}", copy.display()), "does not apply. Run `kubectl --context fleet@west"),
-        (format!("replace -f {}", copy.display()), "does not replace objects. Run `kubectl --context fleet@west"),
+        (format!("create -f {}", copy.display()), "does not create objects. Run `kubectl --context fleet@west"),
+        (format!("replace --force -f {}", copy.display()), "fleet@west -n whole replace --force -f FILE"),
         ("create configmap new".to_owned(), "does not create objects. Run `kubectl --context fleet@east"),
     ] {
         let refusal = twins.kubectl(&words).failed();
@@ -90,7 +91,7 @@ fn each_missing_flag_or_grant_is_named_and_can_i_agrees() {
     assert!(read_only.fleet().kubectl(restart).failed().contains("need `kubefan serve --allow-writes`"));
     assert!(!can_patch(&read_only.fleet(), "web@west"));
     let verbs =
-        |fleet: xtask::Client| fleet.kubectl("api-resources --api-group apps --verbs delete,patch -o name").ok();
+        |fleet: xtask::Client| fleet.kubectl("api-resources --api-group apps --verbs delete,patch,update -o name").ok();
     assert!(verbs(read_only.fleet()).is_empty() && verbs(hub.fleet()).contains("deployments.apps"));
     assert!(hub.fleet().kubectl(&restart.replace("west", "east")).failed().contains("a viewer member is read-only"));
 

@@ -11,11 +11,11 @@ use serde_json::{Map, Value};
 use super::rule::{Field, Replacement, Rule};
 use crate::api::names::{
     API_VERSION_ANNOTATION, CLUSTER_COUNT_ANNOTATION, CLUSTER_LABEL, LAST_SEEN_ANNOTATION, MISSING_CLUSTERS_ANNOTATION,
-    NAME_ANNOTATION, TERMINATING_COUNT_ANNOTATION, is_dns_label,
+    NAME_ANNOTATION, OUTCOME_ANNOTATION, TERMINATING_COUNT_ANNOTATION, is_dns_label,
 };
 use crate::fleet::cursor::{CursorId, VersionVector, is_bare};
 
-const ADDED_KEYS: [&str; 7] = [
+const ADDED_KEYS: &[&str] = &[
     CLUSTER_LABEL,
     NAME_ANNOTATION,
     API_VERSION_ANNOTATION,
@@ -23,9 +23,12 @@ const ADDED_KEYS: [&str; 7] = [
     MISSING_CLUSTERS_ANNOTATION,
     CLUSTER_COUNT_ANNOTATION,
     TERMINATING_COUNT_ANNOTATION,
+    OUTCOME_ANNOTATION,
 ];
 /// In a strategic merge patch, these go before the key of a list, and have elements of that list.
 const LIST_DIRECTIVES: [&str; 2] = ["$setElementOrder/", "$deleteFromPrimitiveList/"];
+const ANNOTATIONS: &str = "/metadata/annotations";
+const LAST_APPLIED: &str = "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
 
 /// Each error is a sentence about the body.
 pub struct Undo {
@@ -34,23 +37,50 @@ pub struct Undo {
     /// The object's real name.
     pub name: String,
     pub rule: Rule,
+    /// The object as the member has it. Null if it was not read.
+    pub stored: Value,
 }
 
 impl Undo {
     /// For a whole object, a merge patch, a strategic merge patch or DeleteOptions.
     pub fn object(&self, body: &mut Value) -> Result<(), String> {
-        self.undo(&self.rule, body)?;
-        self.check_nothing_is_left(body)
+        self.undo_object(body, &self.stored)?;
+        if let Some(Value::String(applied)) = body.pointer_mut(LAST_APPLIED) {
+            self.undo_last_applied(applied)?;
+        }
+        self.check_nothing_is_left(body, &self.stored)
     }
 
-    fn undo(&self, rule: &Rule, value: &mut Value) -> Result<(), String> {
+    fn undo_object(&self, object: &mut Value, stored: &Value) -> Result<(), String> {
+        // It describes the answer in which the object came.
+        if let Some(Value::Object(annotations)) = object.pointer_mut(ANNOTATIONS) {
+            annotations.remove(OUTCOME_ANNOTATION);
+        }
+        self.undo(&self.rule, object, stored)?;
+        remove_empty_maps(&self.rule, object);
+        Ok(())
+    }
+
+    /// `kubectl replace` writes a copy of the whole body into this annotation, if the object has it.
+    fn undo_last_applied(&self, text: &mut String) -> Result<(), String> {
+        if self.check_text(text, self.stored.pointer(LAST_APPLIED).unwrap_or_default()).is_ok() {
+            return Ok(());
+        }
+        let Ok(mut applied) = serde_json::from_str(text) else { return Ok(()) };
+        self.undo_object(&mut applied, &Value::Null)?;
+        *text = format!("{applied}\n");
+        Ok(())
+    }
+
+    /// `stored` is what the member has in the place of `value`.
+    fn undo(&self, rule: &Rule, value: &mut Value, stored: &Value) -> Result<(), String> {
         match (rule, value) {
-            (Rule::Object(fields), Value::Object(entries)) => self.undo_fields(fields, entries)?,
+            (Rule::Object(fields), Value::Object(entries)) => self.undo_fields(fields, entries, stored)?,
             (Rule::Each(inner), Value::Array(elements)) => {
-                elements.iter_mut().try_for_each(|it| self.undo(inner, it))?
+                elements.iter_mut().enumerate().try_for_each(|(index, it)| self.undo(inner, it, &stored[index]))?
             }
             (Rule::When(condition, inner), value) if condition.holds(value.to_string().as_bytes()) => {
-                self.undo(inner, value)?;
+                self.undo(inner, value, stored)?;
             }
             (Rule::Name { .. }, Value::String(name)) if *name == self.name => {}
             (Rule::Qualify | Rule::Name { .. }, Value::String(name)) => *name = self.unqualified(name)?,
@@ -70,14 +100,19 @@ impl Undo {
         Ok(())
     }
 
-    fn undo_fields(&self, fields: &[Field], entries: &mut Map<String, Value>) -> Result<(), String> {
+    fn undo_fields(&self, fields: &[Field], entries: &mut Map<String, Value>, stored: &Value) -> Result<(), String> {
         for Field { key, rule, .. } in fields {
             if let Rule::Set(replacement) = rule {
-                entries.remove(*key).map_or(Ok(()), |value| self.check_unchanged(key, replacement, &value))?;
+                let Some(value) = entries.remove(*key) else { continue };
+                self.check_unchanged(key, replacement, &value)?;
+                // The addition hid the member's own value of that key.
+                entries.extend(stored.get(key).map(|own| ((*key).to_owned(), own.clone())));
                 continue;
             }
             for directive in [""].into_iter().chain(LIST_DIRECTIVES) {
-                entries.get_mut(&format!("{directive}{key}")).map_or(Ok(()), |value| self.undo(rule, value))?;
+                if let Some(value) = entries.get_mut(&format!("{directive}{key}")) {
+                    self.undo(rule, value, &stored[key])?;
+                }
             }
         }
         Ok(())
@@ -111,29 +146,53 @@ impl Undo {
         Ok(vector.object_version.filter(|version| !version.is_empty()).unwrap_or(of_member))
     }
 
-    /// Finds additions in texts too, such as kubectl's copy of the last applied configuration.
-    fn check_nothing_is_left(&self, value: &Value) -> Result<(), String> {
+    /// Finds additions in texts too. What the member already has in that place, `stored`, is no addition.
+    fn check_nothing_is_left(&self, value: &Value, stored: &Value) -> Result<(), String> {
         match value {
-            Value::String(text) => self.check_text(text),
-            Value::Array(elements) => elements.iter().try_for_each(|element| self.check_nothing_is_left(element)),
-            Value::Object(entries) => {
-                entries.iter().try_for_each(|(key, value)| self.check_text(key).and(self.check_nothing_is_left(value)))
+            Value::String(text) => self.check_text(text, stored),
+            Value::Array(elements) => {
+                elements.iter().enumerate().try_for_each(|(index, it)| self.check_nothing_is_left(it, &stored[index]))
             }
+            Value::Object(entries) => entries.iter().try_for_each(|(key, value)| {
+                if stored.get(key).is_none() {
+                    self.check_text(key, &Value::Null)?;
+                }
+                self.check_nothing_is_left(value, &stored[key])
+            }),
             _ => Ok(()),
         }
     }
 
-    fn check_text(&self, text: &str) -> Result<(), String> {
+    fn check_text(&self, text: &str, stored: &Value) -> Result<(), String> {
         let own_name = if text.contains('@') { Some(format!("{}@{}", self.name, self.cluster)) } else { None };
         let continues_name = |character: char| character.is_ascii_alphanumeric() || "-_.".contains(character);
-        let is_in_text = |word: &&str| {
+        let has_word = |text: &str, word: &str| {
             text.match_indices(word).any(|(start, _)| {
                 !text[..start].ends_with(continues_name) && !text[start + word.len()..].starts_with(continues_name)
             })
         };
-        match ADDED_KEYS.into_iter().chain(own_name.as_deref()).find(is_in_text) {
+        let is_new = |word: &&str| has_word(text, word) && !has_word(stored.as_str().unwrap_or_default(), word);
+        match ADDED_KEYS.iter().copied().chain(own_name.as_deref()).find(is_new) {
             Some(word) => Err(format!("it would store {word}, which only the fleet view has")),
             None => Ok(()),
         }
+    }
+}
+
+/// Removes the maps that held only additions. A member may count an empty map as a change, and start a new generation.
+fn remove_empty_maps(rule: &Rule, value: &mut Value) {
+    match (rule, value) {
+        (Rule::Object(fields), Value::Object(entries)) => {
+            for Field { key, rule, create } in fields.iter() {
+                let Some(value) = entries.get_mut(*key) else { continue };
+                remove_empty_maps(rule, value);
+                if *create && value.as_object().is_some_and(Map::is_empty) {
+                    entries.remove(*key);
+                }
+            }
+        }
+        (Rule::Each(inner), Value::Array(elements)) => elements.iter_mut().for_each(|it| remove_empty_maps(inner, it)),
+        (Rule::When(_, inner), value) => remove_empty_maps(inner, value),
+        _ => {}
     }
 }

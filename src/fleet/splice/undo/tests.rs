@@ -10,11 +10,21 @@ const WEST: CursorId = [1; 6];
 fn undo(group: &str, resource: &str) -> Undo {
     let (group, version) = group.split_once('/').unwrap_or((group, "v1"));
     let options = RewriteOptions { group, version, resource, ..RewriteOptions::default() };
-    Undo { cluster: "west".into(), member_id: WEST, name: "web".into(), rule: options.rule_to_undo() }
+    Undo {
+        cluster: "west".into(),
+        member_id: WEST,
+        name: "web".into(),
+        rule: options.rule_to_undo(),
+        stored: Value::Null,
+    }
 }
 
-fn undone(group: &str, resource: &str, mut body: Value) -> Result<Value, String> {
-    let undo = undo(group, resource);
+fn undone(group: &str, resource: &str, body: Value) -> Result<Value, String> {
+    undone_over(Value::Null, group, resource, body)
+}
+
+fn undone_over(stored: Value, group: &str, resource: &str, mut body: Value) -> Result<Value, String> {
+    let undo = Undo { stored, ..undo(group, resource) };
     if body.is_array() { undo.json_patch(&mut body) } else { undo.object(&mut body) }.map(|()| body)
 }
 
@@ -46,20 +56,8 @@ fn every_reference_comes_back_as_the_member_has_it() {
             let shown: Value = serde_json::from_slice(&shown).unwrap();
             assert_eq!(shown["metadata"]["name"], "web@west");
             let back = undone(group, resources[0], shown).unwrap();
-            assert_eq!(without_empty_maps(back), stored, "{resources:?} {path:?}");
+            assert_eq!(back, stored, "{resources:?} {path:?}");
         }
-    }
-}
-
-/// A map that the fleet view made for its label stays, empty, which a member stores as absent.
-fn without_empty_maps(value: Value) -> Value {
-    match value {
-        Value::Object(entries) => {
-            let entries = entries.into_iter().map(|(key, value)| (key, without_empty_maps(value)));
-            Value::Object(entries.filter(|(_, value)| *value != json!({})).collect())
-        }
-        Value::Array(elements) => elements.into_iter().map(without_empty_maps).collect(),
-        other => other,
     }
 }
 
@@ -120,4 +118,45 @@ fn what_cannot_be_undone_is_refused() {
     }
     let rename = json!([{"op": "replace", "path": "/subjects/0/name", "value": "bob@west"}]);
     assert!(undone("rbac.authorization.k8s.io", "rolebindings", rename).unwrap_err().contains("whole subject"));
+}
+
+#[test]
+fn what_the_member_already_has_may_be_written_back_in_its_place() {
+    let stored = json!({"metadata": {"labels": {CLUSTER_LABEL: "own"}}, "data": {"query": "kubefan.io/cluster=a"}});
+    let with = |label: &str, data: Value| json!({"metadata": {"labels": {CLUSTER_LABEL: label}}, "data": data});
+    let edited = json!({"query": "kubefan.io/cluster=b"});
+    assert_eq!(undone_over(stored.clone(), "", "configmaps", with("west", edited.clone())), Ok(with("own", edited)));
+
+    let elsewhere = with("west", json!({"other": "kubefan.io/cluster=a"}));
+    assert!(undone_over(stored, "", "configmaps", elsewhere).unwrap_err().contains("store kubefan.io/cluster"));
+}
+
+#[test]
+fn a_json_patch_makes_the_maps_that_only_the_fleet_view_had_unless_they_have_appeared() {
+    let stored = json!({"metadata": {"annotations": {"a": "b"}}, "spec": {"selector": {}}});
+    let add = |path: &str, value: Value| json!({"op": "add", "path": path, "value": value});
+    let label = add("/spec/selector/matchLabels/app", json!("web"));
+    let annotation = add("/metadata/annotations/c", json!("d"));
+    let wanted = json!([
+        {"op": "test", "path": "/spec/selector/matchLabels", "value": null},
+        add("/spec/selector/matchLabels", json!({})),
+        label,
+        annotation,
+    ]);
+    assert_eq!(undone_over(stored, "policy", "poddisruptionbudgets", json!([label, annotation])), Ok(wanted));
+}
+
+#[test]
+fn a_subjects_name_is_undone_by_the_kind_that_it_will_have() {
+    let stored = json!({"subjects": [{"kind": "User"}, {"kind": "ServiceAccount"}]});
+    let undone = |patch| undone_over(stored.clone(), "rbac.authorization.k8s.io", "rolebindings", patch).unwrap();
+    let operation = |op: &str, path: &str, value: &str| json!({"op": op, "path": path, "value": value});
+    let rename = |index: usize, name: &str| operation("replace", &format!("/subjects/{index}/name"), name);
+
+    let is_user = operation("test", "/subjects/0/kind", "User");
+    assert_eq!(undone(json!([rename(0, "bob@west")])), json!([is_user, rename(0, "bob@west")]));
+    let is_account = operation("test", "/subjects/1/kind", "ServiceAccount");
+    assert_eq!(undone(json!([rename(1, "bob@west")])), json!([is_account, rename(1, "bob")]));
+    let to_account = operation("replace", "/subjects/0/kind", "ServiceAccount");
+    assert_eq!(undone(json!([rename(0, "bob@west"), to_account])), json!([rename(0, "bob"), to_account]));
 }

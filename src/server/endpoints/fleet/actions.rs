@@ -11,12 +11,13 @@ use tokio::sync::Semaphore;
 use super::advice::{Advice, is_apply};
 use crate::api::accept::{Form, JSON};
 use crate::api::error::{AuthorizationError, RequestError};
+use crate::api::json_parts::{field, to_text};
 use crate::api::list_options::ListOptions;
 use crate::api::path::{Path, ResourcePath};
 use crate::api::request_info::{RequestInfo, attributes, is_tunnel};
 use crate::api::table::IncludeObject;
 use crate::api::verbs::is_fleet_action;
-use crate::fleet::{BodyEditor, FleetContext, FleetRequest, FleetView, FleetWrite};
+use crate::fleet::{BodyEditor, FleetContext, FleetRequest, FleetView, FleetWrite, MemberBody};
 use crate::members::memory::MemoryAccount;
 use crate::members::{Access, Member, ResponseBody};
 use crate::server::authorization::{Action, AuthorizedUser};
@@ -27,9 +28,6 @@ use crate::server::response::{self, ConsultedMembers, ServerResult};
 
 const MAX_RESPONSE_BYTES: usize = 16 << 20;
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(30);
-/// What a parsed body takes for each object, and for each other value.
-const MAP_BYTES: usize = 700;
-const VALUE_BYTES: usize = 128;
 
 /// Bounds the threads that edit bodies.
 static EDITING: Semaphore = Semaphore::const_new(2);
@@ -58,7 +56,7 @@ pub async fn serve(
     let passes = unoffered.is_none() && !view.is_mirror && user.missing_flag().is_none();
     let Some(member) = named.filter(|_| passes) else {
         let body = request_body::read(body.body).await?;
-        return Err(refusal(&user, &view, &write, &action, unoffered, info, &body).await?.into());
+        return Err(refusal(&user, &view, &write, &action, unoffered, info, &body).await?);
     };
     let opens_tunnel = path.subresource.as_deref().is_some_and(is_tunnel);
     let form = if opens_tunnel { Form::Object } else { form.ok_or(RequestError::NotAcceptable)? };
@@ -75,9 +73,11 @@ pub async fn serve(
     let RequestBody { body, upgrade } = body;
     let mut body = if opens_tunnel { Bytes::new() } else { request_body::read(body).await? };
     if !body.is_empty() {
-        let (media_type, edited) = edit(write.body_editor(member), info.media_type(), body, memory).await?;
-        sent.headers.insert(header::CONTENT_TYPE, media_type_header(media_type)?);
-        body = edited.into();
+        let editor = write.body_editor(member, info);
+        let stored = if editor.uses_stored_object() { write.stored_object(member).await? } else { None };
+        let edited = edit(editor, body, stored.unwrap_or_default(), memory).await?;
+        sent.headers.insert(header::CONTENT_TYPE, media_type_header(edited.media_type)?);
+        body = edited.bytes.into();
     }
     let proxy = ProxyRequest { registry: context.registry.clone(), user, member: member.clone(), action };
     let outcome = match proxy.forward(&target, &sent, RequestBody { body: body.into(), upgrade }).await {
@@ -103,12 +103,13 @@ fn why_not_offered(path: &ResourcePath, info: &RequestInfo) -> Option<String> {
     let is_offered = is_fleet_action(&path.group, &path.resource, subresource, verb) && !path.has_tail;
     let what = match verb {
         _ if is_apply(info) => "apply",
+        // These delete the object in order to create it again, which would then be refused.
+        "delete" if matches!(info.header("kubectl-command"), "kubectl replace" | "kubectl apply") => "create objects",
         _ if is_offered && (is_tunnel(subresource) || !info.is_upgrade()) => return None,
         _ if !subresource.is_empty() && !info.is_upgrade() || is_tunnel(subresource) => {
             &format!("{verb} {}/{subresource}", path.resource)
         }
         _ if info.is_upgrade() => "upgrade this request",
-        "update" => "replace objects",
         "deletecollection" => "delete a collection",
         "create" => "create objects",
         _ => "take this method",
@@ -125,9 +126,10 @@ async fn refusal(
     unoffered: Option<String>,
     info: &RequestInfo,
     body: &[u8],
-) -> Result<RequestError, ServerError> {
+) -> Result<ServerError, ServerError> {
     let (named, name) = (write.named_member()?, write.member_path().name.as_deref());
-    let mut members = match (named, name) {
+    let of_copy = member_of_created_copy(view, write.member_path(), info, body);
+    let mut members = match (named.or(of_copy), name) {
         (Some(member), _) => vec![member.clone()],
         // Apply makes an object that is absent.
         (None, Some(_)) if !is_apply(info) => write.holders().await?,
@@ -155,22 +157,40 @@ async fn refusal(
         }
         None => reasons.extend(user.missing_flag().filter(|_| members.is_empty()).map(str::to_owned)),
     }
-    Ok(RequestError::MethodNotAllowed(format!("{}{commands}", reasons.join("; "))))
+    let message = format!("{}{commands}", reasons.join("; "));
+    Ok(match of_copy {
+        // Headlamp changes an object by creating it, and replaces it only after a 403 or a 409.
+        Some(_) => AuthorizationError::Forbidden(message).into(),
+        None => RequestError::MethodNotAllowed(message).into(),
+    })
+}
+
+/// If the request creates an object under a qualified name, the member of that name.
+fn member_of_created_copy<'a>(
+    view: &'a FleetView,
+    path: &ResourcePath,
+    info: &RequestInfo,
+    body: &[u8],
+) -> Option<&'a Arc<Member>> {
+    if info.verb() != "create" || path.name.is_some() {
+        return None;
+    }
+    let name = to_text(field(field(body, "metadata")?, "name")?)?;
+    let (_, cluster) = name.rsplit_once('@')?;
+    view.members.iter().find(|member| member.name() == cluster)
 }
 
 async fn edit(
     editor: BodyEditor,
-    media_type: &str,
     body: Bytes,
+    stored: Vec<u8>,
     memory: &Arc<MemoryAccount>,
-) -> Result<(String, String), ServerError> {
-    let (maps, values) = (memchr::memchr_iter(b'{', &body).count(), memchr::memchr2_iter(b'[', b',', &body).count());
-    let bytes = 2 * body.len() + maps * MAP_BYTES + values * VALUE_BYTES;
+) -> Result<MemberBody, ServerError> {
+    let bytes = editor.memory_for(&body, &stored);
     let permit = EDITING.acquire().await;
     memory.check_share(bytes).map_err(LimitError::from)?;
     let held = (permit, memory.reserve(bytes).await.map_err(LimitError::from)?, memory.charge(bytes));
-    let media_type = media_type.to_owned();
-    let edited = tokio::task::spawn_blocking(move || (editor.for_member(&media_type, &body), held).0);
+    let edited = tokio::task::spawn_blocking(move || (editor.for_member(&body, &stored), held).0);
     Ok(edited.await.map_err(|_| ServerError::Unavailable("the server is stopping"))??)
 }
 

@@ -63,6 +63,8 @@ impl Advice<'_> {
             ("attach", ..) => vec![words("attach"), object],
             ("portforward", ..) => vec![words("port-forward"), object, words("PORT")],
             ("scale", ..) => vec![words("scale"), object, vec![format!("--replicas={replicas}")]],
+            ("", "delete", "kubectl replace") => vec![words("replace --force -f FILE")],
+            ("", "delete", "kubectl apply") => vec![words("apply --force -f FILE")],
             ("eviction", ..) | ("", "delete", _) => vec![words("delete"), object],
             ("token", "create", _) => vec![words("create token"), vec![name]],
             ("", "deletecollection", _) => vec![words("delete"), vec![type_name], self.selectors()],
