@@ -1,6 +1,7 @@
 //! Writes and tunnels through the fleet view.
 
 mod headlamp;
+mod helm;
 mod k9s;
 mod kubectl;
 mod refusals;

@@ -3,6 +3,7 @@
 mod actions;
 mod advice;
 mod describe;
+mod helm;
 mod objects;
 mod warnings;
 
@@ -38,7 +39,10 @@ pub async fn serve(
         Some(path) if !objects::is_read(path, info) => {
             Box::pin(actions::serve(context, user, view, path, info, body, memory)).await
         }
-        Some(path) => objects::serve(context, &user, view, path, info, memory).await,
+        Some(path) => {
+            Box::pin(helm::check_releases(&view, path, info, memory)).await?;
+            objects::serve(context, &user, view, path, info, memory).await
+        }
         None => Box::pin(describe::serve(&view, info)).await,
     }
 }
