@@ -17,6 +17,8 @@ pub struct ListOptions {
     pub labels: LabelSelector,
     pub fields: FieldSelector,
     pub query: Arc<FieldQuery>,
+    /// The whole field selector, as the caller wrote it.
+    pub field_selector_text: String,
     pub limit: Option<usize>,
     pub continue_token: Option<String>,
     /// `0` is read as no version: both accept the newest state.
@@ -86,6 +88,7 @@ impl ListOptions {
             labels,
             fields,
             query: Arc::new(selector.query),
+            field_selector_text: query.get("fieldSelector").unwrap_or_default().to_owned(),
             limit: query.number("limit")?.filter(|limit| *limit > 0).map(|limit| limit.min(u32::MAX.into()) as usize),
             continue_token: query.get("continue").map(str::to_owned),
             version: query.get("resourceVersion").filter(|version| *version != "0").map(str::to_owned),
@@ -113,6 +116,15 @@ impl ListOptions {
             Some(_) => "resourceVersionMatch must be Exact or NotOlderThan",
         };
         Err(RequestError::Invalid(problem))
+    }
+
+    /// Whether an outage is to be shown by placeholders. No count includes them.
+    ///
+    /// A fleet's `strict` has no say. It is for the fleet's programs, and must neither hide an outage from a viewer nor
+    /// empty its screen.
+    pub fn is_of_viewer(&self) -> bool {
+        let by_default = matches!(self.client, ClientKind::Viewer { .. }) && self.strict.is_none();
+        self.placeholders.unwrap_or(by_default) && self.strict != Some(true) && !self.query.is_count()
     }
 
     /// Whether a watch begins by sending every object that exists.

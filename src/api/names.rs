@@ -45,6 +45,10 @@ pub const TERMINATING_COUNT_ANNOTATION: &str = "kubefan.io/terminating-count";
 pub const API_VERSION_ANNOTATION: &str = "kubefan.io/api-version";
 pub const MISSING_CLUSTERS_ANNOTATION: &str = "kubefan.io/missing-clusters";
 pub const MISSING_CLUSTERS_HEADER: &str = "kubefan-missing-clusters";
+/// Before `@CLUSTER`.
+pub const PLACEHOLDER_NAME: &str = "cluster-unreachable";
+pub const PLACEHOLDER_LABEL: &str = "kubefan.io/placeholder";
+pub const CAUSE_ANNOTATION: &str = "kubefan.io/cause";
 pub const OUTCOME_ANNOTATION: &str = "kubefan.io/outcome";
 pub const LAST_SEEN_ANNOTATION: &str = "kubefan.io/last-seen";
 pub const CACHED_CLUSTERS_HEADER: &str = "kubefan-cached-clusters";

@@ -165,10 +165,14 @@ impl<'de> Visitor<'de> for ColumnsVisitor {
 impl Column {
     /// A custom resource's column of this type tells the time since a date.
     pub fn is_date(&self) -> bool {
-        &*self.r#type == "date"
+        self.is_of_type("date")
     }
 
-    fn new(name: &str, kind: &str, priority: u8, description: &str) -> Self {
+    pub fn is_of_type(&self, kind: &str) -> bool {
+        &*self.r#type == kind
+    }
+
+    pub fn new(name: &str, kind: &str, priority: u8, description: &str) -> Self {
         let format = if name == "Name" { "name" } else { "" }.into();
         Self {
             name: name.into(),

@@ -256,6 +256,7 @@ async fn build_server(
         member_timeout,
         extra_mirrored,
         schemas: Default::default(),
+        viewers: Default::default(),
     });
     tokio::spawn(announce_changes(client, fleet.clone()));
     let reviews = Arc::new(HubReviews::new(hub));

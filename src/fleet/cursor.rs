@@ -9,6 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use prost::encoding::{decode_varint, encode_varint};
 
+use super::viewer_state::ViewerState;
 use crate::api::error::RequestError;
 
 /// Keeps the longest token within a URL.
@@ -18,6 +19,9 @@ const TOKEN_PREFIX: &str = "c1.";
 
 /// Stands in a vector for the object's own version. A replica that takes it for a member's id answers 410.
 const OBJECT_ID: CursorId = [0xff; 6];
+
+/// Stands for a viewer's state, as JSON, in a vector or a token.
+const VIEWER_ID: CursorId = [0xfe; 6];
 
 pub type CursorId = [u8; 6];
 
@@ -31,6 +35,7 @@ pub struct VersionVector {
     /// The version of the event's object, if its member's is another. A watch resumes from the member's, and a write is
     /// guarded by the object's.
     pub object_version: Option<String>,
+    pub viewer: ViewerState,
 }
 
 /// How a request for one plain name was answered. A watch that follows it must name objects in the same way.
@@ -53,6 +58,7 @@ pub struct ContinueToken {
     pub position: PagePosition,
     /// The size to expect of a member that sends no `remainingItemCount`.
     pub typical_size: usize,
+    pub viewer: ViewerState,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +92,7 @@ impl VersionVector {
     pub fn encode(&self) -> String {
         let mut out = Writer(vec![u8::from(self.amid_initial_events)]);
         out.name_mode(self.name_mode);
+        out.viewer(&self.viewer);
         for (id, version) in &self.members {
             out.0.extend(id);
             out.text(version);
@@ -104,11 +111,12 @@ impl VersionVector {
         decode(text, VERSION_PREFIX, "resourceVersion", |input| {
             let mut vector =
                 Self { amid_initial_events: input.flag()?, name_mode: input.name_mode()?, ..Self::default() };
+            vector.viewer = input.viewer()?;
             while !input.0.is_empty() {
                 vector.members.push((input.id()?, input.text()?));
             }
             vector.object_version = vector.members.pop_if(|(id, _)| *id == OBJECT_ID).map(|(_, version)| version);
-            let has_only_members = vector.members.iter().all(|(id, _)| *id != OBJECT_ID);
+            let has_only_members = vector.members.iter().all(|(id, _)| ![OBJECT_ID, VIEWER_ID].contains(id));
             (has_only_members && are_distinct(vector.members.iter().map(|(id, _)| id))).then_some(vector)
         })
     }
@@ -121,6 +129,7 @@ impl ContinueToken {
         out.text(&self.position.token);
         out.count(self.position.skip);
         out.count(self.typical_size);
+        out.viewer(&self.viewer);
         for member in &self.members {
             out.0.extend(member.id);
             out.text(&member.version);
@@ -136,14 +145,17 @@ impl ContinueToken {
         decode(text, TOKEN_PREFIX, "continue token", |input| {
             let name_mode = input.name_mode()?;
             let position = PagePosition { token: input.text()?, skip: input.count()? };
-            let mut token = Self { name_mode, position, typical_size: input.count()?, members: Vec::new() };
+            let mut token = Self { name_mode, position, typical_size: input.count()?, ..Self::default() };
+            token.viewer = input.viewer()?;
             while !input.0.is_empty() {
                 let (id, version, packed) = (input.id()?, input.text()?, input.count()?);
                 let (remaining, supplies_columns) = ((packed >> 1).checked_sub(1), packed & 1 == 1);
                 token.members.push(MemberProgress { id, version, remaining, supplies_columns });
             }
             let is_unfinished = token.members.iter().any(|member| member.remaining != Some(0));
-            (is_unfinished && are_distinct(token.members.iter().map(|member| &member.id))).then_some(token)
+            let has_only_members = token.members.iter().all(|member| member.id != VIEWER_ID);
+            (is_unfinished && has_only_members && are_distinct(token.members.iter().map(|member| &member.id)))
+                .then_some(token)
         })
     }
 }
@@ -204,6 +216,13 @@ impl Writer {
         }
     }
 
+    fn viewer(&mut self, viewer: &ViewerState) {
+        if !viewer.is_empty() {
+            self.0.extend(VIEWER_ID);
+            self.text(&serde_json::json!(viewer).to_string());
+        }
+    }
+
     fn finish(self, prefix: &str) -> String {
         let mut text = prefix.to_owned();
         URL_SAFE_NO_PAD.encode_string(self.0, &mut text);
@@ -232,6 +251,12 @@ impl Input<'_> {
             return Some((tagged >> 1).to_string());
         }
         String::from_utf8(self.0.split_off(..usize::try_from(tagged >> 1).ok()?)?.to_vec()).ok()
+    }
+
+    fn viewer(&mut self) -> Option<ViewerState> {
+        let Some(rest) = self.0.strip_prefix(&VIEWER_ID) else { return Some(ViewerState::default()) };
+        self.0 = rest;
+        serde_json::from_str(&self.text()?).ok()
     }
 
     fn name_mode(&mut self) -> Option<NameMode> {

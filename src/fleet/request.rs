@@ -11,6 +11,7 @@ use tokio::sync::Semaphore;
 
 use super::error::FleetError;
 use super::member_request::MemberRequest;
+use super::placeholder::Placeholder;
 use super::route::Route;
 use super::strictness::Strictness;
 use super::view::FleetView;
@@ -34,6 +35,9 @@ pub struct FleetRequest {
     pub(super) options: ListOptions,
     pub(super) route: Route,
     pub(super) read: Arc<MemberRequest>,
+    pub(super) is_namespaced: bool,
+    /// A list begins with these, once it is known which members are missing.
+    pub(super) placeholders: Vec<Placeholder>,
 }
 
 /// JSON, in pieces. An error is the last item.
@@ -78,7 +82,7 @@ impl FleetRequest {
         memory: Arc<MemoryAccount>,
     ) -> Result<Self, FleetError> {
         let route = Route::new(&view.members, &path, &options)?;
-        let strictness = Strictness::of(&view, &options, path.name.is_some());
+        let strictness = Strictness::of(&view, &path, &options);
         let last_known = strictness.last_known(&view, &options)?;
         let (user, timeout) = (view.authorizer.user().clone(), view.context.member_timeout);
         let read = Arc::new(MemberRequest {
@@ -100,12 +104,12 @@ impl FleetRequest {
             kind: resource.response_kind.kind.clone(),
             is_mirror: view.is_mirror,
         });
-        Ok(Self { view, path, options, route, read })
+        Ok(Self { view, path, options, route, read, is_namespaced: resource.is_namespaced(), placeholders: Vec::new() })
     }
 
     /// It follows the fleet's setting, which may change while a watch runs.
     pub(super) fn strictness(&self) -> Strictness {
-        Strictness::of(&self.view, &self.options, self.path.name.is_some())
+        Strictness::of(&self.view, &self.path, &self.options)
     }
 
     /// Filled in as the members answer.

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use super::placeholder;
 use super::view::FleetView;
 use crate::api::client_kind::ClientKind;
 use crate::api::error::RequestError;
 use crate::api::list_options::ListOptions;
 use crate::api::names::CLUSTER_LABEL;
+use crate::api::path::ResourcePath;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Strictness {
@@ -39,12 +41,11 @@ pub enum Place {
 }
 
 impl Strictness {
-    /// `is_get` says that the request is for one object.
-    pub(super) fn of(view: &FleetView, options: &ListOptions, is_get: bool) -> Self {
-        // A fleet's setting is for its programs. It must not hide an outage from a viewer, nor empty its screen.
-        let is_viewer = options.client == ClientKind::Viewer && options.strict.is_none();
-        if options.placeholders.unwrap_or(is_viewer) && options.strict != Some(true) {
-            return Self::Placeholders;
+    pub(super) fn of(view: &FleetView, path: &ResourcePath, options: &ListOptions) -> Self {
+        let is_get = path.name.is_some();
+        if options.is_of_viewer() {
+            let has_placeholders = !is_get && placeholder::exists_for(&path.group, &path.resource);
+            return if has_placeholders { Self::Placeholders } else { Self::Partial };
         }
 
         let place = match &view.context.hub {
@@ -78,8 +79,9 @@ impl Strictness {
                 Err(RequestError::malformed("lastKnown=true is for reading, not for a command that asserts or acts"))
             }
             Some(true) => Ok(Some(Duration::MAX)),
+            None if must_be_fresh || is_actor || options.is_of_viewer() => Ok(None),
             // Only a Warning says that the objects are old.
-            None if self == Self::Partial && !must_be_fresh && !is_actor => Ok(view.last_known),
+            None if self == Self::Partial => Ok(view.last_known),
             Some(false) | None => Ok(None),
         }
     }

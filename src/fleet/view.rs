@@ -12,6 +12,7 @@ use super::fan_out::MAX_DISCOVERY_AGE;
 use super::missing::MissingMembers;
 use super::query::SchemaCache;
 use super::route::{Route, Target};
+use super::watch::Viewers;
 use crate::api::discovery::catalog::{Catalog, Resource};
 use crate::api::discovery::self_reviews::SELF_REVIEWS;
 use crate::api::discovery::unite::unite_descriptions;
@@ -34,6 +35,7 @@ pub struct FleetContext {
     /// As `RESOURCE.GROUP`, the types that the mirror offers besides the hub's.
     pub extra_mirrored: Vec<String>,
     pub schemas: SchemaCache,
+    pub viewers: Viewers,
 }
 
 #[derive(Clone)]
@@ -65,6 +67,20 @@ impl FleetView {
         Ok(Self { context, authorizer, name, strict, last_known, is_mirror: false, mirrored_type: None, members })
     }
 
+    /// Says so if the fleet has no member. Its answers would otherwise pass for those of clusters with no objects.
+    pub fn why_empty(&self) -> Option<String> {
+        if !self.members.is_empty() {
+            return None;
+        }
+        let snapshot = self.context.registry.snapshot();
+        let (_, definition) = find_fleet(&snapshot, &self.name).ok()?;
+        let cause = match definition.selector.to_string().as_str() {
+            "" => "it has no clusters".to_owned(),
+            selector => format!("no cluster matches its selector {selector}"),
+        };
+        Some(format!("the fleet {:?} is empty: {cause}", self.name))
+    }
+
     /// Whether any member can be written to through this view.
     pub fn is_writable(&self) -> bool {
         let takes_writes = |member: &Arc<Member>| !matches!(member.record.access, Access::Viewer { .. });
@@ -88,6 +104,9 @@ impl FleetView {
             return Ok(resource);
         }
         self.check_type_is_absent(path)?;
+        if let Some(emptiness) = self.why_empty() {
+            return Err(FleetError::NoSuchType(emptiness));
+        }
         let (name, version) = (path.type_name(), path.api_version());
         Err(FleetError::NoSuchType(format!("no cluster of this fleet is known to serve {name} in {version}")))
     }
@@ -124,6 +143,10 @@ impl FleetView {
         if !unknown.missing.is_empty() && self.catalogs().is_empty() {
             return Err(unknown.incomplete(NO_READY_MEMBER));
         }
+        if let Some(message) = self.why_empty().filter(|_| self.catalogs().is_empty()) {
+            return Err(FleetError::Incomplete { message, causes: Vec::new() });
+        }
+        unknown.warnings.extend(self.why_empty());
         Ok(unknown)
     }
 

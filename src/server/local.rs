@@ -62,6 +62,7 @@ impl LocalServer {
                 member_timeout,
                 extra_mirrored: Vec::new(),
                 schemas: Default::default(),
+                viewers: Default::default(),
             }),
             replica: Default::default(),
             limits: Limits::new(0, 0),

@@ -12,6 +12,7 @@ mod fleet_view;
 mod lab;
 mod local;
 mod operations;
+mod outage;
 mod outage_clients;
 mod queries;
 mod references;

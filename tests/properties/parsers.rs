@@ -72,9 +72,9 @@ proptest! {
     ) {
         let progress = |(id, version)| MemberProgress { id, version, remaining, supplies_columns: amid_initial_events };
         let progress = members.iter().cloned().map(progress).collect();
-        let token = ContinueToken { name_mode, members: progress, position: PagePosition { token, skip }, typical_size: skip / 2 };
+        let token = ContinueToken { name_mode, members: progress, position: PagePosition { token, skip }, typical_size: skip / 2, ..ContinueToken::default() };
         prop_assert_eq!(ContinueToken::decode(&token.encode()), Ok(token));
-        let vector = VersionVector { name_mode, amid_initial_events, members, object_version };
+        let vector = VersionVector { name_mode, amid_initial_events, members, object_version, ..VersionVector::default() };
         prop_assert_eq!(VersionVector::decode(&vector.encode()), Ok(vector));
     }
 

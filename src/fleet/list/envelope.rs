@@ -10,6 +10,7 @@ use crate::api::table::Columns;
 use crate::fleet::cursor::{ContinueToken, CursorId, VersionVector};
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::Pager;
+use crate::fleet::placeholder::Placeholder;
 use crate::fleet::request::FleetRequest;
 use crate::fleet::splice::append;
 
@@ -24,6 +25,8 @@ pub struct ListEnvelope {
     kind: Option<String>,
     is_kind_written: bool,
     has_selectors: bool,
+    /// As JSON, with commas between them.
+    placeholders: String,
 }
 
 impl ListEnvelope {
@@ -34,7 +37,10 @@ impl ListEnvelope {
             columns.unite(&pager.columns);
         }
         if columns.0.is_empty() {
-            columns = Columns::name_only();
+            columns = match request.placeholders.is_empty() {
+                true => Columns::name_only(),
+                false => Placeholder::columns(&request.path),
+            };
         }
         let kind = match read.form.converted_type(true) {
             Some((kind, _)) => Some(kind.to_owned()),
@@ -44,9 +50,12 @@ impl ListEnvelope {
         let has_selectors = !read.query.filter.is_empty()
             || request.route.targets.iter().any(|target| *target.selectors != Default::default());
         let positions = token.members.iter().enumerate().map(|(at, member)| (member.id, at)).collect();
-        Self { read, token, positions, columns, kind, is_kind_written: false, has_selectors }
+        let placeholders = request.placeholders.iter().map(|it| it.to_item(request, &columns, "").to_string());
+        let placeholders = placeholders.collect::<Vec<_>>().join(",");
+        Self { read, token, positions, columns, kind, is_kind_written: false, has_selectors, placeholders }
     }
 
+    /// Up to the first member's first item.
     pub fn write_head(&mut self, out: &mut Vec<u8>) {
         out.push(b'{');
         self.kind.iter().for_each(|kind| append(out, ["\"kind\":", &quote(kind), ","]));
@@ -58,6 +67,7 @@ impl ListEnvelope {
         } else {
             append(out, [",\"items\":["]);
         }
+        append(out, [&self.placeholders]);
     }
 
     /// To be called when no more of the member's items will be read.
@@ -71,13 +81,14 @@ impl ListEnvelope {
     }
 
     pub fn version(&self) -> String {
-        let ContinueToken { name_mode, members, .. } = &self.token;
+        let ContinueToken { name_mode, members, viewer, .. } = &self.token;
         match members.as_slice() {
             [only] if self.read.path.name.is_some() => only.version.clone(),
             _ if self.read.path.name.is_some() => String::new(),
             _ => {
                 let members = members.iter().map(|member| (member.id, member.version.clone())).collect();
-                VersionVector { name_mode: *name_mode, members, ..VersionVector::default() }.encode()
+                VersionVector { name_mode: *name_mode, members, viewer: viewer.clone(), ..VersionVector::default() }
+                    .encode()
             }
         }
     }

@@ -15,6 +15,7 @@ use super::member_request::MemberRequest;
 use super::missing::MissingMembers;
 use super::pager::{FirstPage, PageStart, Pager};
 use super::pager_queue::PagerQueue;
+use super::placeholder::Placeholder;
 use super::query::check_keys;
 use super::route::{Route, Target};
 use super::strictness::Strictness;
@@ -25,8 +26,8 @@ use crate::fleet::request::{FleetRequest, FleetResponse};
 
 const MANY_MEMBERS: usize = 40;
 
-pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result<FleetResponse, FleetError> {
-    let read = &request.read;
+pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Result<FleetResponse, FleetError> {
+    let read = &request.read.clone();
     let token = request.options.continue_token.as_deref().map(ContinueToken::decode).transpose()?;
     let versions = request
         .options
@@ -73,7 +74,12 @@ pub async fn list(request: FleetRequest, missing: &mut MissingMembers) -> Result
         pagers.iter().filter(|pager| !pager.is_empty).map(|pager| &pager.target),
         missing,
     )?;
-    let token = ContinueToken { name_mode, members: initial_progress(&pagers), ..ContinueToken::default() };
+
+    let mut token = ContinueToken { name_mode, members: initial_progress(&pagers), ..ContinueToken::default() };
+    if request.options.is_of_viewer() {
+        request.placeholders = Placeholder::all_of(&request, &missing.outcome(&read.sources));
+        token.viewer.placeholders = request.placeholders.iter().map(|placeholder| placeholder.name.clone()).collect();
+    }
     if is_aggregate {
         return Box::pin(aggregate::aggregate(&request, pagers, token)).await;
     }

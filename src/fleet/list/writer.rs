@@ -188,7 +188,8 @@ impl ListWriter {
 impl ItemWriter {
     pub fn new(request: &FleetRequest, name_mode: NameMode) -> Self {
         let options = request.read.rewrite_options(&request.route, matches!(name_mode, NameMode::Plain(_)));
-        Self { read: request.read.clone(), rule: Arc::new(options.rule()), merged: None, has_items: false }
+        let has_items = !request.placeholders.is_empty();
+        Self { read: request.read.clone(), rule: Arc::new(options.rule()), merged: None, has_items }
     }
 
     pub fn write_held(&mut self, HeldItem { source, json }: &HeldItem, united: &Columns, out: &mut Vec<u8>) {

@@ -53,6 +53,15 @@ impl MemberWatches {
         self.outcomes.values().cloned().collect()
     }
 
+    /// Why the client gets nothing from the member, if that is so.
+    pub fn cause(&self, name: &str) -> Option<&str> {
+        self.outcomes.get(name).filter(|outcome| is_left_out(outcome.reason)).map(|outcome| outcome.message.as_str())
+    }
+
+    pub fn is_missing(&self, name: &str) -> bool {
+        self.outcomes.get(name).is_some_and(|outcome| outcome.reason.is_missing())
+    }
+
     /// A cause that is only worded anew is no change.
     pub fn set_outcome(&mut self, outcome: ClusterOutcome) {
         if self.outcomes.get(&outcome.name).is_none_or(|known| known.reason != outcome.reason) {
@@ -90,7 +99,7 @@ impl MemberWatches {
         let task = state.map(|(state, query)| {
             let watch =
                 MemberWatch::new(self.read.clone(), self.registry.clone(), target.clone(), query, self.updates.clone());
-            let may_be_missing = self.outcomes.get(target.member.name()).is_some_and(|it| is_left_out(it.reason));
+            let may_be_missing = self.cause(target.member.name()).is_some();
             AbortOnDropHandle::new(tokio::spawn(watch.run(state, may_be_missing).instrument(target.member.span())))
         });
         let (id, name) = (target.member.id, target.member.name().into());

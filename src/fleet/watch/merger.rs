@@ -8,7 +8,7 @@
 //! Each step does the most urgent of these: authorize again and take in changes of membership; send the initial events
 //! of members that have been listed; send a bookmark that is due; wait for an update. Initial events have versions that
 //! cannot be resumed from, except the last. Whenever the client might hold an object that the stream can no longer
-//! correct, the watch ends as expired, and the client lists again.
+//! correct, the watch ends as expired, and the client lists again. A viewer's stream corrects more: see `viewer`.
 
 use std::sync::Arc;
 
@@ -23,6 +23,7 @@ use super::member_watch::{MemberUpdate, WatchState};
 use super::member_watches::MemberWatches;
 use super::open::{OpenedMember, OpenedWatch, amid_initial_events, cannot_follow};
 use super::shared_copies::{self, Effect, SharedCopies};
+use super::viewer::Viewer;
 use crate::api::json::JsonError;
 use crate::api::outcome::{ClusterOutcome, Reason};
 use crate::api::watch::EventType;
@@ -30,30 +31,32 @@ use crate::fleet::authorizer::RECHECK_INTERVAL;
 use crate::fleet::cursor::{NameMode, VersionVector, is_bare};
 use crate::fleet::error::FleetError;
 use crate::fleet::missing::MissingMembers;
-use crate::fleet::pager::Pager;
+use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
+use crate::fleet::placeholder::Placeholder;
 use crate::fleet::request::{Chunks, FleetRequest};
-use crate::fleet::route::Route;
+use crate::fleet::route::{Route, Target};
 use crate::fleet::splice::{RewriteOptions, Rule, WriteContext};
 use crate::fleet::strictness::Strictness;
 use crate::members::reader::WatchEvent;
-use crate::members::{Member, MemberError, MemberId};
+use crate::members::{Member, MemberError, MemberErrorKind, MemberId};
 
-const CHUNK_BYTES: usize = 32 << 10;
+pub(super) const CHUNK_BYTES: usize = 32 << 10;
 const UPDATES_IN_FLIGHT: usize = 4;
 
 pub struct Merger {
-    request: FleetRequest,
-    rule: Arc<Rule>,
-    writer: EventWriter,
-    members: MemberWatches,
+    pub(super) request: FleetRequest,
+    pub(super) rule: Arc<Rule>,
+    pub(super) writer: EventWriter,
+    pub(super) members: MemberWatches,
     updates: mpsc::Receiver<(MemberId, MemberUpdate)>,
     membership: watch::Receiver<()>,
     /// The members whose initial events are being sent. Other events wait meanwhile, as clients expect.
-    listed: PagerQueue,
+    pub(super) listed: PagerQueue,
     name_mode: NameMode,
     is_bare: bool,
     shared_copies: Option<SharedCopies>,
+    pub(super) viewer: Option<Viewer>,
     bookmarks: Bookmarks,
     recheck_due: Instant,
     deadline: Option<Instant>,
@@ -64,7 +67,7 @@ pub struct Merger {
 
 impl Merger {
     pub fn new(request: FleetRequest, opened: OpenedWatch) -> Self {
-        let OpenedWatch { from, is_bare, targets, members, outcome, reservation: _reservation } = opened;
+        let OpenedWatch { from, is_bare, targets, members, outcome, viewer, reservation: _reservation } = opened;
         let (read, registry) = (request.read.clone(), request.view.context.registry.clone());
         let (sender, updates) = mpsc::channel(UPDATES_IN_FLIGHT);
         let rewrite = read.rewrite_options(&request.route, matches!(from.name_mode, NameMode::Plain(_)));
@@ -79,6 +82,7 @@ impl Merger {
             name_mode: from.name_mode,
             is_bare,
             shared_copies: (read.is_shared() && !request.route.names_one_member).then(SharedCopies::default),
+            viewer,
             bookmarks: Bookmarks::new(&request.options),
             recheck_due: Instant::now() + RECHECK_INTERVAL,
             deadline: request.options.timeout.map(|timeout| Instant::now() + timeout),
@@ -93,8 +97,7 @@ impl Merger {
         for target in targets {
             if merger.members.get(&target.member.id).is_none() {
                 let version = versions.get(&target.member.id).map(|version| version.to_string());
-                let state = version.map_or(WatchState::Unlisted, |version| WatchState::Connecting { version });
-                merger.members.insert_unanswered(target, state);
+                merger.add_unanswered(target, version);
             }
         }
         merger
@@ -120,13 +123,16 @@ impl Merger {
         if now >= self.recheck_due {
             return Box::pin(self.recheck()).await;
         }
+        if std::mem::take(&mut self.members.has_outcome_changed) {
+            self.take_in_outcome();
+        }
+        if self.viewer.is_some() && Box::pin(self.correct_viewer()).await? {
+            return Ok(());
+        }
         if !self.listed.pagers.is_empty() {
             return Box::pin(self.send_initial_events()).await;
         }
         self.is_finished = self.deadline.is_some_and(|deadline| now >= deadline);
-        if std::mem::take(&mut self.members.has_outcome_changed) {
-            self.bookmarks.outcome_changed(&self.members.outcome());
-        }
         let bookmark_due = self.bookmarks.due();
         if self.bookmarks.is_end_pending || bookmark_due.is_some_and(|due| now >= due || self.is_finished) {
             self.write_bookmark();
@@ -142,6 +148,14 @@ impl Merger {
             () = sleep_until(wake) => {}
         }
         Ok(())
+    }
+
+    fn take_in_outcome(&mut self) {
+        let outcome = self.members.outcome();
+        self.bookmarks.outcome_changed(&outcome);
+        if let Some(viewer) = &mut self.viewer {
+            viewer.set_placeholders(Placeholder::all_of(&self.request, &outcome));
+        }
     }
 
     fn write_bookmark(&mut self) {
@@ -192,7 +206,21 @@ impl Merger {
         }
     }
 
+    /// `version` is the one at which the client holds the member's objects.
+    fn add_unanswered(&mut self, target: Target, version: Option<String>) {
+        let is_lost_to_viewer = self.viewer.is_some() && self.members.is_missing(target.member.name());
+        match version {
+            Some(version) if !is_lost_to_viewer => {
+                self.members.insert_unanswered(target, WatchState::Connecting { version })
+            }
+            _ => self.reload_member(target, version),
+        }
+    }
+
     fn watch_after_list(&mut self, pager: Pager) {
+        if let Some(viewer) = &mut self.viewer {
+            viewer.finish_adding(pager.target.member.name(), pager.version());
+        }
         let state = WatchState::Connecting { version: pager.version().to_owned() };
         self.members.insert(pager.target, pager.columns, Some((state, pager.query)));
     }
@@ -202,12 +230,26 @@ impl Merger {
         while self.writer.out.len() < CHUNK_BYTES {
             let Some(pager) = self.listed.pagers.front_mut() else { break };
             let member = pager.target.member.clone();
-            let item = pager.next(&Rule::NONE, |item| item.raw().to_vec()).await;
-            let item = item.map_err(|cause| failed_among_initial_events(&member, cause))?;
+            let failed = |cause| failed_among_initial_events(&member, cause);
+            if self.viewer.as_ref().is_some_and(Viewer::is_before_first_object) && pager.version().is_empty() {
+                Box::pin(reopen_at_version(&self.request, pager)).await.map_err(failed)?;
+            }
+            let Some(item) = pager.next(&Rule::NONE, |item| item.raw().to_vec()).await.map_err(failed)? else {
+                return self.seek_initial_event().await;
+            };
+
+            let mut is_new = true;
+            if let (Some(viewer), Some(watched)) = (&mut self.viewer, self.members.get(&member.id)) {
+                watched.version = Some(pager.version().to_owned());
+                is_new = viewer.add_object(member.name(), pager.version(), &item)?;
+            }
+
             // The last initial event needs a version that can be resumed from, so the end is looked for first.
             self.seek_initial_event().await?;
-            if let Some(item) = item {
-                self.send(member.id, EventType::Added, &item).await?;
+            let length = self.writer.out.len();
+            self.send(member.id, EventType::Added, &item).await?;
+            if !is_new {
+                self.writer.truncate(length);
             }
         }
         Ok(())
@@ -227,7 +269,14 @@ impl Merger {
     async fn handle(&mut self, id: MemberId, update: MemberUpdate) -> Result<(), FleetError> {
         let Some(member) = self.members.get(&id) else { return Ok(()) };
         match update {
+            // From a task that has been replaced.
+            MemberUpdate::Event(_) | MemberUpdate::Present | MemberUpdate::Expired(_) if !member.is_known_to_client => {
+            }
             MemberUpdate::Event(WatchEvent { event_type, version, items, columns }) => {
+                if let Some(viewer) = &mut self.viewer {
+                    let versions = [member.version.as_deref().unwrap_or_default(), &version];
+                    viewer.record_event(&member.name, event_type, &items, versions)?;
+                }
                 if let Some(columns) = columns {
                     self.writer.add_columns(&columns);
                     member.columns = columns;
@@ -238,17 +287,22 @@ impl Merger {
                     self.send(id, event_type, &item).await?;
                 }
             }
-            MemberUpdate::Listed(pager) if !member.is_known_to_client => self.add_member(OpenedMember::Listed(pager)),
+            MemberUpdate::Listed(pager) if !member.is_known_to_client => {
+                self.viewer.iter_mut().for_each(Viewer::start_adding);
+                self.add_member(OpenedMember::Listed(pager));
+            }
             MemberUpdate::Missing(cause) if self.request.strictness() == Strictness::Strict => {
                 let message = format!("a strict request needs every cluster: cluster {}: {cause}", member.name);
                 return Err(FleetError::lost_member(message, &member.name, &cause));
             }
-            MemberUpdate::Expired(cause) => {
-                return Err(FleetError::unless_query_limit(cause, |cause| cannot_follow(&member.name, &cause.message)));
-            }
+            MemberUpdate::Expired(cause) => return self.handle_expiry(id, cause),
             MemberUpdate::Missing(cause) => {
-                let outcome = cause.outcome_of(&member.name);
-                self.members.set_outcome(outcome);
+                let target = member.target.clone();
+                let version = member.version.clone();
+                self.members.set_outcome(cause.outcome_of(target.member.name()));
+                if self.viewer.is_some() && version.is_some() {
+                    self.reload_member(target, version);
+                }
             }
             MemberUpdate::Present => {
                 let name = member.name.clone();
@@ -263,8 +317,32 @@ impl Merger {
         Ok(())
     }
 
+    /// The member's task has ended, and its changes can no longer be had.
+    fn handle_expiry(&mut self, id: MemberId, cause: MemberError) -> Result<(), FleetError> {
+        let Some(member) = self.members.get(&id) else { return Ok(()) };
+        let target = member.target.clone();
+        let version = member.version.clone();
+        let cluster = target.member.name();
+
+        // A viewer that lists again does so with a backoff, which a member that keeps expiring needs.
+        if self.viewer.as_ref().is_none_or(|viewer| viewer.lists_again) || cause.is_query_limit() {
+            return Err(FleetError::unless_query_limit(cause, |cause| cannot_follow(cluster, &cause.message)));
+        }
+        match cause.kind {
+            // The user may list the member and not watch it. A reload would end in the same way.
+            MemberErrorKind::Forbidden => self.members.set_outcome(cause.outcome_of(cluster)),
+            _ => self.reload_member(target, version),
+        }
+        Ok(())
+    }
+
     /// Sends what one member's event means for the client, which for a shared name may be another event or none.
-    async fn send(&mut self, id: MemberId, mut event_type: EventType, item: &[u8]) -> Result<(), FleetError> {
+    pub(super) async fn send(
+        &mut self,
+        id: MemberId,
+        mut event_type: EventType,
+        item: &[u8],
+    ) -> Result<(), FleetError> {
         if let NameMode::Plain(only_member) = &mut self.name_mode
             && *only_member.get_or_insert(id) != id
         {
@@ -301,7 +379,7 @@ impl Merger {
         let rule = self.rule.clone();
         let item = rule.scan(item).map_err(unusable)?;
         let own_version = item.version();
-        let version = if self.listed.pagers.is_empty() {
+        let version = if self.listed.pagers.is_empty() || self.viewer.is_some() {
             // The last initial event has its list's version, and a copy that takes another's place has no event of its own.
             let is_of_event = self.members.get(&id).is_some_and(|member| member.version.as_ref() == Some(&own_version));
             let differs = !is_of_event && !own_version.is_empty() && event_type != EventType::Deleted;
@@ -309,7 +387,7 @@ impl Merger {
         } else {
             // Nothing can resume from amid the initial events, so their versions need only differ when the object does.
             let members = vec![(id, own_version)];
-            VersionVector { name_mode: self.name_mode, amid_initial_events: true, members, object_version: None }
+            VersionVector { name_mode: self.name_mode, amid_initial_events: true, members, ..VersionVector::default() }
                 .encode()
         };
         if let Some(member) = self.members.get(&id) {
@@ -324,15 +402,26 @@ impl Merger {
     }
 
     /// The version to send next. The client is then up to date, so no bookmark is due.
-    fn take_version(&mut self, object_version: Option<String>) -> String {
+    pub(super) fn take_version(&mut self, object_version: Option<String>) -> String {
         self.bookmarks.version_sent();
         let members = self.members.versions();
+        let viewer = self.viewer.as_ref().map(|viewer| viewer.state.clone()).unwrap_or_default();
         match members.as_slice() {
-            [(_, version)] if self.is_bare && is_bare(version) => version.clone(),
-            _ => VersionVector { name_mode: self.name_mode, amid_initial_events: false, members, object_version }
-                .encode(),
+            [(_, version)] if self.is_bare && is_bare(version) && viewer.is_empty() => version.clone(),
+            _ => {
+                VersionVector { name_mode: self.name_mode, amid_initial_events: false, members, object_version, viewer }
+                    .encode()
+            }
         }
     }
+}
+
+/// A viewer may resume from any object of a list, which takes the list's version. A custom resource's comes last.
+async fn reopen_at_version(request: &FleetRequest, pager: &mut Pager) -> Result<(), MemberError> {
+    pager.stop().await?;
+    let start = PageStart { version: pager.version().to_owned(), ..PageStart::default() };
+    *pager = Pager::open(request.read.clone(), pager.target.clone(), start, PagerQueue::first_page(0, 1, None)).await?;
+    Ok(())
 }
 
 fn failed_among_initial_events(member: &Member, cause: MemberError) -> FleetError {
@@ -342,6 +431,6 @@ fn failed_among_initial_events(member: &Member, cause: MemberError) -> FleetErro
     })
 }
 
-fn unusable(error: JsonError) -> FleetError {
+pub(super) fn unusable(error: JsonError) -> FleetError {
     FleetError::expired(format!("a cluster sent an unusable object: {error}"))
 }

@@ -12,10 +12,13 @@ mod reconnect;
 mod shared_copies;
 #[cfg(test)]
 mod tests;
+mod viewer;
+mod viewer_events;
 
 use futures::StreamExt;
 
 use self::merger::Merger;
+pub use self::viewer::Viewers;
 use super::error::FleetError;
 use super::missing::MissingMembers;
 use super::request::{FleetRequest, FleetResponse};

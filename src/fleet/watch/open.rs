@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::shared_copies;
+use super::viewer::{Viewer, list_keys};
 use crate::api::outcome::Outcome;
 use crate::api::table::Columns;
 use crate::fleet::cursor::{CursorId, NameMode, VersionVector, is_bare};
@@ -14,13 +15,18 @@ use crate::fleet::member_request::MemberRequest;
 use crate::fleet::missing::MissingMembers;
 use crate::fleet::pager::{FirstPage, PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
+use crate::fleet::placeholder::Placeholder;
 use crate::fleet::query::{MemberQuery, QueriedMember, check_keys};
 use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
 use crate::fleet::strictness::Strictness;
+use crate::fleet::viewer_state::Progress;
 use crate::members::memory::Reservation;
 use crate::members::reader::{WatchStream, cost};
 use crate::members::{MemberError, MemberErrorKind};
+
+/// What Headlamp sends as its version after an `ERROR` event, which has none.
+const LOST_VERSION: &str = "undefined";
 
 pub struct OpenedWatch {
     /// Where the client stands.
@@ -32,6 +38,7 @@ pub struct OpenedWatch {
     pub members: Vec<OpenedMember>,
     /// What each member contributes for now.
     pub outcome: Outcome,
+    pub viewer: Option<Viewer>,
     /// Held until the members' tasks have been charged.
     pub reservation: Reservation,
 }
@@ -66,16 +73,14 @@ struct Needs {
 
 pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Result<OpenedWatch, FleetError> {
     let FleetRequest { view, route, options, read, .. } = request;
-    let (from, seen) = match options.version.as_deref().map(|version| (version, list::decode_version(version, route))) {
-        None => (None, VersionVector::default()),
-        Some((_, Ok(seen))) if options.has_initial_events() => (None, seen),
-        // The newest state is not older than any version, even one that has expired.
-        Some((version, Err(error))) if options.has_initial_events() && error.is_expired() => {
-            (None, VersionVector::decode(version).unwrap_or_default())
-        }
-        Some((_, from)) => (Some(from?), VersionVector::default()),
-    };
-    let (held, seen) = (from.as_ref().map(VersionVector::by_member).unwrap_or_default(), seen.by_member());
+    let mut viewer = Viewer::of(request);
+    let has_lost_version = viewer.is_some() && options.version.as_deref() == Some(LOST_VERSION);
+    let Start { mut from, seen } = if has_lost_version { Start::holding_nothing() } else { Start::of(request)? };
+    if let Some(from) = &mut from {
+        take_viewer_state(request, from, viewer.as_mut())?;
+    }
+    let held = from.as_ref().map(VersionVector::by_member).unwrap_or_default();
+    let seen = seen.by_member();
     let targets = view.authorized_targets(route, "watch", missing).await?;
     let keeps_plain_name = list::keeps_plain_name(read, route);
     let known_name_mode =
@@ -94,19 +99,22 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
     let cost = |index| cost::STREAM_BYTES + if is_listed { first_page(index).cost() } else { 0 };
     let reservation = request.reserve((0..targets.len()).map(cost)).await?;
     let open = |index, target: Target| {
-        let [version, not_older_than] =
-            [&held, &seen].map(|versions| versions.get(&target.member.id).map(|it| it.to_string()));
-        open_member(
-            read.clone(),
-            target,
-            version,
-            PageStart { not_older_than, ..PageStart::default() },
-            needs,
-            first_page(index),
-        )
+        let version = held.get(&target.member.id).map(|version| version.to_string());
+        let not_older_than = seen.get(&target.member.id).map(|version| version.to_string());
+        let start = match viewer.as_ref().and_then(|viewer| viewer.state.partial.get(target.member.name())) {
+            Some(Progress::Adding { version, .. }) => PageStart { version: version.clone(), ..PageStart::default() },
+            _ => PageStart { not_older_than, ..PageStart::default() },
+        };
+        let opening = open_member(read.clone(), target, version, start, needs, first_page(index));
+        with_keys(read, viewer.as_ref(), opening)
     };
     let members = fan_out(read, &targets, missing, open).await;
-    check_missing_members(request, &held, &members, needs, missing)?;
+    let followed = match viewer {
+        // The stream itself deletes the objects of a member that cannot be followed.
+        Some(_) => targets.iter().map(|target| target.member.id).collect(),
+        None => members.iter().map(|member| member.target().member.id).collect(),
+    };
+    check_missing_members(request, &held, &followed, needs, missing)?;
     let queried = members.iter().map(OpenedMember::as_queried).collect();
     missing.warnings.extend(Box::pin(check_keys(read, &view.context.schemas, queried)).await?);
 
@@ -121,31 +129,91 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
         None => list::name_mode(read, route, with_items, missing)?,
     };
     let is_bare = from.is_some() && options.version.as_deref().is_some_and(is_bare);
-    Ok(OpenedWatch {
-        from: VersionVector { name_mode, ..from.unwrap_or_default() },
-        is_bare,
-        targets,
-        members,
-        outcome: missing.outcome(&read.sources),
-        reservation,
-    })
+    let outcome = missing.outcome(&read.sources);
+    if let Some(viewer) = viewer.as_mut().filter(|_| has_lost_version) {
+        viewer.assume_anything(Placeholder::all_of(request, &outcome));
+    }
+    let from = VersionVector { name_mode, ..from.unwrap_or_default() };
+    Ok(OpenedWatch { from, is_bare, targets, members, outcome, viewer, reservation })
+}
+
+/// Where the client stands as its watch begins.
+#[derive(Default)]
+struct Start {
+    /// The version at which it holds objects, if it resumes.
+    from: Option<VersionVector>,
+    /// Its initial events must not be older than this.
+    seen: VersionVector,
+}
+
+impl Start {
+    fn of(FleetRequest { options, route, .. }: &FleetRequest) -> Result<Self, FleetError> {
+        let Some(version) = &options.version else { return Ok(Self::default()) };
+        match list::decode_version(version, route) {
+            Ok(seen) if options.has_initial_events() => Ok(Self { from: None, seen }),
+            // The newest state is not older than any version, even one that has expired.
+            Err(error) if options.has_initial_events() && error.is_expired() => {
+                Ok(Self { from: None, seen: VersionVector::decode(version).unwrap_or_default() })
+            }
+            from => Ok(Self { from: Some(from?), ..Self::default() }),
+        }
+    }
+
+    fn holding_nothing() -> Self {
+        Self { from: Some(VersionVector::default()), ..Self::default() }
+    }
+}
+
+/// Leaves in `from` only the members of which the client holds all objects.
+fn take_viewer_state(
+    request: &FleetRequest,
+    from: &mut VersionVector,
+    viewer: Option<&mut Viewer>,
+) -> Result<(), FleetError> {
+    let state = std::mem::take(&mut from.viewer);
+    let members = request.route.targets.iter().map(|target| &target.member);
+    let partial: HashSet<_> = members.filter(|it| state.partial.contains_key(it.name())).map(|it| it.id).collect();
+    from.members.retain(|(id, _)| !partial.contains(id));
+
+    match viewer {
+        Some(viewer) => viewer.state = state,
+        None if state.partial.is_empty() => {}
+        None => return Err(FleetError::expired("the resourceVersion is of a watch with placeholders: list again")),
+    }
+    Ok(())
+}
+
+/// Learns which of a resumed member's objects the viewer holds, while the member can still say.
+async fn with_keys(
+    read: &MemberRequest,
+    viewer: Option<&Viewer>,
+    opening: impl Future<Output = Result<OpenedMember, MemberError>>,
+) -> Result<OpenedMember, MemberError> {
+    let opened = opening.await?;
+    if let (OpenedMember::Resumed(resumed), Some(held)) = (&opened, viewer.and_then(Viewer::held_objects))
+        && let Err(cause) = Box::pin(list_keys(held, read, &resumed.target, &resumed.version)).await
+    {
+        // The watch needs the keys only in an outage, and has other means then.
+        tracing::debug!(cause = cause.message, "cannot list what the viewer holds");
+    }
+    Ok(opened)
 }
 
 async fn open_member(
     read: Arc<MemberRequest>,
     target: Target,
     version: Option<String>,
-    newest: PageStart,
+    start: PageStart,
     needs: Needs,
     first_page: FirstPage,
 ) -> Result<OpenedMember, MemberError> {
     if version.is_none() && needs.initial_events {
-        return Ok(OpenedMember::Listed(Box::new(Pager::open(read, target, newest, first_page).await?)));
+        return Ok(OpenedMember::Listed(Box::new(Pager::open(read, target, start, first_page).await?)));
     }
     let (mut version, mut columns, mut has_items) = (version.unwrap_or_default(), Columns::default(), false);
     if needs.first_item || version.is_empty() {
         let one_item = FirstPage { limit: 1, ..first_page };
-        let mut pager = Pager::open(read.clone(), target.clone(), newest, one_item).await?;
+        let mut pager = Pager::open(read.clone(), target.clone(), start, one_item).await?;
         pager.stop().await?;
         if version.is_empty() {
             pager.version().clone_into(&mut version);
@@ -163,15 +231,14 @@ async fn open_member(
 fn check_missing_members(
     request: &FleetRequest,
     held: &HashMap<CursorId, &str>,
-    opened: &[OpenedMember],
+    followed: &HashSet<CursorId>,
     needs: Needs,
     missing: &mut MissingMembers,
 ) -> Result<(), FleetError> {
-    let opened: HashSet<_> = opened.iter().map(|opened| opened.target().member.id).collect();
     let causes: HashMap<_, _> = missing.missing.iter().map(|(cluster, cause)| (cluster.as_str(), cause)).collect();
     let mut lost = None;
     for member in request.route.targets.iter().map(|target| &target.member) {
-        if !held.contains_key(&member.id) || opened.contains(&member.id) {
+        if !held.contains_key(&member.id) || followed.contains(&member.id) {
             continue;
         }
         let expired = |cause: &str| cannot_follow(member.name(), cause);

@@ -288,6 +288,11 @@ impl MemoryAccount {
         total.load(Relaxed).saturating_sub(self.charged.load(Relaxed))
     }
 
+    /// Another account of the same user, for what outlives this request.
+    pub fn open_another(&self) -> Arc<Self> {
+        self.budget.open_account(&self.user, CancellationToken::new())
+    }
+
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
         let mut charge = Charge { account: self.clone(), bytes: 0 };
         charge.resize(bytes);

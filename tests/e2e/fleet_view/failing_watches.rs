@@ -88,7 +88,7 @@ fn a_member_that_fails_each_watch_after_its_200_ends_a_strict_watch_and_is_named
 fn a_member_that_is_down_when_a_streaming_list_begins_is_named_in_its_end_bookmark() {
     let (server, _east, west) = scripted_pair(&[], &[]);
     west.on_pods(|_| Answer::failure(500, "InternalError", "scripted"));
-    let mut watch = server.fleet().stream(&format!("{SHOP_PODS}?{STREAMING}"));
+    let mut watch = server.fleet().stream(&format!("{PARTIAL_PODS}&{STREAMING}"));
     let annotations = watch.event()["object"]["metadata"]["annotations"].take();
     assert_eq!(annotations, json!({"k8s.io/initial-events-end": "true", ANNOTATION: "west"}));
     west.clear_fault();

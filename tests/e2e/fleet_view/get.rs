@@ -66,9 +66,9 @@ fn while_a_member_is_down_a_plain_name_is_not_guessed_at() {
         assert_mentions(&view.get(&format!("{SHOP_PODS}{path}")).refused(503), &["west"]);
     }
     assert_eq!(view.get(&format!("{SHOP_PODS}/solo@east")).header("warning"), "");
-    let table = view.tables().get(&format!("{SHOP_PODS}/solo?includeObject=Object"));
+    let table = view.tables().get(&format!("{SHOP_PODS}/solo?includeObject=Object&strict=false"));
     assert_eq!(table.ok()["rows"][0]["object"]["spec"]["containers"][0]["image"], "east-image");
-    let namespace = view.get("/api/v1/namespaces/shop");
+    let namespace = view.get("/api/v1/namespaces/shop?strict=false");
     assert_eq!(namespace.ok()["metadata"]["name"], "shop");
     [table, namespace].iter().for_each(|reply| assert_mentions(&reply.header("warning"), &["west"]));
 }

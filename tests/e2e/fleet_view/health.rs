@@ -20,13 +20,13 @@ fn a_frozen_member_costs_only_itself_and_a_dead_fleet_does_not_harm_the_hub() {
     let partial = hub.kubectl("get pods.fleet -A -o name");
     assert_eq!(partial.lines(), ["pod.fleet.kubefan.io/web@east"]);
     assert_mentions(&partial.stderr, &["Warning: cluster west is left out"]);
-    assert_eq!(hub.fleet().get(SHOP_PODS).header(MISSING), "west");
+    assert_eq!(hub.fleet().get(PARTIAL_PODS).header(MISSING), "west");
     assert_mentions(&hub.fleet().get(&format!("{SHOP_PODS}?strict=true")).refused(503), &["west"]);
     assert_mentions(&hub.get(&format!("{MIRROR}/pods?strict=true")).refused(503), &["west"]);
 
     east.stop();
     ["east", "west"].into_iter().for_each(|name| _ = server.wait_until_down(name));
-    hub.fleet().get(SHOP_PODS).refused(503);
+    hub.fleet().get(PARTIAL_PODS).refused(503);
     assert_mentions(&hub.kubectl("get pods.fleet -A").failed(), &["east"]);
     assert_mentions(&hub.kubectl("api-resources").clean(), &["fleet.kubefan.io", "proxy.kubefan.io"]);
     assert_mentions(&hub.fleet().kubectl("api-resources").clean(), &["deployments"]);
@@ -34,7 +34,7 @@ fn a_frozen_member_costs_only_itself_and_a_dead_fleet_does_not_harm_the_hub() {
 
     west.thaw();
     server.wait_until_ready("west");
-    assert_eq!(hub.fleet().get(SHOP_PODS).names(), ["web@west"]);
+    assert_eq!(hub.fleet().get(PARTIAL_PODS).names(), ["web@west"]);
 }
 
 #[test]
@@ -42,13 +42,13 @@ fn a_silent_member_is_waited_for_only_once() {
     let (server, east, west) = scripted_pair(&["a"], &["b"]);
     west.on(|_| Some(Answer::never()));
     for _ in 0..2 {
-        let reply = server.fleet().get(SHOP_PODS);
+        let reply = server.fleet().get(PARTIAL_PODS);
         assert_eq!((reply.names(), reply.header(MISSING)), (vec!["a@east".to_owned()], "west".to_owned()));
         assert_mentions(&reply.header("warning"), &["299", "west"]);
     }
     assert_eq!(west.calls("/pods").len(), 1, "the second list asked the silent member again");
 
-    let mut watch = server.fleet().stream(&format!("{SHOP_PODS}?watch=true"));
+    let mut watch = server.fleet().stream(&format!("{PARTIAL_PODS}&watch=true"));
     assert_mentions(&watch.header("warning"), &["west"]);
     east.put_pod("c");
     assert_eq!(watch.changes(2), ["ADDED a@east", "ADDED c@east"]);
@@ -84,7 +84,7 @@ fn each_member_that_never_syncs_names_its_own_cause_and_holds_up_nothing() {
         reasons.insert(text(&condition["reason"]).to_owned());
     }
     assert_eq!(reasons.len(), causes.len(), "{reasons:?}");
-    let reply = server.fleet().get(SHOP_PODS);
+    let reply = server.fleet().get(PARTIAL_PODS);
     assert_eq!(reply.names(), ["web@good"]);
     assert_eq!(reply.header(MISSING).replace(' ', ""), "a,b,c,d,e");
     assert_mentions(&server.member("a").get(SHOP_PODS).refused(503), &["refused"]);
@@ -104,11 +104,11 @@ fn a_member_that_fails_before_its_first_item_is_left_out() {
     let (server, east, _west) = scripted_pair(&["a"], &["b"]);
     for (number, fault) in faults.into_iter().enumerate() {
         east.on_pods(move |_| fault());
-        let reply = server.fleet().get(SHOP_PODS);
+        let reply = server.fleet().get(PARTIAL_PODS);
         assert_eq!(reply.names(), ["b@west"], "fault {number}");
         assert_eq!(reply.header(MISSING), "east", "fault {number}");
         east.clear_fault();
-        eventually_eq(|| server.fleet().get(SHOP_PODS).names(), ["a@east", "b@west"]);
+        eventually_eq(|| server.fleet().get(PARTIAL_PODS).names(), ["a@east", "b@west"]);
     }
 }
 

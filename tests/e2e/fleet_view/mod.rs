@@ -12,7 +12,7 @@ mod lists;
 mod long_streams;
 mod member_state;
 mod paging;
-mod real_pair;
+pub mod real_pair;
 pub mod reflector;
 mod selectors;
 pub mod setup;

@@ -76,7 +76,7 @@ fn a_name_that_now_means_another_cluster_expires_tokens_and_versions() {
     let first = server.fleet().get(&format!("{SHOP_PODS}?limit=1"));
     let impostor = Scripted::with_pods(&["other"]);
     server.write(&Record::new("west", &impostor));
-    xtask::eventually_eq(|| server.fleet().get(SHOP_PODS).names(), ["a@east", "other@west"]);
+    xtask::eventually_eq(|| server.fleet().get(PARTIAL_PODS).names(), ["a@east", "other@west"]);
     server.fleet().get(&format!("{SHOP_PODS}?limit=5&continue={}", token_of(&first).unwrap())).refused(410);
     assert_expired(&server.fleet(), &format!("{SHOP_PODS}?watch=true&resourceVersion={}", version_of(&first.ok())));
 }

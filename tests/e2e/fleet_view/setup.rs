@@ -10,6 +10,8 @@ pub const MIRROR: &str = "/apis/fleet.kubefan.io/v1alpha1";
 pub const MISSING: &str = "kubefan-missing-clusters";
 /// Where a scripted member keeps its pods.
 pub const SHOP_PODS: &str = "/api/v1/namespaces/shop/pods";
+/// The same, with whichever members answer.
+pub const PARTIAL_PODS: &str = "/api/v1/namespaces/shop/pods?strict=false";
 pub const STREAMING: &str =
     "watch=true&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true";
 

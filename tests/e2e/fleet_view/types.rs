@@ -76,7 +76,7 @@ fn a_member_with_only_another_version_gives_a_warning_and_a_type_that_nobody_ser
         member.put("horizontalpodautoscalers", json!({"metadata": {"namespace": "shop", "name": "web"}}));
     }
     let server = serving(&[("modern", &new), ("aged", &old), ("without", &without)]);
-    let reply = server.fleet().get("/apis/autoscaling/v2/horizontalpodautoscalers");
+    let reply = server.fleet().get("/apis/autoscaling/v2/horizontalpodautoscalers?strict=false");
     assert_eq!(reply.names(), ["web@modern"]);
     assert_mentions(&reply.header("warning"), &["299", "aged", "v1"]);
     assert_omits(&reply.header("warning"), &["without"]);

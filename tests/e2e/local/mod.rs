@@ -7,4 +7,4 @@ mod names;
 mod other_users;
 mod plugins;
 mod serving;
-mod user;
+pub mod user;

@@ -57,7 +57,10 @@ pub async fn send(client: &Client, method: &str, path: &str, body: Vec<u8>) -> R
 }
 
 fn request(client: &Client, method: &str, path: &str, body: Vec<u8>) -> Result<Request<Full<Bytes>>> {
-    let mut request = Request::builder().method(method).header("user-agent", "kubefan-lab");
+    let mut request = Request::builder().method(method);
+    if client.headers.iter().all(|(name, _)| name != "user-agent") {
+        request = request.header("user-agent", "kubefan-lab");
+    }
     request = match client.http2 {
         true => request.uri(format!("{}{path}", client.url())),
         false => request.uri(format!("{}{path}", client.prefix)).header("host", format!("127.0.0.1:{}", client.port)),

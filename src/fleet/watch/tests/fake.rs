@@ -202,6 +202,7 @@ impl FakeFleet {
             member_timeout,
             extra_mirrored: Vec::new(),
             schemas: Default::default(),
+            viewers: Default::default(),
         };
         let view = FleetView::open(Arc::new(context), self.authorizer.clone(), "all").await.unwrap();
         let (path, query) = (Path::parse("/api/v1/pods").unwrap().resource().unwrap(), Query::parse(query));

@@ -69,6 +69,7 @@ pub async fn serve(
             continue;
         }
         let mut response = outcome.unwrap_or_else(response::error);
+        missing.warnings.extend(view.why_empty());
         if !is_log {
             missing.warnings.extend(member_warnings.sorted());
         }
@@ -117,7 +118,10 @@ async fn read(request: FleetRequest, verb: &str, options: &ListOptions, missing:
     let mut response = match verb {
         "list" => Box::pin(fleet::list(request, missing)).await,
         "watch" => Box::pin(fleet::watch(request, missing)).await,
-        _ => Box::pin(fleet::get(request, missing)).await,
+        _ => match Box::pin(fleet::get_placeholder(&request, missing)).await? {
+            Some(placeholder) => Ok(placeholder),
+            None => Box::pin(fleet::get(request, missing)).await,
+        },
     }?;
 
     // A later page asks only some of the members.
