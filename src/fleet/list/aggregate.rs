@@ -11,7 +11,7 @@ use tracing::Instrument;
 
 use super::count_table::count_table;
 use super::envelope::ListEnvelope;
-use super::seen_names::{HeldItem, ItemSource, MergedRows, failed_after_first_item};
+use super::merged_rows::{HeldItem, ItemSource, MergedRows, failed_after_first_item};
 use super::writer::{CHUNK_BYTES, ItemWriter};
 use crate::api::json::text;
 use crate::fleet::cursor::ContinueToken;

@@ -3,8 +3,8 @@
 mod aggregate;
 mod count_table;
 mod envelope;
+mod merged_rows;
 mod resume;
-mod seen_names;
 mod writer;
 
 use std::collections::HashSet;

@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use tracing::Instrument;
 
 use super::envelope::ListEnvelope;
-use super::seen_names::{HeldItem, MAX_HELD_BYTES, MergedRows};
+use super::merged_rows::{HeldItem, MAX_HELD_BYTES, MergedRows};
 use crate::api::table::Columns;
 use crate::fleet::cursor::{ContinueToken, NameMode, PagePosition};
 use crate::fleet::error::FleetError;

@@ -70,11 +70,6 @@ impl<'a> ScannedObject<'a> {
         Self { count, ..self }
     }
 
-    /// A Table row that has no object is known by its name cell.
-    pub fn name(&self, mapping: &CellMapping) -> String {
-        self.text(self.name.as_ref().or_else(|| self.cells.get(mapping.name_cell?)))
-    }
-
     pub fn version(&self) -> String {
         self.text(self.version.as_ref())
     }

@@ -90,8 +90,6 @@ impl RewriteOptions<'_> {
         }
         if self.is_merged {
             add("metadata uid", Rule::Set(Replacement::MergedUid));
-        }
-        if self.is_merged && !self.replace_version {
             add("+metadata +annotations +kubefan.io/cluster-count", Rule::Set(Replacement::ClusterCount));
             add("+metadata +annotations +kubefan.io/terminating-count", Rule::Set(Replacement::TerminatingCount));
         }

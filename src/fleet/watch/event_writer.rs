@@ -17,16 +17,25 @@ pub struct EventWriter {
     pub columns: Columns,
     /// As from kube-apiserver, only the first event has the columns. So does the first after they change.
     columns_pending: bool,
+    has_count_column: bool,
     pub out: Vec<u8>,
 }
 
 impl EventWriter {
     pub fn new(read: Arc<MemberRequest>) -> Self {
-        Self { read, columns: Columns::default(), columns_pending: true, out: Vec::new() }
+        Self { read, columns: Columns::default(), columns_pending: true, has_count_column: false, out: Vec::new() }
     }
 
     pub fn add_columns(&mut self, columns: &Columns) {
         self.columns_pending |= self.columns.unite(columns);
+    }
+
+    /// To be called before a merged row of a Namespace or a CRD is written.
+    pub fn add_count_column(&mut self) {
+        if !std::mem::replace(&mut self.has_count_column, true) {
+            self.columns = std::mem::take(&mut self.columns).with_cluster_count();
+            self.columns_pending = true;
+        }
     }
 
     pub fn event(&mut self, event_type: EventType, item: &ScannedObject<'_>, context: &WriteContext<'_>) {

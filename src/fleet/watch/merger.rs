@@ -22,7 +22,7 @@ use super::event_writer::EventWriter;
 use super::member_watch::{MemberUpdate, WatchState};
 use super::member_watches::MemberWatches;
 use super::open::{OpenedMember, OpenedWatch, amid_initial_events, cannot_follow};
-use super::shared_copies::{self, Effect, SharedCopies};
+use super::shared_copies::{MergedEvent, SharedCopies};
 use super::viewer::Viewer;
 use crate::api::json::JsonError;
 use crate::api::outcome::{ClusterOutcome, Reason};
@@ -36,7 +36,7 @@ use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::placeholder::Placeholder;
 use crate::fleet::request::{Chunks, FleetRequest};
 use crate::fleet::route::{Route, Target};
-use crate::fleet::splice::{RewriteOptions, Rule, WriteContext};
+use crate::fleet::splice::{CopyCount, CopyState, RewriteOptions, Rule, WriteContext};
 use crate::fleet::strictness::Strictness;
 use crate::members::reader::WatchEvent;
 use crate::members::{Member, MemberError, MemberErrorKind, MemberId};
@@ -55,7 +55,7 @@ pub struct Merger {
     pub(super) listed: PagerQueue,
     name_mode: NameMode,
     is_bare: bool,
-    shared_copies: Option<SharedCopies>,
+    pub(super) shared_copies: Option<SharedCopies>,
     pub(super) viewer: Option<Viewer>,
     bookmarks: Bookmarks,
     recheck_due: Instant,
@@ -81,7 +81,7 @@ impl Merger {
             listed: PagerQueue::new(Vec::new(), None, 0),
             name_mode: from.name_mode,
             is_bare,
-            shared_copies: (read.is_shared() && !request.route.names_one_member).then(SharedCopies::default),
+            shared_copies: read.is_merged(&request.route).then(|| SharedCopies::new(read.clone(), viewer.is_some())),
             viewer,
             bookmarks: Bookmarks::new(&request.options),
             recheck_due: Instant::now() + RECHECK_INTERVAL,
@@ -195,9 +195,8 @@ impl Merger {
                 if pager.is_empty { self.watch_after_list(*pager) } else { self.listed.pagers.push_back(*pager) }
             }
             OpenedMember::Resumed(resumed) => {
-                let cluster: Arc<str> = resumed.target.member.name().into();
-                for name in resumed.names {
-                    self.shared_copies.as_mut().map(|copies| copies.apply(&cluster, name, EventType::Added));
+                if let Some(copies) = &mut self.shared_copies {
+                    copies.add_resumed(&resumed.target.member.name().into(), resumed.copies);
                 }
                 self.writer.add_columns(&resumed.columns);
                 let state = WatchState::Streaming { version: resumed.version, events: resumed.events };
@@ -226,6 +225,11 @@ impl Merger {
     }
 
     async fn send_initial_events(&mut self) -> Result<(), FleetError> {
+        if let Some(copies) = &mut self.shared_copies {
+            let counted = Box::pin(copies.count_listed(&mut self.listed)).await;
+            counted.map_err(|(target, cause)| failed_among_initial_events(&target.member, cause))?;
+        }
+
         self.seek_initial_event().await?;
         while self.writer.out.len() < CHUNK_BYTES {
             let Some(pager) = self.listed.pagers.front_mut() else { break };
@@ -246,6 +250,10 @@ impl Merger {
 
             // The last initial event needs a version that can be resumed from, so the end is looked for first.
             self.seek_initial_event().await?;
+            if let Some(copies) = self.shared_copies.as_mut().filter(|_| !is_new) {
+                copies.add_resumed(&member.name().into(), [CopyState::of(&item, self.request.read.form.is_table())]);
+                continue;
+            }
             let length = self.writer.out.len();
             self.send(member.id, EventType::Added, &item).await?;
             if !is_new {
@@ -337,47 +345,45 @@ impl Merger {
     }
 
     /// Sends what one member's event means for the client, which for a shared name may be another event or none.
-    pub(super) async fn send(
-        &mut self,
-        id: MemberId,
-        mut event_type: EventType,
-        item: &[u8],
-    ) -> Result<(), FleetError> {
+    pub(super) async fn send(&mut self, id: MemberId, event_type: EventType, item: &[u8]) -> Result<(), FleetError> {
         if let NameMode::Plain(only_member) = &mut self.name_mode
             && *only_member.get_or_insert(id) != id
         {
             return Err(FleetError::expired("a second cluster has an object of this name: list again"));
         }
-        if let (Some(copies), Some(member)) = (&mut self.shared_copies, self.members.get(&id)) {
-            let name = self.rule.scan(item).map_err(unusable)?.name(&member.columns.mapping_from(&member.columns));
-            event_type = match copies.apply(&member.name, name.clone(), event_type) {
-                Effect::Nothing => return Ok(()),
-                Effect::Send(event_type) => event_type,
-                Effect::ReplaceWith(cluster) => return Box::pin(self.send_copy_of(&cluster, &name)).await,
-            };
-        }
-        self.write(id, event_type, item)
-    }
-
-    async fn send_copy_of(&mut self, cluster: &str, name: &str) -> Result<(), FleetError> {
-        let Some(target) = self.members.named(cluster).map(|member| member.target.clone()) else { return Ok(()) };
-        let read = self.request.read.clone();
-        let copy = async {
-            shared_copies::copy_of(read, &target, name).await?.next(&Rule::NONE, |item| item.raw().to_vec()).await
-        };
-        match copy
-            .await
-            .map_err(|cause| FleetError::expired(format!("cluster {cluster} cannot show {name:?}: {cause}")))?
-        {
-            Some(item) => self.write(target.member.id, EventType::Modified, &item),
-            // That copy is gone too, and its event will follow.
-            None => Ok(()),
+        match self.members.get(&id).filter(|_| self.shared_copies.is_some()).map(|member| member.name.clone()) {
+            Some(cluster) => Box::pin(self.send_merged(cluster, event_type, item)).await,
+            None => self.write(id, event_type, item, None),
         }
     }
 
-    fn write(&mut self, id: MemberId, event_type: EventType, item: &[u8]) -> Result<(), FleetError> {
+    pub(super) async fn send_merged(
+        &mut self,
+        cluster: Arc<str>,
+        event_type: EventType,
+        item: &[u8],
+    ) -> Result<(), FleetError> {
+        let Some(copies) = &mut self.shared_copies else { return Ok(()) };
+        let Some(event) = copies.merge(&mut self.members, cluster, event_type, item).await? else { return Ok(()) };
+        let MergedEvent { event_type, cluster, item, count } = event;
+
+        self.writer.add_count_column();
+        match self.members.named(&cluster).map(|member| member.target.member.id) {
+            Some(id) => self.write(id, event_type, &item, Some(count)),
+            // The last copy was of a member that has left the fleet.
+            None => self.write_own(event_type, &self.rule.clone(), &cluster, &item),
+        }
+    }
+
+    fn write(
+        &mut self,
+        id: MemberId,
+        event_type: EventType,
+        item: &[u8],
+        count: Option<CopyCount>,
+    ) -> Result<(), FleetError> {
         let rule = self.rule.clone();
-        let item = rule.scan(item).map_err(unusable)?;
+        let item = rule.scan(item).map_err(unusable)?.with_count(count);
         let own_version = item.version();
         let version = if self.listed.pagers.is_empty() || self.viewer.is_some() {
             // The last initial event has its list's version, and a copy that takes another's place has no event of its own.

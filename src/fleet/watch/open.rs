@@ -19,6 +19,7 @@ use crate::fleet::placeholder::Placeholder;
 use crate::fleet::query::{MemberQuery, QueriedMember, check_keys};
 use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
+use crate::fleet::splice::CopyState;
 use crate::fleet::strictness::Strictness;
 use crate::fleet::viewer_state::Progress;
 use crate::members::memory::Reservation;
@@ -58,7 +59,7 @@ pub struct ResumedMember {
     pub columns: Columns,
     has_items: bool,
     /// For Namespaces and CRDs.
-    pub names: Vec<String>,
+    pub copies: Vec<CopyState>,
 }
 
 /// What the watch needs from each member besides its events.
@@ -90,7 +91,7 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
             || !read.query.columns.is_empty()
             || (keeps_plain_name && known_name_mode.is_none())
             || route.unknown_suffix.is_some(),
-        names: read.is_shared() && !route.names_one_member,
+        names: read.is_merged(route),
         initial_events: from.is_some() || options.has_initial_events(),
     };
     let first_page = |index| PagerQueue::first_page(index, targets.len(), None);
@@ -220,10 +221,10 @@ async fn open_member(
         }
         (columns, has_items) = (pager.columns, !pager.is_empty);
     }
-    let names = if needs.names { shared_copies::names_at(&read, &target, &version).await? } else { Vec::new() };
+    let copies = if needs.names { shared_copies::copies_at(&read, &target, &version).await? } else { Vec::new() };
     let mut query = MemberQuery::new(read, &target);
     let events = query.watch(&target.member, &version).await?;
-    Ok(OpenedMember::Resumed(Box::new(ResumedMember { target, version, events, query, columns, has_items, names })))
+    Ok(OpenedMember::Resumed(Box::new(ResumedMember { target, version, events, query, columns, has_items, copies })))
 }
 
 /// The client holds objects of each member in its version. If such a member cannot be watched later either, the client

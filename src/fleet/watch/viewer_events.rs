@@ -46,6 +46,9 @@ impl Merger {
             match id {
                 Some(id) => self.send(id, EventType::Deleted, &object).await?,
                 // It has left the fleet.
+                None if self.shared_copies.is_some() => {
+                    self.send_merged(cluster.into(), EventType::Deleted, &object).await?
+                }
                 None => self.write_own(EventType::Deleted, &self.rule.clone(), cluster, &object)?,
             }
         }
@@ -61,7 +64,13 @@ impl Merger {
         self.write_own(event_type, &Rule::NONE, "", item.to_string().as_bytes())
     }
 
-    fn write_own(&mut self, event_type: EventType, rule: &Rule, cluster: &str, item: &[u8]) -> Result<(), FleetError> {
+    pub(super) fn write_own(
+        &mut self,
+        event_type: EventType,
+        rule: &Rule,
+        cluster: &str,
+        item: &[u8],
+    ) -> Result<(), FleetError> {
         let version = self.take_version(None);
         let context = WriteContext { cluster, version: &version, mapping: &CellMapping::default() };
         self.writer.event(event_type, &rule.scan(item).map_err(unusable)?, &context);

@@ -4,6 +4,7 @@ mod copies;
 mod definitions;
 mod large;
 mod merged_rows;
+mod merged_watches;
 mod mirror_names;
 mod self_reviews;
 mod setup;
