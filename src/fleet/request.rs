@@ -82,7 +82,7 @@ impl FleetRequest {
         memory: Arc<MemoryAccount>,
     ) -> Result<Self, FleetError> {
         let route = Route::new(&view.members, &path, &options)?;
-        let strictness = Strictness::of(&view, &path, &options);
+        let strictness = Strictness::of(&view, &path, &options, form);
         let last_known = strictness.last_known(&view, &options)?;
         let (user, timeout) = (view.authorizer.user().clone(), view.context.member_timeout);
         let read = Arc::new(MemberRequest {
@@ -109,7 +109,7 @@ impl FleetRequest {
 
     /// It follows the fleet's setting, which may change while a watch runs.
     pub(super) fn strictness(&self) -> Strictness {
-        Strictness::of(&self.view, &self.path, &self.options)
+        Strictness::of(&self.view, &self.path, &self.options, self.read.form)
     }
 
     /// Filled in as the members answer.

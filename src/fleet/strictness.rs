@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::placeholder;
 use super::view::FleetView;
+use crate::api::accept::Form;
 use crate::api::client_kind::ClientKind;
 use crate::api::error::RequestError;
 use crate::api::list_options::ListOptions;
@@ -25,8 +26,11 @@ pub enum Strictness {
 /// How the caller can ask for a partial answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remedy {
+    /// With a member missing, a plain name might be ambiguous whatever `strict` says.
+    QualifiedName,
     KubectlFieldSelector,
-    KubectlLabelSelector,
+    /// For a command that takes no field selector.
+    KubectlLabelSelector(Place),
     /// A get takes no selector.
     Parameter(Place),
     ParameterOrFieldSelector(Place),
@@ -41,28 +45,17 @@ pub enum Place {
 }
 
 impl Strictness {
-    pub(super) fn of(view: &FleetView, path: &ResourcePath, options: &ListOptions) -> Self {
-        let is_get = path.name.is_some();
+    pub(super) fn of(view: &FleetView, path: &ResourcePath, options: &ListOptions, form: Form) -> Self {
         if options.is_of_viewer() {
-            let has_placeholders = !is_get && placeholder::exists_for(&path.group, &path.resource);
+            let has_placeholders = path.name.is_none() && placeholder::exists_for(&path.group, &path.resource);
             return if has_placeholders { Self::Placeholders } else { Self::Partial };
         }
 
-        let place = match &view.context.hub {
-            None => Place::LocalMode,
-            Some(_) if view.is_mirror => Place::Mirror,
-            Some(_) => Place::FleetView,
-        };
         // `None` is the least, so `true` wins over `false`, and either over no setting.
         match (view.strict.max(options.strict), options.client) {
             (Some(true), _) => Self::Strict,
             (Some(false), _) | (None, ClientKind::KubectlReader) => Self::Partial,
-            (None, ClientKind::KubectlActor { takes_field_selector: true }) if !is_get => {
-                Self::Whole(Remedy::KubectlFieldSelector)
-            }
-            (None, ClientKind::KubectlActor { .. }) => Self::Whole(Remedy::KubectlLabelSelector),
-            (None, _) if is_get => Self::Whole(Remedy::Parameter(place)),
-            (None, _) => Self::Whole(Remedy::ParameterOrFieldSelector(place)),
+            (None, _) => Self::Whole(Remedy::of(view, path, options, form)),
         }
     }
 
@@ -88,14 +81,33 @@ impl Strictness {
 }
 
 impl Remedy {
+    fn of(view: &FleetView, path: &ResourcePath, options: &ListOptions, form: Form) -> Self {
+        let is_get = path.name.is_some();
+        let is_by_name = is_get || options.fields.required("metadata.name").is_some();
+        let place = match &view.context.hub {
+            None => Place::LocalMode,
+            Some(_) if view.is_mirror => Place::Mirror,
+            Some(_) => Place::FleetView,
+        };
+
+        match options.client {
+            _ if is_by_name && !path.is_shared() && !form.is_table() => Self::QualifiedName,
+            ClientKind::KubectlActor { .. } if is_by_name => Self::QualifiedName,
+            ClientKind::KubectlActor { takes_field_selector: true } => Self::KubectlFieldSelector,
+            ClientKind::KubectlActor { .. } => Self::KubectlLabelSelector(place),
+            _ if is_get => Self::Parameter(place),
+            _ => Self::ParameterOrFieldSelector(place),
+        }
+    }
+
     /// The end of the error's message. `missing` are the members that it names.
     pub(super) fn describe(self, missing: &[&str]) -> String {
         let step = match self {
+            Self::QualifiedName => "name the object as NAME@CLUSTER".to_owned(),
             Self::KubectlFieldSelector => "add --field-selector strict=false".to_owned(),
-            Self::KubectlLabelSelector => format!(
-                "name objects as NAME@CLUSTER, or add the term '{CLUSTER_LABEL} notin ({})' to -l",
-                missing.join(",")
-            ),
+            Self::KubectlLabelSelector(place) => {
+                format!("add the term '{CLUSTER_LABEL} notin ({})' to -l{}", missing.join(","), place.alternative())
+            }
             Self::Parameter(place) => format!("add the parameter strict=false{}", place.alternative()),
             Self::ParameterOrFieldSelector(place) => {
                 format!("add strict=false as a parameter or as a field selector term{}", place.alternative())

@@ -81,7 +81,7 @@ fn no_view_of_k9s_breaks_on_a_placeholder() {
     k9s.press(": 'workloads outage@west' Enter");
     k9s.shows(&["workloads(outage@west)", "apps/v1/daemonsets", "DEGRADED"]);
     k9s.press(": 'xray deployments outage' Enter");
-    k9s.shows(&["Xray", PLACEHOLDER, "checkout@east"]);
+    k9s.shows(&["Xray", &format!("pod/{PLACEHOLDER}"), "TOAST"]);
     k9s.press(": pulses Enter");
     k9s.shows(&["Pulses"]);
     for (key, title) in [("d", "Describe("), ("y", "YAML(")] {

@@ -1,9 +1,10 @@
 //! A viewer gets an object that stands for each missing member.
 
 use serde_json::{Value, json};
-use xtask::{Answer, Client, Record, Relay, Scripted};
+use xtask::{Answer, Client, Record, Relay, Scripted, Server};
 
 use super::setup::{HEADLAMP, K9S, PLACEHOLDER, PODS, as_viewer, west_is_down};
+use crate::cache::setup::caching;
 use crate::fleet_view::setup::*;
 use crate::shared::fleet;
 
@@ -132,21 +133,38 @@ fn a_member_that_refuses_the_viewer_has_no_placeholder() {
 
 #[test]
 fn an_open_watch_trades_a_lost_members_objects_for_a_placeholder_and_back() {
+    lose_and_regain_a_member(serving, Relay::disconnect);
+}
+
+#[test]
+fn so_does_a_watch_that_the_cache_serves() {
+    lose_and_regain_a_member(|members| caching("pods", members), Relay::disconnect);
+}
+
+#[test]
+fn so_does_a_watch_whose_member_falls_silent() {
+    lose_and_regain_a_member(serving, Relay::drop_packets);
+}
+
+fn lose_and_regain_a_member(serve: fn(&[(&str, &Client)]) -> Server, cut: fn(&Relay)) {
     let east = Scripted::with_pods(&["a"]);
     let west = Scripted::with_pods(&["b", "c"]);
+    west.use_real_tokens();
     let relay = Relay::to(west.port());
-    let server = serving(&[("east", &east), ("west", &west.with_port(relay.port()))]);
+    let server = serve(&[("east", &east), ("west", &west.with_port(relay.port()))]);
     let view = as_viewer(&server.fleet(), K9S);
     let mut resumed =
         view.stream(&format!("{SHOP_PODS}?watch=true&resourceVersion={}", version_of(&view.get(SHOP_PODS).ok())));
     let mut streamed = view.stream(&format!("{SHOP_PODS}?{STREAMING}"));
     assert_eq!(streamed.changes(3).len(), 3);
 
-    relay.disconnect();
+    cut(&relay);
+    let t = std::time::Instant::now();
     for watch in [&mut resumed, &mut streamed] {
         let changes = [watch.change(), watch.change(), watch.change()];
         assert_eq!(changes, [&format!("ADDED {PLACEHOLDER}"), "DELETED b@west", "DELETED c@west"]);
     }
+    eprintln!("TOOK {:?}", t.elapsed());
     let mut opened_later = view.stream(&format!("{SHOP_PODS}?{STREAMING}"));
     assert_eq!([opened_later.change(), opened_later.change()], [&format!("ADDED {PLACEHOLDER}"), "ADDED a@east"]);
 
