@@ -25,6 +25,8 @@ pub struct MemberRequest {
     pub api_version: String,
     pub kind: String,
     pub is_mirror: bool,
+    /// A viewer asks for more than one name, so its watch has a `Viewer`.
+    pub is_viewers_list: bool,
     pub query: Arc<FieldQuery>,
     pub _query_memory: Arc<Charge>,
     /// Bounds how many members a filtered watch lists at once to learn which objects match.

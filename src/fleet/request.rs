@@ -103,6 +103,7 @@ impl FleetRequest {
             api_version: path.api_version(),
             kind: resource.response_kind.kind.clone(),
             is_mirror: view.is_mirror,
+            is_viewers_list: options.is_of_viewer() && route.name.is_none(),
         });
         Ok(Self { view, path, options, route, read, is_namespaced: resource.is_namespaced(), placeholders: Vec::new() })
     }

@@ -167,10 +167,20 @@ impl MemberWatch {
                     Err(cause) => return ControlFlow::Break(MemberUpdate::Expired(cause)),
                 }
             }
-            WatchState::Streaming { mut version, events } => match self.stream(events, &mut version).await {
-                Ok(delay) => (WatchState::Connecting { version }, delay),
-                Err(cause) => return ControlFlow::Break(MemberUpdate::Expired(cause)),
-            },
+            WatchState::Streaming { mut version, events } => {
+                // A member whose etcd is down keeps its streams open. A viewer must not take their silence for health.
+                let needs_ready_member = self.read.is_viewers_list && self.read.freshness.last_known.is_none();
+                let ending = tokio::select! {
+                    ending = self.stream(events, &mut version) => ending,
+                    cause = Box::pin(health.wait_until_unready()), if needs_ready_member => {
+                        Ok(Some(self.report_missing(cause).await))
+                    }
+                };
+                match ending {
+                    Ok(delay) => (WatchState::Connecting { version }, delay),
+                    Err(cause) => return ControlFlow::Break(MemberUpdate::Expired(cause)),
+                }
+            }
         };
         if let Some(delay) = delay {
             // A change of health ends the backoff, but not a delay that the member asked for.

@@ -133,20 +133,22 @@ fn a_member_that_refuses_the_viewer_has_no_placeholder() {
 
 #[test]
 fn an_open_watch_trades_a_lost_members_objects_for_a_placeholder_and_back() {
-    lose_and_regain_a_member(serving, Relay::disconnect);
+    lose_and_regain_a_member(serving, |relay, _| relay.disconnect());
 }
 
 #[test]
 fn so_does_a_watch_that_the_cache_serves() {
-    lose_and_regain_a_member(|members| caching("pods", members), Relay::disconnect);
+    lose_and_regain_a_member(|members| caching("pods", members), |relay, _| relay.disconnect());
 }
 
 #[test]
-fn so_does_a_watch_whose_member_falls_silent() {
-    lose_and_regain_a_member(serving, Relay::drop_packets);
+fn so_does_a_watch_whose_member_fails_while_its_streams_stay_open() {
+    let fail_new_requests =
+        |_: &Relay, west: &Scripted| west.on(|_| Some(Answer::failure(500, "InternalError", "etcd")));
+    lose_and_regain_a_member(serving, fail_new_requests);
 }
 
-fn lose_and_regain_a_member(serve: fn(&[(&str, &Client)]) -> Server, cut: fn(&Relay)) {
+fn lose_and_regain_a_member(serve: fn(&[(&str, &Client)]) -> Server, cut: fn(&Relay, &Scripted)) {
     let east = Scripted::with_pods(&["a"]);
     let west = Scripted::with_pods(&["b", "c"]);
     west.use_real_tokens();
@@ -158,17 +160,16 @@ fn lose_and_regain_a_member(serve: fn(&[(&str, &Client)]) -> Server, cut: fn(&Re
     let mut streamed = view.stream(&format!("{SHOP_PODS}?{STREAMING}"));
     assert_eq!(streamed.changes(3).len(), 3);
 
-    cut(&relay);
-    let t = std::time::Instant::now();
+    cut(&relay, &west);
     for watch in [&mut resumed, &mut streamed] {
         let changes = [watch.change(), watch.change(), watch.change()];
         assert_eq!(changes, [&format!("ADDED {PLACEHOLDER}"), "DELETED b@west", "DELETED c@west"]);
     }
-    eprintln!("TOOK {:?}", t.elapsed());
     let mut opened_later = view.stream(&format!("{SHOP_PODS}?{STREAMING}"));
     assert_eq!([opened_later.change(), opened_later.change()], [&format!("ADDED {PLACEHOLDER}"), "ADDED a@east"]);
 
     west.remove("pods", "shop", "b");
+    west.clear_fault();
     relay.point_at(west.port());
     for watch in [&mut resumed, &mut streamed, &mut opened_later] {
         assert_eq!([watch.change(), watch.change()], ["ADDED c@west", &format!("DELETED {PLACEHOLDER}")]);
