@@ -150,6 +150,32 @@ fn cordon_and_uncordon_change_one_field_of_the_named_members_node() {
     twins.check();
 }
 
+#[test]
+fn a_placeholder_is_offered_no_action_and_none_reaches_a_real_object_of_its_name() {
+    let twins = Twins::new("lamp-placeholder");
+    members()[1].kubectl("-n lamp-placeholder run cluster-unreachable --image web").ok();
+    let real = on_west("/api/v1/namespaces/lamp-placeholder/pods/cluster-unreachable");
+    for verb in ["update", "patch", "delete"] {
+        assert!(!headlamp().offers(verb, "", "pods", "lamp-placeholder", "cluster-unreachable@west"));
+    }
+
+    let pods = "/api/v1/namespaces/lamp-placeholder/pods";
+    let path = format!("{pods}/cluster-unreachable@west");
+    for reply in [
+        headlamp().apply(pods, &json!({"metadata": {"name": "cluster-unreachable@west"}})),
+        headlamp().patch(&path, json!([{"op": "add", "path": "/metadata/labels/a", "value": "b"}])),
+        headlamp().0.send("DELETE", &path, ""),
+        headlamp().0.send("POST", &format!("{path}/exec?command=id"), ""),
+    ] {
+        assert!(reply.refused(405).contains("does not act on the placeholder"));
+    }
+    assert_eq!(on_west(&format!("{pods}/cluster-unreachable")), real);
+
+    let renamed = json!({"metadata": {"name": "web-1@west", "labels": {"kubefan.io/placeholder": "true"}}});
+    assert!(headlamp().put(&format!("{pods}/web-1@west"), &renamed).refused(400).contains("kubefan.io/placeholder"));
+    twins.check();
+}
+
 /// The envelope of every protobuf object.
 #[derive(Message)]
 struct Unknown {

@@ -10,8 +10,9 @@ use serde_json::{Map, Value};
 
 use super::rule::{Field, Replacement, Rule};
 use crate::api::names::{
-    API_VERSION_ANNOTATION, CLUSTER_COUNT_ANNOTATION, CLUSTER_LABEL, LAST_SEEN_ANNOTATION, MISSING_CLUSTERS_ANNOTATION,
-    NAME_ANNOTATION, OUTCOME_ANNOTATION, TERMINATING_COUNT_ANNOTATION, is_dns_label,
+    API_VERSION_ANNOTATION, CAUSE_ANNOTATION, CLUSTER_COUNT_ANNOTATION, CLUSTER_LABEL, LAST_SEEN_ANNOTATION,
+    MISSING_CLUSTERS_ANNOTATION, NAME_ANNOTATION, OUTCOME_ANNOTATION, PLACEHOLDER_LABEL, TERMINATING_COUNT_ANNOTATION,
+    is_dns_label,
 };
 use crate::fleet::cursor::{CursorId, VersionVector, is_bare};
 
@@ -24,6 +25,8 @@ const ADDED_KEYS: &[&str] = &[
     CLUSTER_COUNT_ANNOTATION,
     TERMINATING_COUNT_ANNOTATION,
     OUTCOME_ANNOTATION,
+    PLACEHOLDER_LABEL,
+    CAUSE_ANNOTATION,
 ];
 /// In a strategic merge patch, these go before the key of a list, and have elements of that list.
 const LIST_DIRECTIVES: [&str; 2] = ["$setElementOrder/", "$deleteFromPrimitiveList/"];

@@ -13,6 +13,7 @@ use crate::api::accept::{Form, JSON};
 use crate::api::error::{AuthorizationError, RequestError};
 use crate::api::json_parts::{field, to_text};
 use crate::api::list_options::ListOptions;
+use crate::api::names::PLACEHOLDER_NAME;
 use crate::api::path::{Path, ResourcePath};
 use crate::api::request_info::{RequestInfo, attributes, is_tunnel};
 use crate::api::table::IncludeObject;
@@ -52,7 +53,7 @@ pub async fn serve(
     let access = attributes(info.verb(), member_path, member_path.name.as_deref()).into();
     let action = Action { access, is_upgrade: info.is_upgrade() };
 
-    let (named, unoffered) = (write.named_member()?, why_not_offered(path, info));
+    let (named, unoffered) = (write.named_member()?, why_not_offered(member_path, info));
     let passes = unoffered.is_none() && !view.is_mirror && user.missing_flag().is_none();
     let Some(member) = named.filter(|_| passes) else {
         let body = request_body::read(body.body).await?;
@@ -97,11 +98,12 @@ fn media_type_header(media_type: String) -> Result<HeaderValue, RequestError> {
     HeaderValue::try_from(media_type).map_err(|_| RequestError::NotAcceptable)
 }
 
-/// Why no fleet view takes this request, whatever its name and the server's flags.
+/// Why no fleet view takes this request, whatever its cluster and the server's flags.
 fn why_not_offered(path: &ResourcePath, info: &RequestInfo) -> Option<String> {
     let (verb, subresource) = (info.verb(), path.subresource.as_deref().unwrap_or_default());
     let is_offered = is_fleet_action(&path.group, &path.resource, subresource, verb) && !path.has_tail;
     let what = match verb {
+        _ if path.name.as_deref() == Some(PLACEHOLDER_NAME) => "act on the placeholder of a missing cluster",
         _ if is_apply(info) => "apply",
         // These delete the object in order to create it again, which would then be refused.
         "delete" if matches!(info.header("kubectl-command"), "kubectl replace" | "kubectl apply") => "create objects",

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::scope::ReviewScope;
 use crate::api::discovery::self_reviews::is_self_review;
 use crate::api::error::{AuthorizationError, RequestError};
+use crate::api::names::PLACEHOLDER_NAME;
 use crate::api::review::AccessSpec;
 use crate::api::text::one_line;
 use crate::api::verbs::{is_fleet_action, is_readable_subresource};
@@ -65,6 +66,7 @@ fn why_no_fleet_allows(action: &Action, is_qualified: bool) -> Option<&'static s
     match &action.access.resource_attributes {
         None if is_read => None,
         Some(it) if is_read && is_readable_subresource(&it.group, &it.resource, &it.subresource) => None,
+        Some(it) if it.name == PLACEHOLDER_NAME => Some("the placeholder of a missing cluster cannot be acted on"),
         Some(it) if is_fleet_action(&it.group, &it.resource, &it.subresource, &it.verb) => {
             (!it.name.is_empty() && !is_qualified).then_some("the fleet view acts only on a name that ends in @CLUSTER")
         }
