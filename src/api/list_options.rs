@@ -17,6 +17,8 @@ pub struct ListOptions {
     pub labels: LabelSelector,
     pub fields: FieldSelector,
     pub query: Arc<FieldQuery>,
+    /// Whether an object that is got by a plain name is answered under its qualified one.
+    pub qualify_name: bool,
     /// The whole field selector, as the caller wrote it.
     pub field_selector_text: String,
     pub limit: Option<usize>,
@@ -88,6 +90,7 @@ impl ListOptions {
             labels,
             fields,
             query: Arc::new(selector.query),
+            qualify_name: false,
             field_selector_text: query.get("fieldSelector").unwrap_or_default().to_owned(),
             limit: query.number("limit")?.filter(|limit| *limit > 0).map(|limit| limit.min(u32::MAX.into()) as usize),
             continue_token: query.get("continue").map(str::to_owned),

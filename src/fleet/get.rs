@@ -72,7 +72,8 @@ fn rewrite_counted(
     json: &[u8],
     count: Option<CopyCount>,
 ) -> Result<Vec<u8>, FleetError> {
-    let rule = request.read.rewrite_options(&request.route, request.route.has_plain_name()).rule();
+    let is_plain = request.route.has_plain_name() && !request.options.qualify_name;
+    let rule = request.read.rewrite_options(&request.route, is_plain).rule();
     let unusable =
         |error| FleetError::of_member(cluster, MemberError::bad_response(format!("its answer is unusable: {error}")));
     let item = rule.scan(json).map_err(unusable)?.with_count(count);

@@ -5,6 +5,7 @@ pub mod k9s;
 mod kubectl;
 mod objects;
 mod openapi;
+mod plain_names;
 mod prometheus;
 mod schemas;
 mod setup;

@@ -5,6 +5,7 @@ mod advice;
 mod describe;
 mod helm;
 mod objects;
+mod related;
 mod warnings;
 
 use std::sync::Arc;
@@ -41,7 +42,8 @@ pub async fn serve(
         }
         Some(path) => {
             Box::pin(helm::check_releases(&view, path, info, memory)).await?;
-            objects::serve(context, &user, view, path, info, memory).await
+            let confined = Box::pin(related::confined(&view, path, info, memory)).await;
+            objects::serve(context, &user, view, path, confined.as_ref().unwrap_or(info), memory).await
         }
         None => Box::pin(describe::serve(&view, info)).await,
     }

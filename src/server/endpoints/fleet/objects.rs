@@ -37,7 +37,10 @@ pub async fn serve(
 
     let is_log = path.subresource.as_deref() == Some("log");
     let forms = if is_log { vec![Form::Object] } else { Form::accepted(&info.headers, info.verb() == "list")? };
-    let options = ListOptions { client: ClientKind::of(info), ..parse_options(path, info, memory).await? };
+    // It looks for the object's name in other objects' references, which are qualified.
+    let qualify_name = info.header("kubectl-command") == "kubectl describe";
+    let options =
+        ListOptions { client: ClientKind::of(info), qualify_name, ..parse_options(path, info, memory).await? };
     let mut forms = forms.into_iter().filter(|form| form.is_table() || !options.query.is_count()).peekable();
     if forms.peek().is_none() {
         return Err(
