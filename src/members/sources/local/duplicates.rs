@@ -44,8 +44,8 @@ pub fn mark_aliases(records: &mut [Record], health_of: impl Fn(&str) -> Option<A
 
     for users in clusters.into_values() {
         // An outage, which each user notices at another moment, must not change the cluster's name.
-        let can_log_in = |user: &&&SameUser| user.health.as_ref().is_none_or(|health| !health.has_failed_credential());
-        let primary = records[users.iter().find(can_log_in).unwrap_or(&&users[0]).preferred].name.clone();
+        let can_log_in = |user: &&SameUser| user.health.as_ref().is_none_or(|health| !health.has_failed_credential());
+        let primary = records[users.iter().copied().find(can_log_in).unwrap_or(users[0]).preferred].name.clone();
         let mut indices: Vec<usize> = users.iter().flat_map(|user| user.indices.iter().copied()).collect();
         indices.sort_unstable();
         let labels: BTreeMap<_, _> = indices.iter().rev().flat_map(|index| records[*index].labels.clone()).collect();
