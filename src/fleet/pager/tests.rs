@@ -136,6 +136,7 @@ async fn open(member: &Arc<FakeMember>, selector: &str, start: PageStart, limit:
         api_version: path.api_version(),
         kind: "Widget".to_owned(),
         is_mirror: false,
+        is_viewers_list: false,
         inner: ReadRequest {
             user: Arc::default(),
             path,
