@@ -54,7 +54,14 @@ pub(super) async fn list<'a>(
         }
     };
 
-    let (objects, list_meta) = list_watch(selection.name, "").list(client).await?;
+    let is_plain_name = client.scope.has_queries() && !selection.name.is_empty() && !selection.name.contains('@');
+    let (objects, list_meta) = match list_watch(selection.name, "").list(client).await {
+        // No cluster that has answered has the name. Only an answer says which those are.
+        Err(error) if is_plain_name && error.is_of_missing_cluster() => {
+            list_watch("", "").with_name_query(selection.name).list(client).await.map_err(|_| error)?
+        }
+        listed => listed?,
+    };
     let name = list_meta.omissions.without_suffix(selection.name);
     let namespace = list_meta.omissions.without_suffix(namespace);
     let (items, omissions) = if resource.is_merged_by_name() {

@@ -76,9 +76,13 @@ impl ListWatch {
 
     /// Selects every copy of one name. It asks for a Table, the only form that kubefan serves while a member is down.
     pub fn named(self, name: &str) -> Self {
-        let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
-        let named = self.with_fields(&format!("metadata.name={escaped}")).with("includeObject", "Object");
+        let named = self.with_fields(&format!("metadata.name={}", escape(name))).with("includeObject", "Object");
         Self { accept: AS_TABLE, ..named }
+    }
+
+    /// Selects the same with a query. kubefan answers that also if only a missing member might have the name.
+    pub fn with_name_query(self, name: &str) -> Self {
+        self.with_fields(&format!("name=={}", escape(name)))
     }
 
     pub async fn for_each(&self, client: &Client, mut visit: impl FnMut(Value)) -> Result<ListMeta, ReadError> {
@@ -148,6 +152,10 @@ impl ListWatch {
         let mut query = form_urlencoded::Serializer::new(String::new());
         format!("{}?{}", self.path, query.extend_pairs(pairs.filter(|(_, value)| !value.is_empty())).finish())
     }
+}
+
+fn escape(value: &str) -> String {
+    value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=")
 }
 
 /// A member's own API gives no outcome. If it has answered `url` at all, nothing is missing.

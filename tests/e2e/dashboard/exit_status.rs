@@ -35,6 +35,10 @@ fn with_a_member_down_what_was_found_is_printed_and_only_an_unhealthy_copy_is_a_
     assert_eq!(incomplete(&run("find ledger --unhealthy -o name")), "statefulset.apps/ledger@west\n");
     let located = incomplete_json(&run("where deploy/till -o json"));
     assert_eq!(copies(&located), ["east Healthy", "third Unknown", "west Healthy"]);
+    for object in ["deploy/nowhere", "ns/nowhere", "role/~a,b=c"] {
+        let unfound = incomplete_json(&run(&format!("where {object} -o json")));
+        assert_eq!(copies(&unfound), ["east Absent", "third Unknown", "west Absent"], "{object}");
+    }
 
     assert_statuses(
         run,
