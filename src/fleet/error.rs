@@ -25,6 +25,9 @@ pub enum FleetError {
     /// Members are missing from an answer that must be complete.
     #[error("{message}")]
     Incomplete { message: String, causes: Vec<ClusterOutcome> },
+    /// Only `strict` withholds what the other members have answered.
+    #[error("a strict request needs every cluster: {message}")]
+    Strict { message: String, causes: Vec<ClusterOutcome> },
     #[error("no cluster of this fleet is ready")]
     NoReadyMember,
     #[error("the fleet {name:?} in the ConfigMap {FLEETS_CONFIG_MAP} is malformed: {problem}")]
@@ -117,7 +120,7 @@ impl FleetError {
     /// The members that made the request fail.
     pub fn causes(&self) -> &[ClusterOutcome] {
         match self {
-            Self::Members { causes, .. } | Self::Incomplete { causes, .. } => causes,
+            Self::Members { causes, .. } | Self::Incomplete { causes, .. } | Self::Strict { causes, .. } => causes,
             _ => &[],
         }
     }

@@ -51,7 +51,9 @@ impl MissingMembers {
 
         match strictness {
             Strictness::Partial | Strictness::Placeholders => Ok(()),
-            Strictness::Strict => Err(self.incomplete("a strict request needs every cluster")),
+            Strictness::Strict => {
+                Err(FleetError::Strict { message: self.describe_causes(), causes: self.causes().collect() })
+            }
             Strictness::Whole(remedy) => {
                 let missing = self.missing.iter().filter(|(_, cause)| cause.reason().is_missing());
                 let missing: Vec<&str> = missing.map(|(cluster, _)| cluster.as_str()).collect();

@@ -133,6 +133,10 @@ fn fleet_status(error: &FleetError, message: &str) -> Status {
         FleetError::Incomplete { .. } | FleetError::NoReadyMember | FleetError::MalformedFleet { .. } => {
             StatusCode::SERVICE_UNAVAILABLE
         }
+        FleetError::Strict { .. } => {
+            let status = Status::new(StatusCode::SERVICE_UNAVAILABLE, message);
+            return status.with_cause(CauseType::Strict, "", "the request or its fleet is strict");
+        }
         FleetError::NoSuchObject(object) => {
             let details = json!({"name": object.name, "group": object.group, "kind": object.resource});
             return Status::new(StatusCode::NOT_FOUND, message).with_details(details);

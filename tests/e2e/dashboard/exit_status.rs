@@ -1,7 +1,7 @@
 //! `find`, `where` and `capacity` exit with 3 if their answer is incomplete.
 
 use serde_json::json;
-use xtask::{Answer, Output, Scripted, Server, kubefan, scratch_file};
+use xtask::{Answer, Output, Scripted, Server, eventually_eq, kubefan, scratch_file};
 
 use super::incident::incident;
 use super::{copies, incomplete, incomplete_json, kubeconfig, member_with};
@@ -74,6 +74,21 @@ fn a_member_that_only_refuses_the_caller_leaves_the_answer_complete_but_fails_a_
         run,
         &[("where deploy/till", 0), ("find nowhere --type deploy", 1), ("where deploy/till --check", 1)],
     );
+}
+
+#[test]
+fn a_member_that_fails_one_type_costs_that_type_and_on_a_strict_fleet_the_whole_answer() {
+    let third = Scripted::start();
+    third.on_pods(|_| Answer::failure(500, "InternalError", "no pods today"));
+    let server = with_third_member(&third);
+    let fleets = json!({"metadata": {"name": "kubefan-fleets"}, "data": {"whole": "{selector: '', strict: true}"}});
+    hub().create(&format!("/api/v1/namespaces/{}/configmaps", server.namespace()), &fleets);
+    eventually_eq(|| server.named_fleet("whole").get("/api").status, 200);
+    let find = |flags: &str| server.kubefan(&format!("find till --type deploy,pods -n incident -o name {flags}"));
+
+    assert_eq!(incomplete(&find("")).lines().count(), 4);
+    let strict = find("--fleet whole");
+    assert!(incomplete(&strict).is_empty() && strict.stderr.contains("no pods today"), "{strict:?}");
 }
 
 #[test]

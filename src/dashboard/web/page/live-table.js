@@ -59,7 +59,7 @@ export class LiveTable {
   async #list(path, selectors, signal) {
     let [version, next] = ["", ""];
     do {
-      const response = await request(path, { ...selectors, outcome: "true", limit: PAGE_SIZE, continue: next }, signal, AS_TABLE);
+      const response = await request(path, { ...selectors, limit: PAGE_SIZE, continue: next, outcome: "true" }, signal, AS_TABLE);
       /** @type {Table} */
       const page = await response.json();
       if (!next) {

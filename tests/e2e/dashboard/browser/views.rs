@@ -83,10 +83,10 @@ fn resources_are_filtered_and_open_on_yaml_and_logs() {
 
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
-fn a_user_of_one_fleet_or_member_sees_it_with_no_claim_about_its_health() {
+fn a_user_of_one_fleet_or_member_sees_it_and_its_health_only_if_that_is_known() {
     let user = confined_user("page-user", &["prod"], &["east", "west"]);
     for (client, cards, state) in [
-        (user.named_fleet("prod"), &["east", "west"][..], "Unknown"),
+        (user.named_fleet("prod"), &["east", "west"][..], "Ready"),
         (user.member("west"), &["west"], "Unknown"),
         (server().member("west"), &["west"], "Ready"),
     ] {
