@@ -59,8 +59,7 @@ impl Viewers {
         if let Some(held) = viewers.get(&key).and_then(Weak::upgrade) {
             return held;
         }
-        let memory = read.memory.open_another().charge(0);
-        let keys = Keys { members: BTreeMap::new(), placeholders: BTreeSet::new(), bytes: 0, memory };
+        let keys = Keys::new(read.memory.open_another().charge(0));
         let held = Arc::new(HeldObjects(Mutex::new(keys)));
         viewers.retain(|_, held| held.strong_count() > 0);
         viewers.insert(key, Arc::downgrade(&held));
@@ -75,6 +74,10 @@ impl HeldObjects {
 }
 
 impl Keys {
+    fn new(memory: Charge) -> Self {
+        Self { members: BTreeMap::new(), placeholders: BTreeSet::new(), bytes: 0, memory }
+    }
+
     pub fn clusters(&self) -> impl Iterator<Item = &String> {
         self.members.keys()
     }
@@ -145,5 +148,54 @@ impl MemberKeys {
             self.covered = self.covered.take().map(|covered| newest_then.max(*covered.start())..=newest);
         }
         freed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::advance;
+
+    use super::*;
+    use crate::members::memory::MemoryBudget;
+
+    fn listed(budget: &Arc<MemoryBudget>, names: &[&str]) -> Result<Keys, OverBudget> {
+        let mut keys = Keys::new(budget.open_account("ann", Default::default()).charge(0));
+        let started = Instant::now();
+        names.iter().try_for_each(|name| keys.insert("west", name.to_string(), false))?;
+        keys.finish_list("west", "10", started);
+        Ok(keys)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_deleted_key_is_kept_for_a_while_and_older_versions_are_covered_no_longer_than_that() {
+        let budget = MemoryBudget::new(usize::MAX);
+        let mut keys = listed(&budget, &["a", "b"]).unwrap();
+        let charged_for_two = budget.charged();
+        keys.insert("west", "a".to_owned(), true).unwrap();
+        keys.finish_event("west", "10", "11");
+
+        advance(KEEP_DELETED).await;
+        keys.finish_event("west", "11", "12");
+        assert_eq!(Vec::from_iter(keys.after("west", "")), ["a", "b"]);
+        assert!(keys.covers("west", "10"));
+
+        advance(KEEP_DELETED).await;
+        keys.finish_event("west", "12", "13");
+        assert_eq!(Vec::from_iter(keys.after("west", "")), ["b"]);
+        assert_eq!(["10", "12", "13", "14"].map(|version| keys.covers("west", version)), [false, true, true, false]);
+        assert_eq!(budget.charged(), charged_for_two / 2);
+    }
+
+    #[test]
+    fn an_event_after_a_gap_covers_nothing() {
+        let mut keys = listed(&MemoryBudget::new(usize::MAX), &["a"]).unwrap();
+        keys.finish_event("west", "15", "16");
+        assert!(!keys.covers("west", "16"));
+    }
+
+    #[test]
+    fn keys_stay_within_the_users_share() {
+        let name = "x".repeat(1 << 20);
+        assert!(listed(&MemoryBudget::new(1 << 20), &[&name]).is_err());
     }
 }
