@@ -86,6 +86,10 @@ impl FleetError {
         RequestError::expired(message).into()
     }
 
+    pub(super) fn cannot_follow(cluster: &str, cause: &str) -> Self {
+        Self::expired(format!("cluster {cluster} cannot be followed, so list again: {cause}"))
+    }
+
     pub(super) fn of_member(cluster: &str, error: MemberError) -> Self {
         Self::unless_query_limit(error, |error| {
             let causes = vec![error.outcome_of(cluster)];

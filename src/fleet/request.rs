@@ -82,8 +82,8 @@ impl FleetRequest {
         memory: Arc<MemoryAccount>,
     ) -> Result<Self, FleetError> {
         let route = Route::new(&view.members, &path, &options)?;
-        let strictness = Strictness::of(&view, &path, &options, form);
-        let last_known = strictness.last_known(&view, &options)?;
+        let strictness = Strictness::of(view.settings(), &path, &options, form);
+        let last_known = strictness.last_known(view.settings(), &options)?;
         let (user, timeout) = (view.authorizer.user().clone(), view.context.member_timeout);
         let read = Arc::new(MemberRequest {
             query: options.query.clone(),
@@ -110,7 +110,12 @@ impl FleetRequest {
 
     /// It follows the fleet's setting, which may change while a watch runs.
     pub(super) fn strictness(&self) -> Strictness {
-        Strictness::of(&self.view, &self.path, &self.options, self.read.form)
+        Strictness::of(self.view.settings(), &self.path, &self.options, self.read.form)
+    }
+
+    /// Those that an answer with this outcome has.
+    pub(super) fn placeholders_for(&self, outcome: &Outcome) -> Vec<Placeholder> {
+        if self.strictness() == Strictness::Placeholders { Placeholder::all_of(outcome) } else { Vec::new() }
     }
 
     /// Filled in as the members answer.

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::placeholder;
-use super::view::FleetView;
 use crate::api::accept::Form;
 use crate::api::client_kind::ClientKind;
 use crate::api::error::RequestError;
@@ -36,6 +35,13 @@ pub enum Remedy {
     ParameterOrFieldSelector(Place),
 }
 
+#[derive(Clone, Copy)]
+pub struct FleetSettings {
+    pub strict: Option<bool>,
+    pub last_known: Option<Duration>,
+    pub place: Place,
+}
+
 /// Where the request was sent, which decides what helps a program whose requests cannot be changed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Place {
@@ -45,23 +51,27 @@ pub enum Place {
 }
 
 impl Strictness {
-    pub(super) fn of(view: &FleetView, path: &ResourcePath, options: &ListOptions, form: Form) -> Self {
+    pub(super) fn of(fleet: FleetSettings, path: &ResourcePath, options: &ListOptions, form: Form) -> Self {
         if options.is_of_viewer() {
             let has_placeholders = path.name.is_none() && placeholder::exists_for(&path.group, &path.resource);
             return if has_placeholders { Self::Placeholders } else { Self::Partial };
         }
 
         // `None` is the least, so `true` wins over `false`, and either over no setting.
-        match (view.strict.max(options.strict), options.client) {
+        match (fleet.strict.max(options.strict), options.client) {
             (Some(true), _) => Self::Strict,
             (Some(false), _) | (None, ClientKind::KubectlReader) => Self::Partial,
-            (None, _) => Self::Whole(Remedy::of(view, path, options, form)),
+            (None, _) => Self::Whole(Remedy::of(fleet.place, path, options, form)),
         }
     }
 
     /// How old the cached objects may be that stand in for a member that is down.
-    pub(super) fn last_known(self, view: &FleetView, options: &ListOptions) -> Result<Option<Duration>, RequestError> {
-        let must_be_fresh = view.strict.max(options.strict) == Some(true) || options.is_live;
+    pub(super) fn last_known(
+        self,
+        fleet: FleetSettings,
+        options: &ListOptions,
+    ) -> Result<Option<Duration>, RequestError> {
+        let must_be_fresh = fleet.strict.max(options.strict) == Some(true) || options.is_live;
         let is_actor = matches!(options.client, ClientKind::KubectlActor { .. });
 
         match options.last_known {
@@ -74,21 +84,16 @@ impl Strictness {
             Some(true) => Ok(Some(Duration::MAX)),
             None if must_be_fresh || is_actor || options.is_of_viewer() => Ok(None),
             // Only a Warning says that the objects are old.
-            None if self == Self::Partial => Ok(view.last_known),
+            None if self == Self::Partial => Ok(fleet.last_known),
             Some(false) | None => Ok(None),
         }
     }
 }
 
 impl Remedy {
-    fn of(view: &FleetView, path: &ResourcePath, options: &ListOptions, form: Form) -> Self {
+    fn of(place: Place, path: &ResourcePath, options: &ListOptions, form: Form) -> Self {
         let is_get = path.name.is_some();
         let is_by_name = is_get || options.fields.required("metadata.name").is_some();
-        let place = match &view.context.hub {
-            None => Place::LocalMode,
-            Some(_) if view.is_mirror => Place::Mirror,
-            Some(_) => Place::FleetView,
-        };
 
         match options.client {
             _ if is_by_name && !path.is_shared() && !form.is_table() => Self::QualifiedName,

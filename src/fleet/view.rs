@@ -12,6 +12,7 @@ use super::fan_out::MAX_DISCOVERY_AGE;
 use super::missing::MissingMembers;
 use super::query::SchemaCache;
 use super::route::{Route, Target};
+use super::strictness::{FleetSettings, Place};
 use super::watch::Viewers;
 use crate::api::discovery::catalog::{Catalog, Resource};
 use crate::api::discovery::self_reviews::SELF_REVIEWS;
@@ -44,8 +45,8 @@ pub struct FleetView {
     pub(super) authorizer: Arc<dyn FleetAuthorizer>,
     pub name: String,
     /// These two are the fleet's own settings.
-    pub(super) strict: Option<bool>,
-    pub(super) last_known: Option<Duration>,
+    strict: Option<bool>,
+    last_known: Option<Duration>,
     pub is_mirror: bool,
     /// On the mirror, the type as the hub's discovery describes it.
     pub(super) mirrored_type: Option<Arc<Resource>>,
@@ -65,6 +66,15 @@ impl FleetView {
         let members = authorizer.permitted_members(name, members).await?;
         let (name, strict, last_known) = (name.to_owned(), definition.strict, definition.last_known);
         Ok(Self { context, authorizer, name, strict, last_known, is_mirror: false, mirrored_type: None, members })
+    }
+
+    pub(super) fn settings(&self) -> FleetSettings {
+        let place = match &self.context.hub {
+            None => Place::LocalMode,
+            Some(_) if self.is_mirror => Place::Mirror,
+            Some(_) => Place::FleetView,
+        };
+        FleetSettings { strict: self.strict, last_known: self.last_known, place }
     }
 
     /// Says so if the fleet has no member. Its answers would otherwise pass for those of clusters with no objects.

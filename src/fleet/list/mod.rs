@@ -15,7 +15,6 @@ use super::member_request::MemberRequest;
 use super::missing::MissingMembers;
 use super::pager::{FirstPage, PageStart, Pager};
 use super::pager_queue::PagerQueue;
-use super::placeholder::Placeholder;
 use super::query::check_keys;
 use super::route::{Route, Target};
 use super::strictness::Strictness;
@@ -77,7 +76,7 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
 
     let mut token = ContinueToken { name_mode, members: initial_progress(&pagers), ..ContinueToken::default() };
     if request.options.is_of_viewer() {
-        request.placeholders = Placeholder::all_of(&request, &missing.outcome(&read.sources));
+        request.placeholders = request.placeholders_for(&missing.outcome(&read.sources));
         token.viewer.placeholders = request.placeholders.iter().map(|placeholder| placeholder.name.clone()).collect();
     }
     if is_aggregate {

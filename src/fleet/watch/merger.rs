@@ -21,7 +21,7 @@ use super::bookmarks::Bookmarks;
 use super::event_writer::EventWriter;
 use super::member_watch::{MemberUpdate, WatchState};
 use super::member_watches::MemberWatches;
-use super::open::{OpenedMember, OpenedWatch, amid_initial_events, cannot_follow};
+use super::open::{OpenedMember, OpenedWatch, amid_initial_events};
 use super::shared_copies::{MergedEvent, SharedCopies};
 use super::viewer::Viewer;
 use crate::api::json::JsonError;
@@ -33,7 +33,6 @@ use crate::fleet::error::FleetError;
 use crate::fleet::missing::MissingMembers;
 use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
-use crate::fleet::placeholder::Placeholder;
 use crate::fleet::request::{Chunks, FleetRequest};
 use crate::fleet::route::{Route, Target};
 use crate::fleet::splice::{CopyCount, CopyState, RewriteOptions, Rule, WriteContext};
@@ -154,7 +153,7 @@ impl Merger {
         let outcome = self.members.outcome();
         self.bookmarks.outcome_changed(&outcome);
         if let Some(viewer) = &mut self.viewer {
-            viewer.set_placeholders(Placeholder::all_of(&self.request, &outcome));
+            viewer.set_placeholders(self.request.placeholders_for(&outcome));
         }
     }
 
@@ -334,7 +333,8 @@ impl Merger {
 
         // A viewer that lists again does so with a backoff, which a member that keeps expiring needs.
         if self.viewer.as_ref().is_none_or(|viewer| viewer.lists_again) || cause.is_query_limit() {
-            return Err(FleetError::unless_query_limit(cause, |cause| cannot_follow(cluster, &cause.message)));
+            let expired = |cause: MemberError| FleetError::cannot_follow(cluster, &cause.message);
+            return Err(FleetError::unless_query_limit(cause, expired));
         }
         match cause.kind {
             // The user may list the member and not watch it. A reload would end in the same way.

@@ -15,7 +15,6 @@ use crate::fleet::member_request::MemberRequest;
 use crate::fleet::missing::MissingMembers;
 use crate::fleet::pager::{FirstPage, PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
-use crate::fleet::placeholder::Placeholder;
 use crate::fleet::query::{MemberQuery, QueriedMember, check_keys};
 use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
@@ -132,7 +131,7 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
     let is_bare = from.is_some() && options.version.as_deref().is_some_and(is_bare);
     let outcome = missing.outcome(&read.sources);
     if let Some(viewer) = viewer.as_mut().filter(|_| has_lost_version) {
-        viewer.assume_anything(Placeholder::all_of(request, &outcome));
+        viewer.assume_anything(request.placeholders_for(&outcome));
     }
     let from = VersionVector { name_mode, ..from.unwrap_or_default() };
     Ok(OpenedWatch { from, is_bare, targets, members, outcome, viewer, reservation })
@@ -242,7 +241,7 @@ fn check_missing_members(
         if !held.contains_key(&member.id) || followed.contains(&member.id) {
             continue;
         }
-        let expired = |cause: &str| cannot_follow(member.name(), cause);
+        let expired = |cause: &str| FleetError::cannot_follow(member.name(), cause);
         match causes.get(member.name()) {
             Some(cause) if cause.kind == MemberErrorKind::Expired => return Err(expired(&cause.message)),
             Some(cause) if cause.is_transient() && !needs.names => {}
@@ -265,10 +264,6 @@ pub fn amid_initial_events(error: FleetError) -> FleetError {
     } else {
         error
     }
-}
-
-pub fn cannot_follow(cluster: &str, cause: &str) -> FleetError {
-    FleetError::expired(format!("cluster {cluster} cannot be followed, so list again: {cause}"))
 }
 
 impl OpenedMember {

@@ -11,10 +11,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::api::digest::sha256_hex;
 use crate::api::error::OverBudget;
-use crate::fleet::request::FleetRequest;
-use crate::members::memory::Charge;
+use crate::members::memory::{Charge, MemoryAccount};
 
 /// How long the key of a deleted object is kept, at the least.
 const KEEP_DELETED: Duration = Duration::from_secs(60);
@@ -50,16 +48,12 @@ struct Entry {
 }
 
 impl Viewers {
-    pub fn held_objects(&self, request: &FleetRequest) -> Arc<HeldObjects> {
-        let FleetRequest { view, path, options, read, .. } = request;
-        let list = (&view.name, view.is_mirror, path, &options.labels, &options.field_selector_text);
-        let key = sha256_hex(format!("{:?} {list:?} {:?}", read.user, read.item_form()), 32);
-
+    pub fn held_objects(&self, key: String, memory: &MemoryAccount) -> Arc<HeldObjects> {
         let mut viewers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(held) = viewers.get(&key).and_then(Weak::upgrade) {
             return held;
         }
-        let keys = Keys::new(read.memory.open_another().charge(0));
+        let keys = Keys::new(memory.open_another().charge(0));
         let held = Arc::new(HeldObjects(Mutex::new(keys)));
         viewers.retain(|_, held| held.strong_count() > 0);
         viewers.insert(key, Arc::downgrade(&held));
