@@ -19,7 +19,7 @@ pub enum ReadError {
     UnknownType { name: String, nearest: Vec<String> },
     #[error("this context has no cluster {0:?}")]
     UnknownCluster(String),
-    #[error("kubefan's answer does not say which clusters it has asked")]
+    #[error("kubefan's answer does not say which clusters it has asked: upgrade the server")]
     NoOutcome,
     #[error("you may list none of {} ({cause})", .types.join(", "))]
     AllForbidden { types: Vec<String>, cause: String },

@@ -113,10 +113,10 @@ fn contexts_with_one_server_and_user_count_once_and_both_names_resolve() {
 }
 
 #[test]
-fn two_users_of_one_server_are_two_members() {
+fn two_users_of_one_server_show_its_objects_once() {
     let east = &fleet().east;
     let file = saved(&kubeconfig(&[("admin", east), ("robot", &east.with_token(&token(east)))]));
-    assert_eq!(our_pods(&file).0, ["in-east@admin admin", "in-east@robot robot"]);
+    assert_eq!(our_pods(&file).0, ["in-east@admin admin"]);
 }
 
 #[test]

@@ -27,7 +27,9 @@ fn a_type_whose_scope_differs_gives_the_object_or_names_the_scopes() {
             let refusal = client.get(&format!("{cluster_path}@{inner}")).refused(400);
             assert_mentions(&refusal, &["as namespaced, not as cluster-scoped", inner]);
         }
-        let watch = view.stream(&namespaced_path.replace("/main", "?watch=true"));
+        let watch_path = namespaced_path.replace("/main", "?watch=true");
+        assert_mentions(&view.get(&watch_path).refused(503), &scopes);
+        let watch = view.stream(&format!("{watch_path}&strict=false"));
         assert_mentions(&watch.header("warning"), &scopes);
 
         let mirrored = server.get(MIRROR).ok();
@@ -83,7 +85,7 @@ fn the_preferred_version_is_one_that_all_members_have() {
     for plural in ["valves", "taps"] {
         assert_eq!(server.get(&format!("{MIRROR}/{plural}?strict=true")).names(), ["main@east", "main@west"]);
     }
-    let newest = server.fleet().get("/apis/versions.example.com/v1/valves");
+    let newest = server.fleet().get("/apis/versions.example.com/v1/valves?strict=false");
     assert_eq!(newest.names(), ["main@west"]);
     assert_mentions(&newest.header("warning"), &["east", "v1beta1"]);
 }

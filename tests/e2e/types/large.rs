@@ -66,5 +66,5 @@ fn a_catalog_of_many_groups_versions_and_resources_is_served_and_one_past_the_li
     let too_large = listing(vec![json!({}); 200_000].into());
     server.write(&Record::new("west", &too_large));
     assert_mentions(text(&server.wait_until_down("west")["message"]), &["200000 JSON objects"]);
-    assert_eq!(view.get(SHOP_PODS).names(), ["a@east"]);
+    assert_eq!(view.get(&format!("{SHOP_PODS}?strict=false")).names(), ["a@east"]);
 }
