@@ -3,7 +3,7 @@
 //! Its interfaces are the command line and the HTTP API; the library only carries the binary.
 //!
 //! Each folder imports only from those before it: `api`, `workloads`, `client`, `members`, `fleet`, `server`,
-//! `dashboard`, `cli`.
+//! `dashboard`, `cli`, `properties`.
 
 mod api;
 mod cli;
@@ -11,12 +11,9 @@ mod client;
 mod dashboard;
 mod fleet;
 mod members;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod properties;
 mod server;
 mod workloads;
-
-// They test private parsers, so they are compiled into the library's own tests.
-#[cfg(test)]
-#[path = "../tests/properties/mod.rs"]
-mod properties;
 
 pub use cli::run;

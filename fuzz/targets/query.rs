@@ -1,6 +1,6 @@
 #![no_main]
 
-use kubefan_fuzz::{invariants, query_limits};
+use kubefan::properties::{invariants, query_limits};
 use peak_alloc::PeakAlloc;
 
 #[global_allocator]

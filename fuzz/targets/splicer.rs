@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| kubefan_fuzz::invariants::splicer(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| kubefan::properties::invariants::splicer(input));

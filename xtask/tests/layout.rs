@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use self::imports::{Crate, Sources};
 
 /// Each imports only from those before it.
-const FOLDERS: [&str; 8] = ["api", "workloads", "client", "members", "fleet", "server", "dashboard", "cli"];
+const FOLDERS: [&str; 9] =
+    ["api", "workloads", "client", "members", "fleet", "server", "dashboard", "cli", "properties"];
 
 /// Cargo runs this test in `xtask/`.
 const SRC: &str = "../src";
@@ -106,7 +107,7 @@ fn assert_none(what: &str, found: &[String]) {
 }
 
 #[test]
-fn src_has_the_eight_folders_and_nothing_else() {
+fn src_has_its_folders_and_nothing_else() {
     let found = entries(SRC.as_ref()).iter().map(|path| under_src(path)).collect();
     assert_none("wrong entries", &wrong_entries(&found));
 }

@@ -19,7 +19,7 @@ const NOT_WITH_AGENTS: &str = "--skip=a_tunnel_needs_the_flag --skip=each_missin
 
 pub fn main_suite() -> Result<()> {
     cargo("fmt --all --check")?;
-    cargo("clippy --locked --all-targets -- --deny warnings")?;
+    cargo("clippy --locked --workspace --all-targets -- --deny warnings")?;
     for version in [Version::Current, Version::V1_29, Version::V1_24] {
         programs::kubernetes(version)?;
     }
