@@ -1,19 +1,26 @@
 //! kubefan makes a fleet of Kubernetes clusters readable as one cluster.
 //!
-//! Its interfaces are the command line and the HTTP API; the library only carries the binary.
-//!
-//! Each folder imports only from those before it: `api`, `workloads`, `client`, `members`, `fleet`, `server`,
-//! `dashboard`, `cli`, `properties`.
+//! Its interfaces are the command line and the HTTP API; the library only carries the binary. `docs/architecture.md` says
+//! what each folder is for, and which others it may import from.
 
+mod admin;
+mod agent;
 mod api;
+mod cache;
 mod cli;
 mod client;
 mod dashboard;
 mod fleet;
+mod inspect;
+mod local;
 mod members;
+mod memory;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod properties;
+mod query;
 mod server;
+mod sources;
+mod terminal;
 mod workloads;
 
 pub use cli::run;

@@ -7,11 +7,11 @@ use anyhow::Context;
 
 use super::flags::hub::dns_label;
 use super::logging::{self, LogFormat, LogLevel};
-use super::membership::kubeconfig::member_endpoint;
 use super::stop_signal::StopSignal;
+use crate::admin::membership::kubeconfig::member_endpoint;
+use crate::agent::Agent;
 use crate::client::Transport;
 use crate::client::kubeconfig::{hub_endpoint, in_cluster};
-use crate::server::agent::Agent;
 
 /// Run in a member that the hub cannot reach: dial the hub, and pass its requests on to this cluster
 ///

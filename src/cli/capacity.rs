@@ -7,8 +7,9 @@ use super::flags::fleet::FleetFlags;
 use super::flags::output::Format;
 use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
-use super::output::{exit_status, json, terminal};
-use crate::dashboard::questions::capacity::{self, FleetCapacity};
+use super::output::{exit_status, json};
+use crate::inspect::capacity::{self, FleetCapacity};
+use crate::terminal;
 use crate::workloads::capacity::{Allocation, Capacity};
 
 const HEADINGS: [&str; 8] = ["CLUSTER", "NODES", "CPU", "FREE", "MEMORY", "FREE", "PODS", "FREE"];

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::output::terminal;
+use crate::terminal;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

@@ -12,10 +12,11 @@ use super::output::health::health_cell;
 use super::output::last_seen::cluster_cell;
 use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
-use super::output::{exit_status, json, omissions, terminal};
-use crate::dashboard::questions::filter::{Filter, MatchedValue};
-use crate::dashboard::questions::search::{self, Found, FoundObject};
-use crate::dashboard::questions::{Client, Selection};
+use super::output::{exit_status, json, omissions};
+use crate::inspect::filter::{Filter, MatchedValue};
+use crate::inspect::search::{self, Found, FoundObject};
+use crate::inspect::{Client, Selection};
+use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -6,15 +6,15 @@ use std::process::ExitCode;
 use anyhow::Context;
 use http::StatusCode;
 
-use super::api::rights::reachable;
-use super::api::{ApiClient, elements, text};
 use super::flags::hub::HubFlags;
-use super::output::terminal::{error_chain, info, print_document, warn};
-use super::own_grants::OwnGrants;
+use crate::admin::client::rights::reachable;
+use crate::admin::client::{ApiClient, elements, text};
+use crate::admin::grants::own::OwnGrants;
 use crate::api::names::{FLEET_OF_ALL, PROXY_PATH, is_dns_label};
 use crate::api::shell::advice_on_grant;
 use crate::client::kubeconfig::{HubEntries, View, merge_views};
-use crate::dashboard::questions::Scope;
+use crate::inspect::Scope;
+use crate::terminal::{error_chain, info, print_document, warn};
 
 /// Print a kubeconfig with a context for each fleet and member that you may use, with your credentials for the hub
 #[derive(clap::Args)]

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use super::flags::local::LocalFlags;
-use super::local_fleet::child;
-use super::output::terminal::print_document;
 use crate::client::release_terminal;
+use crate::local::child;
+use crate::terminal::print_document;
 
 pub const PROGRAM: &str = "kubectl-fan";
 /// kubectl runs this to complete a plugin's arguments.

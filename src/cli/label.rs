@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use serde_json::{Map, json};
 
-use super::api::{ApiClient, text};
 use super::flags::hub::{HubFlags, InstalledNamespaceFlag, dns_label};
-use super::flags::label::LabelEdit;
-use super::membership::advice::AccessAdvice;
-use super::membership::record::Record;
-use super::output::terminal::info;
+use crate::admin::client::{ApiClient, text};
+use crate::admin::membership::advice::AccessAdvice;
+use crate::admin::membership::label::LabelEdit;
+use crate::admin::membership::record::Record;
 use crate::api::names::PROXY_PATH;
 use crate::members::JOINED_SOURCE;
+use crate::terminal::info;
 
 /// Set or remove labels of a member, which decide the named fleets that it is in
 #[derive(clap::Args)]

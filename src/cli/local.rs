@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use anyhow::ensure;
 
 use super::flags::local::LocalFlags;
-use super::local_fleet::Status;
-use super::local_fleet::child::{self, CommandFiles, Signals};
 use super::output::table::{self, cell};
-use super::output::terminal::{self, info, warn};
 use crate::api::shell::command_line;
 use crate::client::kubeconfig::Kubeconfig;
+use crate::local::Status;
+use crate::local::child::{self, CommandFiles, Signals};
+use crate::terminal::{self, info, warn};
 
 /// Serve the contexts of your kubeconfig as one cluster, with no hub
 #[derive(clap::Args)]

@@ -1,10 +1,8 @@
 //! The command line: one module for each command, and the modules that commands share.
 //!
-//! The shared ones are `flags`, `output`, `api` (a client for one cluster), `installation` (kubefan's objects on the
-//! hub), `membership` (a member's account and record), `local_fleet`, `logging` and `stop_signal`.
+//! The shared ones are `flags`, `output`, `logging` and `stop_signal`.
 
 mod agent;
-mod api;
 mod capacity;
 mod completions;
 mod doctor;
@@ -12,19 +10,15 @@ mod find;
 mod flags;
 mod grant;
 mod install;
-mod installation;
 mod join;
 mod kubeconfig;
 mod kubectl_plugin;
 mod label;
 mod local;
-mod local_fleet;
 mod logging;
-mod membership;
 mod name_service;
 mod oidc_flags;
 mod output;
-mod own_grants;
 mod serve;
 mod stop_signal;
 mod ui;
@@ -39,9 +33,10 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::local_fleet::kept;
 use self::logging::{LogFormat, LogLevel};
-use self::output::{exit_status, terminal};
+use self::output::exit_status;
+use crate::local::kept;
+use crate::terminal;
 
 /// Read a fleet of Kubernetes clusters as one cluster
 #[derive(Parser)]
@@ -133,7 +128,7 @@ pub fn run() -> ExitCode {
             terminal::print_error(&error);
             exit_status::of_error(&error)
         }),
-        Err(usage) => terminal::print_usage(&usage),
+        Err(usage) => output::usage::print(&usage),
     }
 }
 

@@ -21,16 +21,17 @@ use super::stop_signal::StopSignal;
 use crate::client::Transport;
 use crate::client::kubeconfig::CredentialProviders;
 use crate::fleet::FleetContext;
-use crate::members::memory::MemoryBudget;
-use crate::members::sources::import::Import;
-use crate::members::sources::{fleets, import, joined};
-use crate::members::{Registry, agent};
+use crate::members::Registry;
+use crate::memory::MemoryBudget;
+use crate::server::agents::keep_history;
 use crate::server::authentication::{Authenticator, ClientCa};
 use crate::server::authorization::{Authorizer, HubGrants};
 use crate::server::certificate::ServingCertificate;
 use crate::server::oidc::OidcAuthenticator;
 use crate::server::registration::{self, CaSource, OwnPod, RegistrationConfig};
 use crate::server::{self, HubReviews, Lifecycle, Limits, Metrics, Origin, Server, announce_changes};
+use crate::sources::import::Import;
+use crate::sources::{fleets, import, joined};
 
 const HUB_TIMEOUT: Duration = Duration::from_secs(30);
 /// Healthy members answer within this, so a new replica's first lists are whole. A silent one holds it up no longer.
@@ -144,7 +145,7 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
     let sources = Sources { imports, providers };
     let oidc = args.oidc.authenticator()?;
     let memory = MemoryBudget::new(args.memory_budget.unwrap_or_else(server::default_budget));
-    let registry = Registry::new(args.cache.config(memory.limit)?);
+    let registry = Registry::new(args.cache.config(memory.limit)?.into_cache());
     let hub = Transport::new(&args.hub.endpoint()?).context("cannot use the hub's kubeconfig")?;
     let files = args.tls_cert_file.as_deref().zip(args.tls_private_key_file.as_deref());
     let certificate = files.map(|(certificate, key)| ServingCertificate::from_files(certificate, key)).transpose()?;
@@ -239,7 +240,7 @@ async fn build_server(
             "cannot read {what} on the hub; has `kubefan install` been run?"
         );
     }
-    let history_loaded = agent::keep_history(client.clone(), namespace, registry.clone());
+    let history_loaded = keep_history(client.clone(), namespace, registry.clone());
     ensure!(timeout(HUB_TIMEOUT, history_loaded).await.is_ok(), "cannot read the ConfigMaps in {namespace} on the hub");
     ensure!(
         timeout(HUB_TIMEOUT, hub_health.wait_until_ready()).await.is_ok(),

@@ -7,9 +7,9 @@ use tokio::process::Command;
 
 use super::flags::cache::CacheFlags;
 use super::flags::fleet::FleetFlags;
-use super::output::terminal;
-use crate::dashboard::questions;
-use crate::dashboard::web::Dashboard;
+use crate::dashboard::Dashboard;
+use crate::inspect;
+use crate::terminal;
 
 const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
@@ -34,7 +34,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let dashboard = Dashboard::bind(args.port.unwrap_or(0)).await?;
     let client = args.fleet.connect_with(None, &args.cache).await?;
-    questions::check_access(&client).await?;
+    inspect::check_access(&client).await?;
     terminal::info(format_args!("Dashboard: {}", dashboard.address()));
     terminal::info("Whoever has this address and can reach this port reads the fleet as you. Ctrl-C ends it.");
     if !args.no_open {

@@ -5,15 +5,17 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use serde_json::{Value, json};
 
-use super::api::{ApiClient, path_of, text};
 use super::flags::hub::{HubFlags, NamespaceFlag};
-use super::installation::manifests::{self, Manifests};
-use super::installation::registration::Registration;
-use super::installation::{delete_objects, grants, import_roles, list_rbac};
-use super::membership::record::Record;
-use super::membership::removal::revoke_all;
-use super::output::terminal::{info, warn};
+use crate::admin::client::{ApiClient, path_of, text};
+use crate::admin::grants;
+use crate::admin::install::manifests::{self, Manifests};
+use crate::admin::install::registration::Registration;
+use crate::admin::install::{delete_objects, import_roles};
+use crate::admin::membership::record::Record;
+use crate::admin::membership::removal::revoke_all;
+use crate::admin::rbac::list_rbac;
 use crate::api::names;
+use crate::terminal::{info, warn};
 
 /// Remove kubefan from the hub, keeping the member records
 #[derive(clap::Args)]

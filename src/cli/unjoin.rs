@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
-use super::api::{ApiClient, ApiError};
 use super::flags::hub::{HubFlags, InstalledNamespaceFlag, dns_label};
-use super::membership::account::{self, Account, DEFAULT_NAMESPACE};
-use super::membership::kubeconfig::member_endpoint;
-use super::membership::record::Record;
-use super::membership::removal::{leave_member, revoke_agent_tokens};
-use super::output::terminal::{error_chain, info, warn};
+use crate::admin::client::{ApiClient, ApiError};
+use crate::admin::membership::account::{self, Account, DEFAULT_NAMESPACE};
+use crate::admin::membership::kubeconfig::member_endpoint;
+use crate::admin::membership::record::Record;
+use crate::admin::membership::removal::{leave_member, revoke_agent_tokens};
+use crate::terminal::{error_chain, info, warn};
 
 /// Remove a member's record from the hub and revoke its token, and optionally remove its account from the member
 #[derive(clap::Args)]

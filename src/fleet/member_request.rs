@@ -10,14 +10,14 @@ use super::route::Route;
 use super::splice::RewriteOptions;
 use crate::api::accept::Form;
 use crate::api::elapsed::Elapsed;
-use crate::api::field_query::FieldQuery;
 use crate::api::item_form::ItemForm;
 use crate::api::names::MIRROR_API_VERSION;
 use crate::api::path::ResourcePath;
 use crate::api::table::{CellMapping, Columns, IncludeObject};
 use crate::members::Member;
-use crate::members::memory::Charge;
 use crate::members::reader::ReadRequest;
+use crate::memory::Charge;
+use crate::query::FieldQuery;
 
 #[derive(Clone)]
 pub struct MemberRequest {

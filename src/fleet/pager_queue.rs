@@ -3,8 +3,8 @@
 
 use std::collections::VecDeque;
 
+use super::member_query::IsWanted;
 use super::pager::{FirstPage, LaterPages, MAX_PAGE, Pager, READ_AHEAD_BYTES};
-use super::query::IsWanted;
 use crate::members::MemberError;
 
 /// With no limit, how many members have their next page prefetched. The HTTP/2 window bounds what each can send.

@@ -3,9 +3,9 @@
 use super::error::FleetError;
 use super::route::{Route, Target};
 use super::view::FleetView;
-use crate::api::list_options::ListOptions;
 use crate::api::outcome::{ClusterOutcome, Outcome, Reason};
 use crate::api::path::ResourcePath;
+use crate::query::list_options::ListOptions;
 
 pub fn probed_outcome(view: &FleetView, options: &ListOptions) -> Result<Outcome, FleetError> {
     let route = Route::new(&view.members, &ResourcePath::default(), options)?;

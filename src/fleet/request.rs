@@ -17,14 +17,14 @@ use super::strictness::Strictness;
 use super::view::FleetView;
 use crate::api::accept::Form;
 use crate::api::discovery::catalog::Resource;
-use crate::api::list_options::ListOptions;
 use crate::api::names::OUTCOME_ANNOTATION;
 use crate::api::outcome::{OUTCOME, Outcome};
 use crate::api::path::ResourcePath;
 use crate::api::table::IncludeObject;
 use crate::members::MemberWarnings;
-use crate::members::memory::{MemoryAccount, Reservation};
 use crate::members::reader::{AnswerSources, Freshness, ReadRequest, cost};
+use crate::memory::{MemoryAccount, Reservation};
+use crate::query::list_options::ListOptions;
 
 const FILTER_LISTS_AT_ONCE: usize = 8;
 

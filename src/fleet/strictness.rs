@@ -6,9 +6,9 @@ use super::placeholder;
 use crate::api::accept::Form;
 use crate::api::client_kind::ClientKind;
 use crate::api::error::RequestError;
-use crate::api::list_options::ListOptions;
 use crate::api::names::CLUSTER_LABEL;
 use crate::api::path::ResourcePath;
+use crate::query::list_options::ListOptions;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Strictness {

@@ -9,21 +9,21 @@ use super::authorizer::FleetAuthorizer;
 use super::cursor::MAX_MEMBERS;
 use super::error::{FleetError, NoSuchObject};
 use super::fan_out::MAX_DISCOVERY_AGE;
+use super::member_query::SchemaCache;
 use super::missing::MissingMembers;
-use super::query::SchemaCache;
 use super::route::{Route, Target};
 use super::strictness::{FleetSettings, Place};
 use super::watch::Viewers;
 use crate::api::discovery::catalog::{Catalog, Resource};
 use crate::api::discovery::self_reviews::SELF_REVIEWS;
 use crate::api::discovery::unite::unite_descriptions;
-use crate::api::list_options::ListOptions;
 use crate::api::names::PROXY_GROUP;
 use crate::api::path::ResourcePath;
 use crate::api::request_info::attributes;
 use crate::members::{
     Access, FleetDefinition, HealthState, Member, MemberError, NamedFleet, Registry, Snapshot, distinct_catalogs,
 };
+use crate::query::list_options::ListOptions;
 
 const NO_READY_MEMBER: &str = "no cluster of this fleet is ready";
 

@@ -22,9 +22,9 @@ use crate::client::{RequestClass, Transport};
 #[derive(Clone)]
 pub struct MemberClient {
     /// `None` for a record that cannot be used.
-    pub(super) transport: Option<Transport>,
-    pub(super) health: Arc<HealthState>,
-    pub(super) access: Access,
+    pub transport: Option<Transport>,
+    pub health: Arc<HealthState>,
+    pub access: Access,
 }
 
 impl MemberClient {

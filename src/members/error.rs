@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use crate::api::field_query::QueryLimit;
-use crate::api::json_path::is_plain_name;
 use crate::api::outcome::{ClusterOutcome, Reason};
 use crate::api::status::Status;
 use crate::api::text::one_line;
+use crate::query::QueryLimit;
+use crate::query::json_path::is_plain_name;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]

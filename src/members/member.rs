@@ -29,7 +29,7 @@ pub struct Member {
     /// For everything else: proxied requests, logs, reviews and OpenAPI.
     pub client: Arc<MemberClient>,
     /// What `reader` answers from where it can. An alias has none.
-    pub cache: Option<Arc<MemberCache>>,
+    pub cache: Option<Arc<dyn MemberCache>>,
     /// Present if the member is reached through its agents.
     pub agent: Option<Arc<AgentTunnels>>,
     /// The registry ends the probe with the record, although open requests may hold this member for longer.

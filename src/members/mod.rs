@@ -1,14 +1,13 @@
-//! The member clusters: where their records come from, their health and discovery, and how they are read.
+//! The member clusters: their records, their health and discovery, and how they are read.
 
 pub mod agent;
 pub mod cache;
-mod client;
+pub mod client;
 mod discovery;
 mod error;
-mod health;
+pub mod health;
 mod impersonation;
 mod member;
-pub mod memory;
 mod named_fleet;
 mod probe;
 pub mod reader;
@@ -16,7 +15,6 @@ mod record;
 mod registry;
 mod response_body;
 mod review;
-pub mod sources;
 mod warnings;
 
 pub use self::error::{MemberError, MemberErrorKind};
@@ -26,7 +24,7 @@ pub use self::health::HealthState;
 pub use self::impersonation::name_on_member;
 pub use self::member::{Member, MemberId, distinct_catalogs};
 pub use self::named_fleet::{FleetDefinition, NamedFleet};
-pub use self::record::{Access, Connection, JOINED_SOURCE, Record};
+pub use self::record::{Access, AgentRecord, Connection, JOINED_SOURCE, LABELS_UNKNOWN_LABEL, Record, UNLISTED_SOURCE};
 pub use self::registry::{Registry, Snapshot};
 pub use self::response_body::{ResponseBody, check_success};
 pub use self::warnings::MemberWarnings;

@@ -11,9 +11,9 @@ use crate::client::Endpoint;
 /// The source of the records that `kubefan join` writes.
 pub const JOINED_SOURCE: &str = "joined";
 /// The source of a member that stands for imported records that could never be listed.
-pub(super) const UNLISTED_SOURCE: &str = "unlisted";
+pub const UNLISTED_SOURCE: &str = "unlisted";
 /// On a member whose labels could never be read. No fleet selects it by a label, or by the lack of one.
-pub(super) const LABELS_UNKNOWN_LABEL: &str = "kubefan.io/labels-unknown";
+pub const LABELS_UNKNOWN_LABEL: &str = "kubefan.io/labels-unknown";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
 use super::agent::{AgentHistory, AgentTunnels};
-use super::cache::{Cache, CacheConfig, CachedReader};
+use super::cache::Cache;
 use super::client::MemberClient;
 use super::health::{Health, HealthState, NotReady};
 use super::member::Member;
@@ -41,8 +41,8 @@ impl Snapshot {
 
 pub struct Registry {
     /// `None` if no type is cached.
-    pub cache: Option<Cache>,
-    pub(super) agent_history: Arc<AgentHistory>,
+    pub cache: Option<Box<dyn Cache>>,
+    pub agent_history: Arc<AgentHistory>,
     snapshot: ArcSwap<Snapshot>,
     /// By source. Its lock also serializes writers of the snapshot.
     records: Mutex<BTreeMap<String, Vec<Record>>>,
@@ -52,9 +52,9 @@ pub struct Registry {
 }
 
 impl Registry {
-    pub fn new(cache: CacheConfig) -> Arc<Self> {
+    pub fn new(cache: Option<Box<dyn Cache>>) -> Arc<Self> {
         let registry = Arc::new(Self {
-            cache: Cache::new(cache),
+            cache,
             agent_history: Arc::default(),
             snapshot: ArcSwap::default(),
             records: Mutex::default(),
@@ -114,8 +114,10 @@ impl Registry {
             if !new.is_some_and(|new| Arc::ptr_eq(&new.health_state, &old.health_state)) {
                 old.probe.iter().for_each(AbortHandle::abort);
             }
-            if new.and_then(|new| new.cache.as_ref()).map(Arc::as_ptr) != old.cache.as_ref().map(Arc::as_ptr) {
-                old.cache.iter().for_each(|cache| cache.stop());
+            if let Some(cache) = &old.cache
+                && !new.and_then(|new| new.cache.as_ref()).is_some_and(|kept| Arc::ptr_eq(kept, cache))
+            {
+                cache.stop();
             }
             if new.and_then(|new| new.agent.as_ref()).map(Arc::as_ptr) != old.agent.as_ref().map(Arc::as_ptr) {
                 old.agent.iter().for_each(|agent| agent.close());
@@ -182,8 +184,8 @@ impl Registry {
             let kept = same_cluster.and_then(|member| member.cache.clone()).inspect(|kept| kept.use_client(&client));
             kept.unwrap_or_else(|| cache.start(&record.name, &client, &self.any_change))
         });
-        let reader: Arc<dyn MemberReader> = match cache.clone() {
-            Some(cache) => Arc::new(CachedReader { name: record.name.as_str().into(), live: client.clone(), cache }),
+        let reader: Arc<dyn MemberReader> = match &cache {
+            Some(cache) => cache.reader(&record.name, client.clone()),
             None => client.clone(),
         };
         // Open watches hold the previous member, and must learn of later users too.

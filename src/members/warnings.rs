@@ -18,7 +18,7 @@ impl MemberWarnings {
         }
     }
 
-    pub(super) fn add(&self, text: &str) {
+    pub fn add(&self, text: &str) {
         let mut texts = self.texts();
         if texts.len() < MAX_WARNINGS && !texts.iter().any(|known| known == text) {
             texts.push(text.to_owned());

@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use super::oracle::{self, CLUSTER, TYPES};
 use crate::api::error::RequestError;
-use crate::api::field_query::{self, QueryLimit, Work};
 use crate::api::field_selector::{FieldSelector, FieldTerm};
 use crate::api::json::JsonError;
 use crate::api::label_selector::LabelSelector;
@@ -17,8 +16,8 @@ use crate::api::review::{self, AccessReview, RulesReview};
 use crate::api::table::CellMapping;
 use crate::fleet::cursor::{ContinueToken, VersionVector};
 use crate::fleet::splice::{RewriteOptions, WriteContext};
+use crate::query::{self, JsonItem, QueryContext, QueryLimit, Subject, Top, Work};
 use crate::workloads::group_kind::GroupKind;
-use crate::workloads::query::{JsonItem, QueryContext, Subject, Top};
 
 pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
@@ -49,12 +48,13 @@ pub fn selector(input: &[u8]) {
 }
 
 /// The input is a field selector, a line break and an object. The selector is a 400 or a query that keeps the name for
-/// which it was authorized, and that gives the same answer however the object's JSON is laid out.
+/// which it was authorized, and that gives the same answer however the object's JSON is laid out. A term
+/// matches as the key's values say.
 pub fn query(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let (selector, object) = text.split_once('\n').unwrap_or((&text, "{}"));
     let path = Path::parse("/api/v1/pods").unwrap();
-    let parsed = match field_query::parse(selector, &path.resource().unwrap(), false) {
+    let parsed = match query::parse(selector, &path.resource().unwrap(), false) {
         Ok(parsed) => parsed,
         Err(error) => return assert!(matches!(error, RequestError::InvalidTerm { .. })),
     };
@@ -75,11 +75,20 @@ pub fn query(input: &[u8]) {
         let subject = Subject { item: &item, context, work: &Work::new(4 << 20), charge: &|_| Ok(()) };
         let mut values = Vec::new();
         for (key, term) in parsed.query.keys() {
+            let mut of_key = Vec::new();
             subject.for_each_value(key, |value| {
-                values.push(value.split_whitespace().collect::<String>());
+                of_key.push(value.to_owned());
                 Ok(())
             })?;
-            term.map(|term| subject.matches(term)).transpose()?;
+
+            if let Some(term) = term {
+                let holds = match of_key.is_empty() {
+                    true => term.accepts_absence(),
+                    false => of_key.iter().any(|value| term.accepts(value, CLUSTER)),
+                };
+                assert_eq!(subject.matches(term)?, holds != term.is_negated);
+            }
+            values.extend(of_key.iter().map(|value| value.split_whitespace().collect::<String>()));
         }
         assert!(Top::<()>::new(&parsed.query.sort_by, 1).admits(&subject, &mut |_| Ok(()))?);
         Ok::<_, QueryLimit>(values)

@@ -24,7 +24,7 @@ pub async fn start(members: usize, router: axum::Router) -> Transport {
             Endpoint::new(format!("http://{}/{index}", listener.local_addr().unwrap()).parse().unwrap()).into()
         ),
     };
-    let registry = Registry::new(Default::default());
+    let registry = Registry::new(None);
     registry.publish("test", (0..members).map(record).collect());
     tokio::spawn(axum::serve(listener, router).into_future());
     registry.settled().await;

@@ -15,10 +15,10 @@ use super::local_fleet::{discovery, get, start};
 use super::query_limits::{self, Answer};
 use super::query_model::{KEYS, Key, Pod, TERMS, Term, compare, pod};
 use super::seeded;
-use crate::api::field_query::QueryLimit;
 use crate::api::field_selector::FieldSelector;
 use crate::api::query::Query;
 use crate::client::Transport;
+use crate::query::QueryLimit;
 
 const MEMBERS: usize = 4;
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";

@@ -4,11 +4,10 @@ use std::cell::Cell;
 
 use super::nested::{self, Nested};
 use crate::api::error::OverBudget;
-use crate::api::field_query::{self, FieldQuery, QueryLimit, Work};
 use crate::api::json::object_length;
 use crate::api::path::Path;
+use crate::query::{self, Counts, FieldQuery, Groups, JsonItem, QueryContext, QueryLimit, Subject, Top, Work};
 use crate::workloads::group_kind::GroupKind;
-use crate::workloads::query::{Counts, Groups, JsonItem, QueryContext, Subject, Top};
 
 const FIRST_WORK_LIMIT: usize = 16 << 10;
 const WORK_LIMIT: usize = 1 << 20;
@@ -47,7 +46,7 @@ pub fn check(input: &[u8], peak_of: &PeakOf<'_>) -> Option<Result<Answer, QueryL
     let (selector, value) = text.split_once('\n').unwrap_or((&text, "{}"));
     let Nested { selector, object } = nested::build(selector, value, parts.next().unwrap_or_default());
     let path = Path::parse("/api/v1/pods").unwrap().resource().unwrap();
-    let query = field_query::parse(&selector, &path, false).ok()?.query;
+    let query = query::parse(&selector, &path, false).ok()?.query;
     let object = &object.as_bytes()[..object_length(object.as_bytes()).ok()?];
 
     let mut direct = Evaluation::new(&query, object);

@@ -41,7 +41,7 @@ fn splice(
         form: crate::api::accept::Form::Object,
         include_object: crate::api::table::IncludeObject::None,
         timeout: Duration::from_secs(60),
-        memory: crate::members::memory::MemoryBudget::new(usize::MAX).open_account("", Default::default()),
+        memory: crate::memory::MemoryBudget::new(usize::MAX).open_account("", Default::default()),
         warnings: Default::default(),
         freshness: Default::default(),
         sources: Default::default(),

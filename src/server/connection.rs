@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::members::memory::{Charge, MemoryBudget};
+use crate::memory::{Charge, MemoryBudget};
 
 pub const MAX_UNAUTHENTICATED: usize = 1024;
 /// TLS and HTTP buffers.

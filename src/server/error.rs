@@ -4,11 +4,11 @@ use http::StatusCode;
 use serde_json::json;
 
 use crate::api::error::{AuthorizationError, OverBudget, RequestError};
-use crate::api::field_query::QueryLimit;
 use crate::api::outcome::ClusterOutcome;
 use crate::api::status::{CauseType, Status};
 use crate::fleet::FleetError;
 use crate::members::{MemberError, MemberErrorKind};
+use crate::query::QueryLimit;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ServerError {

@@ -13,7 +13,7 @@ use super::state::{Lifecycle, Server};
 use crate::client::{Credential, Endpoint, Sensitive};
 use crate::fleet::FleetContext;
 use crate::members::Registry;
-use crate::members::memory::MemoryBudget;
+use crate::memory::MemoryBudget;
 use crate::server::certificate::ServingCertificate;
 
 pub struct LocalConfig {

@@ -1,6 +1,6 @@
 //! The HTTPS server. `handler.rs` shows everything that happens to a request.
 
-pub mod agent;
+pub mod agents;
 pub mod authentication;
 pub mod authorization;
 pub mod certificate;
@@ -18,7 +18,7 @@ pub mod oidc;
 mod proxy;
 pub mod registration;
 mod request_body;
-mod response;
+pub mod response;
 mod state;
 mod tls;
 mod websocket;
@@ -26,6 +26,7 @@ mod websocket;
 pub use self::endpoints::discovery::announce_changes;
 pub use self::filters::cors::Origin;
 pub use self::filters::max_in_flight::Limits;
+pub use self::filters::request_size::{MAX_HEAD_BYTES, MAX_HEADERS};
 pub use self::hub_reviews::{HubReviews, REVIEW_LIFETIME};
 pub use self::listener::{listen, run};
 pub use self::local::{LocalConfig, LocalServer};

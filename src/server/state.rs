@@ -14,8 +14,8 @@ use super::filters::cors::Origin;
 use super::filters::max_in_flight::Limits;
 use super::metrics::Metrics;
 use crate::fleet::FleetContext;
-use crate::members::agent::Replica;
-use crate::members::memory::MemoryBudget;
+use crate::memory::MemoryBudget;
+use crate::server::agents::Replica;
 
 pub struct Server {
     pub certificate: Arc<ServingCertificate>,

@@ -8,5 +8,4 @@ pub mod group_kind;
 pub mod health;
 pub mod images;
 pub mod quantity;
-pub mod query;
 mod requests;

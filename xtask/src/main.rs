@@ -16,7 +16,9 @@ enum Task {
         #[arg(long)]
         once: bool,
     },
-    /// Check format and lints, then run the unit, property and end-to-end tests
+    /// Check the format, and run clippy
+    Lint,
+    /// Run the unit, property and end-to-end tests
     Test,
     /// Run the end-to-end tests that are slow, or need third-party clients
     TestExtra,
@@ -40,6 +42,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo { once } => tasks::demo::run(once),
+        Task::Lint => tasks::test::lint(),
         Task::Test => tasks::test::main_suite(),
         Task::TestExtra => tasks::test::extra_suite(),
         Task::Browser => tasks::browser::run(),

@@ -10,8 +10,26 @@ use std::path::{Path, PathBuf};
 use self::imports::{Crate, Sources};
 
 /// Each imports only from those before it.
-const FOLDERS: [&str; 9] =
-    ["api", "workloads", "client", "members", "fleet", "server", "dashboard", "cli", "properties"];
+const FOLDERS: [&str; 18] = [
+    "api",
+    "workloads",
+    "query",
+    "client",
+    "memory",
+    "members",
+    "cache",
+    "sources",
+    "fleet",
+    "server",
+    "agent",
+    "terminal",
+    "local",
+    "inspect",
+    "admin",
+    "dashboard",
+    "cli",
+    "properties",
+];
 
 /// Cargo runs this test in `xtask/`.
 const SRC: &str = "../src";

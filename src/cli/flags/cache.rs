@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 
 use crate::api::names::is_dns_label;
-use crate::members::cache::CacheConfig;
+use crate::cache::CacheConfig;
 use crate::workloads::quantity;
 
 /// Where there is no `--memory-budget`.

@@ -2,8 +2,8 @@
 
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::dashboard::questions::Client;
-use crate::dashboard::questions::filter::Filter;
+use crate::inspect::Client;
+use crate::inspect::filter::Filter;
 
 #[derive(clap::Args)]
 pub struct FilterFlags {

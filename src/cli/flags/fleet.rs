@@ -7,14 +7,14 @@ use anyhow::{Context, ensure};
 use super::cache::CacheFlags;
 use super::hub::{HubFlags, dns_label};
 use super::local::ContextFlags;
+use crate::admin::client::ApiClient;
+use crate::admin::client::rights::{may_proxy, reachable};
+use crate::admin::grants::own::OwnGrants;
 use crate::api::names::FLEET_OF_ALL;
-use crate::cli::api::ApiClient;
-use crate::cli::api::rights::{may_proxy, reachable};
-use crate::cli::output::terminal::warn;
-use crate::cli::own_grants::OwnGrants;
 use crate::client::Transport;
 use crate::client::kubeconfig::{Kubeconfig, inline_endpoint};
-use crate::dashboard::questions::{Client, Scope};
+use crate::inspect::{Client, Scope};
+use crate::terminal::warn;
 
 #[derive(clap::Args)]
 #[command(mut_group("ContextFlags", |flags| flags.requires("local")))]

@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
+use crate::admin::client::ApiClient;
+use crate::admin::hub::{HubContext, installed_namespace};
 use crate::api::names;
-use crate::cli::api::ApiClient;
-use crate::cli::installation::registration::Registration;
-use crate::cli::output::terminal::warn;
 use crate::client::Endpoint;
-use crate::client::kubeconfig;
 
 #[derive(clap::Args)]
 pub struct HubFlags {
@@ -23,8 +21,12 @@ pub struct HubFlags {
 }
 
 impl HubFlags {
+    pub fn to_context(&self) -> HubContext {
+        HubContext { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
+    }
+
     pub fn endpoint(&self) -> anyhow::Result<Endpoint> {
-        kubeconfig::hub_endpoint(self.kubeconfig.as_deref(), self.context.as_deref()).context("cannot find the hub")
+        self.to_context().endpoint()
     }
 
     /// As they were given, for a command that a message advises.
@@ -34,7 +36,7 @@ impl HubFlags {
     }
 
     pub fn api(&self) -> anyhow::Result<ApiClient> {
-        ApiClient::new("the hub", &self.endpoint()?)
+        self.to_context().api()
     }
 }
 
@@ -50,18 +52,12 @@ pub struct NamespaceFlag {
 pub struct InstalledNamespaceFlag {
     /// kubefan's own namespace on the hub [default: the one that it is installed in, else kubefan-system]
     #[arg(short, long, value_name = "NAME", value_parser = dns_label)]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
 }
 
 impl InstalledNamespaceFlag {
     pub async fn resolve(&self, hub: &ApiClient) -> String {
-        // Errors are ignored, since the user may lack permission to read APIServices.
-        let installed = Registration::find(hub).await.ok().flatten().map(|found| found.namespace);
-        let installed = installed.filter(|namespace| names::is_dns_label(namespace));
-        if let Some((given, installed)) = self.namespace.as_ref().zip(installed.as_ref()).filter(|(a, b)| a != b) {
-            warn(format!("the kubefan that the hub uses reads the namespace {installed}, not {given}"));
-        }
-        self.namespace.clone().or(installed).unwrap_or_else(|| names::DEFAULT_NAMESPACE.to_owned())
+        installed_namespace(hub, self.namespace.as_deref()).await
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::ensure;
 
-use crate::members::sources::import::{Import, ImportSource};
+use crate::sources::import::{Import, ImportSource};
 
 #[derive(clap::Args)]
 pub struct ImportFlags {

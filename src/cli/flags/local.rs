@@ -10,9 +10,9 @@ use super::cache::{CacheFlags, memory_budget};
 use super::duration::{self, DEFAULT_MEMBER_TIMEOUT, MemberTimeoutFlag};
 use super::hub::dns_label;
 use crate::api::shell::command_line;
-use crate::cli::local_fleet::{LocalFleet, Settings, kept};
-use crate::cli::output::terminal::info;
-use crate::members::sources::local::{ConfigFile, Contexts};
+use crate::local::{LocalFleet, Settings, kept};
+use crate::sources::local::{ConfigFile, Contexts};
+use crate::terminal::info;
 
 const MAX_KEEP: Duration = Duration::from_hours(168);
 

@@ -7,6 +7,5 @@ pub mod fleet;
 pub mod hub;
 pub mod image;
 pub mod import;
-pub mod label;
 pub mod local;
 pub mod output;

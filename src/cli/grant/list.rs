@@ -3,12 +3,12 @@
 use anyhow::Context;
 use http::StatusCode;
 
+use crate::admin::client::ApiClient;
+use crate::admin::grants::own::OwnGrants;
+use crate::admin::grants::{HeldGrant, Subject};
 use crate::api::grant::Grant;
-use crate::cli::api::ApiClient;
-use crate::cli::installation::grants::{HeldGrant, Subject};
 use crate::cli::output::table::{self, cell};
-use crate::cli::output::terminal::{note, print_document, warn};
-use crate::cli::own_grants::OwnGrants;
+use crate::terminal::{note, print_document, warn};
 
 /// What is `None` leaves out nothing.
 pub struct Filter<'a> {

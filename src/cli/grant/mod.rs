@@ -9,12 +9,13 @@ use anyhow::{Context, bail, ensure};
 use http::StatusCode;
 use serde_json::Value;
 
-use super::api::{ApiClient, Changes, display_name, elements, path_of, text};
 use super::flags::hub::{HubFlags, dns_label};
-use super::installation::grants::{HeldGrant, Subject, Target, migration};
-use super::installation::{delete_objects, list_rbac};
-use super::output::terminal::{info, print_document, warn};
+use crate::admin::client::{ApiClient, Changes, display_name, elements, path_of, text};
+use crate::admin::grants::{HeldGrant, Subject, Target, migration};
+use crate::admin::install::delete_objects;
+use crate::admin::rbac::list_rbac;
 use crate::api::names::{PROXY_PATH, fleet_members_path};
+use crate::terminal::{info, print_document, warn};
 
 /// Let a user or a group read a named fleet, whichever clusters are in it
 ///

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::cli::api::text;
-use crate::cli::installation::grants::HeldGrant;
-use crate::cli::output::terminal::{info, warn};
+use crate::admin::client::text;
+use crate::admin::grants::HeldGrant;
+use crate::terminal::{info, warn};
 
 const MAX_NAMES: usize = 10;
 

@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::builder::Resettable;
 
+use crate::admin::install::manifests::ExternalServer;
 use crate::cli::flags;
 use crate::cli::flags::cache::CacheFlags;
 use crate::cli::flags::hub::{HubFlags, dns_label};
 use crate::cli::flags::image::image_reference;
 use crate::cli::flags::import::ImportFlags;
-use crate::cli::installation::manifests::ExternalServer;
-use crate::members::sources::import::{Import, ImportSource};
+use crate::sources::import::{Import, ImportSource};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::args::Args;
 use super::memory::{self, MemoryFlags};
 use super::serve_flags::{ServeFlags, ServeParser};
-use crate::cli::api::{elements, text};
-use crate::cli::installation::pod_network::PodNetwork;
-use crate::members::sources::import::Import;
+use crate::admin::client::{elements, text};
+use crate::admin::install::pod_network::PodNetwork;
+use crate::sources::import::Import;
 
 const CONTAINER: &str = "kubefan";
 const CONTAINERS: &str = "/spec/template/spec/containers";

@@ -1,15 +1,10 @@
 //! `kubefan install`.
 
 mod args;
-mod availability;
 mod deployment;
-mod diff;
-mod existing;
 mod memory;
 mod plan;
-mod rollout;
 mod serve_flags;
-mod step;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -17,14 +12,16 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail};
 
 pub use self::args::Args;
-use self::existing::Existing;
-use self::plan::{Plan, Pods};
+use self::plan::Plan;
 use self::serve_flags::ServeParser;
-use super::api::{ApiClient, Changes, display_name};
-use super::installation::grants::migration::{self, OldGrant};
-use super::installation::{delete_objects, grants};
-use super::output::terminal::{error_chain, info, warn};
 use super::stop_signal::StopSignal;
+use crate::admin::client::{ApiClient, Changes, display_name};
+use crate::admin::grants;
+use crate::admin::grants::migration::{self, OldGrant};
+use crate::admin::install::existing::Existing;
+use crate::admin::install::rollout::{self, Pods};
+use crate::admin::install::{availability, delete_objects};
+use crate::terminal::{error_chain, info, warn};
 
 /// `command_line` is kubefan's own parser, which validates the flags that the pods will get.
 pub async fn run(args: Args, command_line: clap::Command) -> anyhow::Result<ExitCode> {

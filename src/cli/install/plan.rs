@@ -5,14 +5,15 @@ use serde_json::{Value, json};
 
 use super::args::Args;
 use super::deployment;
-use super::existing::Existing;
 use super::serve_flags::ServeParser;
-use super::step::Step;
-use crate::cli::api::{ApiClient, FIELD_MANAGER, display_name, elements, path_of, text};
-use crate::cli::installation::import_roles;
-use crate::cli::installation::manifests::{self, ExternalServer, Manifests};
-use crate::cli::installation::pod_network::PodNetwork;
-use crate::members::sources::import::Import;
+use crate::admin::client::{ApiClient, FIELD_MANAGER, display_name, elements, path_of, text};
+use crate::admin::install::existing::Existing;
+use crate::admin::install::import_roles;
+use crate::admin::install::manifests::{self, ExternalServer, Manifests};
+use crate::admin::install::pod_network::PodNetwork;
+use crate::admin::install::rollout::Pods;
+use crate::admin::install::step::Step;
+use crate::sources::import::Import;
 
 #[derive(Default)]
 pub struct Plan {
@@ -21,11 +22,6 @@ pub struct Plan {
     pub obsolete: Vec<Value>,
     pub awaited_pods: Option<Pods>,
     pub warnings: Vec<String>,
-}
-
-pub struct Pods {
-    pub namespace: String,
-    pub network: PodNetwork,
 }
 
 /// Where the server will run.

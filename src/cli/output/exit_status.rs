@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::terminal;
-use crate::dashboard::questions::ReadError;
+use crate::inspect::ReadError;
+use crate::terminal;
 
 /// 1 is a failure, and 2 a wrong command line.
 const INCOMPLETE: u8 = 3;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::terminal;
+use crate::terminal;
 
 pub fn print(value: &impl Serialize) -> anyhow::Result<()> {
     let mut document = String::new();

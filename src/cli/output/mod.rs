@@ -7,4 +7,4 @@ pub mod last_seen;
 pub mod omissions;
 pub mod progress;
 pub mod table;
-pub mod terminal;
+pub mod usage;

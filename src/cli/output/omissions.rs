@@ -1,8 +1,8 @@
 //! Warnings about what an answer on several types leaves out.
 
 use super::last_seen::cluster_name;
-use super::terminal::warn;
-use crate::dashboard::questions::{FailedTypes, Omissions};
+use crate::inspect::{FailedTypes, Omissions};
+use crate::terminal::warn;
 
 /// Forbidden types share a line, since their causes differ in little but the type.
 pub fn warn_of_types(failed: &FailedTypes) {

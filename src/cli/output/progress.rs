@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::terminal::escape_controls;
-use crate::dashboard::questions::Progress;
+use crate::inspect::Progress;
+use crate::terminal::escape_controls;
 
 const TICK: Duration = Duration::from_millis(100);
 

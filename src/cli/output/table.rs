@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use clap::builder::styling::Style;
 
-use super::terminal;
+use crate::terminal;
 
 #[derive(Clone, Default)]
 pub struct Cell {

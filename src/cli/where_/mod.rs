@@ -12,10 +12,10 @@ use super::flags::filter::FilterFlags;
 use super::flags::fleet::FleetFlags;
 use super::flags::output::Format;
 use super::output::progress::Spinner;
-use super::output::table;
-use super::output::{exit_status, json, omissions, terminal};
-use crate::dashboard::questions::distribution::{self, Located, LocatedTypes, Target};
-use crate::dashboard::questions::{Omissions, Selection};
+use super::output::{exit_status, json, omissions, table};
+use crate::inspect::distribution::{self, Located, LocatedTypes, Target};
+use crate::inspect::{Omissions, Selection};
+use crate::terminal;
 use crate::workloads::distribution::ObjectCopy;
 use crate::workloads::health::Health;
 

@@ -16,14 +16,14 @@ use super::writer::{CHUNK_BYTES, ItemWriter};
 use crate::api::json::text;
 use crate::fleet::cursor::ContinueToken;
 use crate::fleet::error::FleetError;
+use crate::fleet::member_query::IsWanted;
 use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
-use crate::fleet::query::IsWanted;
 use crate::fleet::request::{FleetRequest, FleetResponse};
 use crate::fleet::route::Target;
 use crate::fleet::splice::{Rule, ScannedObject};
-use crate::members::memory::{Charge, SLICE_WORK};
-use crate::workloads::query::{Counts, Groups, Subject, Top};
+use crate::memory::{Charge, SLICE_WORK};
+use crate::query::{Counts, Groups, Subject, Top};
 
 /// Reads the members in order, as the list of the same items would.
 struct Aggregation {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::api::json::quote;
 use crate::api::table::{IncludeObject, column};
 use crate::fleet::member_request::MemberRequest;
-use crate::workloads::query::Groups;
+use crate::query::Groups;
 
 /// In pieces of one value each, since a whole row may be as large as all groups together.
 pub fn count_table(read: &MemberRequest, version: &str, groups: Groups) -> impl Iterator<Item = Vec<u8>> + use<> {

@@ -14,8 +14,8 @@ use crate::fleet::pager::PageStart;
 use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::route::Target;
 use crate::fleet::splice::{CopyCount, CopyState, Rule};
-use crate::members::memory::Charge;
 use crate::members::{Member, MemberError, MemberId};
+use crate::memory::Charge;
 
 /// Some 4,000 Namespaces.
 pub const MAX_HELD_BYTES: usize = 4 << 20;

@@ -11,11 +11,11 @@ use std::collections::HashSet;
 
 pub use self::writer::ListWriter;
 use super::cursor::{ContinueToken, MemberProgress, NameMode, VersionVector, is_bare};
+use super::member_query::check_keys;
 use super::member_request::MemberRequest;
 use super::missing::MissingMembers;
 use super::pager::{FirstPage, PageStart, Pager};
 use super::pager_queue::PagerQueue;
-use super::query::check_keys;
 use super::route::{Route, Target};
 use super::strictness::Strictness;
 use crate::api::table::Columns;

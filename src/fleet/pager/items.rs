@@ -10,13 +10,13 @@ use super::request::{FirstPage, MAX_PAGE, PageSource, PageStart};
 use crate::api::json::{JsonError, object_length};
 use crate::api::table::Columns;
 use crate::fleet::cursor::PagePosition;
+use crate::fleet::member_query::{IsWanted, MemberQuery, QueriedMember, Verdict};
 use crate::fleet::member_request::MemberRequest;
-use crate::fleet::query::{IsWanted, MemberQuery, QueriedMember, Verdict};
 use crate::fleet::route::Target;
 use crate::fleet::splice::{Rule, ScannedObject};
 use crate::members::MemberError;
 use crate::members::reader::MAX_OBJECT_BYTES;
-use crate::workloads::query::Item;
+use crate::query::Item;
 
 pub const READ_AHEAD_BYTES: usize = 256 << 10;
 

@@ -11,7 +11,7 @@ use crate::api::json::{JsonError, object_length};
 use crate::fleet::cursor::PagePosition;
 use crate::members::MemberError;
 use crate::members::reader::{ItemFilter, ListHeader, ListPage};
-use crate::workloads::query::Item;
+use crate::query::Item;
 
 /// A page that breaks after being unread for this long was probably cut by the member's request timeout.
 const RETRY_AFTER_UNREAD: Duration = Duration::from_secs(10);

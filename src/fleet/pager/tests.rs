@@ -13,18 +13,18 @@ use tokio::time::{Instant, sleep};
 
 use super::{FirstPage, PageStart, Pager};
 use crate::api::accept::Form;
-use crate::api::field_query;
 use crate::api::path::Path;
 use crate::api::table::IncludeObject;
 use crate::client::Endpoint;
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::route::Target;
 use crate::fleet::splice::Rule;
-use crate::members::memory::MemoryBudget;
 use crate::members::reader::{
     ListPage, ListRequest, ListStart, MemberReader, PendingObject, ReadRequest, Selectors, StreamedPage, WatchStream,
 };
 use crate::members::{Access, Health, MemberError, MemberErrorKind, Record, Registry, ResponseBody};
+use crate::memory::MemoryBudget;
+use crate::query;
 
 const PAUSE: Duration = Duration::from_secs(15);
 const EVEN: &str = "spec.n=~[02468]$";
@@ -123,14 +123,14 @@ async fn open(member: &Arc<FakeMember>, selector: &str, start: PageStart, limit:
         access: Access::Owner,
         connection: Ok(Endpoint::new("https://unused.test".parse().unwrap()).into()),
     };
-    let registry = Registry::new(Default::default());
+    let registry = Registry::new(None);
     registry.publish_readers(vec![(record, Health::unknown(), member.clone())]);
     let target = Target { member: registry.snapshot().members[0].clone(), selectors: Arc::default() };
 
     let path = Path::parse("/apis/example.com/v1/widgets").unwrap().resource().unwrap();
     let memory = MemoryBudget::new(usize::MAX).open_account("", Default::default());
     let read = MemberRequest {
-        query: Arc::new(field_query::parse(selector, &path, false).unwrap().query),
+        query: Arc::new(query::parse(selector, &path, false).unwrap().query),
         _query_memory: Arc::new(memory.charge(0)),
         filter_lists: Arc::new(Semaphore::new(1)),
         api_version: path.api_version(),

@@ -12,11 +12,11 @@ use super::error::{FleetError, UnknownCluster};
 use super::splice::merged_uid;
 use crate::api::field_selector::{FieldSelector, FieldTerm};
 use crate::api::label_selector::{Operator, Requirement};
-use crate::api::list_options::ListOptions;
 use crate::api::names::{CLUSTER_LABEL, MEMBER_LABEL_PREFIX, is_dns_label};
 use crate::api::path::{ResourcePath, check_segment};
 use crate::members::Member;
 use crate::members::reader::Selectors;
+use crate::query::list_options::ListOptions;
 
 const NAME: &str = "metadata.name";
 const NAMESPACE: &str = "metadata.namespace";

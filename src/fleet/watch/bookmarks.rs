@@ -7,10 +7,10 @@ use tokio::time::Instant;
 
 use super::event_writer::Annotations;
 use super::member_watches::is_left_out;
-use crate::api::list_options::ListOptions;
 use crate::api::names::{MISSING_CLUSTERS_ANNOTATION, OUTCOME_ANNOTATION};
 use crate::api::outcome::Outcome;
 use crate::api::watch::INITIAL_EVENTS_END;
+use crate::query::list_options::ListOptions;
 
 /// The members' bookmarks within this time become one.
 const VERSION_DELAY: Duration = Duration::from_secs(1);

@@ -20,14 +20,14 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::reconnect::Reconnect;
 use crate::fleet::fan_out::{MemberFailure, classify};
+use crate::fleet::member_query::MemberQuery;
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
-use crate::fleet::query::MemberQuery;
 use crate::fleet::route::Target;
-use crate::members::memory::Charge;
 use crate::members::reader::{WatchError, WatchEvent, WatchStream, cost};
 use crate::members::{MemberError, MemberErrorKind, MemberId, Registry};
+use crate::memory::Charge;
 
 const MIN_BACKOFF: Duration = Duration::from_millis(200);
 const MAX_BACKOFF: Duration = Duration::from_secs(3);

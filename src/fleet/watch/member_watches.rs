@@ -11,8 +11,8 @@ use super::member_watch::{MemberUpdate, MemberWatch, WatchState};
 use crate::api::outcome::{ClusterOutcome, Outcome, Reason};
 use crate::api::table::Columns;
 use crate::fleet::error::FleetError;
+use crate::fleet::member_query::MemberQuery;
 use crate::fleet::member_request::MemberRequest;
-use crate::fleet::query::MemberQuery;
 use crate::fleet::route::Target;
 use crate::members::{MemberId, Registry};
 

@@ -11,19 +11,19 @@ use crate::fleet::cursor::{CursorId, NameMode, VersionVector, is_bare};
 use crate::fleet::error::FleetError;
 use crate::fleet::fan_out::fan_out;
 use crate::fleet::list;
+use crate::fleet::member_query::{MemberQuery, QueriedMember, check_keys};
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::missing::MissingMembers;
 use crate::fleet::pager::{FirstPage, PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
-use crate::fleet::query::{MemberQuery, QueriedMember, check_keys};
 use crate::fleet::request::FleetRequest;
 use crate::fleet::route::Target;
 use crate::fleet::splice::CopyState;
 use crate::fleet::strictness::Strictness;
 use crate::fleet::viewer_state::Progress;
-use crate::members::memory::Reservation;
 use crate::members::reader::{WatchStream, cost};
 use crate::members::{MemberError, MemberErrorKind};
+use crate::memory::Reservation;
 
 /// What Headlamp sends as its version after an `ERROR` event, which has none.
 const LOST_VERSION: &str = "undefined";

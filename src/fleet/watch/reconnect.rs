@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
+use crate::fleet::member_query::MemberQuery;
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::{FirstPage, PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
-use crate::fleet::query::MemberQuery;
 use crate::fleet::route::Target;
 use crate::members::MemberError;
 use crate::members::reader::Freshness;

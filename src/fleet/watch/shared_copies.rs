@@ -21,8 +21,8 @@ use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::route::Target;
 use crate::fleet::splice::{CopyCount, CopyState, Rule};
 use crate::members::MemberError;
-use crate::members::memory::Charge;
 use crate::members::reader::Selectors;
+use crate::memory::Charge;
 
 const LISTS_AT_ONCE: usize = 32;
 /// Each may take the member timeout, during which the watch sends nothing.

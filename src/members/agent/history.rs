@@ -11,7 +11,7 @@ use crate::members::record::AgentRecord;
 /// The ConfigMap's values, as JSON. Its keys are the members' names.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Entry {
+pub struct Entry {
     /// The uid of the member's Secret.
     pub record_uid: String,
     /// The cluster in which the first agent ran.
@@ -31,7 +31,7 @@ pub struct AgentHistory(ArcSwap<BTreeMap<String, Entry>>);
 
 impl AgentHistory {
     /// A value that cannot be read is written anew when the agent next connects.
-    pub(super) fn replace(&self, data: &BTreeMap<String, String>) {
+    pub fn replace(&self, data: &BTreeMap<String, String>) {
         let entry = |(name, value): (&String, &String)| Some((name.clone(), serde_json::from_str(value).ok()?));
         self.0.store(data.iter().filter_map(entry).collect::<BTreeMap<_, _>>().into());
     }
@@ -43,7 +43,7 @@ impl AgentHistory {
         (entry.record_uid == record.uid && is_same_cluster).then_some(entry)
     }
 
-    pub(super) fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         self.0.load().keys().cloned().collect()
     }
 }

@@ -167,7 +167,7 @@ impl AgentTunnels {
     }
 
     /// What the history lacks.
-    pub(super) fn unwritten_entry(&self) -> Option<Entry> {
+    pub fn unwritten_entry(&self) -> Option<Entry> {
         let state = self.state();
         let (entry, stored) = (self.entry(&state)?, self.history.get(&self.member, &state.record));
         let allowed_age = if state.slots.is_empty() { 0 } else { REFRESH_SECONDS };

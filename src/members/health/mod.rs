@@ -127,7 +127,7 @@ pub struct HealthState {
 }
 
 impl HealthState {
-    pub(super) fn new(name: &str, health: Health, any_changed: watch::Sender<()>) -> Arc<Self> {
+    pub fn new(name: &str, health: Health, any_changed: watch::Sender<()>) -> Arc<Self> {
         Arc::new(Self {
             name: name.to_owned(),
             current: ArcSwap::from_pointee(health),
@@ -151,7 +151,7 @@ impl HealthState {
     }
 
     /// When a probe last succeeded.
-    pub(super) fn last_ready(&self) -> Timestamp {
+    pub fn last_ready(&self) -> Timestamp {
         Timestamp::from_millisecond(self.last_ready.load(Ordering::Relaxed)).unwrap_or_default()
     }
 

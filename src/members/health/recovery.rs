@@ -84,7 +84,7 @@ impl Recovery {
         self.since_return().versions.insert(type_name, version);
     }
 
-    pub(in crate::members) fn expire(&self, expiry: Expiry) {
+    pub fn expire(&self, expiry: Expiry) {
         self.expiries.send_modify(|expiries| match expiry {
             Expiry::AllTypes => expiries.of_all_types += 1,
             Expiry::Type(type_name) => *expiries.by_type.entry(type_name).or_default() += 1,

@@ -21,9 +21,9 @@ use crate::api::table::{Columns, IncludeObject};
 use crate::api::user::UserInfo;
 use crate::api::watch::EventType;
 use crate::members::error::MemberError;
-use crate::members::memory::MemoryAccount;
 use crate::members::warnings::MemberWarnings;
-use crate::workloads::query::Item;
+use crate::memory::MemoryAccount;
+use crate::query::Item;
 
 /// etcd stores 1.5 MiB by default. JSON, base64 and escapes multiply that.
 pub const MAX_OBJECT_BYTES: usize = 16 << 20;

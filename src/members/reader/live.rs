@@ -86,11 +86,7 @@ impl MemberClient {
 
     /// A member authorizes a watch only when it begins. This completes unless the member would still allow it, and the
     /// watch's next attempt to connect then gets the member's own refusal.
-    pub(in crate::members) fn until_unauthorized(
-        &self,
-        read: &ReadRequest,
-        selectors: &Selectors,
-    ) -> impl Future<Output = ()> + use<> {
+    pub fn until_unauthorized(&self, read: &ReadRequest, selectors: &Selectors) -> impl Future<Output = ()> + use<> {
         let name = selectors.fields.required("metadata.name");
         let access: Option<Box<AccessSpec>> =
             self.access.impersonates().then(|| Box::new(attributes("watch", &read.path, name).into()));

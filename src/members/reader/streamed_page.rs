@@ -12,9 +12,9 @@ use super::interface::{
 use super::list_decoder::ListDecoder;
 use crate::api::json::{JsonError, object_length};
 use crate::members::error::MemberError;
-use crate::members::memory::Charge;
 use crate::members::response_body::ResponseBody;
-use crate::workloads::query::JsonItem;
+use crate::memory::Charge;
+use crate::query::JsonItem;
 
 /// All waits for one page together may take this many times the request's timeout.
 const TOTAL_WAIT_FACTOR: u32 = 12;

@@ -15,8 +15,8 @@ use crate::api::status::Status;
 use crate::api::table::Columns;
 use crate::api::watch::EventType;
 use crate::members::error::MemberError;
-use crate::members::memory::Charge;
 use crate::members::response_body::ResponseBody;
+use crate::memory::Charge;
 
 #[derive(Deserialize)]
 struct RawEvent<'a> {

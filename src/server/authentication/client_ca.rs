@@ -20,7 +20,7 @@ use x509_parser::x509::AttributeTypeAndValue;
 
 use crate::api::digest::sha256_hex;
 use crate::api::user::UserInfo;
-use crate::members::sources::informer;
+use crate::sources::informer;
 
 const CONFIG_MAP: &str = "extension-apiserver-authentication";
 /// A connection outlives its certificate, so the certificate is verified again this often.

@@ -14,7 +14,7 @@ use crate::api::grant::Grant;
 use crate::api::rbac::rules_allow;
 use crate::api::review::ResourceAttributes;
 use crate::api::verbs::READ_VERBS;
-use crate::members::sources::informer;
+use crate::sources::informer;
 
 #[derive(Default)]
 pub struct HubGrants(ArcSwap<GrantIndex>);

@@ -6,7 +6,7 @@ use super::api_endpoint::ApiEndpoint;
 use super::{cluster, fleet, metrics, own_resources, tunnel};
 use crate::api::error::RequestError;
 use crate::api::request_info::RequestInfo;
-use crate::members::memory::MemoryAccount;
+use crate::memory::MemoryAccount;
 use crate::server::authorization::AuthorizedUser;
 use crate::server::request_body::RequestBody;
 use crate::server::response::ServerResult;

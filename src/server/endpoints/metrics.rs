@@ -64,14 +64,10 @@ pub fn serve(server: &Server) -> ServerResult {
 }
 
 fn register_cache(members: &members::Registry, all: &mut Registry) {
-    let Some(usage) = members.cache.as_ref().map(|cache| &cache.usage) else { return };
+    let Some(usage) = members.cache.as_ref().map(|cache| cache.usage()) else { return };
     all.register("cache_limit_bytes", "The value of --cache-memory", gauge(usage.limit));
-    all.register("cache_bytes", "What the cache holds", gauge(usage.bytes()));
-    all.register(
-        "cache_events",
-        "Changes that the cache has received",
-        ConstCounter::new(usage.events.load(Ordering::Relaxed)),
-    );
+    all.register("cache_bytes", "What the cache holds", gauge(usage.bytes));
+    all.register("cache_events", "Changes that the cache has received", ConstCounter::new(usage.events));
     let [current, objects, bytes] = [(); 3].map(|()| Family::<[(&'static str, String); 2], Gauge>::default());
     for member in &members.snapshot().members {
         for status in member.cache.iter().flat_map(|cache| cache.statuses()) {

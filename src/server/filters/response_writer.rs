@@ -19,7 +19,7 @@ use tracing::Instrument;
 use super::audit::Audit;
 use super::max_in_flight::Permit;
 use crate::api::text::one_line;
-use crate::members::memory::{Charge, MemoryAccount};
+use crate::memory::{Charge, MemoryAccount};
 use crate::server::connection::ABORT;
 use crate::server::proxy::Tunnel;
 use crate::server::response::Compressible;

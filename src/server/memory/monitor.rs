@@ -31,7 +31,7 @@ pub async fn monitor(server: Arc<Server>) {
     let (mut released_at, mut smallest) = (Instant::now(), usize::MAX);
     loop {
         let registry = &server.fleet.registry;
-        let cached = registry.cache.as_ref().map_or(0, |cache| cache.usage.bytes());
+        let cached = registry.cache.as_ref().map_or(0, |cache| cache.usage().bytes);
         let of_member = |member: &Arc<Member>| MEMBER_BYTES + member.agent.as_ref().map_or(0, |_| TUNNEL_BYTES);
         budget.set_idle_size(BASE_BYTES + registry.snapshot().members.iter().map(of_member).sum::<usize>() + cached);
         let mut size = resident_size().unwrap_or_default();

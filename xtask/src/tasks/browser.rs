@@ -7,7 +7,7 @@ use xtask::programs::{self, Version};
 
 use super::{cargo, workspace};
 
-const TYPE_CHECK: &str = "--yes --package typescript@5.9.3 tsc --project src/dashboard/web";
+const TYPE_CHECK: &str = "--yes --package typescript@5.9.3 tsc --project src/dashboard";
 
 pub fn run() -> Result<()> {
     eprintln!("$ npx {TYPE_CHECK}");

@@ -1,4 +1,4 @@
-//! `cargo xtask test`, `test-extra` and `test-release`.
+//! `cargo xtask lint`, `test`, `test-extra` and `test-release`.
 //!
 //! Programs are fetched first, so that their progress shows and no test times out meanwhile.
 
@@ -17,9 +17,12 @@ const AGENT_SUITES: &str = "actions:: access::matrix access::tunnels cache::acce
 const NOT_WITH_AGENTS: &str = "--skip=a_tunnel_needs_the_flag --skip=each_missing_flag --skip=on_any_replica \
                                --skip=a_revoked_credential";
 
-pub fn main_suite() -> Result<()> {
+pub fn lint() -> Result<()> {
     cargo("fmt --all --check")?;
-    cargo("clippy --locked --workspace --all-targets -- --deny warnings")?;
+    cargo("clippy --locked --workspace --all-targets -- --deny warnings")
+}
+
+pub fn main_suite() -> Result<()> {
     for version in [Version::Current, Version::V1_29, Version::V1_24] {
         programs::kubernetes(version)?;
     }

@@ -14,7 +14,6 @@ use tokio::time::Instant;
 use crate::api::accept::Form;
 use crate::api::discovery::catalog::{Catalog, Group, Kind, Resource, Version};
 use crate::api::error::AuthorizationError;
-use crate::api::list_options::ListOptions;
 use crate::api::path::Path;
 use crate::api::query::Query;
 use crate::api::review::ResourceAttributes;
@@ -25,12 +24,13 @@ use crate::client::Endpoint;
 use crate::fleet::cursor::VersionVector;
 use crate::fleet::request::Chunks;
 use crate::fleet::{FleetAuthorizer, FleetContext, FleetError, FleetRequest, FleetResponse, FleetView, MissingMembers};
-use crate::members::memory::MemoryBudget;
 use crate::members::reader::{
     ListPage, ListRequest, MemberReader, PendingObject, ReadRequest, Selectors, StreamedPage, WatchError, WatchEvent,
     WatchStream,
 };
 use crate::members::{Access, Health, Member, MemberError, Record, Registry, ResponseBody};
+use crate::memory::MemoryBudget;
+use crate::query::list_options::ListOptions;
 
 /// Every member lists at this version.
 pub const LIST_VERSION: &str = "10";
@@ -150,7 +150,7 @@ pub struct FakeFleet {
 
 impl FakeFleet {
     pub fn new() -> Self {
-        Self { registry: Registry::new(Default::default()), members: Vec::new(), authorizer: Arc::default() }
+        Self { registry: Registry::new(None), members: Vec::new(), authorizer: Arc::default() }
     }
 
     /// Members must join in order of name.

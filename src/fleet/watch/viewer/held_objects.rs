@@ -12,7 +12,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::api::error::OverBudget;
-use crate::members::memory::{Charge, MemoryAccount};
+use crate::memory::{Charge, MemoryAccount};
 
 /// How long the key of a deleted object is kept, at the least.
 const KEEP_DELETED: Duration = Duration::from_secs(60);
@@ -150,7 +150,7 @@ mod tests {
     use tokio::time::advance;
 
     use super::*;
-    use crate::members::memory::MemoryBudget;
+    use crate::memory::MemoryBudget;
 
     fn listed(budget: &Arc<MemoryBudget>, names: &[&str]) -> Result<Keys, OverBudget> {
         let mut keys = Keys::new(budget.open_account("ann", Default::default()).charge(0));

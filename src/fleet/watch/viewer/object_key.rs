@@ -8,13 +8,13 @@ use tokio::time::Instant;
 
 use super::held_objects::HeldObjects;
 use crate::api::accept::Form;
-use crate::api::field_query::QueryLimit;
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::{PageStart, Pager};
 use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::route::Target;
 use crate::fleet::splice::Rule;
 use crate::members::MemberError;
+use crate::query::QueryLimit;
 
 #[derive(Deserialize)]
 struct Object {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use crate::api::accept::Form;
-use crate::api::list_options::ListOptions;
 use crate::api::names::member_context;
 use crate::api::path::ResourcePath;
 use crate::api::query::Query;
@@ -11,7 +10,8 @@ use crate::api::request_info::RequestInfo;
 use crate::api::shell::command_line;
 use crate::api::table::IncludeObject;
 use crate::fleet::{FleetError, FleetRequest, FleetView, ReleaseClash, find_release_clash};
-use crate::members::memory::MemoryAccount;
+use crate::memory::MemoryAccount;
+use crate::query::list_options::ListOptions;
 
 const EVERY_RECORD: &str = "owner=helm";
 

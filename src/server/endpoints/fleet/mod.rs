@@ -16,7 +16,7 @@ use crate::api::names::is_own_group;
 use crate::api::path::ResourcePath;
 use crate::api::request_info::RequestInfo;
 use crate::fleet::{FleetContext, FleetView, mirror};
-use crate::members::memory::MemoryAccount;
+use crate::memory::MemoryAccount;
 use crate::server::authorization::AuthorizedUser;
 use crate::server::request_body::RequestBody;
 use crate::server::response::ServerResult;

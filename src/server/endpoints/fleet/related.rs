@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use crate::api::accept::Form;
-use crate::api::list_options::ListOptions;
 use crate::api::names::CLUSTER_LABEL;
 use crate::api::path::{Path, ResourcePath};
 use crate::api::request_info::RequestInfo;
 use crate::api::table::IncludeObject;
 use crate::fleet::{self, FleetRequest, FleetView, MissingMembers};
-use crate::members::memory::MemoryAccount;
+use crate::memory::MemoryAccount;
+use crate::query::list_options::ListOptions;
 
 /// The request to serve in place of `info`, if it is such a list and one member has the object.
 pub async fn confined(

@@ -10,12 +10,12 @@ use self::objects::Type;
 use self::selection::Selection;
 use crate::api::accept::Form;
 use crate::api::error::RequestError;
-use crate::api::list_options::ListOptions;
 use crate::api::names::{PROXY_GROUP, VERSION};
 use crate::api::path::ResourcePath;
 use crate::api::request_info::RequestInfo;
 use crate::fleet::{FleetError, NoSuchObject, find_fleet};
 use crate::members::Registry;
+use crate::query::list_options::ListOptions;
 use crate::server::authorization::AuthorizedUser;
 use crate::server::response::{self, ServerResult};
 

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::objects::{Entry, Type};
 use crate::api::accept::Form;
 use crate::api::error::RequestError;
-use crate::api::list_options::ListOptions;
 use crate::api::names::PROXY_API_VERSION;
 use crate::api::table::IncludeObject;
 use crate::fleet::cursor::{CursorId, VersionVector};
 use crate::members::{NamedFleet, Registry};
+use crate::query::list_options::ListOptions;
 
 pub struct Selection {
     pub registry: Arc<Registry>,

@@ -1,0 +1,78 @@
+//! The installation that the hub has already, if any.
+
+use anyhow::{Context, bail, ensure};
+use serde_json::Value;
+
+use super::import_roles;
+use super::manifests::ExternalServer;
+use super::registration::{API_SERVICES_PATH, Registration};
+use crate::admin::client::{ApiClient, elements, text};
+use crate::api::names;
+
+pub struct Existing {
+    pub namespace: String,
+    pub service: Option<Value>,
+    pub deployment: Option<Value>,
+    pub api_services: Vec<Value>,
+    pub import_roles: Vec<Value>,
+}
+
+impl Existing {
+    /// Fails if `install` may not change what it finds.
+    pub async fn read(hub: &ApiClient, named_namespace: Option<&str>) -> anyhow::Result<Self> {
+        let namespace = choose_namespace(Registration::find(hub).await?, named_namespace)?;
+        let namespace_object = hub.find(&format!("/api/v1/namespaces/{namespace}")).await?;
+        ensure!(
+            namespace_object.is_none_or(|object| object["metadata"]["deletionTimestamp"].is_null()),
+            "the namespace {namespace} is being deleted: try again once it is gone. If it stays, run `kubefan uninstall`"
+        );
+
+        let mut api_services = Vec::new();
+        for name in names::API_SERVICES {
+            api_services.extend(hub.find(&format!("{API_SERVICES_PATH}/{name}")).await?);
+        }
+        Ok(Self {
+            service: hub.find(&format!("/api/v1/namespaces/{namespace}/services/{}", names::SERVICE)).await?,
+            deployment: hub.find(&format!("/apis/apps/v1/namespaces/{namespace}/deployments/kubefan")).await?,
+            api_services,
+            import_roles: import_roles::list_existing(hub).await?,
+            namespace,
+        })
+    }
+
+    pub fn is_registered(&self) -> bool {
+        !self.api_services.is_empty()
+    }
+
+    pub fn is_external(&self) -> bool {
+        self.service.as_ref().is_some_and(|service| service["spec"]["type"] == "ExternalName")
+    }
+
+    pub fn external_server(&self) -> anyhow::Result<ExternalServer> {
+        let service = self.service.as_ref().filter(|_| self.is_external()).context("the server is not external")?;
+        let of_service = elements(service, "/spec/ports").iter().find(|port| port["name"] == "https");
+        // An earlier release kept the port in the APIServices only.
+        let holder = of_service.or(self.api_services.first().map(|api_service| &api_service["spec"]["service"]));
+        let port = holder.and_then(|holder| holder["port"].as_u64()?.try_into().ok());
+        let port = port.context("cannot read the port of the external server: pass --external HOST:PORT")?;
+        Ok(ExternalServer { host: text(service, "/spec/externalName").to_owned(), port })
+    }
+}
+
+fn choose_namespace(registration: Option<Registration>, named: Option<&str>) -> anyhow::Result<String> {
+    let Some(Registration { namespace, helm_release }) = registration else {
+        return Ok(named.unwrap_or(names::DEFAULT_NAMESPACE).to_owned());
+    };
+    if let Some(release) = helm_release {
+        bail!(
+            "kubefan is installed by the Helm release {release} in {namespace}: change it with `helm upgrade` and \
+             --reset-then-reuse-values. If that release is gone, run `kubefan uninstall -n {namespace}` first"
+        );
+    }
+    ensure!(names::is_dns_label(&namespace), "cannot read which namespace kubefan is installed in: uninstall it first");
+    ensure!(
+        named.is_none_or(|named| named == namespace),
+        "kubefan is already installed in the namespace {namespace}: pass --namespace {namespace}, or uninstall it first"
+    );
+    Ok(namespace)
+}

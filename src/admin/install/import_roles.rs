@@ -1,0 +1,74 @@
+//! The roles and bindings on the hub that `--import` needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Context;
+use serde_json::{Value, json};
+
+use crate::admin::client::{ApiClient, ApiError, display_name, text};
+use crate::admin::rbac::{RBAC, list_rbac};
+use crate::sources::import::{Import, ImportSource};
+
+const SELECTOR: &str = "app.kubernetes.io/name=kubefan,app.kubernetes.io/component=import";
+const NAME_PREFIX: &str = "kubefan-import-";
+
+pub fn required_for(import: &Import, own_namespace: &str) -> Vec<Value> {
+    let read =
+        |group, resource| json!({"apiGroups": [group], "resources": [resource], "verbs": ["get", "list", "watch"]});
+    let mut in_namespaces = vec![read("", "secrets")];
+    let mut objects = Vec::new();
+    let mut cluster_wide = |rule| objects.extend(role_and_binding(import.source, None, &[rule], own_namespace));
+    match import.source {
+        ImportSource::KubeAdmiral => cluster_wide(read("core.kubeadmiral.io", "federatedclusters")),
+        ImportSource::Karmada => cluster_wide(read("cluster.karmada.io", "clusters")),
+        ImportSource::ClusterProfile => in_namespaces.push(read("multicluster.x-k8s.io", "clusterprofiles")),
+        ImportSource::ClusterApi => in_namespaces.push(read("cluster.x-k8s.io", "clusters")),
+        ImportSource::ArgoCd => {}
+    }
+    for namespace in &import.namespaces {
+        objects.extend(role_and_binding(import.source, Some(namespace), &in_namespaces, own_namespace));
+    }
+    objects
+}
+
+/// The name of each of a source's roles and bindings.
+pub fn name_for(source: ImportSource) -> String {
+    format!("{NAME_PREFIX}{}", source.name())
+}
+
+fn role_and_binding(source: ImportSource, namespace: Option<&str>, rules: &[Value], own_namespace: &str) -> [Value; 2] {
+    let name = name_for(source);
+    let labels = json!({"app.kubernetes.io/name": "kubefan", "app.kubernetes.io/component": "import"});
+    let (kind, metadata) = match namespace {
+        Some(namespace) => ("Role", json!({"name": name, "namespace": namespace, "labels": labels})),
+        None => ("ClusterRole", json!({"name": name, "labels": labels})),
+    };
+    [
+        json!({"apiVersion": RBAC, "kind": kind, "metadata": metadata, "rules": rules}),
+        json!({
+            "apiVersion": RBAC,
+            "kind": format!("{kind}Binding"),
+            "metadata": metadata,
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": "kubefan", "namespace": own_namespace}],
+        }),
+    ]
+}
+
+/// The roles and bindings that earlier installations created, bindings first.
+pub async fn list_existing(hub: &ApiClient) -> Result<Vec<Value>, ApiError> {
+    list_rbac(hub, SELECTOR).await
+}
+
+/// The imports that these roles and bindings were made for.
+pub fn imports_of(objects: &[Value]) -> anyhow::Result<Vec<Import>> {
+    let mut namespaces = BTreeMap::<ImportSource, BTreeSet<String>>::new();
+    for object in objects {
+        let Some(namespace) = object["metadata"]["namespace"].as_str() else { continue };
+        let source = text(object, "/metadata/name").trim_start_matches(NAME_PREFIX);
+        let import = format!("{source}={namespace}").parse::<Import>();
+        let import = import.with_context(|| format!("cannot tell which import {} is for", display_name(object)))?;
+        namespaces.entry(import.source).or_default().extend(import.namespaces);
+    }
+    Ok(namespaces.into_iter().map(|(source, namespaces)| Import { source, namespaces }).collect())
+}

@@ -1,0 +1,106 @@
+//! The cache's settings, and each member's part of it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use super::dictionary::Dictionaries;
+use super::follower::CachedType;
+use super::intervals::Intervals;
+use super::load::Loader;
+use super::reader::CachedReader;
+use super::reflector::Reflector;
+use super::store::Store;
+use super::upstream::Upstream;
+use super::usage::Usage;
+use crate::members::cache::{Cache, CacheStatus, CacheUsage, MemberCache};
+use crate::members::client::MemberClient;
+use crate::members::reader::MemberReader;
+
+/// So that a start does not list every member at once.
+const LOADS_AT_ONCE: usize = 4;
+
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct CacheConfig {
+    /// As kubectl takes them, in lower case. With none the cache is off.
+    pub types: Vec<String>,
+    pub memory: usize,
+}
+
+struct MemoryCache {
+    usage: Arc<Usage>,
+    types: Vec<(String, Arc<Dictionaries>)>,
+    turns: Arc<Semaphore>,
+}
+
+struct MemberStores {
+    stores: Vec<Arc<Store>>,
+    upstreams: watch::Sender<Upstream>,
+    stop: CancellationToken,
+}
+
+impl CacheConfig {
+    /// `None` if no type is cached.
+    pub fn into_cache(self) -> Option<Box<dyn Cache>> {
+        if self.types.is_empty() {
+            return None;
+        }
+        let usage = Usage::new(self.memory);
+        let types = self.types.into_iter().map(|name| (name, Arc::new(Dictionaries::new(usage.clone())))).collect();
+        Some(Box::new(MemoryCache { usage, types, turns: Arc::new(Semaphore::new(LOADS_AT_ONCE)) }))
+    }
+}
+
+impl Cache for MemoryCache {
+    fn start(&self, name: &str, client: &MemberClient, state_changed: &watch::Sender<()>) -> Arc<dyn MemberCache> {
+        let upstreams = watch::Sender::new(Upstream::of(client));
+        let stop = CancellationToken::new();
+        let mut stores: Vec<Arc<Store>> = Vec::new();
+        for (type_name, dictionaries) in &self.types {
+            let store = Arc::new(Store::new(type_name, self.usage.clone(), state_changed.clone()));
+            let loader =
+                Loader { usage: self.usage.clone(), dictionaries: dictionaries.clone(), turns: self.turns.clone() };
+            let cached = CachedType { store: store.clone(), loader, intervals: Intervals::default() };
+            let reflector = Reflector::new(cached, stores.iter().map(|store| store.type_name.clone()).collect());
+            stores.push(store.clone());
+            let running = stop.clone().run_until_cancelled_owned(reflector.run(upstreams.subscribe()));
+            let span = tracing::warn_span!(parent: None, "cache", cluster = name, resource = type_name);
+            tokio::spawn(
+                async move {
+                    running.await;
+                    store.clear();
+                }
+                .instrument(span),
+            );
+        }
+        Arc::new(MemberStores { stores, upstreams, stop })
+    }
+
+    fn usage(&self) -> CacheUsage {
+        let usage = &self.usage;
+        CacheUsage { limit: usage.limit, bytes: usage.bytes(), events: usage.events.load(Ordering::Relaxed) }
+    }
+}
+
+impl MemberCache for MemberStores {
+    fn reader(&self, name: &str, live: Arc<MemberClient>) -> Arc<dyn MemberReader> {
+        Arc::new(CachedReader { name: name.into(), live, stores: self.stores.clone() })
+    }
+
+    fn statuses(&self) -> Vec<CacheStatus> {
+        self.stores.iter().map(|store| store.status()).collect()
+    }
+
+    fn use_client(&self, client: &MemberClient) {
+        if !Arc::ptr_eq(&self.upstreams.borrow().health, &client.health) {
+            self.upstreams.send_replace(Upstream::of(client));
+        }
+    }
+
+    fn stop(&self) {
+        self.stop.cancel();
+    }
+}

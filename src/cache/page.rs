@@ -1,0 +1,183 @@
+//! One page of a list, from a snapshot.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use tokio::task::coop::consume_budget;
+
+use super::continue_token::MemberToken;
+use super::item::CachedItem;
+use super::object::CachedObject;
+use super::packed;
+use super::render::Renderer;
+use super::selection::Selection;
+use super::sorted_objects::{Chunk, SortedObjects};
+use super::store::Snapshot;
+use crate::members::MemberError;
+use crate::members::reader::{ItemFilter, ItemVisitor, LAST_KNOWN_PREFIX, ListHeader, ListMeta, ListPage, ReadRequest};
+use crate::memory::Charge;
+
+pub struct CachedPage {
+    header: ListHeader,
+    /// The objects that have not been taken. No part is empty.
+    parts: VecDeque<(Chunk, Range<usize>)>,
+    /// How many of them have been prefetched.
+    prefetched: usize,
+    renderer: Renderer,
+    buffer: Vec<u8>,
+    memory: Charge,
+}
+
+/// The objects of one page, and what is known of those after it.
+#[derive(Default)]
+pub struct Extent {
+    parts: VecDeque<(Chunk, Range<usize>)>,
+    has_more: bool,
+    /// As from a member, it is known only with no selectors.
+    later_count: Option<usize>,
+}
+
+impl Extent {
+    pub fn of_one(object: Arc<CachedObject>) -> Self {
+        Self { parts: [(Arc::new(vec![object]), 0..1)].into(), ..Self::default() }
+    }
+
+    /// `start` is as in a `MemberToken`.
+    pub async fn select(objects: &SortedObjects, selection: &Selection, start: &str, limit: usize) -> Self {
+        // `0` is the byte after `/`.
+        let end = selection.prefix.strip_suffix('/').map(|namespace| format!("{namespace}0"));
+        let range = objects.range(format!("{}{start}", selection.prefix).as_bytes(), end.as_deref().map(str::as_bytes));
+        if !selection.has_selectors() {
+            let (mut parts, mut room, mut later_count) = (VecDeque::new(), limit, 0);
+            for (chunk, part) in range {
+                let taken = part.len().min(room);
+                parts.extend((taken > 0).then(|| (chunk.clone(), part.start..part.start + taken)));
+                (room, later_count) = (room - taken, later_count + part.len() - taken);
+            }
+            return Self { parts, has_more: later_count > 0, later_count: Some(later_count) };
+        }
+        let mut matches = Vec::new();
+        for (chunk, part) in range {
+            consume_budget().await;
+            CachedObject::prefetch(&chunk[part.clone()]);
+            for replicas in chunk[part].chunk_by(|a, b| Arc::ptr_eq(&a.common, &b.common)) {
+                if selection.matches_labels(&replicas[0].common) {
+                    matches.extend(replicas.iter().filter(|object| selection.matches_fields(object)).cloned());
+                }
+            }
+            if matches.len() > limit {
+                break;
+            }
+        }
+        let (has_more, part) = (matches.len() > limit, 0..matches.len().min(limit));
+        Self {
+            parts: (!part.is_empty()).then(|| (Arc::new(matches), part)).into_iter().collect(),
+            has_more,
+            later_count: None,
+        }
+    }
+}
+
+impl CachedPage {
+    /// `prefix` is that of the `Selection`.
+    pub fn new(read: &ReadRequest, snapshot: &Snapshot, extent: Extent, prefix: &str, is_last_known: bool) -> Self {
+        let Extent { parts, has_more, later_count } = extent;
+        let mark = if is_last_known { LAST_KNOWN_PREFIX } else { "" };
+        let token = parts.back().filter(|_| has_more).map(|(chunk, part)| {
+            let key = packed::text(&chunk[part.end - 1].key()[prefix.len()..]);
+            format!("{mark}{}", MemberToken::after(key, snapshot.version).encode())
+        });
+        let header = ListHeader {
+            kind: read
+                .form
+                .converted_type(true)
+                .map(|(kind, _)| kind.to_owned())
+                .or_else(|| snapshot.info.list_kind.clone()),
+            meta: Some(ListMeta {
+                resource_version: format!("{mark}{}", snapshot.version),
+                continue_token: token.unwrap_or_default(),
+                remaining_item_count: later_count.filter(|_| has_more).and_then(|count| count.try_into().ok()),
+            }),
+            columns: read.form.is_table().then(|| snapshot.info.columns.clone()),
+        };
+        let renderer = Renderer::new(read, true, is_last_known.then_some(snapshot.last_seen));
+        Self { header, parts, prefetched: 0, renderer, buffer: Vec::new(), memory: read.memory.charge(0) }
+    }
+
+    fn advance(&mut self, count: usize) {
+        self.prefetched = self.prefetched.saturating_sub(count);
+        if let Some((_, part)) = self.parts.front_mut() {
+            part.start += count;
+            if part.start == part.end {
+                self.parts.pop_front();
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl ListPage for CachedPage {
+    fn header(&self) -> &ListHeader {
+        &self.header
+    }
+
+    fn remaining(&self) -> Option<usize> {
+        Some(self.parts.iter().map(|(_, part)| part.len()).sum())
+    }
+
+    fn unread_for(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    async fn has_item(&mut self) -> Result<bool, MemberError> {
+        Ok(!self.parts.is_empty())
+    }
+
+    async fn take_item(&mut self, visit: &mut ItemVisitor<'_>) -> Result<(), MemberError> {
+        // Nothing here waits, so other requests would not get their turn otherwise.
+        consume_budget().await;
+        let Some((chunk, part)) = self.parts.front() else { return Ok(()) };
+        self.buffer.clear();
+        self.renderer.write(&chunk[part.start], Timestamp::now(), &mut self.buffer)?;
+        self.memory.resize(self.buffer.capacity());
+        visit(&self.buffer).map_err(|error| MemberError::bad_response(error.to_string()))?;
+        self.advance(1);
+        Ok(())
+    }
+
+    async fn seek_item(&mut self, is_wanted: &mut ItemFilter<'_>) -> Result<bool, MemberError> {
+        const CHEAP_ITEMS_PER_STEP: usize = 64;
+        let now = Timestamp::now();
+        while let Some((chunk, part)) = self.parts.front() {
+            if self.prefetched == 0 {
+                self.prefetched = part.len().min(CHEAP_ITEMS_PER_STEP);
+                CachedObject::prefetch(&chunk[part.clone()][..self.prefetched]);
+            }
+            let (mut passed, mut is_found) = (0, false);
+            for object in chunk[part.clone()].iter().take(self.prefetched) {
+                let item = CachedItem::new(object, now);
+                is_found = is_wanted(&item);
+                passed += usize::from(!is_found);
+                if is_found || item.was_decompressed() {
+                    break;
+                }
+            }
+            self.advance(passed);
+            if is_found {
+                return Ok(true);
+            }
+            consume_budget().await;
+        }
+        Ok(false)
+    }
+
+    async fn check_item(&mut self, _max_bytes: usize) -> Result<(), MemberError> {
+        Ok(())
+    }
+
+    async fn read_ahead(&mut self, _max_bytes: usize) {}
+}

@@ -1,0 +1,215 @@
+//! Text, an image and ill health as the terms of a query, and which of an object's values meet them.
+
+use std::net::IpAddr;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::error::ReadError;
+use super::resource_type::ResourceType;
+use crate::query::{self, JsonItem, QueryContext, Subject, Term, Work};
+use crate::workloads::fields::Fields;
+use crate::workloads::group_kind::GroupKind;
+use crate::workloads::health::{self, Health};
+
+/// The longest name. Escaped, it still fits in a regular expression.
+const MAX_TEXT_BYTES: usize = 253;
+
+/// The default accepts everything.
+#[derive(Default)]
+pub struct Filter {
+    /// Terms with a regular expression.
+    patterns: Vec<String>,
+    is_by_image: bool,
+    is_by_health: bool,
+}
+
+/// A `Filter` for one type.
+pub(super) struct Matcher<'a> {
+    group_kind: GroupKind<'a>,
+    patterns: Vec<Term>,
+    is_by_health: bool,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct MatchedValue {
+    /// `name`, `image`, `ip` or `host`.
+    pub key: String,
+    pub value: String,
+}
+
+impl Filter {
+    /// `text` is literal, and `image` is a regular expression.
+    pub fn new(text: Option<&str>, image: Option<&str>, unhealthy: bool) -> Result<Self, ReadError> {
+        if text.is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
+            return Err(ReadError::InvalidRequest(format!("the text may have {MAX_TEXT_BYTES} bytes")));
+        }
+        let of_text = text.map(|text| format!("name|image|ip|host=~(?i){}", text_pattern(text)));
+        let of_image = image.map(|image| format!("image=~{}", escape_commas(image)));
+        let patterns = of_text.into_iter().chain(of_image).collect();
+        let filter = Self { patterns, is_by_image: image.is_some(), is_by_health: unhealthy };
+        filter.matcher(&ResourceType::built_in("", "pods", "Pod"))?;
+        Ok(filter)
+    }
+
+    pub(super) fn is_by_image(&self) -> bool {
+        self.is_by_image
+    }
+
+    /// As the terms of a field selector.
+    pub(super) fn terms(&self) -> impl Iterator<Item = &str> {
+        self.patterns.iter().map(String::as_str).chain(self.is_by_health.then_some("health!=Healthy"))
+    }
+
+    pub(super) fn matcher<'a>(&self, resource: &'a ResourceType) -> Result<Matcher<'a>, ReadError> {
+        let mut patterns = Vec::new();
+        // One at a time, so that a backslash at the end of one is an error and cannot escape the comma after it.
+        for term in &self.patterns {
+            let parsed = query::parse(term, &resource.resource_path(), false);
+            patterns.extend(parsed.map_err(|error| ReadError::InvalidSelector(error.to_string()))?.query.filter);
+        }
+        Ok(Matcher { group_kind: resource.group_kind(), patterns, is_by_health: self.is_by_health })
+    }
+}
+
+impl Matcher<'_> {
+    pub fn accepts(&self, object: &Value) -> bool {
+        let is_healthy = || health::assess(self.group_kind, object).health == Health::Healthy;
+        !(self.is_by_health && is_healthy())
+            && (self.patterns.is_empty()
+                || self.with_subject(object, |subject| {
+                    self.patterns.iter().all(|term| subject.matches(term) != Ok(false))
+                }))
+    }
+
+    /// Each value once.
+    pub fn matched_values(&self, object: &Value) -> Vec<MatchedValue> {
+        let mut matched = Vec::new();
+        for term in &self.patterns {
+            self.with_subject(object, |subject| {
+                for key in term.key.alternatives() {
+                    let _ = subject.for_each_value(key, |value| {
+                        let found = MatchedValue { key: key.text.clone(), value: value.to_owned() };
+                        if term.accepts(value, object.cluster()) && !matched.contains(&found) {
+                            matched.push(found);
+                        }
+                        Ok(())
+                    });
+                }
+            });
+        }
+        matched
+    }
+
+    /// The subject has no limits, so reading it cannot fail: the keys are kubefan's own, and the object is in memory.
+    fn with_subject<T>(&self, object: &Value, read: impl FnOnce(&Subject<'_>) -> T) -> T {
+        // A query sees the member's own name, with no `@CLUSTER`.
+        let mut own = object.clone();
+        own.pointer_mut("/metadata/name").into_iter().for_each(|name| *name = object.real_name().into());
+        let (json, group_kind) = (own.to_string(), self.group_kind);
+        let context = QueryContext { group_kind, cluster: object.cluster(), columns: &[], now: Timestamp::now() };
+        let item = JsonItem { json: json.as_bytes(), is_row: false };
+        read(&Subject { item: &item, context, work: &Work::unlimited(), charge: &|_| Ok(()) })
+    }
+}
+
+/// A term that every object meets whose name or `generateName` begins with one of `names`. `None` if they are too many
+/// for one regular expression.
+pub(super) fn names_term<'a>(names: impl Iterator<Item = &'a str>, resource: &ResourceType) -> Option<String> {
+    let term = format!("name|metadata.generateName=~^({})", names.map(escape).collect::<Vec<_>>().join("|"));
+    query::parse(&term, &resource.resource_path(), false).is_ok().then_some(term)
+}
+
+/// A whole address may be part of an image or a host name, but not of a longer address.
+fn text_pattern(text: &str) -> String {
+    match text.parse() {
+        Ok(IpAddr::V4(_)) => format!("(^|[^0-9]){}($|[^0-9])", escape(text)),
+        // Kubernetes writes the shortest form.
+        Ok(IpAddr::V6(address)) => format!("(^|[^0-9a-f:]){}($|[^0-9a-f:.])", escape(&address.to_string())),
+        Err(_) => escape(text),
+    }
+}
+
+/// The result means nothing else to a regular expression, a field selector or a terminal.
+fn escape(text: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'/' | b':' => char::from(byte).to_string(),
+        _ => format!(r"\x{byte:02x}"),
+    };
+    text.bytes().map(escape).collect()
+}
+
+fn escape_commas(pattern: &str) -> String {
+    let (mut escaped, mut is_escaped) = (String::new(), false);
+    for character in pattern.chars() {
+        escaped.extend((character == ',' && !is_escaped).then_some('\\'));
+        escaped.push(character);
+        is_escaped = character == '\\' && !is_escaped;
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn matched(text: Option<&str>, image: Option<&str>, value: &str) -> Vec<String> {
+        let metadata = json!({"name": "web@east", "annotations": {"kubefan.io/name": "web"}});
+        let status = json!({"podIP": value, "podIPs": [{"ip": value}]});
+        let pod = json!({"metadata": metadata, "spec": {"containers": [{"image": value}]}, "status": status});
+        let (filter, pods) = (Filter::new(text, image, false).unwrap(), ResourceType::built_in("", "pods", "Pod"));
+        let matcher = filter.matcher(&pods).unwrap();
+        let keys: Vec<_> = matcher.matched_values(&pod).into_iter().map(|found| found.key).collect();
+        assert_eq!(matcher.accepts(&pod), !keys.is_empty());
+        keys
+    }
+
+    #[test]
+    fn text_is_literal_in_any_case_and_does_not_match_the_clusters_name() {
+        for text in ["a.b", "a,b=c", r"\", "(x[*", "\x1b[2J\n", " é ", &"+".repeat(MAX_TEXT_BYTES)] {
+            assert_eq!(matched(Some(text), None, &format!("<{text}>")), ["image", "ip"], "{text}");
+            assert!(matched(Some(text), None, "axb").is_empty(), "{text}");
+        }
+        assert_eq!(matched(Some("WE"), None, "x"), ["name"]);
+        assert!(matched(Some("east"), None, "x").is_empty());
+    }
+
+    #[test]
+    fn a_whole_address_matches_no_longer_one() {
+        for (text, value, is_match) in [
+            ("10.0.0.1", "10.0.0.1", true),
+            ("10.0.0.1", "10.0.0.1:5000/web", true),
+            ("10.0.0.1", "10.0.0.12", false),
+            ("10.0.0.1", "110.0.0.1", false),
+            ("10.0.0.", "10.0.0.12", true),
+            ("FD00:0::1", "fd00::1", true),
+            ("fd00::1", "fd00::1a", false),
+            ("fd00::1", "fd00::1:2", false),
+        ] {
+            assert_eq!(!matched(Some(text), None, value).is_empty(), is_match, "{text} {value}");
+        }
+    }
+
+    #[test]
+    fn names_make_a_term_unless_they_are_too_many() {
+        let pods = ResourceType::built_in("", "pods", "Pod");
+        let term = names_term(["a.b", "web-"].into_iter(), &pods);
+        assert_eq!(term.as_deref(), Some(r"name|metadata.generateName=~^(a\x2eb|web-)"));
+        let many: Vec<_> = (0..200).map(|index| format!("web-{index}")).collect();
+        assert_eq!(names_term(many.iter().map(String::as_str), &pods), None);
+    }
+
+    #[test]
+    fn an_image_is_a_regular_expression_that_cannot_add_a_term() {
+        for pattern in ["^a,b$", r"a\,b", "a[,;]b", "^a{1,2},b"] {
+            assert_eq!(matched(None, Some(pattern), "a,b"), ["image"], "{pattern}");
+        }
+        assert!(matched(None, Some("a,name=web"), "a").is_empty());
+        for pattern in [r"a\", "("] {
+            assert!(Filter::new(None, Some(pattern), true).is_err(), "{pattern}");
+        }
+    }
+}

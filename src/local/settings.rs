@@ -1,0 +1,22 @@
+//! What a command asks of a local server.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cache::CacheConfig;
+use crate::sources::local::Contexts;
+
+/// Commands share a kept server only if all of this is equal.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Settings {
+    pub contexts: Contexts,
+    pub port: Option<u16>,
+    pub member_timeout: Duration,
+    pub cache: CacheConfig,
+    /// `None` for the default.
+    pub memory_budget: Option<usize>,
+    pub allow_writes: bool,
+    /// `None` for what `local.yaml` says.
+    pub strict: Option<bool>,
+}

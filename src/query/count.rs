@@ -1,0 +1,163 @@
+//! Counts items by the values of some keys. Each distinct value is held once, and a group is the numbers of its values.
+
+use indexmap::IndexMap;
+
+use super::subject::{ChargeTotal, Subject};
+use super::{Key, MAX_GROUP_BYTES, MAX_GROUPS, QueryLimit, Work};
+
+/// As kubectl prints it.
+const NO_VALUE: &str = "<none>";
+/// An entry of a map, three times because a growing map holds its old and its new table, and the entry's own allocation.
+const ENTRY_BYTES: usize = 3 * 40 + 24;
+/// What each of a group's values counts towards `MAX_GROUP_BYTES`, besides its text.
+const CELL_BYTES: usize = 48;
+/// Finding one group.
+const GROUP_WORK: usize = 128;
+
+type ValueId = u32;
+
+pub struct Counts<'q> {
+    keys: &'q [Key],
+    groups: Groups,
+    /// For each key, the current item's distinct values.
+    of_item: Vec<Vec<ValueId>>,
+    /// One choice among them.
+    group: Vec<ValueId>,
+    /// Numbers each time that a key is read from an item.
+    reading: u64,
+}
+
+#[derive(Default)]
+pub struct Groups {
+    /// With the last reading that had the value.
+    values: IndexMap<Box<str>, u64>,
+    counts: IndexMap<Box<[ValueId]>, u64>,
+    /// Of each value once.
+    text_bytes: usize,
+    /// Of the values of every group, as the answer repeats them.
+    cell_bytes: usize,
+    held_bytes: usize,
+}
+
+impl<'q> Counts<'q> {
+    pub fn new(keys: &'q [Key]) -> Self {
+        let of_item = vec![Vec::new(); keys.len()];
+        Self { keys, groups: Groups::default(), of_item, group: vec![0; keys.len()], reading: 0 }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.groups.held_bytes
+    }
+
+    /// An item with several values counts once under each.
+    pub fn add(&mut self, subject: &Subject<'_>, charge: &mut ChargeTotal<'_>) -> Result<(), QueryLimit> {
+        let choices = self.read_values(subject, charge)?;
+        // All at once, so that the item is counted in all of its groups or in none.
+        subject.work.spend(choices * (GROUP_WORK + self.keys.len() * Work::STEP))?;
+
+        for mut choice in 0..choices {
+            for (chosen, ids) in self.group.iter_mut().zip(&self.of_item) {
+                *chosen = ids[choice % ids.len()];
+                choice /= ids.len();
+            }
+            self.groups.count(&self.group, charge)?;
+        }
+        Ok(())
+    }
+
+    /// Fills `of_item`, and returns the number of the item's groups.
+    fn read_values(&mut self, subject: &Subject<'_>, charge: &mut ChargeTotal<'_>) -> Result<usize, QueryLimit> {
+        let mut choices = 1;
+        for (key, ids) in self.keys.iter().zip(&mut self.of_item) {
+            self.reading += 1;
+            ids.clear();
+            subject.for_each_value(key, |value| {
+                ids.extend(self.groups.id_if_unseen(value, self.reading, charge)?);
+                if choices * ids.len() > MAX_GROUPS { Err(QueryLimit::Groups) } else { Ok(()) }
+            })?;
+
+            if ids.is_empty() {
+                ids.extend(self.groups.id_if_unseen(NO_VALUE, self.reading, charge)?);
+            }
+            choices *= ids.len();
+        }
+        Ok(choices)
+    }
+
+    /// The largest first, and then in order of their values.
+    pub fn into_sorted(self) -> Groups {
+        let mut groups = self.groups;
+        let values = &groups.values;
+        groups.counts.sort_unstable_by(|group, count, other_group, other_count| {
+            other_count.cmp(count).then_with(|| {
+                let difference = group.iter().zip(other_group).find(|(id, other_id)| id != other_id);
+                let texts = difference.map(|(id, other_id)| [text(values, *id), text(values, *other_id)]);
+                texts.map_or(std::cmp::Ordering::Equal, |[text, other_text]| text.cmp(other_text))
+            })
+        });
+        groups
+    }
+}
+
+impl Groups {
+    pub fn len(&self) -> usize {
+        self.counts.len()
+    }
+
+    /// The value of the key at index `key`, in the group at index `group`.
+    pub fn value(&self, group: usize, key: usize) -> &str {
+        self.counts.get_index(group).map_or("", |(ids, _)| text(&self.values, ids[key]))
+    }
+
+    pub fn size(&self, group: usize) -> u64 {
+        self.counts[group]
+    }
+
+    /// `None` if this reading has had the value already.
+    fn id_if_unseen(
+        &mut self,
+        value: &str,
+        reading: u64,
+        charge: &mut ChargeTotal<'_>,
+    ) -> Result<Option<ValueId>, QueryLimit> {
+        if let Some((index, _, last_reading)) = self.values.get_full_mut(value) {
+            let is_unseen = std::mem::replace(last_reading, reading) != reading;
+            return Ok(is_unseen.then_some(index as ValueId));
+        }
+
+        // Every value will be in some group.
+        if self.text_bytes + value.len() > MAX_GROUP_BYTES {
+            return Err(QueryLimit::Groups);
+        }
+        self.hold(value.len(), charge)?;
+        self.text_bytes += value.len();
+        let (index, _) = self.values.insert_full(value.into(), reading);
+        Ok(Some(index as ValueId))
+    }
+
+    fn count(&mut self, group: &[ValueId], charge: &mut ChargeTotal<'_>) -> Result<(), QueryLimit> {
+        if let Some(count) = self.counts.get_mut(group) {
+            *count += 1;
+            return Ok(());
+        }
+
+        self.cell_bytes += group.iter().map(|id| text(&self.values, *id).len() + CELL_BYTES).sum::<usize>();
+        if self.counts.len() == MAX_GROUPS || self.cell_bytes > MAX_GROUP_BYTES {
+            return Err(QueryLimit::Groups);
+        }
+        self.hold(size_of_val(group), charge)?;
+        self.counts.insert(group.into(), 1);
+        Ok(())
+    }
+
+    fn hold(&mut self, key_bytes: usize, charge: &mut ChargeTotal<'_>) -> Result<(), QueryLimit> {
+        let total = self.held_bytes + ENTRY_BYTES + key_bytes;
+        charge(total)?;
+        self.held_bytes = total;
+        Ok(())
+    }
+}
+
+fn text(values: &IndexMap<Box<str>, u64>, id: ValueId) -> &str {
+    values.get_index(id as usize).map_or("", |(text, _)| text)
+}

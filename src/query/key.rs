@@ -1,0 +1,157 @@
+//! What a term, a sort or a count looks at.
+
+use super::json_path::{self, Step};
+use super::named::{NAMED_KEYS, Named};
+use super::syntax::{Problem, key_length};
+use crate::api::item_form::ItemForm;
+use crate::api::names::{CLUSTER_LABEL, NAME_ANNOTATION};
+use crate::api::path::ResourcePath;
+use crate::api::table::IncludeObject;
+
+const MAX_KEY_BYTES: usize = 512;
+const MAX_ALTERNATIVES: usize = 8;
+
+#[derive(Clone, Debug)]
+pub struct Key {
+    /// As the caller wrote it.
+    pub text: String,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    Path(Vec<Step>),
+    /// The index in `FieldQuery::columns`.
+    Column(usize),
+    Named(Named, Vec<Vec<Step>>),
+    Cluster,
+    /// The items of a built-in list state neither of these.
+    Kind,
+    ApiVersion(String),
+    /// `a|b` has the values of both.
+    AnyOf(Vec<Key>),
+}
+
+/// A printed column's name as a key. `_` stands for a space, and a hyphen is the same.
+pub fn column_key(name: &str) -> String {
+    name.to_uppercase().replace([' ', '-'], "_")
+}
+
+impl Key {
+    /// Adds the printed columns that it names to `columns`.
+    pub fn parse(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<Self, Problem> {
+        if text.len() > MAX_KEY_BYTES {
+            return Err(format!("a key may have {MAX_KEY_BYTES} bytes").into());
+        }
+        let (mut parts, mut rest) = (Vec::new(), Some(text));
+        while let Some(text) = rest {
+            let (part, others) = text.split_at(key_length(text, &['|']).unwrap_or(text.len()));
+            parts.push(part.trim());
+            rest = others.get(1..);
+        }
+        if parts.len() > MAX_ALTERNATIVES {
+            return Err(format!("a key may have {MAX_ALTERNATIVES} alternatives").into());
+        }
+        // `name|image|ip` can be asked of any type that has one of them.
+        let is_lacking = |part: &&str| named(part).is_some_and(|named| named.paths(of).is_err());
+        if !parts.iter().all(is_lacking) {
+            parts.retain(|part| !is_lacking(part));
+        }
+        let parse = |part: &str| Ok(Self { text: part.to_owned(), source: source(part, of, columns)? });
+        let mut keys = parts.into_iter().map(parse).collect::<Result<Vec<_>, Problem>>()?;
+        Ok(if keys.len() == 1 { keys.remove(0) } else { Self { text: text.to_owned(), source: Source::AnyOf(keys) } })
+    }
+
+    pub fn named(&self) -> Option<Named> {
+        if let Source::Named(named, _) = self.source { Some(named) } else { None }
+    }
+
+    /// Itself, unless it has several.
+    pub fn alternatives(&self) -> &[Self] {
+        if let Source::AnyOf(keys) = &self.source { keys } else { std::slice::from_ref(self) }
+    }
+
+    /// The least that an item must hold.
+    pub fn needs(&self) -> ItemForm {
+        let of_paths = |paths: &[Vec<Step>]| {
+            let is_metadata = |path: &Vec<Step>| fields_of(path.get(..1).unwrap_or_default()) == Some(vec!["metadata"]);
+            let is_enough = !paths.is_empty() && paths.iter().all(is_metadata);
+            ItemForm {
+                has_cells: false,
+                object: if is_enough { IncludeObject::Metadata } else { IncludeObject::Object },
+            }
+        };
+        match &self.source {
+            Source::Path(path) => of_paths(std::slice::from_ref(path)),
+            Source::Named(_, paths) => of_paths(paths),
+            Source::Column(_) => ItemForm { has_cells: true, object: IncludeObject::None },
+            Source::Cluster | Source::Kind | Source::ApiVersion(_) => ItemForm::NOTHING,
+            Source::AnyOf(keys) => keys.iter().map(Self::needs).fold(ItemForm::NOTHING, ItemForm::and),
+        }
+    }
+
+    /// The label that it names, if it is `metadata.labels.KEY`.
+    pub fn label(&self) -> Option<&str> {
+        let Source::Path(path) = &self.source else { return None };
+        if let ["metadata", "labels", label] = fields_of(path)?[..] { Some(label) } else { None }
+    }
+}
+
+/// Whether the key might be a field that members can select by.
+pub fn is_plain(key: &str) -> bool {
+    let is_in_metadata = key.starts_with("metadata.") && !matches!(key, "metadata.name" | "metadata.namespace");
+    key.split('.').all(json_path::is_plain_name) && !is_column(key) && named(key).is_none() && !is_in_metadata
+}
+
+fn is_column(key: &str) -> bool {
+    !key.starts_with(['.', '$', '{', '[']) && key.contains(char::is_uppercase) && !key.contains(char::is_lowercase)
+}
+
+fn named(key: &str) -> Option<Named> {
+    NAMED_KEYS.iter().find(|(name, _)| *name == key).map(|(_, named)| *named)
+}
+
+fn source(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<Source, Problem> {
+    let with_paths = |named: Named| {
+        let no_such_key = |types| Problem::NoSuchKey(format!("{} have no `{text}`: {types} have", of.type_name()));
+        let paths = named.paths(of).map_err(no_such_key)?;
+        Ok(Source::Named(named, paths.iter().map(|path| json_path::parse(path)).collect::<Result<_, _>>()?))
+    };
+    match text {
+        "CLUSTER" => return Ok(Source::Cluster),
+        "NAME" => return with_paths(if of.is_shared() { Named::Name } else { Named::QualifiedName }),
+        "NAMESPACE" => return with_paths(Named::Namespace),
+        _ if is_column(text) => {
+            columns.push(text.to_owned());
+            return Ok(Source::Column(columns.len() - 1));
+        }
+        _ => {}
+    }
+    if let Some(named) = named(text) {
+        return with_paths(named);
+    }
+    let path = json_path::parse(text)?;
+    match fields_of(&path).unwrap_or_default()[..] {
+        ["kind"] => Ok(Source::Kind),
+        ["apiVersion"] => Ok(Source::ApiVersion(of.api_version())),
+        ["metadata", "name"] | ["metadata", "annotations", NAME_ANNOTATION] => with_paths(Named::Name),
+        ["metadata", "namespace"] => with_paths(Named::Namespace),
+        ["metadata", "labels", CLUSTER_LABEL] => Ok(Source::Cluster),
+        _ => Ok(Source::Path(path)),
+    }
+}
+
+/// The names in a path that has nothing else.
+fn fields_of(path: &[Step]) -> Option<Vec<&str>> {
+    path.iter()
+        .map(|step| {
+            if let Step::Fields(names) = step
+                && let [name] = &names[..]
+            {
+                Some(name.as_str())
+            } else {
+                None
+            }
+        })
+        .collect()
+}
