@@ -13,8 +13,8 @@ use tokio::time::{Instant, sleep};
 
 use super::handshake::{self, DialError};
 use super::tunnel;
-use crate::client::Transport;
 use crate::client::tunnel::protocol::Replicas;
+use crate::client::{Backoff, Transport};
 
 const MIN_DELAY: Duration = Duration::from_millis(100);
 /// With no tunnel. It leaves time to dial and to be probed within 15 s of a fault's end.
@@ -58,7 +58,7 @@ impl Wanted {
     /// Before jitter. `failures` counts the dials since the last working tunnel.
     fn delay(&self, failures: u32, searching_for: Duration) -> Option<Duration> {
         match self.has_tunnel {
-            false => Some((MIN_DELAY * (1 << failures.min(8))).min(MAX_DELAY)),
+            false => Backoff::new(MIN_DELAY, MAX_DELAY).nth(failures.min(8) as usize),
             true if self.unreached.is_empty() && !self.may_be_others => None,
             true => Some((searching_for / 10).min(SLOW_DELAY).max(MIN_DELAY).max(self.min_delay)),
         }

@@ -31,6 +31,7 @@ use super::proof::Proof;
 use super::store::Snapshot;
 use super::type_info::{ServedType, TypeInfo};
 use super::upstream::Upstream;
+use crate::client::Backoff;
 use crate::members::MemberError;
 use crate::members::cache::CacheState;
 use crate::members::health::Expiry;
@@ -40,7 +41,7 @@ pub struct Reflector {
     /// The types that the operator named before this one.
     earlier_types: Vec<String>,
     objects: Objects,
-    backoff: Duration,
+    backoff: Backoff,
     was_forbidden: bool,
     /// The open watches that are to get a 410 when the next attempt to load has ended.
     expiry: Option<Expiry>,
@@ -66,7 +67,7 @@ enum Objects {
 
 impl Reflector {
     pub fn new(cached: CachedType, earlier_types: Vec<String>) -> Self {
-        let backoff = cached.intervals.min_backoff;
+        let backoff = Backoff::new(cached.intervals.min_backoff, cached.intervals.max_backoff);
         Self { cached, earlier_types, objects: Objects::Undescribed, backoff, was_forbidden: false, expiry: None }
     }
 
@@ -80,7 +81,7 @@ impl Reflector {
                     self.cached.store.seen_at(upstream.health.last_ready());
                     self.cached.store.set_state(CacheState::Loading, "its credential has changed");
                     self.cached.store.set_awaited(true);
-                    self.backoff = self.cached.intervals.min_backoff;
+                    self.backoff.reset();
                 }
             }
         }
@@ -121,7 +122,7 @@ impl Reflector {
         let changed = upstream.health.changed();
         let health = upstream.health.current();
         self.require_proof();
-        self.backoff = self.cached.intervals.min_backoff;
+        self.backoff.reset();
         self.cached.store.set_awaited(true);
         if health.is_credential_rejected() {
             self.drop_objects();
@@ -191,7 +192,7 @@ impl Reflector {
         let Objects::Resumable(proof) = &mut self.objects else { return CacheError::not_listed() };
         let Err(error) = while_ready(upstream, follower.follow(proof)).await;
         if proof.is_proven() && follower.opened_at.elapsed() >= intervals.stable_time {
-            self.backoff = intervals.min_backoff;
+            self.backoff.reset();
         }
 
         // kube-apiserver ends the watches of a custom resource when its CRD changes. Without the CRD, that is the only sign.
@@ -208,8 +209,7 @@ impl Reflector {
         let intervals = self.cached.intervals;
         let had_objects = self.cached.store.latest().is_some();
         let changed = upstream.health.changed();
-        let delay = self.backoff;
-        self.backoff = (delay * 2).min(intervals.max_backoff);
+        let delay = self.backoff.next_delay();
         self.cached.store.seen_at(upstream.health.last_ready());
         // Dropping the objects ends their watches, which must find at once that they are to wait.
         self.cached.store.set_awaited(true);

@@ -2,6 +2,8 @@
 
 /// A static glibc would load the modules that the machine's `nsswitch.conf` names, and one built for another glibc can
 /// crash it. So it keeps to its built-in sources, as kubectl does. Call this before any thread starts.
+///
+/// glibc has no other switch for this. The function is declared in its public `<nss.h>`, despite the underscores.
 pub fn use_built_in_sources() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]

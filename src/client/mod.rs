@@ -1,5 +1,6 @@
 //! The client for one Kubernetes API server: kubeconfig, credentials, TLS and pooled connections.
 
+mod backoff;
 mod connection;
 mod connector;
 mod credentials;
@@ -19,6 +20,7 @@ mod token_claims;
 mod transport;
 pub mod tunnel;
 
+pub use self::backoff::Backoff;
 pub use self::connector::{ConnectOptions, Connected, Connector, RouteId, Stream};
 pub use self::credentials::{allow_plugin_retries, await_prompts, release_terminal};
 pub use self::endpoint::{ClientCertificate, Credential, Endpoint, Impersonation, Sensitive, split_url};

@@ -15,6 +15,7 @@ use super::client::MemberClient;
 use super::discovery::{DiscoveryFetcher, ProbeResponse, fetch, get};
 use super::health::{Health, NotReady};
 use crate::api::accept::JSON;
+use crate::client::Backoff;
 
 /// What seldom changes is read this often, and whenever the server comes back.
 const FULL_PROBE_INTERVAL: Duration = Duration::from_secs(60);
@@ -24,6 +25,9 @@ const START_UP_CHECKS: [&str; 3] = ["poststarthook/", "informer-sync", "autoregi
 /// A start-up check that still fails after this long is treated like any other.
 const START_UP_TIME: Duration = Duration::from_secs(20);
 const PROBE_USER: &str = "kubefan:impersonation-probe";
+/// Most failures are brief, so the first retries come quickly.
+const MIN_RETRY_DELAY: Duration = Duration::from_millis(500);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(4);
 
 pub(super) struct Probe {
     client: MemberClient,
@@ -56,24 +60,24 @@ impl Probe {
 
     async fn run(mut self, interval: impl Fn() -> Duration) {
         let state = self.client.health.clone();
-        let mut failures = 0u32;
+        let mut backoff = Backoff::new(MIN_RETRY_DELAY, MAX_RETRY_DELAY);
         loop {
             let requested = state.refreshes_requested.load(Ordering::SeqCst);
             let needs_refresh = requested > *state.refreshes_done.borrow();
-            match Box::pin(self.probe(needs_refresh)).await {
+            let delay = match Box::pin(self.probe(needs_refresh)).await {
                 Ok(health) => {
-                    failures = 0;
                     state.set(health);
+                    backoff.reset();
+                    interval()
                 }
                 Err(cause) => {
-                    failures = failures.saturating_add(1);
                     self.last_full_probe = None;
                     state.set_not_ready(cause);
+                    backoff.next_delay()
                 }
-            }
+            };
             state.refreshes_done.send_replace(requested);
-            // Most failures are brief, so the first retries come quickly.
-            let delay = if failures == 0 { interval() } else { Duration::from_millis(250 << failures.min(4)) };
+
             sleep(MIN_INTERVAL).await;
             let _ = timeout(delay, state.probe_requested.notified()).await;
         }

@@ -12,9 +12,11 @@ use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
 use super::list_status::{ListStatus, describe};
-use super::reflector::{CappedBackoff, MAX_BATCH, reflect, sorted_objects, until_error};
+use super::reflector::{MAX_BATCH, reflect, sorted_objects, until_error};
+use crate::client::Backoff;
 
 const MIN_RETRY_DELAY: Duration = Duration::from_millis(500);
+/// kube's default grows to 30 seconds, too long to miss a change of members.
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(4);
 
 /// Calls `publish` with the whole set after the first list and after each burst of changes, for as long as the process
@@ -47,7 +49,7 @@ where
     let mut synced = Some(synced);
     let resource = api.resource_url().to_owned();
     let (store, writer) = reflector::store();
-    let backoff = CappedBackoff::new(MIN_RETRY_DELAY, MAX_RETRY_DELAY);
+    let backoff = Backoff::new(MIN_RETRY_DELAY, MAX_RETRY_DELAY);
     let events = stream::repeat((api, config)).flat_map(|(api, config)| until_error(watcher(api, config)));
     let mut batches = reflect(events, writer, backoff).boxed().ready_chunks(MAX_BATCH);
     tokio::spawn(async move {

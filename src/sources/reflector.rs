@@ -2,15 +2,15 @@
 
 use std::hash::Hash;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt, future};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::reflector::store::{Store, Writer};
-use kube::runtime::utils::Backoff;
 use kube::runtime::watcher::{self, Event};
 use kube::{Resource, ResourceExt};
+
+use crate::client::Backoff;
 
 /// The most changes that are coalesced into one update of the registry.
 pub(super) const MAX_BATCH: usize = 4096;
@@ -33,7 +33,7 @@ pub(super) fn until_error<T: Send + 'static>(
 pub(super) fn reflect<K>(
     events: impl Stream<Item = watcher::Result<Event<K>>>,
     writer: Writer<K>,
-    backoff: CappedBackoff,
+    backoff: Backoff,
 ) -> impl Stream<Item = watcher::Result<()>>
 where
     K: Resource<DynamicType: Clone + Eq + Hash> + Clone + 'static,
@@ -62,36 +62,10 @@ where
     objects
 }
 
-/// Doubles from `min` to `max`. kube's default grows to 30 seconds, too long to miss a change of members.
-pub(super) struct CappedBackoff {
-    min: Duration,
-    max: Duration,
-    last: Duration,
-}
-
-impl CappedBackoff {
-    pub fn new(min: Duration, max: Duration) -> Self {
-        Self { min, max, last: Duration::ZERO }
-    }
-}
-
-impl Iterator for CappedBackoff {
-    type Item = Duration;
-
-    fn next(&mut self) -> Option<Duration> {
-        self.last = (self.last * 2).clamp(self.min, self.max);
-        Some(self.last)
-    }
-}
-
-impl Backoff for CappedBackoff {
-    fn reset(&mut self) {
-        self.last = Duration::ZERO;
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use k8s_openapi::api::core::v1::ConfigMap;
     use kube::runtime::reflector::store;
     use serde_json::json;
@@ -111,7 +85,7 @@ mod tests {
         events.extend((0..4).flat_map(|_| [Ok(Event::Init), applied("partial"), failure()]));
         events.extend([Ok(Event::Init), applied("c"), Ok(Event::InitDone), failure(), failure()]);
         let (store, writer) = store::<ConfigMap>();
-        let backoff = CappedBackoff::new(Duration::from_secs(1), Duration::from_secs(4));
+        let backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(4));
         let start = Instant::now();
 
         let observe = |change: watcher::Result<()>| {

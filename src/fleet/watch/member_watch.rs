@@ -19,6 +19,7 @@ use tokio::sync::mpsc::error::TrySendError;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::reconnect::Reconnect;
+use crate::client::Backoff;
 use crate::fleet::fan_out::{MemberFailure, classify};
 use crate::fleet::member_query::MemberQuery;
 use crate::fleet::member_request::MemberRequest;
@@ -70,7 +71,7 @@ pub struct MemberWatch {
     query: MemberQuery,
     updates: mpsc::Sender<(MemberId, MemberUpdate)>,
     memory: Charge,
-    backoff: Duration,
+    backoff: Backoff,
     /// Whether the merger may believe that the member is missing.
     may_be_missing: bool,
     failing_streams: Option<FailingStreams>,
@@ -104,7 +105,7 @@ impl MemberWatch {
             query,
             updates,
             memory,
-            backoff: MIN_BACKOFF,
+            backoff: Backoff::new(MIN_BACKOFF, MAX_BACKOFF),
             may_be_missing: false,
             failing_streams: None,
             is_after_list: false,
@@ -184,9 +185,8 @@ impl MemberWatch {
         };
         if let Some(delay) = delay {
             // A change of health ends the backoff, but not a delay that the member asked for.
-            let backoff = async { _ = timeout(self.backoff, health_changed).await };
+            let backoff = timeout(self.backoff.next_delay(), health_changed).map(drop);
             Box::pin(futures::future::join(sleep(delay), backoff)).await;
-            self.backoff = (self.backoff * 2).min(MAX_BACKOFF);
         }
         ControlFlow::Continue(state)
     }
@@ -218,7 +218,7 @@ impl MemberWatch {
             if lacks_type && std::mem::take(&mut self.may_be_missing) {
                 self.send(MemberUpdate::NotServed).await;
             }
-            self.backoff = MAX_BACKOFF;
+            self.backoff = Backoff::new(MAX_BACKOFF, MAX_BACKOFF);
             return Err(Duration::ZERO);
         }
         self.reconnect().before_list().await;
@@ -299,7 +299,7 @@ impl MemberWatch {
             Some(WatchError::Transient(error)) => error,
             _ if lasted >= MIN_STREAM_TIME => {
                 self.report_present().await;
-                self.backoff = MIN_BACKOFF;
+                self.backoff = Backoff::new(MIN_BACKOFF, MAX_BACKOFF);
                 return Ok(None);
             }
             _ if has_progressed => return Ok(Some(Duration::ZERO)),
@@ -318,7 +318,7 @@ impl MemberWatch {
         let probation = (started.elapsed() * 2).clamp(MIN_STREAM_TIME, MAX_PROBATION);
         self.failing_streams = Some(FailingStreams { since, probation });
         if has_progressed {
-            self.backoff = MIN_BACKOFF;
+            self.backoff = Backoff::new(MIN_BACKOFF, MAX_BACKOFF);
         }
         let delay = cause.retry_after.unwrap_or_default();
         if since.elapsed() + delay >= self.read.timeout {

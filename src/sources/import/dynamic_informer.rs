@@ -11,8 +11,9 @@ use kube::runtime::reflector::store::{Store, Writer};
 use kube::runtime::watcher::{self, Event};
 
 use super::decode::{Guarded, decoding_error, unguard};
+use crate::client::Backoff;
 use crate::sources::list_status::{ListStatus, describe};
-use crate::sources::reflector::{CappedBackoff, reflect, sorted_objects, until_error};
+use crate::sources::reflector::{reflect, sorted_objects, until_error};
 
 /// After a failure, and between checks for a kind that is not served.
 const RETRY_DELAY: Duration = Duration::from_secs(2);
@@ -79,7 +80,7 @@ impl DynamicInformer {
             status: ListStatus::default(),
             is_known: false,
         };
-        (informer, reflect(events, writer, CappedBackoff::new(RETRY_DELAY, RETRY_DELAY)).boxed())
+        (informer, reflect(events, writer, Backoff::new(RETRY_DELAY, RETRY_DELAY)).boxed())
     }
 
     /// Logs an error only if it differs from the last one.
