@@ -21,7 +21,8 @@ pub async fn list_rbac(hub: &ApiClient, selector: &str) -> Result<Vec<Value>, Ap
     let mut objects = Vec::new();
     for kind in ["RoleBinding", "ClusterRoleBinding", "Role", "ClusterRole"] {
         for item in list_kind(hub, kind, selector).await? {
-            let (name, stored) = (text(&item, "/metadata/name"), &item["metadata"]);
+            let name = text(&item, "/metadata/name");
+            let stored = &item["metadata"];
             let metadata = json!({"name": name, "namespace": stored["namespace"], "labels": stored["labels"]});
             objects.push(json!({"apiVersion": RBAC, "kind": kind, "metadata": metadata}));
         }

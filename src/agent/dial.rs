@@ -68,8 +68,11 @@ impl Wanted {
 impl Agent {
     pub async fn run(self) -> Infallible {
         let (tunnels, mut changes) = watch::channel(Tunnels::new());
-        let (mut cluster_uid, mut last_error) = (None, None);
-        let (mut failures, mut search_began, mut sought) = (0u32, Instant::now(), BTreeSet::new());
+        let mut cluster_uid = None;
+        let mut last_error = None;
+        let mut failures = 0u32;
+        let mut search_began = Instant::now();
+        let mut sought = BTreeSet::new();
         loop {
             let (wanted, is_full) = {
                 let open = changes.borrow_and_update();
@@ -110,9 +113,11 @@ impl Agent {
         }
         tracing::info!(replica, "opened a tunnel");
         tunnels.send_modify(|open| drop(open.insert(replica.clone(), None)));
-        let (tunnels, member) = (tunnels.clone(), self.member.clone());
+        let tunnels = tunnels.clone();
+        let member = self.member.clone();
         tokio::spawn(async move {
-            let (told, name) = (tunnels.clone(), replica.clone());
+            let told = tunnels.clone();
+            let name = replica.clone();
             let on_replicas = move |list| told.send_modify(|open| drop(open.get_mut(&name).map(|it| it.replace(list))));
             let cause = tunnel::serve(stream, member, on_replicas).await.err().map(|error| error.to_string());
             tracing::info!(replica, cause, "a tunnel closed");

@@ -26,7 +26,8 @@ const MAX_CANCELLED: usize = 1024;
 pub(super) async fn serve(connection: Upgraded, member: Transport) {
     let failed = CancellationToken::new();
     let service = service_fn(|request: Request<Incoming>| {
-        let (member, failed) = (member.clone(), failed.clone());
+        let member = member.clone();
+        let failed = failed.clone();
         async move { forward(&member, request).await.inspect_err(|_| failed.cancel()) }
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
@@ -75,6 +76,7 @@ fn request_info(request: &Request<Incoming>) -> Result<RequestInfo, RequestError
     if request.method() == Method::CONNECT {
         return Err(RequestError::MethodNotAllowed("an agent connects only to its own API server".to_owned()));
     }
-    let (path, query) = (Path::parse(request.uri().path())?, Query::parse(request.uri().query().unwrap_or_default()));
+    let path = Path::parse(request.uri().path())?;
+    let query = Query::parse(request.uri().query().unwrap_or_default());
     Ok(RequestInfo::new(request.method().clone(), path, query, request.headers().clone()))
 }

@@ -36,7 +36,8 @@ pub(super) async fn cluster_uid(member: &Transport) -> Result<String, DialError>
     let read = async {
         let request = Request::get("/api/v1/namespaces/kube-system").header(header::ACCEPT, JSON).body(Body::empty());
         let response = member.send(request.map_err(failed)?, RequestClass::Regular).await.map_err(failed)?;
-        let (code, answer) = (response.status(), read_json(response).await);
+        let code = response.status();
+        let answer = read_json(response).await;
         answer["metadata"]["uid"].as_str().map(str::to_owned).ok_or_else(|| refusal("it", code, &answer))
     };
     with_timeout(read).await.map_err(|cause| failed(format!("cannot read the member's namespace kube-system: {cause}")))

@@ -24,8 +24,10 @@ fn request(method: &str, target: &str) -> Request<Body> {
 
 #[test]
 fn the_hub_cannot_make_an_agent_dial_another_address() {
-    let (member, other) = (Scripted::with_pods(&["web"]), Scripted::start());
-    let (address, url) = (format!("127.0.0.1:{}", other.port()), other.url());
+    let member = Scripted::with_pods(&["web"]);
+    let other = Scripted::start();
+    let address = format!("127.0.0.1:{}", other.port());
+    let url = other.url();
     member.on({
         let url = url.clone();
         move |call| (call.path == "/moved").then(|| Answer::bytes(302, "text/plain", "").header("location", &url))

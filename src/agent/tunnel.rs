@@ -30,7 +30,8 @@ pub(super) async fn serve(
     on_replicas: impl Fn(Replicas) + Clone + Send + Sync + 'static,
 ) -> hyper::Result<()> {
     let service = service_fn(move |request: Request<Incoming>| {
-        let (member, on_replicas) = (member.clone(), on_replicas.clone());
+        let member = member.clone();
+        let on_replicas = on_replicas.clone();
         async move {
             let outcome = match (request.method(), request.uri().to_string().as_str()) {
                 (&Method::CONNECT, API_SERVER) => connect(request, member).await,

@@ -17,7 +17,9 @@ impl Elapsed {
 impl fmt::Display for Elapsed {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = self.0;
-        let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86_400);
+        let minutes = seconds / 60;
+        let hours = seconds / 3600;
+        let days = seconds / 86_400;
         let ((count, unit), (rest, rest_unit)) = match () {
             () if seconds < -1 => return out.write_str("<invalid>"),
             () if seconds < 120 => ((seconds.max(0), 's'), (0, ' ')),

@@ -131,7 +131,9 @@ impl<'a> Scanner<'a> {
     /// Skips an object or an array. An explicit stack is faster than recursion.
     #[inline(always)]
     fn container(&mut self) -> Result<(), JsonError> {
-        let (mut closers, mut closer, outside) = ([0; MAX_DEPTH], 0, self.depth);
+        let mut closers = [0; MAX_DEPTH];
+        let mut closer = 0;
+        let outside = self.depth;
         loop {
             let mut is_first = false;
             match self.peek()? {
@@ -139,7 +141,9 @@ impl<'a> Scanner<'a> {
                 opener @ (b'{' | b'[') => {
                     *closers.get_mut(self.depth).ok_or(JsonError::TooDeep)? = closer;
                     closer = if opener == b'{' { b'}' } else { b']' };
-                    (self.at, self.depth, is_first) = (self.at + 1, self.depth + 1, true);
+                    self.at = self.at + 1;
+                    self.depth = self.depth + 1;
+                    is_first = true;
                 }
                 first => self.on_copy(|scanner| scanner.scalar(first))?,
             }
@@ -148,7 +152,8 @@ impl<'a> Scanner<'a> {
                 if self.depth == outside {
                     return Ok(());
                 }
-                (closer, is_first) = (closers[self.depth], false);
+                closer = closers[self.depth];
+                is_first = false;
             }
             if closer == b'}' {
                 self.string()?;

@@ -38,9 +38,11 @@ pub fn any_element<'a>(array: &'a [u8], mut visit: impl FnMut(&'a [u8]) -> bool)
 }
 
 pub fn element(array: &[u8], index: usize) -> Option<&[u8]> {
-    let (mut before, mut found) = (0, None);
+    let mut before = 0;
+    let mut found = None;
     any_element(array, |element| {
-        (found, before) = (Some(element).filter(|_| before == index), before + 1);
+        found = Some(element).filter(|_| before == index);
+        before = before + 1;
         found.is_some()
     });
     found

@@ -24,7 +24,8 @@ impl ValueSplitter {
             match Scanner::new(&self.buffer[self.start..]).value() {
                 Ok(span) => {
                     let value = self.start + span.start..self.start + span.end;
-                    (self.start, self.scanned) = (value.end, value.end);
+                    self.start = value.end;
+                    self.scanned = value.end;
                     return Ok(Some(&self.buffer[value]));
                 }
                 Err(JsonError::Incomplete) => {}
@@ -36,7 +37,8 @@ impl ValueSplitter {
         if self.buffer.is_empty() {
             self.buffer.shrink_to(IDLE_BUFFER);
         }
-        (self.start, self.scanned) = (0, unfinished);
+        self.start = 0;
+        self.scanned = unfinished;
         Ok(None)
     }
 }

@@ -141,7 +141,8 @@ pub fn api_version(group: &str, version: &str) -> String {
 
 /// The path of a group version's discovery document.
 pub fn group_version_path(group: &str, version: &str) -> String {
-    let (group, version) = (utf8_percent_encode(group, ESCAPED), utf8_percent_encode(version, ESCAPED));
+    let group = utf8_percent_encode(group, ESCAPED);
+    let version = utf8_percent_encode(version, ESCAPED);
     match group.to_string().as_str() {
         "" => format!("/api/{version}"),
         group => format!("/apis/{group}/{version}"),

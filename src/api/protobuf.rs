@@ -145,7 +145,8 @@ pub fn to_json(body: &[u8]) -> Result<Value, String> {
         "DeleteOptions" => json!(unknown.read::<DeleteOptions>()?),
         _ => return Err(format!("it holds a {kind:?}, not a Scale, an Eviction or DeleteOptions")),
     };
-    (object["apiVersion"], object["kind"]) = (json!(api_version), json!(kind));
+    object["apiVersion"] = json!(api_version);
+    object["kind"] = json!(kind);
     Ok(object)
 }
 

@@ -71,7 +71,8 @@ impl Columns {
         if self.has_same_names(other) {
             return false;
         }
-        let (mut added, mut next) = (Vec::new(), 0);
+        let mut added = Vec::new();
+        let mut next = 0;
         for (column, position) in other.0.iter().zip(other.positions_in(self)) {
             match position {
                 Some(position) => next = next.max(position + 1),
@@ -203,7 +204,8 @@ mod tests {
 
     #[test]
     fn a_new_column_follows_its_predecessor_and_a_repeated_name_matches_in_order() {
-        let (mut united, other) = (columns(["Name", "A", "B", "Age"]), columns(["X", "B", "Y", "A", "A", "Name"]));
+        let mut united = columns(["Name", "A", "B", "Age"]);
+        let other = columns(["X", "B", "Y", "A", "A", "Name"]);
         assert!(united.unite(&other));
         assert_eq!(united, columns(["X", "Name", "A", "B", "Y", "A", "Age"]));
         assert!(!united.unite(&other));

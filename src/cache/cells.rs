@@ -127,11 +127,13 @@ fn restart_count(cell: &str) -> &str {
 /// While a pod initializes, its cell is about the init containers up to the first that is unfinished. Afterwards it is about
 /// the sidecars and the containers. Releases differ on when that is, so the member's `count` has the last word.
 fn last_restart(pod: &[u8], count: u64, is_of_any_container: bool) -> Option<Timestamp> {
-    let (spec, status) = (seek_field(pod, "spec").unwrap_or_default(), seek_field(pod, "status")?);
+    let spec = seek_field(pod, "spec").unwrap_or_default();
+    let status = seek_field(pod, "status")?;
     let list =
         |of, key| field(of, key).and_then(|json| serde_json::from_slice::<Vec<Value>>(json).ok()).unwrap_or_default();
-    let (init_containers, init, containers) =
-        (list(spec, "initContainers"), list(status, "initContainerStatuses"), list(status, "containerStatuses"));
+    let init_containers = list(spec, "initContainers");
+    let init = list(status, "initContainerStatuses");
+    let containers = list(status, "containerStatuses");
     let is_sidecar = |status: &Value| {
         init_containers.iter().any(|it| it["name"] == status["name"] && it["restartPolicy"] == "Always")
     };
@@ -160,8 +162,8 @@ fn last_restart(pod: &[u8], count: u64, is_of_any_container: bool) -> Option<Tim
 pub fn pack(cells: &[u8], rules: &[CellRule], object: &[u8], name: &str, out: &mut Vec<u8>) -> bool {
     let mut rules = rules.iter();
     !any_element(cells, |cell| {
-        let (rule, json) =
-            (rules.next().unwrap_or(&CellRule::Fixed), exact(cell.trim_ascii_start()).unwrap_or(b"null"));
+        let rule = rules.next().unwrap_or(&CellRule::Fixed);
+        let json = exact(cell.trim_ascii_start()).unwrap_or(b"null");
         match to_text(json).filter(|_| json.starts_with(b"\"")) {
             Some(text) if rule.is_running(&text, object) => {
                 let Some(moment) = rule.moment(&text, object) else { return true };

@@ -78,7 +78,8 @@ pub fn own_request(path: &ResourcePath) -> ReadRequest {
 }
 
 pub async fn describe(reader: &dyn MemberReader, served: ServedType) -> Result<Described, CacheError> {
-    let (path, progress) = (&served.path, progress(reader, &served).await?);
+    let path = &served.path;
+    let progress = progress(reader, &served).await?;
     let read = ReadRequest { form: Form::Object, ..own_request(path) };
     let (header, _) = list_one(reader, &read).await?;
     let crd = crd(reader, path).await?;
@@ -127,7 +128,8 @@ pub async fn progress(reader: &dyn MemberReader, served: &ServedType) -> Result<
 
 async fn list_one(reader: &dyn MemberReader, read: &ReadRequest) -> Result<(ListHeader, Option<Vec<u8>>), CacheError> {
     let list = ListRequest { selectors: &Arc::default(), start: ListStart::Newest, limit: 1, is_under_way: false };
-    let (mut page, mut first) = (reader.list(read, list).await?, Vec::new());
+    let mut page = reader.list(read, list).await?;
+    let mut first = Vec::new();
     let has_item = next_item(&mut *page, &mut first).await?;
     if page.has_item().await? {
         return Err(CacheError::Unsupported("it does not list the type in pages"));

@@ -55,7 +55,8 @@ impl Round {
         let usage = &self.held.usage;
         let mut content = Vec::with_capacity(self.samples.len() / SAMPLE_BYTES_PER_DICTIONARY_BYTE);
         zstd_safe::train_from_buffer(&mut content, &self.samples, &self.sizes).ok()?;
-        let (tables, to_decompress) = (CDict::try_create(&content, LEVEL)?, DDict::try_create(&content)?);
+        let tables = CDict::try_create(&content, LEVEL)?;
+        let to_decompress = DDict::try_create(&content)?;
         if !usage.has_room_to_load(tables.sizeof() + to_decompress.sizeof()) {
             return None;
         }
@@ -98,7 +99,8 @@ impl Dictionaries {
             return None;
         }
         let next = Round::new(round.length.saturating_mul(16), &self.usage);
-        let (finished, dictionaries) = (std::mem::replace(&mut *round, next), self.clone());
+        let finished = std::mem::replace(&mut *round, next);
+        let dictionaries = self.clone();
         (finished.samples.len() >= MIN_SAMPLES_BYTES).then(|| {
             tokio::task::spawn_blocking(move || {
                 finished

@@ -78,7 +78,8 @@ impl Base {
         let [first, second] = FRAMES.map(|frame| {
             CONTEXTS.with_borrow_mut(|contexts| {
                 self.load(frame, contexts)?;
-                let (plain, base) = (plain[frame as usize], &contexts.last_base[frame as usize].1);
+                let plain = plain[frame as usize];
+                let base = &contexts.last_base[frame as usize].1;
                 compress(plain, |out| {
                     contexts.compressor.compress_using_dict(out, plain, base, LEVELS_WITH_BASE[frame as usize])
                 })
@@ -125,7 +126,8 @@ fn compress(plain: &[u8], run: impl FnOnce(&mut Vec<u8>) -> SafeResult) -> Optio
 }
 
 fn decompress(frame: &[u8], out: &mut Vec<u8>, run: impl FnOnce(&mut [u8]) -> SafeResult) -> Option<()> {
-    let (start, length) = (out.len(), zstd_safe::get_frame_content_size(frame).ok()?? as usize);
+    let start = out.len();
+    let length = zstd_safe::get_frame_content_size(frame).ok()?? as usize;
     // With some room to spare, zstd copies the last bytes in blocks too.
     out.resize(start + length + 64, 0);
     let outcome = run(&mut out[start..]);

@@ -71,14 +71,16 @@ impl History {
     }
 
     pub fn trim(&mut self) {
-        let (usage, now) = (&self.held.usage, Instant::now());
+        let usage = &self.held.usage;
+        let now = Instant::now();
         let is_due = |change: &mut Change| {
             let age = now - change.at;
             age > MAX_AGE || age > MIN_AGE && usage.is_history_full() || usage.is_exceeded()
         };
         while let Some(change) = self.changes.pop_front_if(is_due) {
             usage.history.fetch_sub(change.bytes(), Relaxed);
-            (self.first, self.since_version) = (self.first + 1, change.version);
+            self.first = self.first + 1;
+            self.since_version = change.version;
         }
         if self.changes.capacity() > 4 * self.changes.len() {
             self.changes.shrink_to(2 * self.changes.len());

@@ -31,7 +31,8 @@ impl<'a> CachedItem<'a> {
 
 impl Item for CachedItem<'_> {
     fn object_with(&self, field: Option<&str>, work: &Work) -> Option<&[u8]> {
-        let (object, mut json) = (self.object, Vec::new());
+        let object = self.object;
+        let mut json = Vec::new();
         let decompress = |frame, json: &mut Vec<u8>| {
             let before = json.len();
             object.write(frame, json).inspect(|()| work.add(json.len() - before))

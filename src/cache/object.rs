@@ -87,7 +87,9 @@ impl Digest {
 impl<'a> Row<'a> {
     pub fn parse(json: &'a [u8], is_namespaced: bool) -> Result<Self, CacheError> {
         let unusable = || CacheError::Unsupported("a row of its Table lacks the object, its name or its version");
-        let (mut object, mut cells, mut other_fields) = (None, &b"[]"[..], Vec::new());
+        let mut object = None;
+        let mut cells = &b"[]"[..];
+        let mut other_fields = Vec::new();
         any_field(json, |key, value| {
             match key {
                 b"object" => object = exact(value),
@@ -114,7 +116,10 @@ impl<'a> Row<'a> {
         };
         let metadata_at = object.len() - rest[0].1.len();
         let metadata = metadata_at..metadata_at + exact(rest[0].1).map_or(0, <[u8]>::len);
-        let (mut namespace, mut name, mut version, mut labels) = (None, None, None, &b"{}"[..]);
+        let mut namespace = None;
+        let mut name = None;
+        let mut version = None;
+        let mut labels = &b"{}"[..];
         any_field(&object[metadata.clone()], |key, value| {
             match key {
                 b"namespace" => namespace = to_text(value),
@@ -183,7 +188,8 @@ impl CachedObject {
                 Arc::new(Common { parts: common.as_slice().into(), base, held })
             });
 
-        let (mut parts, mut has_cells) = (Vec::with_capacity(2048), false);
+        let mut parts = Vec::with_capacity(2048);
+        let mut has_cells = false;
         packed::push(&mut parts, row.key.as_bytes());
         packed::push_with(&mut parts, |out| own_paths.pack(&row.fields, out));
         packed::push_with(&mut parts, |out| {

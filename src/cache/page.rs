@@ -52,11 +52,14 @@ impl Extent {
         let end = selection.prefix.strip_suffix('/').map(|namespace| format!("{namespace}0"));
         let range = objects.range(format!("{}{start}", selection.prefix).as_bytes(), end.as_deref().map(str::as_bytes));
         if !selection.has_selectors() {
-            let (mut parts, mut room, mut later_count) = (VecDeque::new(), limit, 0);
+            let mut parts = VecDeque::new();
+            let mut room = limit;
+            let mut later_count = 0;
             for (chunk, part) in range {
                 let taken = part.len().min(room);
                 parts.extend((taken > 0).then(|| (chunk.clone(), part.start..part.start + taken)));
-                (room, later_count) = (room - taken, later_count + part.len() - taken);
+                room = room - taken;
+                later_count = later_count + part.len() - taken;
             }
             return Self { parts, has_more: later_count > 0, later_count: Some(later_count) };
         }
@@ -73,7 +76,8 @@ impl Extent {
                 break;
             }
         }
-        let (has_more, part) = (matches.len() > limit, 0..matches.len().min(limit));
+        let has_more = matches.len() > limit;
+        let part = 0..matches.len().min(limit);
         Self {
             parts: (!part.is_empty()).then(|| (Arc::new(matches), part)).into_iter().collect(),
             has_more,
@@ -157,7 +161,8 @@ impl ListPage for CachedPage {
                 self.prefetched = part.len().min(CHEAP_ITEMS_PER_STEP);
                 CachedObject::prefetch(&chunk[part.clone()][..self.prefetched]);
             }
-            let (mut passed, mut is_found) = (0, false);
+            let mut passed = 0;
+            let mut is_found = false;
             for object in chunk[part.clone()].iter().take(self.prefetched) {
                 let item = CachedItem::new(object, now);
                 is_found = is_wanted(&item);

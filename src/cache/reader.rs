@@ -103,7 +103,8 @@ impl MemberReader for CachedReader {
         if store.has_expired(version) {
             return Err(MemberError::expired("its objects have been listed anew since this version"));
         }
-        let (path, is_table) = (read.path.clone(), read.form.is_table());
+        let path = read.path.clone();
+        let is_table = read.form.is_table();
         let Some(selection) = Selection::new(&served, &path, selectors)? else {
             return self.live.watch(read, selectors, version).await;
         };

@@ -40,7 +40,8 @@ impl Selection {
         path: &ResourcePath,
         selectors: &Arc<Selectors>,
     ) -> Result<Option<Self>, MemberError> {
-        let (labels, terms) = (&selectors.labels.0, &selectors.fields.0);
+        let labels = &selectors.labels.0;
+        let terms = &selectors.fields.0;
         let size = terms.len() + labels.iter().map(|term| values(term).len().max(1)).sum::<usize>();
         let is_valid = |term: &Requirement| {
             is_label_key(&term.key) && values(term).iter().all(|value| value.is_empty() || is_label_value(value))

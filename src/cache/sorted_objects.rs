@@ -39,7 +39,8 @@ impl SortedObjects {
 
     /// The object's key must be above all others.
     pub fn push(&mut self, object: Arc<CachedObject>) {
-        (self.count, self.bytes) = (self.count + 1, self.bytes + object.bytes());
+        self.count = self.count + 1;
+        self.bytes = self.bytes + object.bytes();
         let chunks = Arc::make_mut(&mut self.chunks);
         match chunks.last_mut().filter(|chunk| chunk.len() < MAX_CHUNK) {
             Some(chunk) => Arc::make_mut(chunk).push(object),
@@ -77,7 +78,8 @@ impl SortedObjects {
         start: &[u8],
         end: Option<&[u8]>,
     ) -> impl Iterator<Item = (&'a Chunk, Range<usize>)> + use<'a> {
-        let (start, end) = (self.locate(start), end.map_or((self.chunks.len(), 0), |end| self.locate(end)));
+        let start = self.locate(start);
+        let end = end.map_or((self.chunks.len(), 0), |end| self.locate(end));
         let chunks = self.chunks.iter().enumerate().take(end.0 + 1).skip(start.0);
         let part = move |(at, chunk): (usize, &'a Chunk)| {
             (chunk, if at == start.0 { start.1 } else { 0 }..if at == end.0 { end.1 } else { chunk.len() })

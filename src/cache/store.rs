@@ -89,7 +89,8 @@ pub enum Next {
 
 impl Store {
     pub fn new(type_name: &str, usage: Arc<Usage>, state_changed: watch::Sender<()>) -> Self {
-        let (state, message) = (CacheState::Loading, "it is being listed, or waits for its turn".to_owned());
+        let state = CacheState::Loading;
+        let message = "it is being listed, or waits for its turn".to_owned();
         let inner = Mutex::new(Inner { state, message, interrupted_at: Instant::now(), contents: None });
         Self { type_name: type_name.to_owned(), usage, state_changed, is_awaited: watch::Sender::new(true), inner }
     }
@@ -118,7 +119,8 @@ impl Store {
         let version = Some(version.unwrap_or(latest.version)).filter(|version| *version <= latest.version)?;
         let later = history.starting_at(history.number_after(version)?).filter(|it| it.len() <= MAX_CHANGES_UNDONE)?;
         let later: Vec<Change> = later.cloned().collect();
-        let (mut snapshot, is_current) = (Snapshot { version, ..latest.clone() }, inner.state == CacheState::Current);
+        let mut snapshot = Snapshot { version, ..latest.clone() };
+        let is_current = inner.state == CacheState::Current;
         drop(inner);
         for change in later.iter().rev() {
             snapshot.objects.set(change.key(), change.before.clone());
@@ -216,7 +218,8 @@ impl Store {
         for (key, after) in changes {
             latest.has_cells &= after.as_ref().is_none_or(|after| after.has_cells);
             let before = latest.objects.set(key.as_bytes(), after.clone());
-            let (number, change) = (history.end(), Change { version, before, after, at: Instant::now() });
+            let number = history.end();
+            let change = Change { version, before, after, at: Instant::now() };
             subscribers.retain(|subscriber| {
                 let Some(subscriber) = subscriber.upgrade() else { return false };
                 if subscriber.next.load(Relaxed) == number && event(&change, &subscriber.selection).is_none() {

@@ -53,7 +53,8 @@ fn rows(fleet: &FleetCapacity) -> Vec<Vec<Cell>> {
 
 fn row(name: &str, capacity: &Capacity) -> Vec<Cell> {
     let about = [cell(name), cell(format!("{}/{}", capacity.schedulable_nodes, capacity.nodes))];
-    let (cpu, memory) = (allocation(capacity.cpu_millis, 1000, ""), allocation(capacity.memory_bytes, GIBIBYTE, "Gi"));
+    let cpu = allocation(capacity.cpu_millis, 1000, "");
+    let memory = allocation(capacity.memory_bytes, GIBIBYTE, "Gi");
     [about, cpu, memory, allocation(capacity.pods, 1, "")].concat()
 }
 

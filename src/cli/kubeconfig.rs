@@ -37,7 +37,8 @@ Examples:
   (umask 077; kubefan kubeconfig > fleet.kubeconfig)";
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (file, context) = (args.hub.kubeconfig.as_deref(), args.hub.context.as_deref());
+    let file = args.hub.kubeconfig.as_deref();
+    let context = args.hub.context.as_deref();
     let (entries, endpoint) = HubEntries::load(file, context).context("cannot find the hub")?;
     let hub = ApiClient::new("the hub", &endpoint)?;
     let views = usable_views(&hub, entries.namespace()).await?;

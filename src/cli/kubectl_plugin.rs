@@ -44,7 +44,9 @@ impl Args {
 /// Our flags may stand anywhere, as kubectl's do. Were `--kubeconfig` left to kubectl, it would read one cluster alone.
 fn own_flags_first(mut words: Vec<OsString>) -> Vec<OsString> {
     let incomplete = if words.first().is_some_and(|first| first == COMPLETE) { words.pop() } else { None };
-    let (command, mut own, mut others) = (Args::command(), vec![PROGRAM.into()], Vec::new());
+    let command = Args::command();
+    let mut own = vec![PROGRAM.into()];
+    let mut others = Vec::new();
     let mut words = words.into_iter();
     while let Some(word) = words.next() {
         let text = word.to_string_lossy().into_owned();

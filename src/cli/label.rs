@@ -43,7 +43,8 @@ Examples:
   kubefan label east canary-";
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (name, hub) = (&args.name, args.hub.api()?);
+    let name = &args.name;
+    let hub = args.hub.api()?;
     let namespace = args.install_namespace.resolve(&hub).await;
     let mut records = Record::list(&hub, &namespace).await?;
     records.retain(|record| record.member() == name);

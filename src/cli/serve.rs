@@ -219,7 +219,8 @@ async fn build_server(
     memory: Arc<MemoryBudget>,
     registry: Arc<Registry>,
 ) -> anyhow::Result<Server> {
-    let (client, namespace) = (hub.kube_client(), &args.namespace.namespace);
+    let client = hub.kube_client();
+    let namespace = &args.namespace.namespace;
     let certificate = match certificate {
         Some(certificate) => certificate,
         None => ServingCertificate::from_secret(client.clone(), namespace).await?,
@@ -250,7 +251,8 @@ async fn build_server(
     import::start(client.clone(), namespace, &imports, providers, registry.clone()).await;
     let _ = timeout(FIRST_PROBES_TIMEOUT, registry.settled()).await;
 
-    let (member_timeout, extra_mirrored) = (args.member_timeout.member_timeout, args.mirror.clone());
+    let member_timeout = args.member_timeout.member_timeout;
+    let extra_mirrored = args.mirror.clone();
     let fleet = Arc::new(FleetContext {
         registry,
         hub: Some(hub_health),

@@ -49,7 +49,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     };
     let hub = args.hub.api()?;
-    let (name, namespace) = (&args.name, &args.install_namespace.resolve(&hub).await);
+    let name = &args.name;
+    let namespace = &args.install_namespace.resolve(&hub).await;
     let mut records = Record::list(&hub, namespace).await?;
     records.retain(|record| record.member() == name);
 

@@ -61,7 +61,8 @@ pub(super) struct Http2Connection {
 
 impl Http2Connection {
     pub fn new(sender: http2::SendRequest<Body>, route: Option<RouteId>, max_streams: Arc<AtomicUsize>) -> Arc<Self> {
-        let (open_streams, retired) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let open_streams = AtomicUsize::new(0);
+        let retired = AtomicBool::new(false);
         Arc::new(Self { sender, route, max_streams, open_streams, retired, last_large_response: Mutex::default() })
     }
 

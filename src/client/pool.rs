@@ -202,7 +202,8 @@ impl Pool {
 
     /// Drives a connection until it closes. Its errors are returned to the requests on it, and so are ignored here.
     fn spawn_connection(self: &Arc<Self>, mut connection: BoxFuture<'static, hyper::Result<()>>) {
-        let (pool, address) = (Arc::downgrade(self), self.address.clone());
+        let pool = Arc::downgrade(self);
+        let address = self.address.clone();
         tokio::spawn(async move {
             while tokio::time::timeout(IDLE_TIMEOUT, &mut connection).await.is_err() {
                 if let Some(pool) = pool.upgrade() {

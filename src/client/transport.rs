@@ -51,7 +51,8 @@ impl Transport {
     }
 
     fn dialing(endpoint: &Endpoint, dialer: Dialer) -> Result<Self, TransportError> {
-        let (server, credentials) = (endpoint.server.clone(), source_for(endpoint)?);
+        let server = endpoint.server.clone();
+        let credentials = source_for(endpoint)?;
         Self::from_parts(server, Arc::new(dialer), credentials, endpoint.impersonation.as_ref())
     }
 

@@ -92,8 +92,8 @@ async fn problems(Narrowed(client): Narrowed, uri: Uri) -> HandlerResult {
 
 async fn search(Narrowed(client): Narrowed, uri: Uri) -> HandlerResult {
     let [text, namespace] = parameters(&uri, ["text", "namespace"]);
-    let (selection, filter) =
-        (Selection { namespace: &namespace, ..Selection::default() }, Filter::new(Some(&text), None, false)?);
+    let selection = Selection { namespace: &namespace, ..Selection::default() };
+    let filter = Filter::new(Some(&text), None, false)?;
     found_response(search::search(&client, &[], &selection, "", &filter, &|_| {}).await?)
 }
 

@@ -148,8 +148,11 @@ impl ContinueToken {
             let mut token = Self { name_mode, position, typical_size: input.count()?, ..Self::default() };
             token.viewer = input.viewer()?;
             while !input.0.is_empty() {
-                let (id, version, packed) = (input.id()?, input.text()?, input.count()?);
-                let (remaining, supplies_columns) = ((packed >> 1).checked_sub(1), packed & 1 == 1);
+                let id = input.id()?;
+                let version = input.text()?;
+                let packed = input.count()?;
+                let remaining = (packed >> 1).checked_sub(1);
+                let supplies_columns = packed & 1 == 1;
                 token.members.push(MemberProgress { id, version, remaining, supplies_columns });
             }
             let is_unfinished = token.members.iter().any(|member| member.remaining != Some(0));

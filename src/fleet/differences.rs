@@ -54,7 +54,8 @@ struct Comparison {
 
 /// For an answer in a form that leaves fields out. Nothing is sent until the copy is awaited.
 pub fn fetch_whole(read: &MemberRequest, member: Arc<Member>) -> MemberCopy {
-    let (read, reader) = (read.with_form(Form::Object), member.reader.clone());
+    let read = read.with_form(Form::Object);
+    let reader = member.reader.clone();
     (member, async move { reader.get(&read).await?.await }.boxed())
 }
 

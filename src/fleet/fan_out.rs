@@ -98,7 +98,8 @@ pub async fn classify(read: &MemberRequest, member: &Member, error: MemberError)
 
 /// Why a member that serves the type has no such path. Its 404 then says nothing about its objects.
 fn path_mismatch(read: &MemberRequest, member: &Member) -> Option<MemberError> {
-    let (health, path) = (member.health(), &read.path);
+    let health = member.health();
+    let path = &read.path;
     let served = health.catalog.as_ref()?.resource(&path.group, &path.version, &path.resource)?;
     let type_name = path.type_name();
     let message = match &path.subresource {

@@ -146,7 +146,8 @@ async fn find_copies(
         if copies.len() > 1 {
             let qualified =
                 copies.iter().take(MAX_NAMES_IN_CONFLICT).map(|(member, _)| format!("{name}@{}", member.name()));
-            let (type_name, choices) = (read.path.type_name(), qualified.collect::<Vec<_>>().join(", "));
+            let type_name = read.path.type_name();
+            let choices = qualified.collect::<Vec<_>>().join(", ");
             let message = format!("{type_name} {name:?} exists in {} clusters: ask for one of {choices}", copies.len());
             return Err(FleetError::AmbiguousName(message));
         }

@@ -51,7 +51,8 @@ impl MemberRequest {
     }
 
     pub fn with_item_form(&self, item_form: ItemForm) -> Self {
-        let (form, include_object) = (item_form.to_request(self.form.meta_version()), item_form.object);
+        let form = item_form.to_request(self.form.meta_version());
+        let include_object = item_form.object;
         Self { inner: ReadRequest { form, include_object, ..self.inner.clone() }, ..self.clone() }
     }
 

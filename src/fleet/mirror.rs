@@ -56,7 +56,8 @@ pub async fn open(
         return Err(FleetError::NoSuchType(format!("{MIRROR_GROUP} has no subresources: use the context fleet")));
     }
     let mut view = FleetView::open(context.clone(), authorizer, FLEET_OF_ALL).await?;
-    (view.is_mirror, view.mirrored_type) = (true, Some(original.resource.clone()));
+    view.is_mirror = true;
+    view.mirrored_type = Some(original.resource.clone());
     let catalogs = distinct_catalogs(&view.members);
     let groups: Vec<_> = catalogs.iter().filter_map(|catalog| catalog.group(&original.group)).collect();
     let version = common_version(&groups, &path.resource).unwrap_or(&original.version);

@@ -84,7 +84,8 @@ impl FleetRequest {
         let route = Route::new(&view.members, &path, &options)?;
         let strictness = Strictness::of(view.settings(), &path, &options, form);
         let last_known = strictness.last_known(view.settings(), &options)?;
-        let (user, timeout) = (view.authorizer.user().clone(), view.context.member_timeout);
+        let user = view.authorizer.user().clone();
+        let timeout = view.context.member_timeout;
         let read = Arc::new(MemberRequest {
             query: options.query.clone(),
             _query_memory: Arc::new(memory.charge(options.query.memory_usage())),

@@ -64,7 +64,9 @@ impl FleetView {
         let (fleet, definition) = find_fleet(&snapshot, name)?;
         let members = snapshot.members.iter().filter(|member| fleet.includes(member)).cloned().collect();
         let members = authorizer.permitted_members(name, members).await?;
-        let (name, strict, last_known) = (name.to_owned(), definition.strict, definition.last_known);
+        let name = name.to_owned();
+        let strict = definition.strict;
+        let last_known = definition.last_known;
         Ok(Self { context, authorizer, name, strict, last_known, is_mirror: false, mirrored_type: None, members })
     }
 
@@ -117,7 +119,8 @@ impl FleetView {
         if let Some(emptiness) = self.why_empty() {
             return Err(FleetError::NoSuchType(emptiness));
         }
-        let (name, version) = (path.type_name(), path.api_version());
+        let name = path.type_name();
+        let version = path.api_version();
         Err(FleetError::NoSuchType(format!("no cluster of this fleet is known to serve {name} in {version}")))
     }
 

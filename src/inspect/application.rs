@@ -148,7 +148,8 @@ impl DependentsReader<'_> {
 impl EventSummary {
     fn of(event: &Value) -> Self {
         let times = ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];
-        let (cluster, name) = (event.cluster(), event.text("/involvedObject/name"));
+        let cluster = event.cluster();
+        let name = event.text("/involvedObject/name");
         let name = name.strip_suffix(&format!("@{cluster}")).unwrap_or(name);
         Self {
             cluster: cluster.to_owned(),

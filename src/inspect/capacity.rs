@@ -37,7 +37,8 @@ pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
         pods.for_each(client, |pod| counters.get_mut(pod.cluster()).into_iter().for_each(|it| it.add_pod(&pod)));
     omissions.add(listed.await.map_err(with_cause)?.omissions);
 
-    let (mut clusters, mut total) = (BTreeMap::new(), Capacity::default());
+    let mut clusters = BTreeMap::new();
+    let mut total = Capacity::default();
     for name in omissions.selected.iter().filter(|name| !omissions.missing.contains_key(*name)) {
         let capacity = counters.remove(name).unwrap_or_default().finish();
         omissions.warnings.extend(capacity.malformed.iter().map(|cause| format!("{name} is counted without {cause}")));

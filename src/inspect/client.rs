@@ -129,12 +129,14 @@ impl Client {
         accept: &str,
         class: RequestClass,
     ) -> Result<Response<Body>, ReadError> {
-        let (mut retries, mut time_left) = (0, MAX_RETRY_WAIT);
+        let mut retries = 0;
+        let mut time_left = MAX_RETRY_WAIT;
         loop {
             let result = self.send(path, accept, class).await;
             let delay = result.as_ref().err().and_then(ReadError::retry_after);
             let Some(delay) = delay.filter(|delay| retries < MAX_RETRIES && *delay <= time_left) else { return result };
-            (retries, time_left) = (retries + 1, time_left - delay);
+            retries = retries + 1;
+            time_left = time_left - delay;
             sleep(delay).await;
         }
     }

@@ -107,7 +107,8 @@ impl Matcher<'_> {
         // A query sees the member's own name, with no `@CLUSTER`.
         let mut own = object.clone();
         own.pointer_mut("/metadata/name").into_iter().for_each(|name| *name = object.real_name().into());
-        let (json, group_kind) = (own.to_string(), self.group_kind);
+        let json = own.to_string();
+        let group_kind = self.group_kind;
         let context = QueryContext { group_kind, cluster: object.cluster(), columns: &[], now: Timestamp::now() };
         let item = JsonItem { json: json.as_bytes(), is_row: false };
         read(&Subject { item: &item, context, work: &Work::unlimited(), charge: &|_| Ok(()) })
@@ -141,7 +142,8 @@ fn escape(text: &str) -> String {
 }
 
 fn escape_commas(pattern: &str) -> String {
-    let (mut escaped, mut is_escaped) = (String::new(), false);
+    let mut escaped = String::new();
+    let mut is_escaped = false;
     for character in pattern.chars() {
         escaped.extend((character == ',' && !is_escaped).then_some('\\'));
         escaped.push(character);
@@ -160,7 +162,8 @@ mod tests {
         let metadata = json!({"name": "web@east", "annotations": {"kubefan.io/name": "web"}});
         let status = json!({"podIP": value, "podIPs": [{"ip": value}]});
         let pod = json!({"metadata": metadata, "spec": {"containers": [{"image": value}]}, "status": status});
-        let (filter, pods) = (Filter::new(text, image, false).unwrap(), ResourceType::built_in("", "pods", "Pod"));
+        let filter = Filter::new(text, image, false).unwrap();
+        let pods = ResourceType::built_in("", "pods", "Pod");
         let matcher = filter.matcher(&pods).unwrap();
         let keys: Vec<_> = matcher.matched_values(&pod).into_iter().map(|found| found.key).collect();
         assert_eq!(matcher.accepts(&pod), !keys.is_empty());

@@ -36,7 +36,8 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
     let last_seen = is_last_known.then(|| take_last_seen(&mut object).unwrap_or_default());
     // The fleet view adds a label and rewrites references, so YAML that may be copied comes from the member itself.
     if !is_last_known && matches!(client.scope, Scope::Fleet(_)) && names::is_dns_label(object.cluster()) {
-        let (member, suffix) = (object.cluster().to_owned(), format!("@{}", object.cluster()));
+        let member = object.cluster().to_owned();
+        let suffix = format!("@{}", object.cluster());
         let [namespace, name] = [namespace, name].map(|text| text.strip_suffix(&suffix).unwrap_or(text));
         object = client.get_on_member(&member, &resource.path("", namespace, name)?).await?;
     }

@@ -113,7 +113,9 @@ impl Omissions {
 
 /// The texts of a Warning header, which may hold several.
 fn warning_texts(header: &str) -> Vec<String> {
-    let (mut texts, mut open, mut characters) = (Vec::new(), None::<String>, header.chars());
+    let mut texts = Vec::new();
+    let mut open = None::<String>;
+    let mut characters = header.chars();
     while let Some(character) = characters.next() {
         match (character, &mut open) {
             ('"', None) => open = Some(String::new()),

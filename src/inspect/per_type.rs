@@ -40,7 +40,8 @@ pub(super) fn expand<'d, 'n>(
     discovery: &'d Discovery,
     names: impl Iterator<Item = &'n str>,
 ) -> Result<Vec<&'d ResourceType>, ReadError> {
-    let (mut types, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut types = Vec::new();
+    let mut seen = BTreeSet::new();
     for name in names {
         types.extend(discovery.expand(name)?.into_iter().filter(|resource| seen.insert(resource.name())));
     }
@@ -52,7 +53,8 @@ pub(super) async fn read<T>(
     requests: Vec<(&ResourceType, impl Future<Output = Result<T, ReadError>>)>,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Answers<T>, ReadError> {
-    let (mut results, mut running) = (Vec::new(), FuturesUnordered::new());
+    let mut results = Vec::new();
+    let mut running = FuturesUnordered::new();
     for (index, (resource, request)) in requests.into_iter().enumerate() {
         results.push((resource.name(), None));
         running.push(async move { (index, request.await) });
@@ -63,7 +65,8 @@ pub(super) async fn read<T>(
         let Some((index, result)) = running.next().await else { break };
         results[index].1 = Some(result);
     }
-    let (mut answers, mut failed) = (Vec::new(), Vec::new());
+    let mut answers = Vec::new();
+    let mut failed = Vec::new();
     for (name, result) in results {
         match result {
             Some(Err(error)) => failed.push((name, error)),

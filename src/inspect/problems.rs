@@ -15,7 +15,8 @@ pub async fn find(client: &Client, namespace: &str) -> Result<Found, ReadError> 
     let discovery = Discovery::read(client).await?;
     let served = TYPES.into_iter().filter_map(|name| discovery.resolve(name).ok());
     let types: Vec<_> = served.filter(|it| it.namespaced || namespace.is_empty()).map(|it| it.name()).collect();
-    let (selection, filter) = (Selection { namespace, ..Selection::default() }, Filter::new(None, None, true)?);
+    let selection = Selection { namespace, ..Selection::default() };
+    let filter = Filter::new(None, None, true)?;
     let mut found = search::search(client, &types, &selection, "", &filter, &|_| {}).await?;
     found.objects.retain(|object| object.status.health != Health::Suspended);
     found

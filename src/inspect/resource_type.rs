@@ -28,7 +28,9 @@ impl ResourceType {
     /// A namespaced `v1` type that every cluster serves.
     pub(super) fn built_in(group: &str, plural: &str, kind: &str) -> Self {
         let [group, version, plural, kind] = [group, "v1", plural, kind].map(str::to_owned);
-        let (singular, short_names, categories) = (kind.to_lowercase(), Vec::new(), Vec::new());
+        let singular = kind.to_lowercase();
+        let short_names = Vec::new();
+        let categories = Vec::new();
         Self { group, version, plural, singular, kind, namespaced: true, short_names, categories }
     }
 

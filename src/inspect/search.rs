@@ -157,7 +157,8 @@ async fn search_type(
 ) -> Result<OfType, ReadError> {
     let has_queries = client.scope.has_queries();
     let terms = filter.terms().filter(|_| has_queries).chain([fields]).filter(|term| !term.is_empty());
-    let (fields, matcher) = (terms.collect::<Vec<_>>().join(","), filter.matcher(resource)?);
+    let fields = terms.collect::<Vec<_>>().join(",");
+    let matcher = filter.matcher(resource)?;
     let copies = copies::list(client, resource, selection, &fields).await.map_err(|error| {
         if has_queries || fields.is_empty() || error.code() != Some(StatusCode::BAD_REQUEST) {
             return error;

@@ -17,7 +17,8 @@ impl SingleMember<'_> {
     /// Takes the `@CLUSTER` suffixes and kubefan's own selector terms out of a path and query of the fleet view.
     pub fn translate(&self, target: &str) -> Result<String, ReadError> {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let (path, mut segments) = (path.replace("%40", "@"), Vec::new());
+        let path = path.replace("%40", "@");
+        let mut segments = Vec::new();
         for segment in path.split('/') {
             let is_namespace = segments.last() == Some(&"namespaces");
             let plain = if is_namespace { self.strip_strictly(segment)? } else { self.strip(segment) };
@@ -63,7 +64,8 @@ impl SingleMember<'_> {
     /// `None` if kubefan's own terms leave the member out.
     fn terms_for_member(&self, text: &str) -> Result<Option<LabelSelector>, ReadError> {
         let selector = LabelSelector::parse(text).map_err(|error| ReadError::InvalidSelector(error.to_string()))?;
-        let (mut terms, mut is_chosen) = (Vec::new(), true);
+        let mut terms = Vec::new();
+        let mut is_chosen = true;
         for Requirement { key, mut operator } in selector.0 {
             if key == CLUSTER_LABEL {
                 match &operator {

@@ -40,7 +40,8 @@ impl ContextsServer {
         let memory_budget =
             memory_budget.unwrap_or_else(|| DEFAULT_MEMORY_BUDGET.min(default_budget()).saturating_add(cache_memory));
 
-        let (loaded, registry) = (contexts.read()?, Registry::new(cache.into_cache()));
+        let loaded = contexts.read()?;
+        let registry = Registry::new(cache.into_cache());
         let config = LocalConfig {
             ports: port.map_or(ports, |port| vec![port]),
             member_timeout,

@@ -27,7 +27,8 @@ pub type Update = Result<String, String>;
 
 impl MemberStatus {
     pub(super) fn of(member: &Member) -> Self {
-        let (health, record) = (member.health(), &member.record);
+        let health = member.health();
+        let record = &member.record;
         let runs_plugin = record.endpoint().is_some_and(|it| matches!(it.credential, Credential::Exec(_)));
         let version = match health.ready {
             true => Ok(health.git_version().to_owned()),

@@ -55,7 +55,8 @@ pub(super) fn get(path: &str, accept: &'static str) -> Request<Body> {
 pub(super) async fn fetch(client: &MemberClient, request: Request<Body>) -> Result<ProbeResponse, NotReady> {
     let response = tokio::time::timeout(TIMEOUT, client.send_as_kubefan(request, Some(RequestClass::Regular))).await;
     let response = response.map_err(|_| NotReady::timed_out(TIMEOUT))??;
-    let (code, etag) = (response.status(), response.headers().get(header::ETAG).cloned());
+    let code = response.status();
+    let etag = response.headers().get(header::ETAG).cloned();
     if code == StatusCode::UNAUTHORIZED {
         return Err(NotReady::new("Unauthorized", "unauthorized: its credential is wrong, expired or revoked"));
     }

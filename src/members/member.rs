@@ -47,7 +47,8 @@ impl Member {
             cluster.extend(endpoint.server.to_string().bytes());
             cluster.extend(endpoint.ca_pem.iter().flatten());
         }
-        let (name, cluster) = (digest(&SHA256, record.name.as_bytes()), digest(&SHA256, &cluster));
+        let name = digest(&SHA256, record.name.as_bytes());
+        let cluster = digest(&SHA256, &cluster);
         std::array::from_fn(|index| if index < 3 { name.as_ref()[index] } else { cluster.as_ref()[index] })
     }
 

@@ -179,7 +179,8 @@ impl Registry {
             Some(member) => self.connect(record, agent.clone(), (*member.health()).clone()),
             None => self.connect(record, agent.clone(), Health::unknown()),
         };
-        let (health_state, client) = (client.health.clone(), Arc::new(client));
+        let health_state = client.health.clone();
+        let client = Arc::new(client);
         let cache = self.cache.as_ref().filter(|_| record.alias_of.is_none()).map(|cache| {
             let kept = same_cluster.and_then(|member| member.cache.clone()).inspect(|kept| kept.use_client(&client));
             kept.unwrap_or_else(|| cache.start(&record.name, &client, &self.any_change))
@@ -233,7 +234,8 @@ impl Registry {
                 let health_state = HealthState::new(&record.name, health, self.any_change.clone());
                 let client =
                     MemberClient { transport: None, health: health_state.clone(), access: record.access.clone() };
-                let (id, client) = (Member::id_of(&record), Arc::new(client));
+                let id = Member::id_of(&record);
+                let client = Arc::new(client);
                 Arc::new(Member {
                     record,
                     id,

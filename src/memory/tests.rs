@@ -39,7 +39,8 @@ async fn a_user_whose_unread_responses_hold_her_share_is_refused_at_once_and_oth
 async fn a_request_waits_briefly_for_others_to_end() {
     let budget = MemoryBudget::new(1000);
     let held = account(&budget, "alice").charge(450);
-    let (next, asked) = (account(&budget, "alice"), Instant::now());
+    let next = account(&budget, "alice");
+    let asked = Instant::now();
     assert_eq!((next.reserve(100).await.err(), asked.elapsed()), (Some(OverBudget::User), MAX_WAIT));
 
     let (reservation, ()) = tokio::join!(next.reserve(100), async {
@@ -53,7 +54,9 @@ async fn a_request_waits_briefly_for_others_to_end() {
 async fn a_full_budget_sheds_the_largest_stalled_request_and_never_one_that_is_read() {
     let budget = MemoryBudget::new(1000);
     let [read, large, small] = ["alice", "bob", "bob"].map(|user| account(&budget, user));
-    let (_read, held, _small) = (read.charge(500), large.charge(400), small.charge(50));
+    let _read = read.charge(500);
+    let held = large.charge(400);
+    let _small = small.charge(50);
     large.set_unread(true);
     small.set_unread(true);
     sleep(STALLED_AFTER).await;
@@ -71,7 +74,8 @@ async fn a_full_budget_sheds_the_largest_stalled_request_and_never_one_that_is_r
 async fn a_request_is_not_admitted_in_place_of_its_own_users_shed_one_but_her_next_try_is() {
     let budget = MemoryBudget::new(1000);
     let [unread, his, others] = ["alice", "bob", "carol"].map(|user| account(&budget, user));
-    let (held, _read) = (unread.charge(300), [his.charge(350), others.charge(350)]);
+    let held = unread.charge(300);
+    let _read = [his.charge(350), others.charge(350)];
     unread.set_unread(true);
 
     let next = account(&budget, "alice");
@@ -118,7 +122,8 @@ async fn what_a_user_holds_beyond_her_share_keeps_no_other_user_out_even_while_s
 #[tokio::test(start_paused = true)]
 async fn a_process_that_is_too_large_admits_nothing_more_whatever_was_charged() {
     let budget = MemoryBudget::new(1000);
-    let (first, second) = (account(&budget, "alice"), account(&budget, "bob"));
+    let first = account(&budget, "alice");
+    let second = account(&budget, "bob");
     let _held = first.charge(300);
     budget.enforce(1);
     assert_eq!(second.try_reserve(10).err(), Some(OverBudget::Server));
@@ -135,7 +140,8 @@ async fn a_request_whose_estimate_is_above_the_budget_is_still_admitted_alone() 
 async fn room_made_by_shedding_does_not_go_to_the_same_user_while_she_leaves_more_unread() {
     let budget = MemoryBudget::new(1000);
     let [large, small] = ["alice"; 2].map(|user| account(&budget, user));
-    let (shed, _held) = (large.charge(500), small.charge(100));
+    let shed = large.charge(500);
+    let _held = small.charge(100);
     large.set_unread(true);
     small.set_unread(true);
     sleep(STALLED_AFTER).await;
@@ -257,7 +263,8 @@ async fn a_user_with_many_queries_does_not_get_more_slices_for_them() {
     let budget = MemoryBudget::new(1000);
     let her_slices = Arc::new(AtomicUsize::new(0));
     for _ in 0..50 * processors {
-        let (query, slices) = (account(&budget, "alice"), her_slices.clone());
+        let query = account(&budget, "alice");
+        let slices = her_slices.clone();
         tokio::spawn(async move {
             loop {
                 query.turns.next_slice().await;

@@ -163,7 +163,9 @@ fn repeats_a_key(text: &[u8], parsed: &Value) -> bool {
             _ => 0,
         }
     }
-    let (mut colons, mut in_string, mut escaped) = (0, false, false);
+    let mut colons = 0;
+    let mut in_string = false;
+    let mut escaped = false;
     for byte in text {
         in_string ^= *byte == b'"' && !escaped;
         escaped = *byte == b'\\' && !escaped;

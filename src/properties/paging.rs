@@ -32,9 +32,11 @@ async fn member(uri: Uri) -> String {
     };
     let all: Vec<Habits> =
         serde_json::from_slice(&Vec::from_iter(percent_encoding::percent_decode_str(namespace))).unwrap();
-    let (habits, query) = (all[index], Query::parse(uri.query().unwrap_or_default()));
+    let habits = all[index];
+    let query = Query::parse(uri.query().unwrap_or_default());
     let token = query.get("continue").unwrap_or("0-0").split_once('-').unwrap();
-    let (from, turn) = (token.0.parse::<usize>().unwrap(), token.1.parse::<usize>().unwrap());
+    let from = token.0.parse::<usize>().unwrap();
+    let turn = token.1.parse::<usize>().unwrap();
     let limit = query.number("limit").unwrap().unwrap() as usize;
     let to = habits.size.min(from + if habits.short_pages { limit.min([2, 0, 5][turn % 3]) } else { limit });
     let mut metadata = json!({"resourceVersion": format!("{}", 100 + index)});
@@ -58,7 +60,9 @@ async fn check(kubefan: &Transport, habits: &[Habits], limits: &[usize]) {
         .enumerate()
         .flat_map(|(index, it)| (0..it.size).map(move |number| format!("{number}@m{index}")))
         .collect();
-    let (mut names, mut token, mut versions) = (Vec::new(), String::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut token = String::new();
+    let mut versions = Vec::new();
     for limit in limits.iter().cycle().take(wanted.len() + 2) {
         let path = format!("/api/v1/namespaces/{namespace}/pods?strict&limit={limit}&continue={token}");
         let page = get(kubefan, &path, "application/json").await;

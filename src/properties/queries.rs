@@ -35,8 +35,8 @@ async fn member(State(pods): State<Pods>, uri: Uri, headers: HeaderMap) -> (Stat
         return (StatusCode::OK, discovery(&uri));
     };
     let query = Query::parse(uri.query().unwrap_or_default());
-    let (index, fields) =
-        (index.parse::<usize>().unwrap(), FieldSelector::parse(query.get("fieldSelector").unwrap_or("")).unwrap());
+    let index = index.parse::<usize>().unwrap();
+    let fields = FieldSelector::parse(query.get("fieldSelector").unwrap_or("")).unwrap();
     if let Some(term) = fields.0.iter().find(|term| index % 2 == 1 || term.field != "status.phase") {
         let status = json!({"kind": "Status", "message": format!("field label not supported: {}", term.field)});
         return (StatusCode::BAD_REQUEST, status.to_string());
@@ -80,7 +80,8 @@ fn item(pod: &Pod, (accept, include): (&str, &str)) -> Value {
 
 /// Each page's items or rows.
 async fn pages(kubefan: &Transport, selector: &[String], form: (&str, &str), limit: usize) -> Vec<Vec<Value>> {
-    let (mut pages, mut token) = (Vec::new(), String::new());
+    let mut pages = Vec::new();
+    let mut token = String::new();
     while pages.is_empty() || !token.is_empty() {
         let query = Query::default().with("fieldSelector", selector.join(",")).with("includeObject", form.1);
         let query = query.with("strict", true).with("limit", limit).with("continue", &token);
@@ -151,7 +152,8 @@ async fn check(kubefan: &Transport, pods: &[Pod], Case { terms, keys, form, limi
 
 #[test]
 fn filter_top_and_count_equal_a_plain_evaluation_of_the_whole_list() {
-    let (runtime, shared) = (tokio::runtime::Runtime::new().unwrap(), Pods::default());
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let shared = Pods::default();
     let kubefan = runtime.block_on(start(MEMBERS, axum::Router::new().fallback(member).with_state(shared.clone())));
     let case = (
         prop::collection::vec(select(TERMS), 0..3),
@@ -166,7 +168,8 @@ fn filter_top_and_count_equal_a_plain_evaluation_of_the_whole_list() {
     let outcome = TestRunner::new(seeded(200)).run(&cases, |(mut members, case)| {
         for (index, pods) in members.iter_mut().enumerate() {
             for (number, pod) in pods.iter_mut().enumerate() {
-                (pod.cluster, pod.name) = (format!("m{index}"), format!("p{number}"));
+                pod.cluster = format!("m{index}");
+                pod.name = format!("p{number}");
             }
         }
         let pods = members.concat();

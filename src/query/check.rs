@@ -33,7 +33,8 @@ pub fn schema_checks<'a>(
 }
 
 pub fn check_path(check: &SchemaCheck<'_>, schema: &TypeSchema<'_>, of: &ResourcePath) -> Result<(), RequestError> {
-    let (key, types) = (&check.key.text, of.type_name());
+    let key = &check.key.text;
+    let types = of.type_name();
     let term = check.term.map_or(key, |term| &term.text);
     let no_such_key = |text| Err(invalid(term, Problem::NoSuchKey(text)));
     let problem = match &check.key.source {
@@ -98,7 +99,9 @@ pub fn check_columns<'a>(
     of_members: impl Iterator<Item = (&'a str, &'a Columns)>,
     of: &ResourcePath,
 ) -> Result<Vec<String>, RequestError> {
-    let (mut united, mut lacking, mut members) = (Columns::default(), vec![Vec::new(); query.columns.len()], 0);
+    let mut united = Columns::default();
+    let mut lacking = vec![Vec::new(); query.columns.len()];
+    let mut members = 0;
     for (cluster, columns) in of_members.filter(|(_, columns)| !columns.0.is_empty()) {
         united.unite(columns);
         members += 1;

@@ -43,7 +43,8 @@ impl Key {
         if text.len() > MAX_KEY_BYTES {
             return Err(format!("a key may have {MAX_KEY_BYTES} bytes").into());
         }
-        let (mut parts, mut rest) = (Vec::new(), Some(text));
+        let mut parts = Vec::new();
+        let mut rest = Some(text);
         while let Some(text) = rest {
             let (part, others) = text.split_at(key_length(text, &['|']).unwrap_or(text.len()));
             parts.push(part.trim());

@@ -75,8 +75,8 @@ impl ListOptions {
         watch: bool,
         selector: ParsedSelector,
     ) -> Result<Self, RequestError> {
-        let (mut labels, mut fields) =
-            (LabelSelector::parse(query.get("labelSelector").unwrap_or_default())?, selector.fields);
+        let mut labels = LabelSelector::parse(query.get("labelSelector").unwrap_or_default())?;
+        let mut fields = selector.fields;
         labels.0.extend(selector.labels);
         if let Some(name) = &path.name {
             fields.require("metadata.name", name);

@@ -32,9 +32,11 @@ pub struct ParsedSelector {
 
 pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSelector, RequestError> {
     let mut parsed = ParsedSelector { query: FieldQuery { is_watch, ..FieldQuery::default() }, ..Default::default() };
-    let (mut terms, mut patterns) = (0, 0);
+    let mut terms = 0;
+    let mut patterns = 0;
     for raw in split(text)? {
-        let (is_directive, equal) = ([SORT_BY, COUNT_BY, TOP].contains(&raw.key), raw.operator == Operator::Equals);
+        let is_directive = [SORT_BY, COUNT_BY, TOP].contains(&raw.key);
+        let equal = raw.operator == Operator::Equals;
         let outcome = if let Some(flag) = parsed.flag(raw.key) {
             *flag = raw.value.trim().parse().ok().filter(|_| equal);
             flag.map(drop).ok_or_else(|| format!("write {0}=true or {0}=false", raw.key).into())
@@ -107,7 +109,8 @@ impl ParsedSelector {
             (Source::Cluster, ..) => self.query.cluster_terms.push(term),
             (_, Some(value), Some(label)) if is_label_value(value) => self.add_label(label, value, &term),
             (Source::Named(Named::Name, _), Some(name), _) if !name.is_empty() && !name.contains(['@', '/', '%']) => {
-                let (field, value) = ("metadata.name".to_owned(), name.to_owned());
+                let field = "metadata.name".to_owned();
+                let value = name.to_owned();
                 self.query.member_fields.push(FieldTerm { field, equal: !term.is_negated, value });
             }
             _ => self.query.filter.push(term),

@@ -168,7 +168,9 @@ impl<'a> TypeSchema<'a> {
 
     /// The name, path and schema of every field at any depth, the shallowest first.
     fn descendants(&self, schema: &'a Schema, at: &str) -> Vec<(&'a str, String, &'a Schema)> {
-        let (mut found, mut seen, mut queue) = (Vec::new(), HashSet::new(), VecDeque::from([(schema, at.to_owned())]));
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
+        let mut queue = VecDeque::from([(schema, at.to_owned())]);
         while let Some((schema, at)) = queue.pop_front() {
             let schema = self.resolve(schema);
             if !seen.insert(std::ptr::from_ref(schema)) {

@@ -94,7 +94,9 @@ pub fn split(mut text: &str) -> Result<Vec<RawTerm<'_>>, RequestError> {
 
 /// Up to the first of `ends` that is not within brackets.
 pub fn key_length(text: &str, ends: &[char]) -> Option<usize> {
-    let (mut depth, mut quote, mut is_escaped) = (0_usize, None, false);
+    let mut depth = 0_usize;
+    let mut quote = None;
+    let mut is_escaped = false;
     for (at, character) in text.char_indices() {
         match character {
             _ if is_escaped => {}

@@ -45,7 +45,8 @@ pub struct Connection {
 
 impl UnauthenticatedConnections {
     pub(super) fn add(self: &Arc<Self>, address: IpAddr) -> Connection {
-        let (id, close) = (self.next_id.fetch_add(1, Ordering::Relaxed), CancellationToken::new());
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let close = CancellationToken::new();
         let mut table = self.table();
         if table.count >= MAX_UNAUTHENTICATED {
             let oldest =
@@ -122,7 +123,8 @@ mod tests {
     #[test]
     fn a_flood_from_one_address_closes_only_its_own_oldest_connections() {
         let table = Arc::new(UnauthenticatedConnections::default());
-        let (other, known) = (table.add([192, 0, 2, 1].into()), table.add([192, 0, 2, 2].into()));
+        let other = table.add([192, 0, 2, 1].into());
+        let known = table.add([192, 0, 2, 2].into());
         known.assign_to_hub();
         let flood: Vec<_> = (0..MAX_UNAUTHENTICATED + 9).map(|_| table.add([192, 0, 2, 2].into())).collect();
 

@@ -91,8 +91,10 @@ async fn serve(
     if websocket.is_some() || !matches!(method, AuthenticationMethod::FrontProxy) {
         origin_check?;
     }
-    (writer.audit.verb, writer.is_long_running) = (info.verb(), info.is_long_running());
-    (writer.is_websocket, writer.gzip) = (websocket.is_some(), writer.gzip && websocket.is_none());
+    writer.audit.verb = info.verb();
+    writer.is_long_running = info.is_long_running();
+    writer.is_websocket = websocket.is_some();
+    writer.gzip = writer.gzip && websocket.is_none();
     // Before authorization, so that the limits also bound how many reviews one user can ask of the hub.
     writer.permit = Some(server.limits.admit(&user, writer.is_long_running)?);
     let (account, _) = writer.memory.insert(match endpoint {

@@ -71,8 +71,10 @@ impl HubReviews {
     pub(super) async fn allows(&self, user: &UserInfo, access: &AccessSpec) -> Result<bool, AuthorizationError> {
         let review = async {
             let mut spec = json!(access);
-            (spec["user"], spec["uid"]) = (json!(user.name), json!(user.uid));
-            (spec["groups"], spec["extra"]) = (json!(user.groups), json!(user.extra));
+            spec["user"] = json!(user.name);
+            spec["uid"] = json!(user.uid);
+            spec["groups"] = json!(user.groups);
+            spec["extra"] = json!(user.extra);
             let status =
                 Box::pin(self.create(&self.decision_permits, "authorization.k8s.io/v1/subjectaccessreviews", spec))
                     .await?;

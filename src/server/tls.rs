@@ -22,7 +22,8 @@ pub fn config(server: &Server) -> Result<Arc<ServerConfig>, Error> {
     };
     let mut config = builder.with_cert_resolver(server.certificate.clone());
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    (config.session_storage, config.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
+    config.session_storage = Arc::new(NoServerSessionStorage {});
+    config.send_tls13_tickets = 0;
     Ok(Arc::new(config))
 }
 

@@ -53,7 +53,8 @@ where
     let events = stream::repeat((api, config)).flat_map(|(api, config)| until_error(watcher(api, config)));
     let mut batches = reflect(events, writer, backoff).boxed().ready_chunks(MAX_BATCH);
     tokio::spawn(async move {
-        let (mut status, mut is_failing) = (ListStatus::default(), false);
+        let mut status = ListStatus::default();
+        let mut is_failing = false;
         while let Some(batch) = batches.next().await {
             let earlier_error = status.error().map(str::to_owned);
             for change in &batch {

@@ -93,7 +93,8 @@ fn endpoint(secret: &Secret, providers: &CredentialProviders) -> Result<Endpoint
     if endpoint.credential != Credential::None || endpoint.client_certificate.is_some() {
         return Err(format!("it has both {PROVIDER_ANNOTATION} and a credential of its own; keep one"));
     }
-    let (cluster_name, role) = (annotation(PROVIDER_CLUSTER_ANNOTATION), annotation(PROVIDER_ROLE_ANNOTATION));
+    let cluster_name = annotation(PROVIDER_CLUSTER_ANNOTATION);
+    let role = annotation(PROVIDER_ROLE_ANNOTATION);
     providers.named(provider)?.authenticate(endpoint, &ProviderInput { cluster_name, role, config: None })
 }
 

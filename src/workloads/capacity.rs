@@ -70,7 +70,8 @@ impl CapacityCounter {
         let mut capacity = Capacity { malformed: self.malformed, ..Capacity::default() };
         for node in self.nodes.values() {
             let [cpu_millis, memory_bytes, pods] = std::array::from_fn(|index| {
-                let (allocatable, requested) = (node.allocatable[index], node.requested[index]);
+                let allocatable = node.allocatable[index];
+                let requested = node.requested[index];
                 let free = if node.schedulable { allocatable.saturating_sub(requested) } else { 0 };
                 Allocation { allocatable, requested, free }
             });
@@ -151,7 +152,8 @@ mod tests {
 
     #[test]
     fn a_cordoned_or_dead_node_has_nothing_free() {
-        let (mut cordoned, mut dead) = (node("a"), node("b"));
+        let mut cordoned = node("a");
+        let mut dead = node("b");
         cordoned["spec"] = json!({"unschedulable": true});
         dead["status"]["conditions"] = json!([{"type": "Ready", "status": "Unknown"}]);
         let counted = capacity(&[cordoned, dead, node("c")], &[]);

@@ -117,7 +117,8 @@ fn image_differences(objects: &[(&str, &Value)]) -> Vec<Difference> {
 
 impl ObjectCopy {
     pub fn of(group_kind: GroupKind, cluster: &str, object: &Value, drifted: bool) -> Self {
-        let (name, status) = (Some(object.real_name().to_owned()), health::assess(group_kind, object));
+        let name = Some(object.real_name().to_owned());
+        let status = health::assess(group_kind, object);
         Self { cluster: cluster.to_owned(), name, status, images: images::of(object), drifted }
     }
 
@@ -175,7 +176,8 @@ mod tests {
     #[test]
     fn a_cluster_that_does_not_answer_marks_no_copy_that_its_answer_could_clear() {
         let copy = |replicas| json!({"metadata": {"name": "web"}, "spec": {"replicas": replicas}});
-        let (usual, odd) = (copy(3), copy(1));
+        let usual = copy(3);
+        let odd = copy(1);
         let marks = |queried: &QueriedClusters| {
             let web = &by_name(GroupKind::parse("Deployment.apps"), queried, [("east", &usual), ("west", &odd)])[0];
             (web.differences.len(), web.present().filter(|copy| copy.drifted).count())
@@ -192,7 +194,8 @@ mod tests {
                 json!({"name": format!("{prefix}x"), "generateName": prefix, "labels": {"pod-template-hash": hash}});
             json!({"metadata": metadata, "spec": {"containers": [{"image": hash}]}})
         };
-        let (old, new) = (pod("old"), pod("new"));
+        let old = pod("old");
+        let new = pod("new");
         let distributions =
             by_name(GroupKind::parse("Pod"), &queried(), [("east", &new), ("north", &new), ("west", &old)]);
         assert_eq!(distributions.iter().map(|distribution| &distribution.name).collect::<Vec<_>>(), ["web-*"]);

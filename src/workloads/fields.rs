@@ -72,7 +72,8 @@ fn read<'a, T>(
     expected: &'static str,
     convert: fn(&'a Value) -> Option<T>,
 ) -> Result<Option<T>, FieldError> {
-    let (mut value, mut walked) = (object, 0);
+    let mut value = object;
+    let mut walked = 0;
     for key in pointer.split('/').skip(1) {
         match value {
             Value::Object(_) | Value::Null => value = &value[key],

@@ -15,7 +15,8 @@ pub fn parse(text: &str, scale: i32) -> Option<u64> {
         },
     };
     let tens = tens.checked_add(scale)?.checked_sub(fraction.len().try_into().ok()?)?;
-    let (value, factor) = (digits.checked_mul(1 << twos)?, 10_u128.checked_pow(tens.unsigned_abs())?);
+    let value = digits.checked_mul(1 << twos)?;
+    let factor = 10_u128.checked_pow(tens.unsigned_abs())?;
     if tens < 0 { value.div_ceil(factor) } else { value.checked_mul(factor)? }.try_into().ok()
 }
 

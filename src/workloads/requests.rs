@@ -64,7 +64,8 @@ impl Resource {
         if let Self::Pods = self {
             return Ok(1);
         }
-        let (overhead, pod) = (self.quantity_at(pod, "/spec/overhead")?.unwrap_or(0), Pod::read(pod)?);
+        let overhead = self.quantity_at(pod, "/spec/overhead")?.unwrap_or(0);
+        let pod = Pod::read(pod)?;
         let own = match self.of_pod_level(&pod, overhead)? {
             Some(pod_level) => pod_level,
             None => self.of_containers(&pod)?,
@@ -98,7 +99,8 @@ impl Resource {
 
     /// Init containers run one at a time, each beside the sidecars that started before it.
     fn total(self, pod: &Pod, stage: Stage) -> Result<u64, FieldError> {
-        let (mut long_running, mut peak) = (0_u64, 0);
+        let mut long_running = 0_u64;
+        let mut peak = 0;
         for init in pod.object.list("/spec/initContainers")? {
             let with_sidecars = long_running.saturating_add(self.of_container(pod, init, stage)?);
             peak = peak.max(with_sidecars);
@@ -192,7 +194,8 @@ mod tests {
 
     #[test]
     fn resizes_in_opposite_directions_hold_the_largest_total() {
-        let (before, after) = ([named("a", "1"), named("b", "2")], [named("a", "2"), named("b", "1")]);
+        let before = [named("a", "1"), named("b", "2")];
+        let after = [named("a", "2"), named("b", "1")];
         assert_eq!(cpu_with(json!({"containers": after}), json!({"containerStatuses": before})), 3000);
 
         let [mut sidecar, main] = after;
@@ -218,7 +221,8 @@ mod tests {
     #[test]
     fn a_resize_of_the_whole_pod_holds_the_larger_amount_and_its_overhead_once() {
         let resizing = |to: &str, reason: &str| {
-            let (held, conditions) = (json!({"cpu": "2250m"}), [json!({"type": "PodResizePending", "reason": reason})]);
+            let held = json!({"cpu": "2250m"});
+            let conditions = [json!({"type": "PodResizePending", "reason": reason})];
             let spec = json!({"resources": {"requests": {"cpu": to}}, "overhead": {"cpu": "250m"}});
             cpu_with(
                 spec,

@@ -40,7 +40,8 @@ impl Agent {
     #[track_caller]
     pub fn of(hub: &Client, member: &Cluster, deployment: Value) -> Agent {
         let text = |value: &Value| value.as_str().expect("a string").to_owned();
-        let (namespace, pod) = (text(&deployment["metadata"]["namespace"]), &deployment["spec"]["template"]["spec"]);
+        let namespace = text(&deployment["metadata"]["namespace"]);
+        let pod = &deployment["spec"]["template"]["spec"];
         let secret = text(&pod["volumes"][0]["secret"]["secretName"]);
         let secret = member.get(&format!("/api/v1/namespaces/{namespace}/secrets/{secret}")).ok();
         let kubeconfig = STANDARD.decode(text(&secret["data"]["kubeconfig"])).expect("base64");

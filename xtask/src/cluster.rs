@@ -246,7 +246,9 @@ fn found<T>(program: anyhow::Result<T>) -> T {
 }
 
 fn write_credentials(folder: &Path, authority: &Authority, front_proxy: &Authority) {
-    let (serving, front, accounts) = (authority.server(&[]), front_proxy.client("front-proxy-client", None), new_key());
+    let serving = authority.server(&[]);
+    let front = front_proxy.client("front-proxy-client", None);
+    let accounts = new_key();
     let files = [
         ("ca.crt", authority.pem()),
         ("serving.crt", serving.certificate),

@@ -36,10 +36,12 @@ impl Relay {
     }
 
     pub fn on(port: u16, targets: &[u16]) -> Relay {
-        let (targets, (state, states)) = (Arc::new(Mutex::new(targets.to_vec())), watch::channel(State::Open));
+        let targets = Arc::new(Mutex::new(targets.to_vec()));
+        let (state, states) = watch::channel(State::Open);
         let listener = block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port))).expect("a free port");
         let answered_bytes = Arc::new(AtomicUsize::new(0));
-        let (shared, counter) = (targets.clone(), answered_bytes.clone());
+        let shared = targets.clone();
+        let counter = answered_bytes.clone();
         let acceptor = RUNTIME.spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
                 let mut targets = shared.lock().unwrap_or_else(PoisonError::into_inner);

@@ -34,7 +34,9 @@ impl Server {
             direct = direct.with_authority(&format!("{}{}", hub.authority_pem(), String::from_utf8_lossy(&own)));
             direct.try_get("/readyz").is_ok_and(|reply| reply.status == 200)
         });
-        let (namespace, flags, hub) = (namespace.to_owned(), flags.to_owned(), Client::clone(hub));
+        let namespace = namespace.to_owned();
+        let flags = flags.to_owned();
+        let hub = Client::clone(hub);
         Server { process, namespace, flags, hub, direct, is_routed: false, agents: Mutex::default() }
     }
 

@@ -47,7 +47,8 @@ fn under_src(path: &Path) -> String {
 }
 
 fn kubefan() -> Crate {
-    let (mut sources, mut pending) = (Sources::new(), entries(SRC.as_ref()));
+    let mut sources = Sources::new();
+    let mut pending = entries(SRC.as_ref());
     while let Some(path) = pending.pop() {
         if path.is_dir() {
             pending.extend(entries(&path));
@@ -104,7 +105,8 @@ fn cycles(parsed: &Crate) -> Vec<String> {
 }
 
 fn shortest_cycle<'a>(graph: &Graph<'a>, start: &'a str) -> Option<Vec<&'a str>> {
-    let (mut pending, mut visited) = (VecDeque::from([vec![start]]), BTreeSet::new());
+    let mut pending = VecDeque::from([vec![start]]);
+    let mut visited = BTreeSet::new();
     while let Some(files) = pending.pop_front() {
         for next in graph.get(files.last()?).into_iter().flat_map(BTreeMap::keys) {
             let longer = [&files[..], &[next]].concat();

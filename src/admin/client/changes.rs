@@ -64,7 +64,8 @@ impl Changes {
         object: &Value,
         write: impl Future<Output = Result<Value, ApiError>>,
     ) -> anyhow::Result<(Value, ApplyResult)> {
-        let (name, path) = (display_name(object), path_of(object));
+        let name = display_name(object);
+        let path = path_of(object);
         let before = api.find(&path).await.with_context(|| format!("cannot read {name}"))?;
         let applied = write.await.map(|after| match &before {
             None => (after, ApplyResult::Created),

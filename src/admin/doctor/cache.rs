@@ -31,8 +31,10 @@ pub fn check(clusters: &[Value]) -> Vec<Finding> {
 }
 
 fn check_type(name: &str, by_state: &ByState<'_>) -> Vec<Finding> {
-    let (subject, mut findings) = (format!("cache of {name}"), Vec::new());
-    let (members, not_served) = (by_state.values().flatten().count(), by_state.get(NOT_SERVED).map_or(0, Vec::len));
+    let subject = format!("cache of {name}");
+    let mut findings = Vec::new();
+    let members = by_state.values().flatten().count();
+    let not_served = by_state.get(NOT_SERVED).map_or(0, Vec::len);
     if let Some(current) = by_state.get(CURRENT) {
         let mut state = format!("current on {} of {}, {}", current.len(), count(members, "member"), size(current));
         state.extend((not_served > 0).then(|| format!("; {not_served} without this type")));

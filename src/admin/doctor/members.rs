@@ -55,7 +55,8 @@ impl<'a> MemberChecks<'a> {
             Err(error) => findings.push(self.diagnose_error(&member, &error)),
         }
         if findings.is_empty() {
-            let (version, access) = (text(cluster, "/status/version"), text(cluster, "/spec/access"));
+            let version = text(cluster, "/status/version");
+            let access = text(cluster, "/spec/access");
             let agents = cluster["status"]["agent"]["connected"].as_u64();
             let agents =
                 agents.map(|agents| format!(", {} connected", count(agents as usize, "agent"))).unwrap_or_default();

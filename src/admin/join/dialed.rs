@@ -36,7 +36,8 @@ async fn provision(
     member: &MemberAccess,
     changes: &mut Changes,
 ) -> anyhow::Result<(Token, Vec<Value>)> {
-    let (MemberAccess { api, endpoint }, account) = (member, &plan.account);
+    let MemberAccess { api, endpoint } = member;
+    let account = &plan.account;
     let uid = account.apply(api, changes, &plan.rules(api).await?).await?;
     if plan.spec.access == Access::Viewer {
         changes.apply(api, &account.view_binding()).await?;

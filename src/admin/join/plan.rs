@@ -44,7 +44,8 @@ pub struct MemberAccess {
 impl<'a> Plan<'a> {
     /// Reads and checks; changes nothing.
     pub async fn prepare(options: &'a JoinOptions) -> anyhow::Result<Self> {
-        let (name, own_kubeconfig) = (&options.name, options.hub.kubeconfig.as_deref());
+        let name = &options.name;
+        let own_kubeconfig = options.hub.kubeconfig.as_deref();
         let named = match (options.member_kubeconfig.as_deref(), options.member_context.as_deref()) {
             (None, None) => None,
             (file, context) => Some(member_endpoint(file.or(own_kubeconfig), context)?),

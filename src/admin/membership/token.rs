@@ -95,7 +95,8 @@ impl Token {
     /// Checks that the token has this right on `cluster`, with the same kubeconfig that is stored.
     pub async fn verify(&self, cluster: &str, endpoint: &Endpoint, right: Value) -> anyhow::Result<()> {
         let api = ApiClient::new(cluster, &self.endpoint(endpoint)?)?;
-        let (verb, resource) = (text(&right, "/verb"), text(&right, "/resource"));
+        let verb = text(&right, "/verb");
+        let resource = text(&right, "/resource");
         let start = Instant::now();
         loop {
             match api.can_i(right.clone()).await {

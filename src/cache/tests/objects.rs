@@ -27,7 +27,8 @@ struct Pods {
 
 impl Pods {
     fn new() -> Self {
-        let (path, usage) = (Path::parse("/api/v1/pods").unwrap().resource().unwrap(), Usage::new(1 << 30));
+        let path = Path::parse("/api/v1/pods").unwrap().resource().unwrap();
+        let usage = Usage::new(1 << 30);
         let info = TypeInfo {
             summary: SummaryPaths::of(&path),
             served: ServedType { path, kind: "Pod".into(), is_namespaced: true, server_version: String::new() },
@@ -65,8 +66,11 @@ proptest! {
 
     #[test]
     fn sorted_objects_and_their_snapshots_behave_as_maps(changes in prop::collection::vec((0..400_u16, prop::bool::weighted(0.7)), 600), bounds in (0..400_u16, 0..400_u16)) {
-        let (pods, key) = (Pods::new(), |number: u16| format!("a/{number:04}").into_bytes());
-        let (mut objects, mut model, mut snapshots) = (SortedObjects::default(), BTreeMap::new(), Vec::new());
+        let pods = Pods::new();
+        let key = |number: u16| format!("a/{number:04}").into_bytes();
+        let mut objects = SortedObjects::default();
+        let mut model = BTreeMap::new();
+        let mut snapshots = Vec::new();
         for (index, (number, is_present)) in changes.into_iter().enumerate() {
             let object = is_present.then(|| pods.cache(&row(number, index + 1), objects.last()));
             let former = objects.set(&key(number), object);

@@ -52,11 +52,13 @@ impl FleetFlags {
             tokio::spawn(fleet.follow(None, warn));
             return Ok(Client::new(Transport::new(&endpoint)?, named.unwrap_or_default()));
         }
-        let (mut endpoint, mut scope) = (self.hub.endpoint()?, named);
+        let mut endpoint = self.hub.endpoint()?;
+        let mut scope = named;
         // The URL decides, not the context's name, which the user may have changed.
         let context = Kubeconfig::load(self.hub.kubeconfig.as_deref())?.endpoint(self.hub.context.as_deref());
         if let Some((server, of_context)) = context.ok().and_then(|context| Scope::split(&context.server)) {
-            (endpoint.server, scope) = (server, scope.or(Some(of_context)));
+            endpoint.server = server;
+            scope = scope.or(Some(of_context));
         }
         let transport = Transport::new(&endpoint).context("cannot use the hub's kubeconfig")?;
         transport.log_in().await.context("cannot log in to the hub")?;

@@ -68,7 +68,8 @@ pub struct LocalFlags {
 impl ContextFlags {
     pub fn settings(&self, kubeconfig: Option<&Path>, cache: &CacheFlags) -> anyhow::Result<Settings> {
         let file = kubeconfig.filter(|file| !file.as_os_str().is_empty()).map(absolute).transpose()?;
-        let (globs, aliases) = (self.contexts.clone(), self.alias.clone());
+        let globs = self.contexts.clone();
+        let aliases = self.alias.clone();
         Ok(Settings {
             contexts: Contexts { file, config_file: ConfigFile::default_path(), globs, aliases },
             port: None,

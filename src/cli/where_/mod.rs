@@ -70,7 +70,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (targets, filter) = (targets(&args.targets)?, args.filter.with_text(None)?);
+    let targets = targets(&args.targets)?;
+    let filter = args.filter.with_text(None)?;
     let client = args.filter.configure(args.fleet.connect(args.namespace.as_deref()).await?)?;
     let namespace = match args.namespace.clone() {
         None if !args.all_namespaces => args.fleet.default_namespace(&client),

@@ -50,7 +50,8 @@ fn rows(distribution: &Distribution, last_known: &LastKnownClusters) -> Vec<Vec<
     let mut rows = vec![headings];
     rows.extend(distribution.copies.iter().map(|copy| row(distribution, copy, last_known)));
     let counts = distribution.total.health.iter().map(|(health, count)| format!("{count} {health:?}").to_lowercase());
-    let (ready, counts) = (ready(distribution.total.readiness), counts.collect::<Vec<_>>().join(", "));
+    let ready = ready(distribution.total.readiness);
+    let counts = counts.collect::<Vec<_>>().join(", ");
     let mut total = vec![styled("TOTAL", BOLD), cell(""), styled(ready, BOLD), cell(""), styled(counts, BOLD)];
     total.extend(old_copies(distribution, last_known).map(cell));
     rows.push(total);
@@ -127,7 +128,8 @@ mod tests {
 
     #[test]
     fn other_texts_are_shown_as_changes_to_the_most_common() {
-        let (usual, odd) = (json!("x\ny\n"), json!("x\nz\n"));
+        let usual = json!("x\ny\n");
+        let odd = json!("x\nz\n");
         let wanted = "data.f\n  b, c   (2 lines)\n* a      @@ -1,2 +1,2 @@\n          x\n         -y\n         +z\n";
         assert_eq!(shown(&[odd, usual.clone(), usual.clone()]), wanted);
         assert_eq!(shown(&[Value::Null, usual]), "data.f\n* a   (not set)\n* b   (2 lines)\n");

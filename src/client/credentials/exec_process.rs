@@ -77,8 +77,10 @@ async fn attempt(plugin: &ExecPlugin, access: TerminalAccess) -> Result<Result<V
             (ErrorKind::NotFound, None) => "is not installed".to_owned(),
             _ => format!("cannot be started: {error}"),
         })?;
-    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
-    let (mut output, mut messages) = (Vec::new(), Vec::new());
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
+    let mut output = Vec::new();
+    let mut messages = Vec::new();
     let finished = async {
         if let Some(stdout) = stdout {
             stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).await?;
@@ -114,7 +116,8 @@ async fn read_stderr(stderr: Option<ChildStderr>, messages: &mut Vec<u8>, show: 
     if let Some(stderr) = stderr {
         let mut stderr = stderr.take(MAX_OUTPUT_BYTES);
         let mut delay = std::pin::pin!(tokio::time::sleep(SHOW_STDERR_AFTER));
-        let (mut showing, mut shown) = (false, 0);
+        let mut showing = false;
+        let mut shown = 0;
         loop {
             tokio::select! {
                 read = stderr.read_buf(messages) => if !matches!(read, Ok(1..)) { break },

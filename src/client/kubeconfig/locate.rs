@@ -63,7 +63,8 @@ pub fn in_cluster() -> Option<Result<Endpoint, KubeconfigError>> {
 }
 
 pub(super) fn in_cluster_endpoint(host: &str, port: &str, account: &Path) -> Option<Result<Endpoint, KubeconfigError>> {
-    let (token, authority) = (account.join("token"), account.join("ca.crt"));
+    let token = account.join("token");
+    let authority = account.join("ca.crt");
     let address = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
     token.is_file().then(|| {
         let mut endpoint = server_endpoint(&address, "https")

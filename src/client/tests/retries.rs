@@ -23,7 +23,8 @@ const GOAWAY_AFTER_IT: &[u8] = &[0, 0, 8, 7, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0,
 
 /// Each connection's first request gets the next of these frames. Returns the outcome, and the requests that arrived.
 fn attempt(frames: &[&'static [u8]], body: &'static str) -> (bool, usize) {
-    let (authority, listener) = (Authority::new("ca"), TcpListener::bind("127.0.0.1:0").unwrap());
+    let authority = Authority::new("ca");
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let identity = authority.server(&[]);
     let key = certified_key(identity.certificate.as_bytes(), identity.key.as_bytes()).unwrap();
     let builder = ServerConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions();
@@ -31,7 +32,9 @@ fn attempt(frames: &[&'static [u8]], body: &'static str) -> (bool, usize) {
     tls.alpn_protocols = vec![b"h2".to_vec()];
     let transport = Transport::new(&endpoint(listener.local_addr().unwrap().port(), &authority)).unwrap();
 
-    let (frames, tls, arrived) = (frames.to_vec(), Arc::new(tls), Arc::new(AtomicUsize::new(0)));
+    let frames = frames.to_vec();
+    let tls = Arc::new(tls);
+    let arrived = Arc::new(AtomicUsize::new(0));
     let count = arrived.clone();
     std::thread::spawn(move || {
         for (frame, socket) in frames.into_iter().zip(listener.incoming()) {

@@ -153,7 +153,8 @@ fn chain_by_names<'a>(
 
 fn describe_key_size(chain: &[X509Certificate]) -> Option<String> {
     chain.iter().zip(chain.iter().enumerate().skip(1)).find_map(|(child, (depth, issuer))| {
-        let (bits, issuer) = (rsa_bits(issuer)?, subject_of_clause(issuer, depth));
+        let bits = rsa_bits(issuer)?;
+        let issuer = subject_of_clause(issuer, depth);
         let algorithm = algorithm_name(child);
         match bits {
             ..1024 | 8193.. => Some(format!("{issuer} has an RSA key of {bits} bits; kubefan needs 1024 to 8192")),

@@ -42,7 +42,8 @@ pub(super) fn check_chain(chain: &[X509Certificate], now: UnixTime) -> Result<()
 }
 
 fn check_any(certificate: &X509Certificate, now: UnixTime) -> Result<(), String> {
-    let (validity, now) = (certificate.validity(), i64::try_from(now.as_secs()).unwrap_or(i64::MAX));
+    let validity = certificate.validity();
+    let now = i64::try_from(now.as_secs()).unwrap_or(i64::MAX);
     if now < validity.not_before.timestamp() {
         return Err(format!("is not valid until {}", rfc_3339(validity.not_before)));
     }

@@ -39,7 +39,8 @@ impl<I, S: PartialEq, V> Memo<I, S, V> {
         }
         // Without the lock, so that one large input does not hold up the others.
         let value = Arc::new(compute());
-        let (weight, mut entries) = ((self.weigh)(&value), self.lock());
+        let weight = (self.weigh)(&value);
+        let mut entries = self.lock();
         if let Some(known) = Self::find(&mut entries, inputs, &settings) {
             return known;
         }
@@ -74,7 +75,8 @@ mod tests {
 
     #[test]
     fn the_least_recently_used_go_first_by_number_and_by_weight() {
-        let (memo, inputs) = (Memo::new(|weight: &usize| *weight), [Arc::new(())]);
+        let memo = Memo::new(|weight: &usize| *weight);
+        let inputs = [Arc::new(())];
         for settings in 0..=MAX_ENTRIES {
             memo.get_or_compute(&inputs, settings, || 1);
             memo.get_or_compute(&inputs, 0, || panic!("computed again"));
@@ -88,8 +90,10 @@ mod tests {
 
     #[test]
     fn an_input_is_not_kept_alive_and_its_value_goes_with_the_next_change() {
-        let (memo, old) = (Memo::new(|_: &u8| 1), [Arc::new(1)]);
-        let (input, value) = (Arc::downgrade(&old[0]), Arc::downgrade(&memo.get_or_compute(&old, (), || 1)));
+        let memo = Memo::new(|_: &u8| 1);
+        let old = [Arc::new(1)];
+        let input = Arc::downgrade(&old[0]);
+        let value = Arc::downgrade(&memo.get_or_compute(&old, (), || 1));
         drop(old);
         assert_eq!(*memo.get_or_compute(&[Arc::new(1)], (), || 2), 2);
         assert!(input.upgrade().is_none() && value.upgrade().is_none());

@@ -89,7 +89,8 @@ pub async fn openapi_v3(view: &FleetView, group: &str, version: &str) -> Result<
     let mut covered = HashSet::new();
     let mut members = representatives(view);
     members.retain(|member| {
-        let (health, before) = (member.health(), covered.len());
+        let health = member.health();
+        let before = covered.len();
         let served = health.catalog.as_ref().and_then(|catalog| catalog.version(group, version));
         covered.extend(served.iter().flat_map(|served| &served.resources).map(|resource| resource.resource.clone()));
         covered.len() > before

@@ -41,7 +41,8 @@ struct Candidate<'a> {
 
 /// `descriptions` are those of one group.
 pub fn ordered_versions<'a>(descriptions: &[&'a Group]) -> Vec<&'a str> {
-    let (mut of_group, mut of_resources) = (Support::default(), HashMap::<&str, Support<'_>>::new());
+    let mut of_group = Support::default();
+    let mut of_resources = HashMap::<&str, Support<'_>>::new();
     let mut candidates = IndexMap::<&str, Candidate<'_>>::new();
     for (index, group) in descriptions.iter().enumerate() {
         for version in &group.versions {

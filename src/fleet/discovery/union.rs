@@ -100,7 +100,8 @@ mod tests {
     #[test]
     fn the_same_catalogs_are_united_once_and_others_get_their_own_union() {
         let united = |catalogs: &[Arc<Catalog>], only_group| united(catalogs, only_group, false);
-        let (east, west) = (serving(&["a.test"]), serving(&["b.test"]));
+        let east = serving(&["a.test"]);
+        let west = serving(&["b.test"]);
         let groups = |catalog: &Catalog| ["a.test", "b.test", "c.test"].map(|name| catalog.group(name).is_some());
         assert_eq!(groups(&united(&[east.clone(), west.clone()], Some("b.test"))), [false, true, false]);
 

@@ -76,7 +76,8 @@ impl ListEnvelope {
         if let Some(progress) =
             self.positions.get(&pager.target.member.id).and_then(|at| self.token.members.get_mut(*at))
         {
-            (progress.version, progress.remaining) = (pager.version().to_owned(), remaining);
+            progress.version = pager.version().to_owned();
+            progress.remaining = remaining;
         }
     }
 

@@ -39,7 +39,8 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
     if let Some(token) = token {
         return resume::resume(&request, targets, token, missing).await?.begin().await;
     }
-    let (versions, is_pinned) = (versions.by_member(), request.options.exact);
+    let versions = versions.by_member();
+    let is_pinned = request.options.exact;
     targets.retain(|target| !is_pinned || versions.contains_key(&target.member.id));
     let is_aggregate = read.query.is_aggregate();
     let limit = request.options.limit.filter(|_| !read.is_shared() && !is_aggregate);

@@ -30,7 +30,9 @@ pub async fn resume(
     }
     let authorized: HashMap<_, _> = authorized.iter().map(|target| (target.member.id, target)).collect();
     let mut room = request.options.limit.unwrap_or(usize::MAX);
-    let (mut targets, mut starts, mut unopened) = (Vec::new(), Vec::new(), Vec::new());
+    let mut targets = Vec::new();
+    let mut starts = Vec::new();
+    let mut unopened = Vec::new();
     let mut position = Some(token.position.clone());
     for progress in token.members.iter().filter(|progress| progress.remaining != Some(0) || progress.supplies_columns) {
         let target = *authorized.get(&progress.id).ok_or_else(|| not_found(progress, request, missing))?;
@@ -46,7 +48,8 @@ pub async fn resume(
         if is_unfinished && room > 0 {
             let guess = token.typical_size.max(1);
             let limit = if progress.remaining.is_some() || position.is_some() { room } else { room.min(guess * 2) };
-            let (version, position) = (progress.version.clone(), position.take().unwrap_or_default());
+            let version = progress.version.clone();
+            let position = position.take().unwrap_or_default();
             let start = PageStart { version, position, not_older_than: None };
             room = room.saturating_sub(progress.remaining.unwrap_or(guess));
             starts.push((start, Some(limit)));

@@ -125,9 +125,11 @@ impl ListWriter {
     /// Opens twice as many each time, so that a page costs few round trips and few needless requests.
     async fn open_more(&mut self) -> Result<(), FleetError> {
         self.opened_at_once = (self.opened_at_once * 2).min(MAX_OPENED_AT_ONCE);
-        let (read, count) = (&self.envelope.read, self.opened_at_once.min(self.unopened.len()));
+        let read = &self.envelope.read;
+        let count = self.opened_at_once.min(self.unopened.len());
         let open = async |(target, start): (Target, PageStart)| {
-            let (member, first_page) = (target.member.clone(), PagerQueue::first_page(1, count, None));
+            let member = target.member.clone();
+            let first_page = PagerQueue::first_page(1, count, None);
             let pager = Pager::open(read.clone(), target, start, first_page).instrument(member.span()).await;
             pager.map_err(|error| FleetError::of_member(member.name(), error))
         };

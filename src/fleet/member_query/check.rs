@@ -43,7 +43,9 @@ pub async fn check_keys(
         close_checks(&mut open, &document, read).await;
     }
     // Mostly the first member confirms the keys. The others are asked only before a key is refused.
-    let (mut seen, mut described, mut unknown) = (Vec::new(), None, None);
+    let mut seen = Vec::new();
+    let mut described = None;
+    let mut unknown = None;
     for asked in [&members[..1], &members[1..]] {
         let mut fetches = Vec::new();
         for QueriedMember { member, .. } in asked.iter().filter(|_| !open.is_empty()) {

@@ -106,7 +106,8 @@ mod tests {
             selector.0.iter().for_each(|term| merged.add(term));
             let prefixed = labels.iter().map(|(key, value)| (format!("{MEMBER_LABEL_PREFIX}{key}"), value.clone()));
             let wanted = selector.matches(&prefixed.chain([(CLUSTER_LABEL.to_owned(), name.clone())]).collect());
-            let (origin, connection) = (String::new(), Err(String::new()));
+            let origin = String::new();
+            let connection = Err(String::new());
             let record =
                 Record { name, source: "", origin, labels, created: None, access: Access::Owner, connection, alias_of: None };
             prop_assert_eq!(merged.matches(&record), wanted);

@@ -104,7 +104,8 @@ impl<'a> ScannedObject<'a> {
             (Rule::Each(inner), b'[') => scanner.entries(*b"[]", |scanner| self.walk(scanner, inner, false))?,
             (Rule::When(condition, inner), _) => {
                 // The deciding field may come after those that are edited.
-                let (start, earlier_edits) = (scanner.position(), self.edits.len());
+                let start = scanner.position();
+                let earlier_edits = self.edits.len();
                 self.walk(scanner, inner, false)?;
                 if !condition.holds(scanner.bytes(start..scanner.position())) {
                     self.edits.truncate(earlier_edits);
@@ -127,7 +128,8 @@ impl<'a> ScannedObject<'a> {
             }
             (Rule::Set(_), _) => self.edits.push((scanner.value()?, Edit::Replace(rule))),
             (&Rule::Cells { qualify }, b'[') => {
-                let (start, first) = (scanner.position(), self.cells.len());
+                let start = scanner.position();
+                let first = self.cells.len();
                 scanner.entries(*b"[]", |scanner| scanner.value().map(|cell| self.cells.push(cell)))?;
                 let edit = Edit::Cells { range: first..self.cells.len(), qualify };
                 self.edits.push((start..scanner.position(), edit));

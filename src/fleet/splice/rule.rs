@@ -70,7 +70,8 @@ impl Rule {
         match (self, step) {
             (Self::Each(inner), "[]") => Arc::make_mut(inner),
             (Self::Object(fields), _) => {
-                let (fields, key) = (Arc::make_mut(fields), step.trim_start_matches('+'));
+                let fields = Arc::make_mut(fields);
+                let key = step.trim_start_matches('+');
                 let index = fields.iter().position(|field| field.key == key).unwrap_or_else(|| {
                     fields.push(Field { key, rule: Self::Skip, create: false });
                     fields.len() - 1

@@ -13,7 +13,9 @@ fn options<'a>(group: &'a str, resource: &'a str) -> RewriteOptions<'a> {
 }
 
 fn rewrite(options: &RewriteOptions<'_>, cluster: &str, object: &Value) -> Value {
-    let (rule, input, mut out) = (options.rule(), object.to_string(), Vec::new());
+    let rule = options.rule();
+    let input = object.to_string();
+    let mut out = Vec::new();
     let context = WriteContext { cluster, version: "", mapping: &CellMapping::default() };
     rule.scan(input.as_bytes()).unwrap().write(&context, &mut out);
     serde_json::from_slice(&out).unwrap()
@@ -78,7 +80,8 @@ fn an_empty_or_absent_selector_keeps_its_meaning() {
         ("networking.k8s.io", "networkpolicies", "spec egress [] to [] podSelector", all_of_east),
     ];
     for (group, resource, path, wanted) in cases {
-        let (options, path) = (options(group, resource), Vec::from_iter(path.split(' ')));
+        let options = options(group, resource);
+        let path = Vec::from_iter(path.split(' '));
         assert_eq!(rewritten_at(&options, &path, json!({})), wanted, "{group} {resource}");
         assert_eq!(rewritten_at(&options, &path, Value::Null), Value::Null);
         assert_eq!(rewritten_at(&options, &path[..path.len() - 1], json!({})), json!({}));

@@ -208,7 +208,8 @@ impl MemberWatch {
 
     /// The error is the delay before the next attempt.
     async fn list(&mut self) -> Result<Box<Pager>, Duration> {
-        let (health, path) = (self.target.member.health(), &self.read.path);
+        let health = self.target.member.health();
+        let path = &self.read.path;
         if !health.is_probed() || (health.ready && !self.read.is_served_by(&self.target.member)) {
             // A member that has the type under another version, or as an orphan, stays as it is.
             let lacks_type = health.catalog.as_ref().is_some_and(|catalog| {
@@ -260,7 +261,8 @@ impl MemberWatch {
 
     /// Forwards events until the stream ends, and keeps `version` at the last one.
     async fn stream(&mut self, mut events: WatchStream, version: &mut String) -> Result<Delay, MemberError> {
-        let (started, mut has_progressed) = (Instant::now(), false);
+        let started = Instant::now();
+        let mut has_progressed = false;
         let ending = loop {
             let next = if self.may_be_missing || self.failing_streams.is_some() {
                 let probation = self.failing_streams.map_or(MIN_STREAM_TIME, |failing| failing.probation);

@@ -102,7 +102,8 @@ impl MemberWatches {
             let may_be_missing = self.cause(target.member.name()).is_some();
             AbortOnDropHandle::new(tokio::spawn(watch.run(state, may_be_missing).instrument(target.member.span())))
         });
-        let (id, name) = (target.member.id, target.member.name().into());
+        let id = target.member.id;
+        let name = target.member.name().into();
         self.members.insert(id, WatchedMember { name, target, version, is_known_to_client, columns, _task: task });
     }
 

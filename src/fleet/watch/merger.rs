@@ -67,7 +67,8 @@ pub struct Merger {
 impl Merger {
     pub fn new(request: FleetRequest, opened: OpenedWatch) -> Self {
         let OpenedWatch { from, is_bare, targets, members, outcome, viewer, reservation: _reservation } = opened;
-        let (read, registry) = (request.read.clone(), request.view.context.registry.clone());
+        let read = request.read.clone();
+        let registry = request.view.context.registry.clone();
         let (sender, updates) = mpsc::channel(UPDATES_IN_FLIGHT);
         let rewrite = read.rewrite_options(&request.route, matches!(from.name_mode, NameMode::Plain(_)));
         let type_meta = (!read.form.is_table()).then(|| read.type_meta());
@@ -165,7 +166,8 @@ impl Merger {
     /// Decides again which members the user may watch.
     async fn recheck(&mut self) -> Result<(), FleetError> {
         self.recheck_due = Instant::now() + RECHECK_INTERVAL;
-        let (request, mut denied) = (&mut self.request, MissingMembers::default());
+        let request = &mut self.request;
+        let mut denied = MissingMembers::default();
         let authorized = async {
             request.view = request.view.reopen().await?;
             let route = Route::new(&request.view.members, &request.path, &request.options)?;

@@ -210,7 +210,9 @@ async fn open_member(
     if version.is_none() && needs.initial_events {
         return Ok(OpenedMember::Listed(Box::new(Pager::open(read, target, start, first_page).await?)));
     }
-    let (mut version, mut columns, mut has_items) = (version.unwrap_or_default(), Columns::default(), false);
+    let mut version = version.unwrap_or_default();
+    let mut columns = Columns::default();
+    let mut has_items = false;
     if needs.first_item || version.is_empty() {
         let one_item = FirstPage { limit: 1, ..first_page };
         let mut pager = Pager::open(read.clone(), target.clone(), start, one_item).await?;
@@ -218,7 +220,8 @@ async fn open_member(
         if version.is_empty() {
             pager.version().clone_into(&mut version);
         }
-        (columns, has_items) = (pager.columns, !pager.is_empty);
+        columns = pager.columns;
+        has_items = !pager.is_empty;
     }
     let copies = if needs.names { shared_copies::copies_at(&read, &target, &version).await? } else { Vec::new() };
     let mut query = MemberQuery::new(read, &target);

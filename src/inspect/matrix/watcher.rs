@@ -80,7 +80,9 @@ impl MatrixWatcher {
         {
             return Err(error.clone());
         }
-        let (mut stores, mut omissions, mut events) = (Vec::new(), Omissions::default(), SelectAll::new());
+        let mut stores = Vec::new();
+        let mut omissions = Omissions::default();
+        let mut events = SelectAll::new();
         events.push(stream::once(change).map(|()| (0, WatchEvent::Ended)).boxed());
         for (resource, result) in types.iter().zip(results) {
             match result {
@@ -104,7 +106,8 @@ impl MatrixWatcher {
 
     /// Applies the next burst of events, and returns the rows that it touched. `None` once this watcher has expired.
     pub async fn advance(&mut self) -> Option<BTreeSet<RowKey>> {
-        let (mut changed, mut deadline) = (BTreeSet::new(), self.expiry);
+        let mut changed = BTreeSet::new();
+        let mut deadline = self.expiry;
         while Instant::now() < deadline {
             let Ok(next) = timeout_at(deadline, self.events.next()).await else { break };
             let (index, event) = next?;
@@ -208,7 +211,8 @@ impl Store {
     }
 
     fn key(&self, object: &Value) -> RowKey {
-        let (namespace, name) = (object.text("/metadata/namespace").to_owned(), object.real_name().to_owned());
+        let namespace = object.text("/metadata/namespace").to_owned();
+        let name = object.real_name().to_owned();
         RowKey { resource: self.resource.name(), namespace, name }
     }
 }

@@ -27,7 +27,8 @@ pub struct Attached {
 
 pub async fn attach(settings: Settings, keep: Duration, kubectl: String) -> anyhow::Result<Attached> {
     let start = Start { paths: ServerPaths::of(&settings)?, settings, kubectl, build: build()? };
-    let (socket, request) = (start.paths.socket(), Request::Attach { build: start.build.clone(), keep });
+    let socket = start.paths.socket();
+    let request = Request::Attach { build: start.build.clone(), keep };
     // Commands that start at the same time wait for one server.
     let lock_path = start.paths.lock();
     let lock = tokio::task::spawn_blocking(|| Lock::acquire(lock_path)).await?;

@@ -67,8 +67,9 @@ impl KeptServer {
     }
 
     async fn run(self) -> anyhow::Result<()> {
-        let (mut signals, mut updates, mut commands) =
-            (Signals::catch()?, self.server.updates.subscribe(), JoinSet::new());
+        let mut signals = Signals::catch()?;
+        let mut updates = self.server.updates.subscribe();
+        let mut commands = JoinSet::new();
         // The wall clock goes on while the machine is suspended.
         let mut last_use = SystemTime::now();
         let mut keep = None;

@@ -131,7 +131,8 @@ impl AgentTunnels {
         let state = &mut *self.state();
         state.refusal = self.refusal(state, agent, protocols, cluster_uid);
         state.refusal.map_or(Ok(()), Err)?;
-        let (id, cluster_uid) = (state.next_slot, cluster_uid.to_owned());
+        let id = state.next_slot;
+        let cluster_uid = cluster_uid.to_owned();
         state.next_slot += 1;
         state.slots.insert(id, None);
         state.see(&cluster_uid);
@@ -169,7 +170,8 @@ impl AgentTunnels {
     /// What the history lacks.
     pub fn unwritten_entry(&self) -> Option<Entry> {
         let state = self.state();
-        let (entry, stored) = (self.entry(&state)?, self.history.get(&self.member, &state.record));
+        let entry = self.entry(&state)?;
+        let stored = self.history.get(&self.member, &state.record);
         let allowed_age = if state.slots.is_empty() { 0 } else { REFRESH_SECONDS };
         stored
             .is_none_or(|stored| entry.last_connected.saturating_sub(stored.last_connected) > allowed_age)
@@ -208,7 +210,8 @@ impl State {
     }
 
     fn see(&mut self, cluster_uid: &str) {
-        let (record_uid, last_connected) = (self.record.uid.clone(), Timestamp::now().as_second());
+        let record_uid = self.record.uid.clone();
+        let last_connected = Timestamp::now().as_second();
         self.seen = Some(Entry { record_uid, cluster_uid: cluster_uid.to_owned(), last_connected });
     }
 }

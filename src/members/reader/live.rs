@@ -30,7 +30,8 @@ const REAUTHORIZE_INTERVAL: Duration = Duration::from_secs(40);
 #[async_trait]
 impl MemberReader for MemberClient {
     async fn get(&self, read: &ReadRequest) -> Result<PendingObject, MemberError> {
-        let (target, accept) = (target(read, Query::default()), read.form.media_type(false));
+        let target = target(read, Query::default());
+        let accept = read.form.media_type(false);
         let body = self.request(read, &target, &accept, RequestClass::Regular, read.timeout).await?;
         Ok(body.read_to_end(MAX_OBJECT_BYTES, read.timeout * STALL_FACTOR).boxed())
     }
@@ -47,7 +48,8 @@ impl MemberReader for MemberClient {
             ListStart::Continue(token) => query.with("continue", token),
         };
         let timeout = if list.is_under_way { read.timeout * STALL_FACTOR } else { read.timeout };
-        let (target, accept) = (target(read, query), read.form.media_type(true));
+        let target = target(read, query);
+        let accept = read.form.media_type(true);
         let body = self.request(read, &target, &accept, RequestClass::Regular, timeout).await?;
         Ok(Box::new(StreamedPage::new(body, read, list.limit)))
     }
@@ -66,7 +68,8 @@ impl MemberReader for MemberClient {
             .with("allowWatchBookmarks", true)
             .with("resourceVersion", version)
             .with("timeoutSeconds", WATCH_SECONDS);
-        let (target, accept) = (target(read, query), read.form.media_type(false));
+        let target = target(read, query);
+        let accept = read.form.media_type(false);
         let body = self.request(read, &target, &accept, RequestClass::LongRunning, read.timeout).await?;
         Ok(WatchDecoder::new(body, read).into_stream().take_until(self.until_unauthorized(read, selectors)).boxed())
     }
@@ -90,7 +93,9 @@ impl MemberClient {
         let name = selectors.fields.required("metadata.name");
         let access: Option<Box<AccessSpec>> =
             self.access.impersonates().then(|| Box::new(attributes("watch", &read.path, name).into()));
-        let (client, user, timeout) = (self.clone(), read.user.clone(), read.timeout);
+        let client = self.clone();
+        let user = read.user.clone();
+        let timeout = read.timeout;
         async move {
             loop {
                 sleep(REAUTHORIZE_INTERVAL).await;

@@ -131,15 +131,19 @@ impl StreamedPage {
 
     /// Counts the items and decodes what follows them, on a copy of the decoder so that nothing is consumed.
     fn decode_buffered_rest(&mut self) {
-        let (mut ahead, mut at, mut count) = (self.decoder.clone(), self.at, 0);
+        let mut ahead = self.decoder.clone();
+        let mut at = self.at;
+        let mut count = 0;
         while let Ok(is_at_item) = ahead.seek_item(&self.buffer, &mut at) {
             if !is_at_item {
-                (self.decoder.header, self.remaining) = (ahead.header, Some(count));
+                self.decoder.header = ahead.header;
+                self.remaining = Some(count);
                 return;
             }
             let Ok(length) = object_length(&self.buffer[at..]) else { return };
             ahead.item_consumed();
-            (at, count) = (at + length, count + 1);
+            at = at + length;
+            count = count + 1;
         }
     }
 
@@ -188,7 +192,8 @@ impl StreamedPage {
             if !self.buffer[self.at..].trim_ascii().is_empty() {
                 return Err(MemberError::bad_response("its answer goes on after the list"));
             }
-            (self.buffer, self.at) = (Vec::new(), 0);
+            self.buffer = Vec::new();
+            self.at = 0;
             if !self.fill().await? {
                 return Ok(());
             }

@@ -61,7 +61,8 @@ pub struct WatchDecoder {
 
 impl WatchDecoder {
     pub fn new(body: ResponseBody, read: &ReadRequest) -> Self {
-        let (is_table, stall_timeout) = (read.form.is_table(), read.timeout * STALL_FACTOR);
+        let is_table = read.form.is_table();
+        let stall_timeout = read.timeout * STALL_FACTOR;
         Self { body, events: ValueSplitter::default(), is_table, stall_timeout, memory: read.memory.charge(0) }
     }
 

@@ -61,7 +61,8 @@ fn changes(registry: &Registry) -> Map<String, Value> {
 }
 
 async fn write(api: &Api<ConfigMap>, data: Map<String, Value>) -> kube::Result<ConfigMap> {
-    let (patch, options) = (Patch::Merge(json!({"data": data})), PatchParams::default());
+    let patch = Patch::Merge(json!({"data": data}));
+    let options = PatchParams::default();
     match api.patch(AGENTS_CONFIG_MAP, &options, &patch).await {
         Err(kube::Error::Api(status)) if status.code == 404 => {
             // Unlike a create, an apply names the object, so RBAC can allow it for this one alone.

@@ -124,7 +124,8 @@ fn observe(api: Api<DeserializeGuard<Lease>>) -> watch::Receiver<Observed> {
         sender.send_modify(|observed| {
             let mut earlier = std::mem::take(observed);
             for lease in leases {
-                let (name, version) = (lease.name_any(), lease.resource_version());
+                let name = lease.name_any();
+                let version = lease.resource_version();
                 let unchanged = earlier.remove(&name).filter(|(earlier, _)| *earlier == version);
                 observed.insert(name, unchanged.unwrap_or((version, Instant::now())));
             }

@@ -53,7 +53,8 @@ impl Authenticator {
         peer: &Peer,
         headers: &mut HeaderMap,
     ) -> Result<(Arc<UserInfo>, AuthenticationMethod), ServerError> {
-        let (authorization, protocol_token) = (headers.remove(header::AUTHORIZATION), take_protocol_token(headers)?);
+        let authorization = headers.remove(header::AUTHORIZATION);
+        let protocol_token = take_protocol_token(headers)?;
         let token = authorization.as_ref().and_then(bearer_token).or(protocol_token.as_deref());
         let by_token = |user| (user, AuthenticationMethod::Token);
         let authenticated = match self {
@@ -122,7 +123,8 @@ fn request_header_user(client_ca: &ClientCa, headers: &HeaderMap) -> Option<User
     let values = |names: &[String]| -> Vec<String> {
         names.iter().flat_map(|name| headers.get_all(name)).filter_map(text).collect()
     };
-    let (name, groups) = (values(&client_ca.user_headers).into_iter().next()?, values(&client_ca.group_headers));
+    let name = values(&client_ca.user_headers).into_iter().next()?;
+    let groups = values(&client_ca.group_headers);
     let is_anonymous = name == "system:anonymous" || groups.iter().any(|group| group == "system:unauthenticated");
     let mut user = if is_anonymous {
         UserInfo { name, groups, ..UserInfo::default() }

@@ -93,7 +93,8 @@ impl AuthorizedUser {
 
     /// Everything that stands in the way of a write or a tunnel, so that one refusal can name it all.
     pub async fn lacking_for_write(&self, member: &Member, action: &Action) -> Result<Vec<String>, AuthorizationError> {
-        let (name, mut lacking) = (member.name(), Vec::new());
+        let name = member.name();
+        let mut lacking = Vec::new();
         lacking.extend(self.missing_flag().map(str::to_owned));
         if matches!(member.record.access, Access::Viewer { .. }) {
             let remedy = match member.record.source {

@@ -15,7 +15,9 @@ impl ServingCertificate {
     /// Reloads the files when they change.
     pub fn from_files(certificate: &Path, key: &Path) -> anyhow::Result<Arc<Self>> {
         let serving = Self::new(read(certificate, key)?);
-        let (certificate, key, weak) = (certificate.to_owned(), key.to_owned(), Arc::downgrade(&serving));
+        let certificate = certificate.to_owned();
+        let key = key.to_owned();
+        let weak = Arc::downgrade(&serving);
         std::thread::Builder::new()
             .name("certificate-files".to_owned())
             .spawn(move || poll_files(certificate, key, weak))?;

@@ -154,7 +154,8 @@ mod tests {
 
     #[test]
     fn whatever_cannot_be_served_is_replaced_at_once() {
-        let (good, other) = (first(), first());
+        let good = first();
+        let other = first();
         let elsewhere = SecretData::default().renewed(&service_names("bank"), false, day(0)).unwrap().unwrap();
         for (broken, now) in [
             (good.clone(), day(400)),

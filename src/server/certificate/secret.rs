@@ -210,7 +210,8 @@ mod tests {
 
     #[test]
     fn the_stored_format_opens_and_is_what_we_write() {
-        let (names, now) = (service_names("kubefan-system"), Timestamp::now());
+        let names = service_names("kubefan-system");
+        let now = Timestamp::now();
         let authority = new_authority(now).unwrap();
         let serving = new_serving(&authority, &names, now).unwrap();
         let stored = include_str!("../../../tests/fixtures/certificate-secret.yaml")

@@ -19,9 +19,11 @@ type ByCluster<M> = Family<[(&'static str, String); 1], M>;
 
 /// Members' series are built again at each scrape, so those of a member that has left are gone.
 pub fn serve(server: &Server) -> ServerResult {
-    let (ready, expiries, errors) =
-        (ByCluster::<Gauge>::default(), ByCluster::<Gauge>::default(), ByCluster::<Counter>::default());
-    let (watch_failures, agents) = (ByCluster::<Counter>::default(), ByCluster::<Gauge>::default());
+    let ready = ByCluster::<Gauge>::default();
+    let expiries = ByCluster::<Gauge>::default();
+    let errors = ByCluster::<Counter>::default();
+    let watch_failures = ByCluster::<Counter>::default();
+    let agents = ByCluster::<Gauge>::default();
     for member in &server.fleet.registry.snapshot().members {
         let labels = [("cluster", member.name().to_owned())];
         ready.get_or_create(&labels).set(member.health().ready.into());

@@ -36,7 +36,8 @@ pub fn serve(server: &Server, user: AuthorizedUser, name: &str, info: &RequestIn
     let member = member.ok_or_else(|| FleetError::from(NoSuchObject::new(PROXY_GROUP, "clusters", name)))?;
     let no_agent = || RequestError::malformed(format!("cluster {name} has no usable record of `kubefan join --agent`"));
     let agent = member.agent.as_ref().ok_or_else(no_agent)?;
-    let (key, cluster_uid) = (info.header("sec-websocket-key"), info.header(CLUSTER_UID_HEADER));
+    let key = info.header("sec-websocket-key");
+    let cluster_uid = info.header(CLUSTER_UID_HEADER);
     let is_websocket = info.is_read() && info.header("upgrade").eq_ignore_ascii_case("websocket") && !key.is_empty();
     let not_an_agent = || RequestError::malformed("this is the WebSocket that `kubefan agent` opens");
     let upgrade = body.upgrade.filter(|_| is_websocket).ok_or_else(not_an_agent)?;

@@ -74,7 +74,8 @@ impl Drop for Audit {
         if self.endpoint == "health" {
             return;
         }
-        let (elapsed, metrics) = (self.began.elapsed(), &self.server.metrics);
+        let elapsed = self.began.elapsed();
+        let metrics = &self.server.metrics;
         metrics.count_request(self.endpoint, self.verb, self.code, elapsed);
         if self.is_aborted {
             metrics.count_abort(self.endpoint);

@@ -39,7 +39,8 @@ impl Limits {
     /// Refuses at once and never queues. One user gets half of the capacity.
     pub fn admit(&self, user: &UserInfo, is_long_running: bool) -> Result<Permit, LimitError> {
         let pool = if is_long_running { &self.watches } else { &self.requests };
-        let (what, share) = (pool.what, pool.capacity.div_ceil(2));
+        let what = pool.what;
+        let share = pool.capacity.div_ceil(2);
         let mut taken = pool.taken();
         let own = taken.by_user.get(&user.name).copied().unwrap_or_default();
         if pool.capacity > 0 && (own >= share || taken.total >= pool.capacity) {
@@ -48,7 +49,8 @@ impl Limits {
                 format!("{who} {what} in flight, which is the most that --max-{what}-inflight allows: try again later");
             return Err(LimitError::TooManyRequests(message));
         }
-        (taken.total, taken.was_used) = (taken.total + 1, true);
+        taken.total = taken.total + 1;
+        taken.was_used = true;
         taken.by_user.insert(user.name.clone(), own + 1);
         Ok(Permit { pool: pool.clone(), user: user.name.clone() })
     }

@@ -53,7 +53,8 @@ impl ResponseWriter {
             audit.code = StatusCode::SWITCHING_PROTOCOLS.as_u16();
         }
         let Some((account, charge)) = memory else { return response };
-        let (stopping, abort) = (server.lifecycle.stopping.clone(), ABORT.get());
+        let stopping = server.lifecycle.stopping.clone();
+        let abort = ABORT.get();
         if let Some(tunnel) = response.extensions_mut().remove::<Tunnel>() {
             server.lifecycle.tasks.spawn(async move {
                 stopping.run_until_cancelled(abort.run_until_cancelled(tunnel.run())).await;

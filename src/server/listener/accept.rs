@@ -52,7 +52,8 @@ pub fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
 }
 
 pub async fn run(server: Arc<Server>, listener: TcpListener) {
-    let (router, lifecycle) = (handler::router(server.clone()), &server.lifecycle);
+    let router = handler::router(server.clone());
+    let lifecycle = &server.lifecycle;
     tokio::spawn(memory::monitor(server.clone()));
     while let Some(accepted) = lifecycle.stopping.run_until_cancelled(listener.accept()).await {
         match accepted {

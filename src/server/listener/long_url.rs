@@ -124,7 +124,8 @@ impl<T: AsyncWrite + Unpin> LongUrlFilter<T> {
 
 impl<T: AsyncRead + Unpin> AsyncRead for LongUrlFilter<T> {
     fn poll_read(self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        let (this, before) = (self.get_mut(), buffer.filled().len());
+        let this = self.get_mut();
+        let before = buffer.filled().len();
         ready!(Pin::new(&mut this.inner).poll_read(context, buffer))?;
         this.received.advance(&buffer.filled()[before..], |kind, stream, length| {
             this.block_bytes = match kind {

@@ -28,7 +28,8 @@ const RELEASE_ABOVE: usize = 4 << 20;
 /// Runs for as long as the process does.
 pub async fn monitor(server: Arc<Server>) {
     let budget = &server.memory;
-    let (mut released_at, mut smallest) = (Instant::now(), usize::MAX);
+    let mut released_at = Instant::now();
+    let mut smallest = usize::MAX;
     loop {
         let registry = &server.fleet.registry;
         let cached = registry.cache.as_ref().map_or(0, |cache| cache.usage().bytes);
@@ -40,7 +41,8 @@ pub async fn monitor(server: Arc<Server>) {
         let interval = if size > budget.limit { RELEASE_INTERVAL_WHEN_EXCEEDED } else { RELEASE_INTERVAL };
         if released_at.elapsed() >= interval && without_cache - smallest > RELEASE_ABOVE {
             let _ = spawn_blocking(release_free_memory).await;
-            (released_at, size) = (Instant::now(), resident_size().unwrap_or_default());
+            released_at = Instant::now();
+            size = resident_size().unwrap_or_default();
             // Only a size that was measured just after a release is known not to be free memory.
             let hard_excess = size.saturating_sub(budget.limit).saturating_sub(HARD_EXCESS);
             if hard_excess > 0 {

@@ -36,7 +36,8 @@ pub struct ProxyRequest {
 impl ProxyRequest {
     /// `path` is as the member knows it.
     pub async fn forward(self, path: &str, info: &RequestInfo, sent: RequestBody) -> ServerResult {
-        let (is_upgrade, is_long) = (self.action.is_upgrade, info.is_long_running());
+        let is_upgrade = self.action.is_upgrade;
+        let is_long = info.is_long_running();
         // An outdated hash would be answered with a redirect.
         let query = if path.starts_with("/openapi/") { info.query.clone().without("hash") } else { info.query.clone() };
         let body = if info.is_read() { Body::empty() } else { request_body::read(sent.body).await?.into() };

@@ -21,7 +21,8 @@ impl Tunnel {
     ) -> Self {
         let copy = async move {
             let Ok((caller, member)) = tokio::try_join!(caller, member) else { return };
-            let (mut caller, mut member) = (TokioIo::new(caller), TokioIo::new(member));
+            let mut caller = TokioIo::new(caller);
+            let mut member = TokioIo::new(member);
             tokio::select! {
                 _ = tokio::io::copy_bidirectional(&mut caller, &mut member) => {}
                 _ = revoked => {}

@@ -48,7 +48,9 @@ impl WebSocketRead {
             _ => return Ok(None),
         };
         let mut head: Parts = Request::new(()).into_parts().0;
-        (head.method, head.headers, head.extensions) = (info.method.clone(), info.headers.clone(), extensions.clone());
+        head.method = info.method.clone();
+        head.headers = info.headers.clone();
+        head.extensions = extensions.clone();
         let upgrade = WebSocketUpgrade::from_request_parts(&mut head, &()).await;
         let upgrade =
             upgrade.map_err(|problem| RequestError::malformed(format!("invalid WebSocket handshake: {problem}")))?;
@@ -90,7 +92,8 @@ impl WebSocketRead {
             return response;
         }
         let (mut head, body) = response.into_parts();
-        let (abort, task) = (ABORT.get(), lifecycle.tasks.token());
+        let abort = ABORT.get();
+        let task = lifecycle.tasks.token();
         let mut switching = self.upgrade.on_upgrade(async move |socket| {
             abort.run_until_cancelled(self.framing.send_all(body.into_data_stream(), socket)).await;
             drop(task);

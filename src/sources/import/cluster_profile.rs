@@ -70,7 +70,8 @@ fn endpoint_from_secret(status: &Value, namespace: &str, secrets: &Secrets) -> R
     let provider = access_provider(status, &[TOKEN_READER, KUBECONFIG_READER]).ok_or(format!(
         "it has no access provider {TOKEN_READER} or {KUBECONFIG_READER}, nor one that --credential-providers names"
     ))?;
-    let (endpoint, settings) = (cluster_endpoint(provider)?, exec_extension(provider));
+    let endpoint = cluster_endpoint(provider)?;
+    let settings = exec_extension(provider);
     let settings = Fields(settings.ok_or(format!("its access provider has no extension {EXEC_EXTENSION}"))?);
     let find = |name| secrets.optional(namespace, name)?.map_or_else(|| secrets.find(name), Ok);
     let is_own = |secret: Secret| secret.0.namespace().as_deref() == Some(namespace);
@@ -81,7 +82,8 @@ fn endpoint_from_secret(status: &Value, namespace: &str, secrets: &Secrets) -> R
         }
         return Ok(Endpoint { credential: secret.token("token")?, ..endpoint });
     }
-    let (named_namespace, name) = (settings.optional("extension.namespace")?, settings.text("extension.name")?);
+    let named_namespace = settings.optional("extension.namespace")?;
+    let name = settings.text("extension.name")?;
     let secret = named_namespace.map_or_else(|| find(name), |namespace| secrets.get(namespace, name))?;
     let kubeconfig = secret.bytes(settings.text("extension.key")?)?;
     let stored = inline_context_endpoint(&kubeconfig, settings.optional("extension.context")?)

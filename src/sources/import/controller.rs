@@ -69,7 +69,8 @@ async fn run(
         Some(kind) => watches.push((kind, None, "")),
         None => {}
     }
-    let (mut informers, mut streams) = (Vec::new(), Vec::new());
+    let mut informers = Vec::new();
+    let mut streams = Vec::new();
     for (index, (kind, namespace, label_selector)) in watches.into_iter().enumerate() {
         let (informer, results) = DynamicInformer::new(hub.clone(), kind, namespace, label_selector);
         informers.push(informer);

@@ -95,7 +95,9 @@ impl DynamicInformer {
             && !is_absent
             && self.last_result.as_ref() != Some(&result)
         {
-            let (kind, group, namespace) = (self.kind.name, self.kind.group, self.namespace.as_deref());
+            let kind = self.kind.name;
+            let group = self.kind.group;
+            let namespace = self.namespace.as_deref();
             tracing::warn!(kind, group, namespace, error, "cannot read what --import names; trying again");
         }
         self.last_result = Some(result);

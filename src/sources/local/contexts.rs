@@ -44,8 +44,8 @@ pub struct LoadedContexts {
 
 impl Contexts {
     pub fn read(&self) -> anyhow::Result<LoadedContexts> {
-        let (kubeconfig, config) =
-            (Kubeconfig::load(self.file.as_deref())?, ConfigFile::load(self.config_file.as_deref())?);
+        let kubeconfig = Kubeconfig::load(self.file.as_deref())?;
+        let config = ConfigFile::load(self.config_file.as_deref())?;
         let contexts = kubeconfig.context_names();
         let contexts: Vec<&str> = contexts.iter().map(String::as_str).filter(|it| !kubeconfig.is_view(it)).collect();
         if contexts.is_empty() {
@@ -59,7 +59,9 @@ impl Contexts {
 
         let by_default = name_contexts(&contexts, &BTreeMap::new());
         let from_flags = self.flag_aliases(&by_default)?;
-        let (mut aliases, mut labels, mut unknown) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+        let mut aliases = BTreeMap::new();
+        let mut labels = BTreeMap::new();
+        let mut unknown = Vec::new();
         for (name, entry) in &config.members {
             let aliased = from_flags.iter().find(|(_, alias)| *alias == name).map(|(context, _)| *context);
             let context = entry.context.as_deref().or(aliased).unwrap_or(name);
@@ -78,8 +80,8 @@ impl Contexts {
                 .push(format!("local.yaml names contexts that your kubeconfig lacks: {}", unknown.join(", ")));
         }
 
-        let (all, globs) =
-            (name_contexts(&contexts, &aliases), if self.globs.is_empty() { &config.contexts } else { &self.globs });
+        let all = name_contexts(&contexts, &aliases);
+        let globs = if self.globs.is_empty() { &config.contexts } else { &self.globs };
         let mut selected = select(&all, globs, &aliases)?;
         let unmatched = globs.iter().filter(|glob| !all.iter().any(|it| it.matches(glob)));
         loaded.warnings.extend(unmatched.map(|glob| format!("no context matches {glob:?}")));

@@ -89,9 +89,10 @@ fn server_key(Endpoint { server, tls_server_name, proxy_url, .. }: &Endpoint) ->
         Err(_) if host.eq_ignore_ascii_case("localhost") => Ipv4Addr::LOCALHOST.to_string(),
         Err(_) => host.to_ascii_lowercase(),
     };
-    let (host, is_tls) = (server.host().unwrap_or_default(), server.scheme_str() == Some("https"));
-    let (port, path) =
-        (server.port_u16().unwrap_or(if is_tls { 443 } else { 80 }), server.path().trim_end_matches('/'));
+    let host = server.host().unwrap_or_default();
+    let is_tls = server.scheme_str() == Some("https");
+    let port = server.port_u16().unwrap_or(if is_tls { 443 } else { 80 });
+    let path = server.path().trim_end_matches('/');
     let proxy = proxy_url.as_ref().map(|url| url.expose().trim_end_matches('/'));
     json!([is_tls, canonical(host), port, path, canonical(tls_server_name.as_deref().unwrap_or(host)), proxy])
 }
@@ -194,7 +195,8 @@ mod tests {
     fn a_user_is_the_same_only_with_the_same_credential() {
         let same = |users| is_alias(["https://east.test", "https://east.test/"].map(|it| json!({"server": it})), users);
         let plugin = |profile: &str| {
-            let (version, env) = ("client.authentication.k8s.io/v1", [json!({"name": "PROFILE", "value": profile})]);
+            let version = "client.authentication.k8s.io/v1";
+            let env = [json!({"name": "PROFILE", "value": profile})];
             json!({"exec": {"apiVersion": version, "command": "login", "env": env, "provideClusterInfo": true}})
         };
         assert!(same([plugin("dev"), plugin("dev")]));

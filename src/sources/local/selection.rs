@@ -69,7 +69,8 @@ mod tests {
     use super::*;
 
     fn selected(globs: &str, aliases: &[(&str, &str)]) -> Result<String, String> {
-        let (contexts, aliases) = (["Prod_EU", "Shop", "dev", "prod-us", "shop"], aliases.iter().copied().collect());
+        let contexts = ["Prod_EU", "Shop", "dev", "prod-us", "shop"];
+        let aliases = aliases.iter().copied().collect();
         let globs: Vec<_> = globs.split_terminator(',').map(str::to_owned).collect();
         let selected = select(&name_contexts(&contexts, &aliases), &globs, &aliases).map_err(|it| it.to_string())?;
         Ok(selected.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(" "))

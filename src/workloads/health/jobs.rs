@@ -31,8 +31,8 @@ pub fn job(object: &Value) -> HealthResult {
 }
 
 pub fn cron_job(object: &Value) -> HealthResult {
-    let (scheduled, succeeded) =
-        (time(object, "/status/lastScheduleTime")?, time(object, "/status/lastSuccessfulTime")?);
+    let scheduled = time(object, "/status/lastScheduleTime")?;
+    let succeeded = time(object, "/status/lastSuccessfulTime")?;
     let running = !object.list("/status/active")?.is_empty();
     Ok(match scheduled {
         _ if object.boolean("/spec/suspend")? => Suspended.with_reason("the schedule is suspended"),

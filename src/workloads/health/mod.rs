@@ -30,7 +30,9 @@ const NEEDLESS_IN_SPEC: [(&str, u8); 7] = [
 
 /// Parses only the parts that the rules read.
 pub fn assess_json(group_kind: GroupKind, json: &[u8]) -> Health {
-    let (mut object, mut metadata, mut spec) = (Map::new(), Map::new(), Map::new());
+    let mut object = Map::new();
+    let mut metadata = Map::new();
+    let mut spec = Map::new();
     // Each returns true if the value is nested too deeply.
     let fails_to_copy = |into: &mut Map<String, Value>, key: &[u8], value: &[u8]| {
         let value = exact(value).and_then(|value| serde_json::from_slice(value).ok());

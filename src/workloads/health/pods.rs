@@ -16,7 +16,8 @@ pub fn pod(object: &Value) -> HealthResult {
     let states: Vec<_> =
         object.list("/status/initContainerStatuses")?.iter().chain(object.list("/status/containerStatuses")?).collect();
     let ready = states.iter().filter(|state| state["ready"] == true && long_running.contains(&&state["name"])).count();
-    let (scheduling, readiness) = (object.condition("PodScheduled")?, object.condition("Ready")?);
+    let scheduling = object.condition("PodScheduled")?;
+    let readiness = object.condition("Ready")?;
     let mut status = match (object.string("/status/phase")?, container_error(&states)?) {
         ("Succeeded", _) => Healthy.with_reason("completed"),
         ("Failed", error) => {
@@ -43,7 +44,8 @@ fn history(states: &[&Value]) -> Result<String, FieldError> {
     let last = terminated.max_by_key(|state| (state["ready"] != true, state.text("/lastState/terminated/finishedAt")));
     let mut history = String::new();
     if let Some(container) = last {
-        let (name, termination) = (container.text("/name"), &container["lastState"]["terminated"]);
+        let name = container.text("/name");
+        let termination = &container["lastState"]["terminated"];
         history += &format!("; {name} last exited");
         history.extend(termination["exitCode"].as_i64().map(|code| format!(" with {code}")));
         history.extend(termination["reason"].as_str().map(|reason| format!(" ({reason})")));
@@ -66,7 +68,8 @@ fn container_error(states: &[&Value]) -> Result<Option<String>, FieldError> {
             return Ok(Some(reason_and_message(&state["waiting"], "")));
         }
         if let Some(code) = state["terminated"]["exitCode"].as_i64().filter(|code| *code != 0) {
-            let (name, cause) = (container.text("/name"), reason_and_message(&state["terminated"], "Error"));
+            let name = container.text("/name");
+            let cause = reason_and_message(&state["terminated"], "Error");
             return Ok(Some(format!("{cause}: {name} exited with {code}")));
         }
     }

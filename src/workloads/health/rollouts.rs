@@ -15,7 +15,8 @@ pub fn deployment(object: &Value) -> HealthResult {
     let desired = object.count("/spec/replicas")?.unwrap_or(1);
     let [all, updated, ready, available] =
         counts(object, ["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"])?;
-    let (progress, failure) = (object.condition("Progressing")?, object.condition("ReplicaFailure")?);
+    let progress = object.condition("Progressing")?;
+    let failure = object.condition("ReplicaFailure")?;
     let availability = object.condition("Available")?;
     let is_paused = object.boolean("/spec/paused")?;
     let is_rolled_out = progress["reason"] == "NewReplicaSetAvailable";

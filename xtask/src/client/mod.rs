@@ -40,7 +40,8 @@ enum Credential {
 impl Client {
     /// An anonymous client of a loopback port, which trusts these PEM certificates.
     pub fn new(port: u16, authority: &str) -> Client {
-        let (prefix, authority) = (String::new(), authority.to_owned());
+        let prefix = String::new();
+        let authority = authority.to_owned();
         Client { port, prefix, authority, credential: Credential::None, headers: Vec::new(), http2: false }
     }
 

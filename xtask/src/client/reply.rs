@@ -67,7 +67,9 @@ impl Reply {
 
 impl fmt::Debug for Reply {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (request, status, warning) = (&self.request, self.status, self.header("warning"));
+        let request = &self.request;
+        let status = self.status;
+        let warning = self.header("warning");
         write!(formatter, "{request} gave {status} {warning} {:.2000}", self.text())
     }
 }
@@ -131,7 +133,8 @@ impl Stream {
     pub fn change(&mut self) -> String {
         loop {
             let event = self.event();
-            let (kind, object) = (event["type"].as_str().unwrap_or_default(), &event["object"]);
+            let kind = event["type"].as_str().unwrap_or_default();
+            let object = &event["object"];
             let named = object.pointer("/rows/0/object").unwrap_or(object);
             match kind {
                 "BOOKMARK" => {}

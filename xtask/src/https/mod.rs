@@ -94,7 +94,8 @@ impl HttpsServer {
             record.lock().unwrap_or_else(PoisonError::into_inner).push(call.clone());
             answer(call)
         });
-        let (port, tls) = (free_port(), acceptor(identity, protocol).expect("a usable certificate"));
+        let port = free_port();
+        let tls = acceptor(identity, protocol).expect("a usable certificate");
         let listener = block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port))).expect("a free port");
         let acceptor = RUNTIME.spawn(async move {
             let mut connections = JoinSet::new();

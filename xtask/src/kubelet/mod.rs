@@ -30,7 +30,9 @@ impl Kubelet {
         let (lines, _) = broadcast::channel(1024);
         let written = WrittenLogs::default();
         let server = HttpsServer::start(&cluster.authority().server(&[]), Protocol::Http1, {
-            let (name, lines, written) = (cluster.name().to_owned(), lines.clone(), written.clone());
+            let name = cluster.name().to_owned();
+            let lines = lines.clone();
+            let written = written.clone();
             move |call| written_log(&written, call).unwrap_or_else(|| answer(&name, &lines, call))
         });
         let capacity = json!({"cpu": "4", "memory": "16Gi", "pods": "110"});
@@ -60,9 +62,10 @@ impl Kubelet {
 
     /// Binds the pod, and reports that its first container's image cannot be pulled.
     pub fn fail_to_pull(&self, pod: &Value) {
-        let (metadata, container) = (&pod["metadata"], &pod["spec"]["containers"][0]);
-        let (since, message) =
-            (&metadata["creationTimestamp"], format!("Back-off pulling image {}", container["image"]));
+        let metadata = &pod["metadata"];
+        let container = &pod["spec"]["containers"][0];
+        let since = &metadata["creationTimestamp"];
+        let message = format!("Back-off pulling image {}", container["image"]);
         let waiting = json!({
             "name": container["name"],
             "image": container["image"],
@@ -144,7 +147,9 @@ fn answer(cluster: &str, lines: &broadcast::Sender<String>, call: &ReceivedReque
 }
 
 fn logs(cluster: &str, pod: &str, lines: &broadcast::Sender<String>, call: &ReceivedRequest) -> Answer {
-    let (cluster, pod, stamped) = (cluster.to_owned(), pod.to_owned(), call.parameter("timestamps") == "true");
+    let cluster = cluster.to_owned();
+    let pod = pod.to_owned();
+    let stamped = call.parameter("timestamps") == "true";
     let line = move |text: &str| {
         let stamp = if stamped { format!("{:.9} ", jiff::Timestamp::now()) } else { String::new() };
         format!("{stamp}{cluster} says {text} from {pod}\n")

@@ -31,7 +31,8 @@ impl Spdy {
     /// Accepts every stream and answers pings on the way.
     pub async fn next(&mut self) -> io::Result<Frame> {
         loop {
-            let (kind, sized) = (self.tunnel.read_u32().await?, self.tunnel.read_u32().await?);
+            let kind = self.tunnel.read_u32().await?;
+            let sized = self.tunnel.read_u32().await?;
             let mut bytes = vec![0; sized as usize & 0xff_ffff];
             self.tunnel.read_exact(&mut bytes).await?;
             match kind {

@@ -51,8 +51,10 @@ impl Container {
 
 /// Returns a new folder with the image's files, and the image's `config`.
 fn pull(reference: &str) -> (PathBuf, Value) {
-    let (folder, crane) = (scratch_folder("container"), Tool::Crane.path().expect("crane"));
-    let (files, root) = (folder.join("files.tar"), folder.join("root"));
+    let folder = scratch_folder("container");
+    let crane = Tool::Crane.path().expect("crane");
+    let files = folder.join("files.tar");
+    let root = folder.join("root");
     Command::new(&crane).arg("export").arg(reference).arg(&files).run().ok();
     unpack(&files, &root).expect("the image's files");
     (root, Command::new(crane).arg("config").arg(reference).run().json()["config"].take())

@@ -13,7 +13,8 @@ use super::{SYNC_INTERVAL, text};
 use crate::Client;
 
 pub fn run(cluster: &Client, pod: &Value, ports: &[u16], stop: &CancellationToken) {
-    let (name, spec) = (text(&pod["metadata"]["name"]), &pod["spec"]);
+    let name = text(&pod["metadata"]["name"]);
+    let spec = &pod["spec"];
     let path = format!("/api/v1/namespaces/{}/pods/{name}", text(&pod["metadata"]["namespace"]));
     cluster.create("/api/v1/nodes", &json!({"metadata": {"name": name}}));
     let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": name}});
@@ -24,7 +25,8 @@ pub fn run(cluster: &Client, pod: &Value, ports: &[u16], stop: &CancellationToke
     let network = PodNetwork::enter(spec["hostNetwork"] == true, ports);
     let container = Container::start(cluster, pod);
     let mut probes = Probes::new(&spec["containers"][0], &network.address);
-    let (mut reported, mut terminating_since) = (None, None::<Instant>);
+    let mut reported = None;
+    let mut terminating_since = None::<Instant>;
     while container.process.is_running() {
         if stop.is_cancelled() {
             return eprintln!("The end of the log of {name}:\n{}", container.process.tail());

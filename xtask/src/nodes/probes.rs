@@ -51,7 +51,8 @@ struct Probe {
 impl Probe {
     fn new(container: &Value, name: &str, address: &str) -> Option<Probe> {
         let spec = container.get(name)?;
-        let (get, number) = (&spec["httpGet"], |field: &str| spec[field].as_u64().expect("a default"));
+        let get = &spec["httpGet"];
+        let number = |field: &str| spec[field].as_u64().expect("a default");
         let named = elements(&container["ports"]).find(|port| port["name"] == get["port"]);
         let port = named.map_or(&get["port"], |port| &port["containerPort"]);
         Some(Probe {

@@ -42,7 +42,8 @@ pub fn install(version: Version) -> Result<PathBuf> {
 
 fn unpack_verified(index_url: &str, release_url: &str, archive: &str, folder: &Path) -> Result<()> {
     let downloads = tempfile::tempdir()?;
-    let (index, packed) = (downloads.path().join("index"), downloads.path().join(archive));
+    let index = downloads.path().join("index");
+    let packed = downloads.path().join(archive);
     download(index_url, &index)?;
     let index = fs::read_to_string(index)?;
     let published = published_sum(&index, archive).with_context(|| format!("upstream lists no {archive}"))?;
@@ -79,7 +80,8 @@ mod tests {
         fs::write(at("controller-tools/envtest/etcd"), "program")?;
         cache::run(Command::new("tar").args(["-czf", "a.tar.gz", "controller-tools"]).current_dir(&upstream))?;
         fs::copy(at("a.tar.gz"), at("b.tar.gz"))?;
-        let (right, wrong) = (sha512(&fs::read(at("a.tar.gz"))?), sha512(b"other"));
+        let right = sha512(&fs::read(at("a.tar.gz"))?);
+        let wrong = sha512(b"other");
         let index =
             format!("releases:\n  v1:\n    b.tar.gz:\n      hash: {wrong}\n    a.tar.gz:\n      hash: {right}\n");
         fs::write(at("index"), index)?;

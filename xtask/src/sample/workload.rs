@@ -123,7 +123,8 @@ impl Workload {
     }
 
     fn object(&self, name: &str, tag: &str, replicas: usize) -> Value {
-        let (labels, [cpu, memory]) = (json!({"app": self.name}), self.requests);
+        let labels = json!({"app": self.name});
+        let [cpu, memory] = self.requests;
         let container = json!({
             "name": self.name,
             "image": format!("example.com/{}/{}:{tag}", self.namespace, self.name),
@@ -158,7 +159,9 @@ fn condition(kind: &str, status: &str, reason: &str) -> Value {
 }
 
 fn owned_by(owner: &Value) -> Value {
-    let (kind, name, uid) = (&owner["kind"], name_of(owner), &owner["metadata"]["uid"]);
+    let kind = &owner["kind"];
+    let name = name_of(owner);
+    let uid = &owner["metadata"]["uid"];
     json!([{"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": uid, "controller": true}])
 }
 

@@ -37,7 +37,8 @@ impl Scripted {
         let store = watch::Sender::new(Store::new());
         let fault: Arc<Mutex<Fault>> = Arc::new(Mutex::new(Arc::new(|_| None)));
         let server = HttpsServer::start(&authority.server(&[]), protocol, {
-            let (store, fault) = (store.clone(), fault.clone());
+            let store = store.clone();
+            let fault = fault.clone();
             move |call| {
                 let fault = fault.lock().unwrap_or_else(PoisonError::into_inner).clone();
                 fault(call).unwrap_or_else(|| answer_without_fault(&store, discovery, call))

@@ -42,7 +42,8 @@ impl Read {
             [plural, name] => (None, plural, Some(name)),
             _ => return None,
         };
-        let (namespace, name) = (namespace.map(String::from), name.map(String::from));
+        let namespace = namespace.map(String::from);
+        let name = name.map(String::from);
         (plural == served.plural).then(|| Read { served, namespace, name, call: call.clone() })
     }
 
@@ -136,7 +137,8 @@ impl Read {
     /// Returns the version, and how many objects come before the token's.
     fn read_real_token(&self, store: &Store, token: &str) -> Option<(u64, usize)> {
         let token: Value = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token).ok()?).ok()?;
-        let (version, start) = (token["rv"].as_u64()?, token["start"].as_str()?);
+        let version = token["rv"].as_u64()?;
+        let start = token["start"].as_str()?;
         Some((version, self.selected(store, version).partition_point(|object| key(object).as_str() < start)))
     }
 

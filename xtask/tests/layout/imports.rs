@@ -48,7 +48,8 @@ enum Target {
 impl Reference {
     /// The path from the crate's root, if it is written with `crate`, `self` or `super`.
     pub fn absolute(&self) -> Option<Path> {
-        let (mut base, mut rest) = (self.module.clone(), &self.path[..]);
+        let mut base = self.module.clone();
+        let mut rest = &self.path[..];
         while let [first, others @ ..] = rest {
             match first.as_str() {
                 "crate" => base.clear(),
@@ -142,7 +143,8 @@ impl Collector<'_> {
     }
 
     fn add(&mut self, path: Path, is_reexport: bool) {
-        let (file, module) = (self.file.to_owned(), self.module.clone());
+        let file = self.file.to_owned();
+        let module = self.module.clone();
         self.parsed.references.push(Reference { file, module, path, is_reexport, is_in_test_item: self.is_test });
     }
 

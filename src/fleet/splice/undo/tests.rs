@@ -48,9 +48,12 @@ fn every_reference_comes_back_as_the_member_has_it() {
             };
             let nest = |inner, step: &&str| if *step == "[]" { json!([inner]) } else { json!({*step: inner}) };
             let mut stored = path.iter().rev().fold(leaf, nest);
-            (stored["metadata"]["name"], stored["metadata"]["resourceVersion"]) = (json!("web"), json!("42"));
+            stored["metadata"]["name"] = json!("web");
+            stored["metadata"]["resourceVersion"] = json!("42");
 
-            let (rule, text, mut shown) = (undo(group, resources[0]).rule, stored.to_string(), Vec::new());
+            let rule = undo(group, resources[0]).rule;
+            let text = stored.to_string();
+            let mut shown = Vec::new();
             let context = WriteContext { cluster: "west", version: &vector(WEST), mapping: &CellMapping::default() };
             rule.scan(text.as_bytes()).unwrap().write(&context, &mut shown);
             let shown: Value = serde_json::from_slice(&shown).unwrap();

@@ -205,9 +205,10 @@ impl FakeFleet {
             viewers: Default::default(),
         };
         let view = FleetView::open(Arc::new(context), self.authorizer.clone(), "all").await.unwrap();
-        let (path, query) = (Path::parse("/api/v1/pods").unwrap().resource().unwrap(), Query::parse(query));
-        let (resource, options) =
-            (view.resolve(&path).await.unwrap(), ListOptions::parse_for_fleet(&path, &query, true).unwrap());
+        let path = Path::parse("/api/v1/pods").unwrap().resource().unwrap();
+        let query = Query::parse(query);
+        let resource = view.resolve(&path).await.unwrap();
+        let options = ListOptions::parse_for_fleet(&path, &query, true).unwrap();
         let request =
             FleetRequest::new(view, path, &resource, options, Form::Object, IncludeObject::Metadata, memory).unwrap();
         let Ok(FleetResponse::Watch(chunks)) = crate::fleet::watch(request, &mut MissingMembers::default()).await

@@ -33,7 +33,8 @@ async fn a_stream_that_ends_is_resumed_from_its_last_event() {
 #[tokio::test(start_paused = true)]
 async fn a_member_that_is_down_is_retried_with_a_capped_backoff_and_holds_up_no_other() {
     let mut fleet = FakeFleet::new();
-    let (east, west) = (fleet.join("east", &[]), fleet.join("west", &[]));
+    let east = fleet.join("east", &[]);
+    let west = fleet.join("west", &[]);
     let mut client = fleet.watch("").await;
     assert_eq!(client.next().await, "NOTHING");
     east.disconnect(Some(MemberError::unavailable("down")));
@@ -77,7 +78,8 @@ async fn a_members_expired_version_expires_the_watch_after_the_events_before_it(
 #[tokio::test(start_paused = true)]
 async fn a_member_that_forbids_the_list_is_asked_seldom_and_shown_once_it_allows_it() {
     let mut fleet = FakeFleet::new();
-    let (_east, west) = (fleet.join("east", &[]), fleet.join("west", &["b"]));
+    let _east = fleet.join("east", &[]);
+    let west = fleet.join("west", &["b"]);
     west.disconnect(Some(MemberError::forbidden("no")));
     let mut client = fleet.watch("").await;
     assert_eq!(client.next_within(70).await.unwrap(), "NOTHING");

@@ -31,7 +31,8 @@ async fn initial_events_come_by_member_and_only_the_last_can_be_resumed_from() {
 #[tokio::test(start_paused = true)]
 async fn a_watch_resumes_on_each_member_from_the_last_event_that_the_client_read() {
     let mut fleet = FakeFleet::new();
-    let (east, west) = (fleet.join("east", &[]), fleet.join("west", &[]));
+    let east = fleet.join("east", &[]);
+    let west = fleet.join("west", &[]);
     let mut client = fleet.watch("").await;
     assert_eq!(client.next().await, "NOTHING");
     east.send(Added, "a", "11");
@@ -66,7 +67,8 @@ async fn the_last_initial_event_has_the_lists_version_to_resume_from_and_its_obj
 #[tokio::test(start_paused = true)]
 async fn bookmarks_within_a_second_become_one() {
     let mut fleet = FakeFleet::new();
-    let (east, west) = (fleet.join("east", &[]), fleet.join("west", &[]));
+    let east = fleet.join("east", &[]);
+    let west = fleet.join("west", &[]);
     let mut client = fleet.watch("allowWatchBookmarks=true").await;
     assert_eq!(client.next().await, "NOTHING");
     let sent = Instant::now();
@@ -92,7 +94,8 @@ async fn a_client_that_takes_no_bookmarks_gets_none() {
 async fn a_watch_ends_at_its_timeout() {
     let mut fleet = FakeFleet::new();
     fleet.join("east", &[]);
-    let (mut client, started) = (fleet.watch("timeoutSeconds=90").await, Instant::now());
+    let mut client = fleet.watch("timeoutSeconds=90").await;
+    let started = Instant::now();
     assert_eq!(client.next_within(100).await.unwrap(), "END");
     assert_eq!(started.elapsed(), Duration::from_secs(90));
 }

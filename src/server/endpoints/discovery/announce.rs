@@ -20,7 +20,8 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 pub async fn announce_changes(hub: kube::Client, context: Arc<FleetContext>) {
     let services = ApiResource::from_gvk(&GroupVersionKind::gvk("apiregistration.k8s.io", "v1", "APIService"));
     let services = Api::<DynamicObject>::all_with(hub, &services);
-    let (mut member_changes, mut announced) = (context.registry.changes(), own::catalog(&context));
+    let mut member_changes = context.registry.changes();
+    let mut announced = own::catalog(&context);
     loop {
         // Both begin before the catalog is read, so that no change is missed.
         let hub_changed = OptionFuture::from(context.hub.as_ref().map(|hub| hub.changed()));

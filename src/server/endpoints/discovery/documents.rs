@@ -79,7 +79,8 @@ pub fn serve(catalog: &Catalog, document: Document<'_>, headers: &HeaderMap) -> 
         }
         (Document::Group(name), _) => {
             let mut group = legacy_group(catalog.group(name).ok_or(RequestError::NoSuchPath)?);
-            (group["kind"], group["apiVersion"]) = (json!("APIGroup"), json!("v1"));
+            group["kind"] = json!("APIGroup");
+            group["apiVersion"] = json!("v1");
             group
         }
         (Document::Resources { group, version }, _) => {
@@ -149,7 +150,8 @@ fn legacy_resources(group: &str, version: &Version) -> String {
             entry(format!("{}/{}", resource.resource, part.subresource), &part.response_kind, &part.verbs)
         }));
     }
-    let (name, listed) = (json!(api_version(group, &version.name)), serde_json::to_string(&listed).unwrap_or_default());
+    let name = json!(api_version(group, &version.name));
+    let listed = serde_json::to_string(&listed).unwrap_or_default();
     format!(r#"{{"kind":"APIResourceList","apiVersion":"v1","groupVersion":{name},"resources":{listed}}}"#)
 }
 

@@ -44,7 +44,8 @@ pub fn index(paths: impl Iterator<Item = String>) -> Value {
 }
 
 fn describe<'a>(groups: impl Iterator<Item = &'a Group>, dialect: Dialect) -> (Map<String, Value>, Map<String, Value>) {
-    let (mut paths, mut schemas) = (Map::new(), Map::new());
+    let mut paths = Map::new();
+    let mut schemas = Map::new();
     for resource in groups.flat_map(|group| &group.versions).flat_map(|version| &version.resources) {
         let kind = &resource.response_kind;
         let name = format!("{}.{VERSION}.{}", kind.group.rsplit('.').collect::<Vec<_>>().join("."), kind.kind);

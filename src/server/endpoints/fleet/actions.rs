@@ -44,7 +44,8 @@ pub async fn serve(
 ) -> ServerResult {
     let resource = view.resolve(path).await?;
     let form = Form::accepted(&info.headers, false).into_iter().flatten().find(|form| !form.is_table());
-    let (options, include_object) = (ListOptions::default(), IncludeObject::Metadata);
+    let options = ListOptions::default();
+    let include_object = IncludeObject::Metadata;
     let shown_as = form.unwrap_or(Form::Object);
     let write =
         FleetRequest::new(view.clone(), path.clone(), &resource, options, shown_as, include_object, memory.clone());
@@ -53,7 +54,8 @@ pub async fn serve(
     let access = attributes(info.verb(), member_path, member_path.name.as_deref()).into();
     let action = Action { access, is_upgrade: info.is_upgrade() };
 
-    let (named, unoffered) = (write.named_member()?, why_not_offered(member_path, info));
+    let named = write.named_member()?;
+    let unoffered = why_not_offered(member_path, info);
     let passes = unoffered.is_none() && !view.is_mirror && user.missing_flag().is_none();
     let Some(member) = named.filter(|_| passes) else {
         let body = request_body::read(body.body).await?;
@@ -100,7 +102,8 @@ fn media_type_header(media_type: String) -> Result<HeaderValue, RequestError> {
 
 /// Why no fleet view takes this request, whatever its cluster and the server's flags.
 fn why_not_offered(path: &ResourcePath, info: &RequestInfo) -> Option<String> {
-    let (verb, subresource) = (info.verb(), path.subresource.as_deref().unwrap_or_default());
+    let verb = info.verb();
+    let subresource = path.subresource.as_deref().unwrap_or_default();
     let is_offered = is_fleet_action(&path.group, &path.resource, subresource, verb) && !path.has_tail;
     let what = match verb {
         _ if path.name.as_deref() == Some(PLACEHOLDER_NAME) => "act on the placeholder of a missing cluster",
@@ -129,7 +132,8 @@ async fn refusal(
     info: &RequestInfo,
     body: &[u8],
 ) -> Result<ServerError, ServerError> {
-    let (named, name) = (write.named_member()?, write.member_path().name.as_deref());
+    let named = write.named_member()?;
+    let name = write.member_path().name.as_deref();
     let of_copy = member_of_created_copy(view, write.member_path(), info, body);
     let mut members = match (named.or(of_copy), name) {
         (Some(member), _) => vec![member.clone()],

@@ -52,7 +52,8 @@ impl Advice<'_> {
     /// The message goes into logs, so it repeats no command of an exec, and of a body only what is never a secret.
     fn arguments(&self, name: String) -> Vec<String> {
         let words = |text: &str| text.split(' ').map(str::to_owned).collect::<Vec<_>>();
-        let (type_name, command) = (self.path.type_name(), self.info.header("kubectl-command"));
+        let type_name = self.path.type_name();
+        let command = self.info.header("kubectl-command");
         let object = vec![format!("{type_name}/{name}")];
         let body: Value = serde_json::from_slice(&self.body[..self.body.len().min(MAX_BODY_BYTES)]).unwrap_or_default();
         let replicas = body["spec"]["replicas"].as_u64().map_or("N".to_owned(), |count| count.to_string());

@@ -60,11 +60,14 @@ async fn serve_discovery(view: &FleetView, info: &RequestInfo) -> ServerResult {
         }
         Err(error) => return Err(error.into()),
     };
-    let (view, path, headers) = (view.clone(), info.path.clone(), info.headers.clone());
+    let view = view.clone();
+    let path = info.path.clone();
+    let headers = info.headers.clone();
     let permit = UNITING.acquire().await;
     // The largest catalogs take too long for a thread that serves requests.
     let write = tokio::task::spawn_blocking(move || {
-        let (_permit, document) = (permit, Document::at(&path).ok_or(RequestError::NoSuchPath)?);
+        let _permit = permit;
+        let document = Document::at(&path).ok_or(RequestError::NoSuchPath)?;
         documents::serve(&discovery::catalog(&view, document.only_group()), document, &headers)
     });
     let outcome = write.await.unwrap_or(Err(ServerError::Unavailable("the server is stopping")));

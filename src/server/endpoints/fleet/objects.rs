@@ -51,7 +51,8 @@ pub async fn serve(
     let path = ResourcePath { name: path.name.clone().filter(|_| info.verb() == "get"), ..path.clone() };
     loop {
         let mut missing = MissingMembers::default();
-        let (form, include_object) = (forms.next().unwrap_or(Form::Object), info.include_object()?);
+        let form = forms.next().unwrap_or(Form::Object);
+        let include_object = info.include_object()?;
         let request = FleetRequest::new(
             view.clone(),
             path.clone(),
@@ -61,7 +62,8 @@ pub async fn serve(
             include_object,
             memory.clone(),
         )?;
-        let (member_warnings, sources) = (request.member_warnings(), request.answer_sources());
+        let member_warnings = request.member_warnings();
+        let sources = request.answer_sources();
         let _reservation = if info.verb() == "get" { Some(request.reserve_for_get().await?) } else { None };
         let outcome = match is_log {
             true => Box::pin(proxy_log(context, user, request, info, &mut missing)).await,
@@ -146,7 +148,8 @@ async fn proxy_log(
     info: &RequestInfo,
     missing: &mut MissingMembers,
 ) -> ServerResult {
-    let (member, path) = (fleet::locate(&request, missing).await?, request.member_path());
+    let member = fleet::locate(&request, missing).await?;
+    let path = request.member_path();
     let action = Action { access: attributes("get", path, path.name.as_deref()).into(), is_upgrade: false };
     let proxy = ProxyRequest { registry: context.registry.clone(), user: user.clone(), member: member.clone(), action };
     let response = proxy.forward(&path.to_string(), info, RequestBody::default()).await;

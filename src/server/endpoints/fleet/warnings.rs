@@ -36,7 +36,8 @@ pub fn add(response: &mut Response<Body>, members: MissingMembers) {
 
 /// `has_told_causes` says that the body has the outcome, which needs no Warning besides.
 pub fn add_sources(response: &mut Response<Body>, sources: &AnswerSources, has_told_causes: bool) {
-    let (sources, mut last_known) = (sources.by_cluster(), Vec::new());
+    let sources = sources.by_cluster();
+    let mut last_known = Vec::new();
     for (cluster, source) in sources.iter() {
         let AnswerSource::LastKnown { last_seen, cause } = source else { continue };
         last_known.push(cluster.to_string());

@@ -41,12 +41,16 @@ pub async fn serve_members(
 /// A list is always whole: it is small, and comes from memory.
 pub fn serve(registry: Arc<Registry>, user: AuthorizedUser, path: &ResourcePath, info: &RequestInfo) -> ServerResult {
     info.require_read(&path.type_name())?;
-    let (mut path, mut verb, mut fleet) = (path.clone(), info.verb(), None);
+    let mut path = path.clone();
+    let mut verb = info.verb();
+    let mut fleet = None;
     if let Some(name) = path.name.take_if(|_| path.subresource.is_some()) {
         if info.query.flag("watch") == Some(true) {
             return Err(RequestError::MethodNotAllowed("a fleet's members cannot be watched".to_owned()).into());
         }
-        (path.resource, path.subresource, verb) = ("clusters".to_owned(), None, "list");
+        path.resource = "clusters".to_owned();
+        path.subresource = None;
+        verb = "list";
         fleet = Some(find_fleet(&registry.snapshot(), &name)?.0.clone());
     }
     let path = &path;

@@ -83,7 +83,8 @@ impl Entry {
     ) -> Self {
         let uid = sha256_hex(format!("{} {name} {created:?}", kind.kind()), 16);
         let uid = [&uid[..8], &uid[8..12], &uid[12..16], &uid[16..20], &uid[20..32]].join("-");
-        (object["kind"], object["apiVersion"]) = (json!(kind.kind()), json!(PROXY_API_VERSION));
+        object["kind"] = json!(kind.kind());
+        object["apiVersion"] = json!(PROXY_API_VERSION);
         object["metadata"] = json!({"name": name, "uid": uid, "labels": labels});
         let revision =
             u32::from_str_radix(&sha256_hex(object.to_string(), 4), 16).unwrap_or_default().max(1).to_string();
@@ -106,7 +107,8 @@ impl Entry {
     fn with_cache_sizes(mut self, cache: &[CacheStatus]) -> Self {
         for (index, status) in cache.iter().enumerate() {
             let entry = &mut self.object["status"]["cache"][index];
-            (entry["objects"], entry["bytes"]) = (json!(status.objects), json!(status.bytes));
+            entry["objects"] = json!(status.objects);
+            entry["bytes"] = json!(status.bytes);
             status.last_seen.into_iter().for_each(|last_seen| entry["lastSeen"] = json!(time(last_seen)));
         }
         self
@@ -130,7 +132,8 @@ impl Entry {
 }
 
 fn cluster(member: &Member) -> Entry {
-    let (record, health) = (&member.record, member.health());
+    let record = &member.record;
+    let health = member.health();
     let endpoint = record.endpoint();
     let server =
         endpoint.map(|endpoint| endpoint.server.to_string().trim_end_matches('/').to_owned()).unwrap_or_default();

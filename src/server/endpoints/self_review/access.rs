@@ -23,7 +23,8 @@ pub async fn review(scope: &ReviewScope<'_>, mut access: AccessSpec) -> Result<V
             RequestError::Invalid("an access review needs either resourceAttributes or nonResourceAttributes").into()
         );
     }
-    let (mut members, mut is_qualified) = (scope.members.to_vec(), false);
+    let mut members = scope.members.to_vec();
+    let mut is_qualified = false;
     if let Some(attributes) = &mut access.resource_attributes {
         // The caller has just created one.
         if attributes.verb == "create"

@@ -24,11 +24,13 @@ const RULES_REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectrulesrevie
 
 impl ReviewScope<'_> {
     pub(super) async fn rules(&self, namespace: &str) -> Result<Value, ServerError> {
-        let (mut namespace, mut members) = (namespace.to_owned(), self.members.to_vec());
+        let mut namespace = namespace.to_owned();
+        let mut members = self.members.to_vec();
         self.narrow(&mut namespace, &mut members);
         let (viewers, others): (Vec<_>, Vec<_>) =
             members.into_iter().partition(|member| matches!(member.record.access, Access::Viewer { .. }));
-        let (mut rules, mut errors) = (IndexSet::new(), Vec::new());
+        let mut rules = IndexSet::new();
+        let mut errors = Vec::new();
         if !viewers.is_empty() {
             rules.extend(as_rules(self.permitted_reads(&viewers, &namespace).await?));
             errors.push("rights to single objects of viewer members are not listed".to_owned());
@@ -115,7 +117,8 @@ impl ReviewScope<'_> {
         for rule in status["resourceRules"].as_array().into_iter().flatten() {
             let texts =
                 |key: &str| rule[key].as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>();
-            let (verbs, groups) = (texts("verbs"), texts("apiGroups"));
+            let verbs = texts("verbs");
+            let groups = texts("apiGroups");
             let group = groups.first().filter(|_| !groups.contains(&"") && !groups.contains(&"*")).unwrap_or(&"");
             let mut by_verbs = IndexMap::<_, Vec<_>>::new();
             for resource in texts("resources") {

@@ -13,20 +13,24 @@ use super::setup::{CLUSTERS, Setup, create_all, direct, gzip};
 use super::usage::{open_descriptors, peak_mebibytes, resident_mebibytes};
 
 pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
-    let (member, pods) = (ClusterConfig::new("dialed").untuned().start(), setup.size(3000, 200));
+    let member = ClusterConfig::new("dialed").untuned().start();
+    let pods = setup.size(3000, 200);
     create_all(&member, PODS, (0..pods).map(objects::pod))?;
-    let (server, network) = (setup.routed_server(), Relay::to(setup.hub.port()));
+    let server = setup.routed_server();
+    let network = Relay::to(setup.hub.port());
     server.join(&member, "");
     let agent = server.join_agent("edge", &member, "");
     let process = agent.spawn();
     server.wait_until_ready("edge");
 
-    let (reader, rounds) = (gzip(&setup.reader(&server)), setup.size(21, 1));
+    let reader = gzip(&setup.reader(&server));
+    let rounds = setup.size(21, 1);
     let list = |reader: &Client, name: &str| -> Result<[ListRequest; 1]> {
         let path = format!("{PODS}?labelSelector=kubefan.io/cluster={name}");
         Ok([ListRequest { expected: vec![(format!("@{name}"), pods)], ..direct(&reader.fleet(), &path, pods)? }])
     };
-    let (tunneled, dialed) = (list(&reader, "edge")?, list(&reader, "dialed")?);
+    let tunneled = list(&reader, "edge")?;
+    let dialed = list(&reader, "dialed")?;
     let [ours, baseline] = Samples::interleaved(rounds, [&mut || time(&tunneled), &mut || time(&dialed)])?;
     report.ratio(&format!("A list of {pods} pods, against the same member dialed"), [&ours, &baseline], Some(1.5));
 
@@ -66,11 +70,14 @@ fn reconnections(setup: &Setup, server: &Server, agent: &Process, network: &Rela
         [agent.id(), server.process().id()].map(|id| anyhow::Ok((open_descriptors(id)?, resident_mebibytes(id)?)))
     };
     eventually_eq(|| opened() > 0, true);
-    let (before, times, began) = (reconnect(setup.size(30, 1)), setup.size(1000, 10), Instant::now());
+    let before = reconnect(setup.size(30, 1));
+    let times = setup.size(1000, 10);
+    let began = Instant::now();
     let after = reconnect(times);
     eprintln!("{times} reconnections took {:.0?}", began.elapsed());
     for ((who, before), after) in ["the agent", "the server"].into_iter().zip(before).zip(after) {
-        let ((descriptors_before, memory_before), (descriptors, memory)) = (before?, after?);
+        let (descriptors_before, memory_before) = before?;
+        let (descriptors, memory) = after?;
         ensure!(
             descriptors <= descriptors_before + 1,
             "{who} has {descriptors} descriptors, and had {descriptors_before}"

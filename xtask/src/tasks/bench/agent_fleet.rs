@@ -26,7 +26,8 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     allow(setup, fleet)?;
     std::thread::sleep(NEW_RECORD_WAIT.saturating_sub(registered.elapsed()));
 
-    let (began, process) = (Instant::now(), server.process().id());
+    let began = Instant::now();
+    let process = server.process().id();
     agents.iter().for_each(|agent| agent.signal(Signal::CONT));
     fleet.wait_until_ready(&server);
     report.at_most(
@@ -37,7 +38,8 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     );
 
     let closed = || server.log().matches("a tunnel closed").count();
-    let (span, closed_before) = (setup.size(70, 1) as f64, closed());
+    let span = setup.size(70, 1) as f64;
+    let closed_before = closed();
     let cpu = || anyhow::Ok([cpu_seconds(process)?, cpu_seconds(setup.hub.apiserver().id())?]);
     let before = cpu()?;
     std::thread::sleep(Duration::from_secs_f64(span));
@@ -54,7 +56,8 @@ fn register(setup: &Setup, fleet: Simulated) -> Result<()> {
     let account = |name| json!({"metadata": {"name": name}});
     create_all(&setup.hub, &format!("{NAMESPACE}/serviceaccounts"), fleet.names().map(account))?;
     let role = |name| {
-        let (groups, verbs) = (["proxy.kubefan.io"], ["get", "watch"]);
+        let groups = ["proxy.kubefan.io"];
+        let verbs = ["get", "watch"];
         let rule =
             json!({"apiGroups": groups, "resources": ["clusters/tunnel"], "resourceNames": [name], "verbs": verbs});
         json!({"metadata": {"name": name}, "rules": [rule]})

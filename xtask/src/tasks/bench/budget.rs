@@ -19,11 +19,13 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 /// Returns the time of the slowest `/livez`.
 pub fn run(setup: &Setup, report: &mut Report) -> Result<Duration> {
     let fleet = Simulated { members: setup.size(200, 20), objects: 30, delay_ms: 0 };
-    let (lists, watches) = (setup.size(200, 10), setup.size(2000, 20));
+    let lists = setup.size(200, 10);
+    let watches = setup.size(2000, 20);
     let server = setup.server_with("--memory-budget 256Mi", fleet)?;
     let process = server.process().id();
     let idle = resident_mebibytes(process)?;
-    let (greedy, other) = (setup.reader(&server).fleet(), [fleet.merged(&server.with_token("bob"), PODS)?]);
+    let greedy = setup.reader(&server).fleet();
+    let other = [fleet.merged(&server.with_token("bob"), PODS)?];
     let version = block_on(other[0].clone().run())?.version;
     let [usual] = Samples::interleaved(setup.size(5, 1), [&mut || time(&other)])?;
 
@@ -35,11 +37,13 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<Duration> {
     let connections = (0..(lists + watches).div_ceil(REQUESTS_PER_CONNECTION)).map(|_| greedy.connect());
     let connections = connections.collect::<Result<Vec<_>>>()?;
     let requests = paths.enumerate().map(|(index, path)| (connections[index / REQUESTS_PER_CONNECTION].clone(), path));
-    let (requests, rounds) = (requests.collect(), setup.size(8, 1));
+    let requests = requests.collect();
+    let rounds = setup.size(8, 1);
     let opening = std::thread::spawn(move || block_on(open_unread(requests, rounds)));
 
     let probe = server.anonymous().connect()?;
-    let (mut meanwhile, mut probes) = (Vec::new(), Vec::new());
+    let mut meanwhile = Vec::new();
+    let mut probes = Vec::new();
     while !opening.is_finished() {
         meanwhile.push(time(&other)?);
         for _ in 0..10 {

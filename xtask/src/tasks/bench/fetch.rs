@@ -55,7 +55,8 @@ impl ListRequest {
             .iter()
             .flat_map(|(suffix, count)| (0..*count).map(move |index| format!("{}{suffix}\"", name(index))));
         let mut checker = NameChecker::new(r#""name":""#, PREFIX, names);
-        let (mut outcome, mut token) = (Outcome::default(), String::new());
+        let mut outcome = Outcome::default();
+        let mut token = String::new();
         loop {
             let began = Instant::now();
             let query = self.limit.map(|limit| format!("?limit={limit}&continue={token}")).unwrap_or_default();
@@ -63,7 +64,8 @@ impl ListRequest {
             if !pause.is_zero() {
                 tokio::time::sleep(pause).await;
             }
-            let (before, headers) = (checker.count, response.headers().clone());
+            let before = checker.count;
+            let headers = response.headers().clone();
             read(response, &mut checker).await?;
             // A later page need not ask every member.
             let least = if token.is_empty() { self.cached_members } else { self.cached_members.min(1) };
@@ -74,7 +76,8 @@ impl ListRequest {
             if outcome.version.is_empty() {
                 outcome.version = version;
             }
-            (outcome.longest_token, token) = (outcome.longest_token.max(next.len()), next);
+            outcome.longest_token = outcome.longest_token.max(next.len());
+            token = next;
             if token.is_empty() {
                 ensure!(checker.expected.next().is_none(), "the list ends after {} objects", checker.count);
                 return Ok(Outcome { bytes: checker.bytes, ..outcome });
@@ -146,8 +149,10 @@ struct NameChecker<Names> {
 impl<Names: Iterator<Item = String>> NameChecker<Names> {
     /// A name is whatever follows `before` and begins with `prefix`.
     fn new(before: &str, prefix: &str, expected: Names) -> Self {
-        let (marker, prefix_length) = (memmem::Finder::new(&format!("{before}{prefix}")).into_owned(), prefix.len());
-        let (head, window) = (Vec::new(), Vec::new());
+        let marker = memmem::Finder::new(&format!("{before}{prefix}")).into_owned();
+        let prefix_length = prefix.len();
+        let head = Vec::new();
+        let window = Vec::new();
         NameChecker { expected, marker, prefix_length, head, window, searched: 0, count: 0, bytes: 0 }
     }
 
@@ -156,8 +161,8 @@ impl<Names: Iterator<Item = String>> NameChecker<Names> {
             self.marker.find(&self.window[self.searched..]).map(|at| self.searched + at).filter(|at| *at < end)
         {
             self.searched = found + self.marker.needle().len();
-            let (text, wanted) =
-                (&self.window[self.searched - self.prefix_length..], self.expected.next().context("too many objects")?);
+            let text = &self.window[self.searched - self.prefix_length..];
+            let wanted = self.expected.next().context("too many objects")?;
             ensure!(
                 text.starts_with(wanted.as_bytes()),
                 "expected {wanted} but met {:.40}",
@@ -172,7 +177,8 @@ impl<Names: Iterator<Item = String>> NameChecker<Names> {
     /// Returns the page's version and continue token, which may come before or after its items.
     fn close_page(&mut self) -> Result<(String, String)> {
         self.search(self.window.len())?;
-        let (head, tail) = (std::mem::take(&mut self.head), std::mem::take(&mut self.window));
+        let head = std::mem::take(&mut self.head);
+        let tail = std::mem::take(&mut self.window);
         self.searched = 0;
         ensure!(tail.trim_ascii_end().ends_with(b"}"), "the list is not closed");
         let find = |text: &[u8], at: Option<usize>| {

@@ -14,7 +14,8 @@ use super::usage::peak_mebibytes;
 pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     let usual = Simulated { members: 3, objects: setup.size(3000, 100), delay_ms: 0 };
     let tenfold = Simulated { objects: usual.objects * 10, ..usual };
-    let (small, large) = (setup.server(usual)?, setup.server(tenfold)?);
+    let small = setup.server(usual)?;
+    let large = setup.server(tenfold)?;
     let short = [usual.merged(&gzip(&setup.reader(&small)), PODS)?];
     let long = [tenfold.merged(&gzip(&setup.reader(&large)), PODS)?];
     let [long_times, short_times] =
@@ -32,7 +33,8 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     let what = format!("Five lists at once of {} objects of 1 MB: peak memory", heavy.members * heavy.objects);
     report.at_most(&what, peak_mebibytes(server.process().id())?, 64.0, "MiB");
 
-    let (server, pause) = (setup.server(tenfold)?, setup.size(70, 1));
+    let server = setup.server(tenfold)?;
+    let pause = setup.size(70, 1);
     block_on(tenfold.merged(&setup.reader(&server), PODS)?.run_with_pause(Duration::from_secs(pause as u64)))?;
     let what = format!("A reader that stalls for {pause} s and then gets the whole list: peak memory");
     report.at_most(&what, peak_mebibytes(server.process().id())?, 64.0, "MiB");

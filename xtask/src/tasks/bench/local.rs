@@ -47,9 +47,11 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command.env("HOME", &home).env("XDG_RUNTIME_DIR", &home).env("KUBECONFIG", home.join("config"));
-        let (start, output) = (Instant::now(), command.output()?);
+        let start = Instant::now();
+        let output = command.output()?;
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let (elapsed, rows) = (start.elapsed(), String::from_utf8_lossy(&output.stdout).lines().count());
+        let elapsed = start.elapsed();
+        let rows = String::from_utf8_lossy(&output.stdout).lines().count();
         let warnings = String::from_utf8_lossy(&output.stderr).into_owned();
         let left_out = warnings.lines().filter_map(|line| line.strip_prefix("Warning: ")?.split(':').next());
         Ok((elapsed, Outcome { rows, warnings: left_out.map(str::to_owned).collect() }))
@@ -79,8 +81,8 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
 fn write_kubeconfig(home: &Path, contexts: &[Client], plugin_seconds: usize) -> Result<()> {
     let version = "client.authentication.k8s.io/v1";
     let credential = json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": "alice"}});
-    let (plugin, script) =
-        (home.join("login"), format!("echo >> \"$HOME/runs\"; sleep {plugin_seconds}; echo '{credential}'"));
+    let plugin = home.join("login");
+    let script = format!("echo >> \"$HOME/runs\"; sleep {plugin_seconds}; echo '{credential}'");
     fs::write(&plugin, format!("#!/bin/sh\n{script}\n"))?;
     fs::set_permissions(&plugin, fs::Permissions::from_mode(0o700))?;
 

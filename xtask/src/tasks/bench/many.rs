@@ -26,7 +26,8 @@ pub fn thousand(setup: &Setup, report: &mut Report, idle: bool, listed: bool) ->
     let began = Instant::now();
     let server = first.start_replica(&setup.hub);
     many.wait_until_ready(&server);
-    let (process, reader) = (server.process().id(), setup.reader(&server));
+    let process = server.process().id();
+    let reader = setup.reader(&server);
     if idle {
         report.case(Case::IdleFleet);
         report.at_most(
@@ -36,7 +37,8 @@ pub fn thousand(setup: &Setup, report: &mut Report, idle: bool, listed: bool) ->
             "s",
         );
         // Long enough to include the full probe that each member gets once a minute.
-        let (span, before) = (setup.size(70, 1) as f64, cpu_seconds(process)?);
+        let span = setup.size(70, 1) as f64;
+        let before = cpu_seconds(process)?;
         std::thread::sleep(Duration::from_secs_f64(span));
         report.at_most("Idle: CPU", (cpu_seconds(process)? - before) / span * 100.0, 5.0, "% of a core");
         report.at_most("Idle: peak memory", peak_mebibytes(process)?, 150.0, "MiB");
@@ -59,7 +61,8 @@ pub fn thousand(setup: &Setup, report: &mut Report, idle: bool, listed: bool) ->
         report.case(Case::FleetList);
         let began = Instant::now();
         let bytes = block_on(many.merged(&reader, PODS)?.run())?.bytes;
-        let (objects, seconds) = (many.members * many.objects, began.elapsed().as_secs_f64());
+        let objects = many.members * many.objects;
+        let seconds = began.elapsed().as_secs_f64();
         let figure = format!("{seconds:.1} s: {:.0} objects a second", objects as f64 / seconds);
         report.figure(&format!("{objects} pods ({:.1} GB) in one list", bytes as f64 / 1e9), figure);
         let of_list = peak_mebibytes(process)?;

@@ -62,7 +62,8 @@ pub fn run(args: Args) -> Result<()> {
     programs::kubernetes(Version::Current)?;
     eprintln!("Measuring {}", kubefan_binary().display());
     let wanted = |case: Case| args.cases.is_empty() || args.cases.contains(&case);
-    let (setup, mut report) = (Setup::new(args.short), Report::new(!args.short));
+    let setup = Setup::new(args.short);
+    let mut report = Report::new(!args.short);
     if [Case::List, Case::Get, Case::Query, Case::Watch, Case::Cache].into_iter().any(wanted) {
         let members = real::Members::start(&setup)?;
         wanted(Case::List).then(|| real::lists(&setup, &members, report.case(Case::List))).transpose()?;
@@ -74,7 +75,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     wanted(Case::LargeList).then(|| large::run(&setup, report.case(Case::LargeList))).transpose()?;
     wanted(Case::Paging).then(|| paging::run(&setup, report.case(Case::Paging))).transpose()?;
-    let (idle, listed) = (wanted(Case::IdleFleet), wanted(Case::FleetList));
+    let idle = wanted(Case::IdleFleet);
+    let listed = wanted(Case::FleetList);
     (idle || listed).then(|| many::thousand(&setup, &mut report, idle, listed)).transpose()?;
     if wanted(Case::Budget) || wanted(Case::CostlyQueries) {
         let slowest_probe = budget::run(&setup, report.case(Case::Budget))?;

@@ -39,15 +39,19 @@ fn timed_frames(steps: usize, step: &str) -> String {
 }
 
 pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
-    let (clusters, workloads, template) = (setup.size(200, 13), setup.size(2000, 120), recorded_deployment(&setup.hub));
-    let (mut objects, mut object_bytes) = (0, 0);
+    let clusters = setup.size(200, 13);
+    let workloads = setup.size(2000, 120);
+    let template = recorded_deployment(&setup.hub);
+    let mut objects = 0;
+    let mut object_bytes = 0;
     let members: Vec<_> = (0..clusters).map(|_| Scripted::start()).collect();
     for (cluster, member) in members.iter().enumerate() {
         member.use_real_tokens();
         TYPES.into_iter().for_each(|(version, plural, kind)| member.offer(Type::namespaced(version, plural, kind)));
         for workload in (0..workloads).filter(|workload| workload % 40 == 0 || (workload + cluster) % 13 == 0) {
             let object = deployment(&template, workload, cluster);
-            (objects, object_bytes) = (objects + 1, object_bytes + object.to_string().len());
+            objects = objects + 1;
+            object_bytes = object_bytes + object.to_string().len();
             member.put("deployments", object);
         }
     }
@@ -73,7 +77,9 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     let printed = ui.stdout();
     let address =
         printed.lines().next().and_then(|line| line.rsplit_once(':')?.1.split_once('/')).context("no address")?;
-    let (relay, browser, began) = (Relay::to(address.0.parse()?), Browser::start(), Instant::now());
+    let relay = Relay::to(address.0.parse()?);
+    let browser = Browser::start();
+    let began = Instant::now();
     browser.open(&format!("http://127.0.0.1:{}/applications{}", relay.port(), address.1));
     let counted = || browser.texts(".tiles b").first().and_then(|count| count.replace(',', "").parse().ok());
     eventually_eq(counted, Some(workloads));
@@ -107,7 +113,8 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     browser.click("[name=q]");
     browser.press(&format!("{}:next", "\u{e003}".repeat(12)));
     eventually_eq(|| browser.texts(".matrix tbody th").len(), 3);
-    let (received, megabytes) = (relay.answered_bytes() as f64, object_bytes as f64 / 1e6);
+    let received = relay.answered_bytes() as f64;
+    let megabytes = object_bytes as f64 / 1e6;
     let what =
         format!("Bytes that the page received ({:.2} MB), against the objects' {megabytes:.0} MB", received / 1e6);
     report.at_most(&what, 100.0 * received / object_bytes as f64, 5.0, "%");
@@ -117,7 +124,8 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
 
 /// With the defaults and managed fields of a real kube-apiserver.
 fn recorded_deployment(cluster: &Cluster) -> Value {
-    let (labels, resources) = (json!({"app": "service"}), json!({"requests": {"cpu": "100m", "memory": "128Mi"}}));
+    let labels = json!({"app": "service"});
+    let resources = json!({"requests": {"cpu": "100m", "memory": "128Mi"}});
     let container =
         json!({"name": "main", "image": "service", "resources": resources, "env": [{"name": "MODE", "value": "live"}]});
     let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
@@ -127,7 +135,8 @@ fn recorded_deployment(cluster: &Cluster) -> Value {
 
 /// About one copy in ten has an older image, and one in fifty is not ready.
 fn deployment(template: &Value, workload: usize, cluster: usize) -> Value {
-    let (mut object, mixed) = (template.clone(), workload * 31 + cluster * 17);
+    let mut object = template.clone();
+    let mixed = workload * 31 + cluster * 17;
     object["metadata"]["name"] = json!(format!("service-{workload:04}"));
     object["metadata"]["namespace"] = json!(format!("team-{:02}", workload / 40));
     object["metadata"]["uid"] = json!(format!("{workload:018}-{cluster:017}"));

@@ -80,9 +80,12 @@ fn qualified((cluster, index): (&str, usize)) -> String {
 
 pub fn run(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> {
     let server = members.server(setup);
-    let (reader, rounds) = (setup.reader(&server), setup.size(11, 1));
+    let reader = setup.reader(&server);
+    let rounds = setup.size(11, 1);
     let whole = [members.merged(&gzip(&reader))?];
-    let (image, top_ten, count) = (Question::image(members), Question::top_ten(members), Question::count(members));
+    let image = Question::image(members);
+    let top_ten = Question::top_ten(members);
+    let count = Question::count(members);
     let path = Question::filter("status.containerStatuses[*].restartCount>0", members, |index| restarts(index) > 0);
     for question in [&image, &path, &top_ten, &count] {
         let times = Samples::interleaved(rounds, [&mut question.asked_by(&reader)?, &mut || time(&whole)])?;
@@ -100,7 +103,8 @@ pub fn run(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> 
     };
     let by_query = format!("get pods --no-headers --field-selector {}", image.selector);
     let program = format!(r#".items[] | select(any(.spec.containers[].image; test("{RARE_IMAGE}"))).metadata.name"#);
-    let (kubectl, jq) = (programs::kubernetes(Version::Current)?.kubectl, Tool::Jq.path()?);
+    let kubectl = programs::kubernetes(Version::Current)?.kubectl;
+    let jq = Tool::Jq.path()?;
     let by_jq = || {
         view.command("sh").arg("-c").arg(r#""$0" get pods -o json | "$1" -r "$2""#).arg(&kubectl).arg(&jq).arg(&program)
     };

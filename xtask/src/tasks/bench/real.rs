@@ -96,7 +96,8 @@ type Asking = fn(&Client) -> Client;
 
 pub fn lists(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> {
     let server = members.server(setup);
-    let (reader, rounds) = (setup.reader(&server), setup.size(11, 1));
+    let reader = setup.reader(&server);
+    let rounds = setup.size(11, 1);
     let as_table = |client: &Client| gzip(&client.tables());
     let megabytes = block_on(members.merged(&reader)?.run())?.bytes / 1_000_000;
     let forms: [(String, Asking, Option<usize>); 4] = [
@@ -110,7 +111,8 @@ pub fn lists(setup: &Setup, members: &Members, report: &mut Report) -> Result<()
         let merged = &ListRequest { limit, ..members.merged(&asking(&reader))? };
         let consistent = &Vec::from_iter(members.direct(asking)?.into_iter().map(|it| ListRequest { limit, ..it }));
         let cached = &members.cached(asking)?;
-        let (mut ours, mut theirs) = (0.0, 0.0);
+        let mut ours = 0.0;
+        let mut theirs = 0.0;
         let mut through_kubefan = || {
             let before = (cpu_seconds(server.process().id())?, members.cpu_seconds()?);
             let elapsed = time(std::slice::from_ref(merged))?;
@@ -144,10 +146,12 @@ pub fn lists(setup: &Setup, members: &Members, report: &mut Report) -> Result<()
 
 pub fn gets(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> {
     let server = members.server(setup);
-    let (reader, plain) = (setup.reader(&server), objects::name(1));
+    let reader = setup.reader(&server);
+    let plain = objects::name(1);
     let qualified = format!("{plain}@east");
-    let (fleet, proxy, east) =
-        (reader.fleet().connect()?, reader.member("east").connect()?, members.readers[0].connect()?);
+    let fleet = reader.fleet().connect()?;
+    let proxy = reader.member("east").connect()?;
+    let east = members.readers[0].connect()?;
     let [fleet, proxy, east] = Samples::interleaved(
         setup.size(2000, 5),
         [&mut || get(&fleet, &qualified), &mut || get(&proxy, &plain), &mut || get(&east, &plain)],
@@ -169,10 +173,12 @@ pub fn time_document(connection: &Connection, path: &str) -> Result<(Duration, V
 
 /// kubefan must answer this many members from its cache.
 pub fn time_cached_document(connection: &Connection, path: &str, cached_members: usize) -> Result<(Duration, Value)> {
-    let (connection, path) = (connection.clone(), path.to_owned());
+    let connection = connection.clone();
+    let path = path.to_owned();
     // Timed on the runtime's threads. Waking this thread would add the same delay to both sides of the ratio.
     let timed = async move {
-        let (began, mut body) = (Instant::now(), Vec::new());
+        let began = Instant::now();
+        let mut body = Vec::new();
         let response = connection.get(&path).await?;
         let cached = check_cached_members(response.headers(), cached_members..=cached_members);
         read(response, &mut body).await?;

@@ -118,8 +118,9 @@ impl Simulator {
     /// Each member's first pod has changed once since any list. With the selector `busy` it goes on changing.
     fn watch(&self, call: &ReceivedRequest) -> Answer {
         let mut pod = self.pod(0);
-        (pod["kind"], pod["apiVersion"], pod["metadata"]["resourceVersion"]) =
-            (json!("Pod"), json!("v1"), json!(CHANGED_VERSION));
+        pod["kind"] = json!("Pod");
+        pod["apiVersion"] = json!("v1");
+        pod["metadata"]["resourceVersion"] = json!(CHANGED_VERSION);
         let event = format!("{}\n", json!({"type": "MODIFIED", "object": pod}));
         if call.parameter("labelSelector") == "busy" {
             let events = stream::iter(std::iter::repeat_n(Bytes::from(event), BUSY_EVENTS));
@@ -146,7 +147,8 @@ impl Simulator {
             .or_insert_with(|| self.page(slice))
             .clone();
         self.listed_bytes.fetch_add(page.plain_bytes, Ordering::Relaxed);
-        let (began, length) = (Instant::now(), page.body.len());
+        let began = Instant::now();
+        let length = page.body.len();
         let chunks = stream::iter((0..length).step_by(CHUNK_BYTES)).map(move |at| match began.elapsed() < CUT_AFTER {
             true => Ok(page.body.slice(at..length.min(at + CHUNK_BYTES))),
             false => Err(io::ErrorKind::TimedOut.into()),
@@ -162,8 +164,8 @@ impl Simulator {
             (metadata["continue"], metadata["remainingItemCount"]) = (json!(format!("{to:0120}")), json!(total - to));
         }
         let item = |index| if is_pods { self.pod(index).to_string() } else { objects::large_config_map(index) };
-        let (kind, items) =
-            (if is_pods { "PodList" } else { "ConfigMapList" }, (from..to).map(item).collect::<Vec<_>>().join(","));
+        let kind = if is_pods { "PodList" } else { "ConfigMapList" };
+        let items = (from..to).map(item).collect::<Vec<_>>().join(",");
         let plain = format!(r#"{{"kind":"{kind}","apiVersion":"v1","metadata":{metadata},"items":[{items}]}}"#);
         let plain_bytes = plain.len();
         if !gzip || plain_bytes <= GZIP_ABOVE {
@@ -180,7 +182,8 @@ impl Simulator {
         for key in ["labels", "annotations", "ownerReferences"] {
             pod["metadata"][key] = own["metadata"][key].clone();
         }
-        (pod["metadata"]["name"], pod["metadata"]["uid"]) = (json!(name(index)), json!(hex_digits(!index)));
+        pod["metadata"]["name"] = json!(name(index));
+        pod["metadata"]["uid"] = json!(hex_digits(!index));
         pod["spec"]["nodeName"] = own["spec"]["nodeName"].clone();
         pod
     }

@@ -20,8 +20,11 @@ use super::usage::peak_mebibytes;
 const WATCHES_PER_CONNECTION: usize = 50;
 
 pub fn run(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> {
-    let (server, count, rounds) = (members.server(setup), setup.size(1000, 20), setup.size(7, 1));
-    let (reader, east) = (setup.reader(&server), &members.readers[0]);
+    let server = members.server(setup);
+    let count = setup.size(1000, 20);
+    let rounds = setup.size(7, 1);
+    let reader = setup.reader(&server);
+    let east = &members.readers[0];
     let request = [members.merged(&gzip(&reader))?];
     let [usual] = Samples::interleaved(rounds, [&mut || time(&request)])?;
 

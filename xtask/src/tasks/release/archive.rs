@@ -22,7 +22,8 @@ pub enum Entry<'a> {
 
 /// Everything belongs to root, and anyone may read it. The entries' folders are added.
 pub fn tar(entries: &[(impl AsRef<Path>, Entry)]) -> Result<Vec<u8>> {
-    let (mut archive, mut folders) = (Builder::new(Vec::new()), BTreeSet::new());
+    let mut archive = Builder::new(Vec::new());
+    let mut folders = BTreeSet::new();
     for (path, _) in entries {
         folders.extend(path.as_ref().ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()));
     }

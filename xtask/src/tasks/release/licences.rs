@@ -22,7 +22,8 @@ pub fn collect(metadata: &Metadata) -> Result<String> {
     let words = "tree --locked --package kubefan --edges normal,no-proc-macro --prefix none --no-dedupe --color never";
     let tree = output_of(&mut cargo_command(words))?;
     let linked: BTreeSet<&str> = tree.lines().collect();
-    let (mut document, mut texts) = (format!("{PREFACE}\n"), BTreeMap::<String, BTreeSet<String>>::new());
+    let mut document = format!("{PREFACE}\n");
+    let mut texts = BTreeMap::<String, BTreeSet<String>>::new();
     for package in metadata.packages.iter().filter(|package| package.source.is_some()) {
         let title = format!("{} v{}", package.name, package.version);
         if linked.contains(title.as_str()) || package.name == "webpki-root-certs" {

@@ -13,7 +13,8 @@ use crate::tasks::bench::varied::Member;
 pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     let fleet = VariedFleet { members: setup.size(1000, 6), pods: setup.size(2000, 600), churns: false };
     let (server, loading) = fleet.cached(setup)?;
-    let (process, pods) = (server.process().id(), fleet.members * fleet.pods);
+    let process = server.process().id();
+    let pods = fleet.members * fleet.pods;
     let figure = format!("{:.1} s, and {:.1} s of CPU", loading.as_secs_f64(), cpu_seconds(process)?);
     report.figure(&format!("{pods} pods on {} members: from start to all cached", fleet.members), figure);
 

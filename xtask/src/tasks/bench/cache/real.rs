@@ -22,7 +22,8 @@ pub fn run(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> 
     wait_until_current(&server, members.clusters.len(), members.pods)?;
     report.figure("From start to all cached", format!("{:.1} s", began.elapsed().as_secs_f64()));
 
-    let (reader, rounds) = (setup.reader(&server), setup.size(7, 1));
+    let reader = setup.reader(&server);
+    let rounds = setup.size(7, 1);
     lists(members, &reader, rounds, report)?;
     queries(members, &reader, rounds, report)?;
     report.at_most("Peak memory", peak_mebibytes(server.process().id())?, 64.0, "MiB");
@@ -68,7 +69,8 @@ fn queries(members: &Members, reader: &Client, rounds: usize, report: &mut Repor
     ];
     let [name, image, health, top_ten, count, annotation] =
         questions.each_ref().map(|(question, _)| question.answered_from(members.clusters.len(), reader));
-    let (consistent, fastest) = (members.direct(gzip)?, members.cached(gzip)?);
+    let consistent = members.direct(gzip)?;
+    let fastest = members.cached(gzip)?;
     let [consistent, fastest, answers @ ..] = Samples::interleaved(
         rounds,
         [

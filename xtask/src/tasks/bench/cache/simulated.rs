@@ -37,7 +37,8 @@ impl VariedFleet {
     /// The names that a list must have once each member has made this many changes.
     pub fn names(self, changes: usize, is_wanted: impl Fn(&Pod) -> bool + Copy) -> impl Iterator<Item = String> {
         (0..self.members).flat_map(move |number| {
-            let (pods, member) = (Member::new(number, self.pods).into_pods(changes), member_name(number));
+            let pods = Member::new(number, self.pods).into_pods(changes);
+            let member = member_name(number);
             pods.filter(is_wanted).map(move |pod| format!("{}@{member}", pod.name()))
         })
     }

@@ -13,9 +13,11 @@ const LOAD_TIMEOUT: Duration = Duration::from_secs(600);
 pub fn wait_until_current(server: &Client, members: usize, pods_of_each: usize) -> Result<()> {
     let began = Instant::now();
     loop {
-        let (clusters, mut current) = (server.get(CLUSTERS).ok(), 0);
+        let clusters = server.get(CLUSTERS).ok();
+        let mut current = 0;
         for cluster in clusters["items"].as_array().context("no list of clusters")? {
-            let (name, types) = (&cluster["metadata"]["name"], cluster["status"]["cache"].as_array());
+            let name = &cluster["metadata"]["name"];
+            let types = cluster["status"]["cache"].as_array();
             let Some(cache) = types.into_iter().flatten().find(|cache| cache["type"] == "pods") else { continue };
             match cache["state"].as_str() {
                 // A probe may time out while all members connect at once.

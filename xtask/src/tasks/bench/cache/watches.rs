@@ -24,7 +24,9 @@ pub fn of_apiservers(members: &Members) -> Result<Vec<usize>> {
 }
 
 pub fn run(setup: &Setup, members: &Members, server: &Server, own: &[usize], report: &mut Report) -> Result<()> {
-    let (count, rounds, east) = (setup.size(1000, 20), setup.size(7, 1), &members.clusters[0]);
+    let count = setup.size(1000, 20);
+    let rounds = setup.size(7, 1);
+    let east = &members.clusters[0];
     let writer = east.with_header("content-type", "application/merge-patch+json").connect()?;
     // All of them select the pod that is written, so that each write has an event for every watch.
     let open = |client: &Client, cached_members| {

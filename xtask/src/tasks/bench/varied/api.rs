@@ -168,7 +168,8 @@ impl VariedMembers {
         let sent = version(call)?.checked_sub(member.first_version).ok_or("the member never had this version")?;
         let answer = Answer::bytes(200, "application/json", "");
         let Some(number) = churning else { return Ok(answer.then_hang()) };
-        let (schedule, columns) = (self.schedule.subscribe(), Some(self.columns.clone()));
+        let schedule = self.schedule.subscribe();
+        let columns = Some(self.columns.clone());
         let watch = Watch { member, number, form, sent, schedule, columns, values: Values::default() };
         let chunks = stream::unfold(watch, async |mut watch| Some((Ok(watch.next_events().await?), watch)));
         Ok(answer.then_bytes(chunks).then_hang())
@@ -196,10 +197,12 @@ impl Watch {
         self.sent = schedule.changes_made().clamp(next, next + PODS_PER_CHUNK - 1);
         let mut chunk = Vec::with_capacity((self.sent + 1 - next) * ROOM_PER_POD);
         for change in next..=self.sent {
-            let ((kind, pod), is_table) = (self.member.event(change), matches!(self.form, Form::Row(_)));
+            let (kind, pod) = self.member.event(change);
+            let is_table = matches!(self.form, Form::Row(_));
             chunk.extend(format!(r#"{{"type":"{kind}","object":"#).as_bytes());
             if is_table {
-                let (version, columns) = (pod.version, self.columns.take());
+                let version = pod.version;
+                let columns = self.columns.take();
                 let columns = columns.as_deref().unwrap_or("null");
                 let head =
                     format!(r#"{TABLE_START}{{"resourceVersion":"{version}"}},"columnDefinitions":{columns},"rows":["#);

@@ -30,7 +30,8 @@ impl Member {
         let random = &mut Random::new("member", &[number]);
         // Most workloads have a few replicas, and a few have many.
         let mut weight = || if random.chance(50) { random.pick(&[1, 2, 2, 3, 3, 4, 6, 10, 16, 40]) } else { 0 };
-        let (mut sum, mut sums) = (0, Vec::new());
+        let mut sum = 0;
+        let mut sums = Vec::new();
         for _ in WORKLOADS.iter() {
             sum += weight();
             sums.push(sum);
@@ -54,7 +55,8 @@ impl Member {
 
     /// The type and the object of a change's event. The first change has the number 1.
     pub(super) fn event(&self, change: usize) -> (&'static str, Pod) {
-        let (replacement, step) = ((change - 1) / CHANGES_PER_REPLACEMENT, (change - 1) % CHANGES_PER_REPLACEMENT);
+        let replacement = (change - 1) / CHANGES_PER_REPLACEMENT;
+        let step = (change - 1) % CHANGES_PER_REPLACEMENT;
         let (pod, _) = self.latest_pod(replacement * STRIDE % self.size, change);
         (["MODIFIED", "DELETED", "ADDED", "MODIFIED"][step], pod)
     }
@@ -72,7 +74,8 @@ impl Member {
 
     /// Also says whether the pod still exists.
     fn latest_pod(&self, index: usize, changes: usize) -> (Pod, bool) {
-        let (replacements, turn) = (changes / CHANGES_PER_REPLACEMENT, self.turns[index]);
+        let replacements = changes / CHANGES_PER_REPLACEMENT;
+        let turn = self.turns[index];
         let generation = replacements / self.size + usize::from(turn < replacements % self.size);
         let step = if turn == replacements % self.size { changes % CHANGES_PER_REPLACEMENT } else { 0 };
         let version = self.first_version + changes;
@@ -115,8 +118,8 @@ impl Member {
                 (self.first_version + change, time_of_change(change), time_of_change(change) + 30)
             }
         };
-        let (suffix, node) =
-            (suffix(index - first, end - first, random), random.below(self.size.div_ceil(PODS_PER_NODE)));
+        let suffix = suffix(index - first, end - first, random);
+        let node = random.below(self.size.div_ceil(PODS_PER_NODE));
         Pod { state, workload, identity, suffix, node, version, restarts, created, last_finished }
     }
 }

@@ -66,7 +66,8 @@ impl Pod {
     }
 
     pub(super) fn write(&self, form: Form, values: &mut Values, out: &mut Vec<u8>) {
-        let (templates, random) = (self.workload.templates(self.state), &mut Random::new("values", &self.identity));
+        let templates = self.workload.templates(self.state);
+        let random = &mut Random::new("values", &self.identity);
         self.fill(values, random);
         if let Form::Row(_) = form {
             self.write_first_cells(out);
@@ -89,14 +90,18 @@ impl Pod {
     }
 
     fn write_first_cells(&self, out: &mut Vec<u8>) {
-        let (spec, now) = (&self.workload.spec, (Timestamp::now().as_second() - *EPOCH) as usize);
+        let spec = &self.workload.spec;
+        let now = (Timestamp::now().as_second() - *EPOCH) as usize;
         let since = |time: usize| human_duration(now.saturating_sub(time));
         let restarts = match self.state.has_restarted() {
             true => format!("{} ({} ago)", self.restarts, since(self.last_finished)),
             false => "0".to_owned(),
         };
-        let (name, reason, age) = (self.name(), self.state.reason(spec), since(self.created));
-        let (ready, containers) = (self.state.ready_containers(spec), spec.containers.len());
+        let name = self.name();
+        let reason = self.state.reason(spec);
+        let age = since(self.created);
+        let ready = self.state.ready_containers(spec);
+        let containers = spec.containers.len();
         write!(out, r#"{{"cells":["{name}","{ready}/{containers}","{reason}","{restarts}","{age}","#)
             .expect("a write into memory");
     }
@@ -110,7 +115,8 @@ impl Pod {
         values.set(Slot::Restarts, self.restarts);
         values.set(Slot::VolumeSuffix, random.letters(5));
 
-        let (region, mut node) = (REGIONS[member % REGIONS.len()], Random::new("node", &[member, self.node]));
+        let region = REGIONS[member % REGIONS.len()];
+        let mut node = Random::new("node", &[member, self.node]);
         let [network, subnet, host] = [member % 128, node.below(256), 2 + node.below(252)];
         values.set(Slot::Cluster, format_args!("{region}-{member}"));
         values.set(Slot::Node, format_args!("ip-10-{network}-{subnet}-{host}.{region}.compute.internal"));
@@ -118,7 +124,8 @@ impl Pod {
         values.set(Slot::PodIp, format_args!("10.{}.{}.{}", 128 + network, random.below(256), 2 + random.below(252)));
 
         let started = self.created + 1 + random.below(20);
-        let (delay, run) = (1 + random.below(30), random.below(HOUR));
+        let delay = 1 + random.below(30);
+        let run = random.below(HOUR);
         let updated = delay + if self.state.has_restarted() { self.last_finished } else { started };
         let mut set_time = |slot, time: usize| {
             values.set(slot, Timestamp::from_second(*EPOCH + time as i64).expect("a time near the present"));
@@ -135,7 +142,9 @@ impl Pod {
 
 /// As kube-apiserver prints a time of less than two years.
 pub(super) fn human_duration(seconds: usize) -> String {
-    let (minutes, hours, days) = (seconds / 60, seconds / HOUR, seconds / DAY);
+    let minutes = seconds / 60;
+    let hours = seconds / HOUR;
+    let days = seconds / DAY;
     let (large, unit, small, small_unit) = match () {
         () if seconds < 120 => (seconds, 's', 0, ' '),
         () if minutes < 10 => (minutes, 'm', seconds % 60, 's'),

@@ -33,7 +33,8 @@ impl Random {
 
     /// From `least` to `most` of the choices, none twice.
     pub fn several<T: Copy>(&mut self, choices: &[T], least: usize, most: usize) -> Vec<T> {
-        let (mut left, count) = (choices.to_vec(), least + self.below(most - least + 1));
+        let mut left = choices.to_vec();
+        let count = least + self.below(most - least + 1);
         (0..count).map(|_| left.swap_remove(self.below(left.len()))).collect()
     }
 

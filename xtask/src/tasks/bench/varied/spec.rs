@@ -171,7 +171,8 @@ fn variable(random: &mut Random, service: &str) -> Value {
 }
 
 fn resources(random: &mut Random) -> String {
-    let (millicores, mebibytes) = (25 * (1 + random.below(39)), 32 * (1 + random.below(15)));
+    let millicores = 25 * (1 + random.below(39));
+    let mebibytes = 32 * (1 + random.below(15));
     object([
         ("limits", only_if(random.chance(50), json!({"memory": format!("{}Mi", 2 * mebibytes)}))),
         ("requests", json!({"cpu": format!("{millicores}m"), "memory": format!("{mebibytes}Mi")}).to_string()),

@@ -80,7 +80,8 @@ impl State {
     }
 
     fn of_container(self, spec: &Spec, container: &Container) -> String {
-        let (Container { name, image, .. }, reason) = (container, self.reason(spec));
+        let Container { name, image, .. } = container;
+        let reason = self.reason(spec);
         let waiting =
             |message: String| object([("waiting", object([("reason", quoted(reason)), ("message", message)]))]);
         let state = match self {

@@ -31,7 +31,8 @@ fn pods_vary_and_have_a_real_size() {
 fn a_row_agrees_with_its_object() {
     for pod in Member::new(1, 500).into_pods(0) {
         let row: Value = serde_json::from_str(&json(&pod, Form::Row(IncludeObject::Object))).unwrap();
-        let (cells, object) = (&row["cells"], &row["object"]);
+        let cells = &row["cells"];
+        let object = &row["object"];
         assert_eq!(*object, serde_json::from_str::<Value>(&json(&pod, Form::Object)).unwrap());
         assert_eq!([&cells[0], &cells[6]], [&object["metadata"]["name"], &object["spec"]["nodeName"]]);
         let first = &object["status"]["containerStatuses"][0];

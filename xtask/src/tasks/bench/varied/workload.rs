@@ -46,7 +46,9 @@ pub struct PodTemplates {
 impl Workload {
     fn new(number: usize, service: &str, role: &str) -> Workload {
         let random = &mut Random::new("workload", &[number]);
-        let (application, team, hash) = (format!("{service}-{role}"), random.pick(&TEAMS), random.letters(10));
+        let application = format!("{service}-{role}");
+        let team = random.pick(&TEAMS);
+        let hash = random.letters(10);
         let mut labels = json!({"pod-template-hash": hash});
         labels[random.pick(&["app", "app.kubernetes.io/name"])] = json!(application);
         let optional_labels = [
