@@ -141,8 +141,8 @@ impl<'a> Scanner<'a> {
                 opener @ (b'{' | b'[') => {
                     *closers.get_mut(self.depth).ok_or(JsonError::TooDeep)? = closer;
                     closer = if opener == b'{' { b'}' } else { b']' };
-                    self.at = self.at + 1;
-                    self.depth = self.depth + 1;
+                    self.at += 1;
+                    self.depth += 1;
                     is_first = true;
                 }
                 first => self.on_copy(|scanner| scanner.scalar(first))?,

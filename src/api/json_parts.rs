@@ -42,7 +42,7 @@ pub fn element(array: &[u8], index: usize) -> Option<&[u8]> {
     let mut found = None;
     any_element(array, |element| {
         found = Some(element).filter(|_| before == index);
-        before = before + 1;
+        before += 1;
         found.is_some()
     });
     found

@@ -79,7 +79,7 @@ impl History {
         };
         while let Some(change) = self.changes.pop_front_if(is_due) {
             usage.history.fetch_sub(change.bytes(), Relaxed);
-            self.first = self.first + 1;
+            self.first += 1;
             self.since_version = change.version;
         }
         if self.changes.capacity() > 4 * self.changes.len() {

@@ -58,7 +58,7 @@ impl Extent {
             for (chunk, part) in range {
                 let taken = part.len().min(room);
                 parts.extend((taken > 0).then(|| (chunk.clone(), part.start..part.start + taken)));
-                room = room - taken;
+                room -= taken;
                 later_count = later_count + part.len() - taken;
             }
             return Self { parts, has_more: later_count > 0, later_count: Some(later_count) };

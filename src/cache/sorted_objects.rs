@@ -39,8 +39,8 @@ impl SortedObjects {
 
     /// The object's key must be above all others.
     pub fn push(&mut self, object: Arc<CachedObject>) {
-        self.count = self.count + 1;
-        self.bytes = self.bytes + object.bytes();
+        self.count += 1;
+        self.bytes += object.bytes();
         let chunks = Arc::make_mut(&mut self.chunks);
         match chunks.last_mut().filter(|chunk| chunk.len() < MAX_CHUNK) {
             Some(chunk) => Arc::make_mut(chunk).push(object),

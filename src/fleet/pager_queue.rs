@@ -81,7 +81,7 @@ impl PagerQueue {
 
     pub fn count_written(&mut self) {
         self.room = self.room.map(|room| room.saturating_sub(1));
-        self.written = self.written + 1;
+        self.written += 1;
     }
 
     /// To be called at the end of the first member's page. Returns whether it has another.

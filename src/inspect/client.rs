@@ -135,8 +135,8 @@ impl Client {
             let result = self.send(path, accept, class).await;
             let delay = result.as_ref().err().and_then(ReadError::retry_after);
             let Some(delay) = delay.filter(|delay| retries < MAX_RETRIES && *delay <= time_left) else { return result };
-            retries = retries + 1;
-            time_left = time_left - delay;
+            retries += 1;
+            time_left -= delay;
             sleep(delay).await;
         }
     }

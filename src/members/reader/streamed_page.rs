@@ -142,8 +142,8 @@ impl StreamedPage {
             }
             let Ok(length) = object_length(&self.buffer[at..]) else { return };
             ahead.item_consumed();
-            at = at + length;
-            count = count + 1;
+            at += length;
+            count += 1;
         }
     }
 

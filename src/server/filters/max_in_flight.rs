@@ -49,7 +49,7 @@ impl Limits {
                 format!("{who} {what} in flight, which is the most that --max-{what}-inflight allows: try again later");
             return Err(LimitError::TooManyRequests(message));
         }
-        taken.total = taken.total + 1;
+        taken.total += 1;
         taken.was_used = true;
         taken.by_user.insert(user.name.clone(), own + 1);
         Ok(Permit { pool: pool.clone(), user: user.name.clone() })

@@ -50,8 +50,8 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
         TYPES.into_iter().for_each(|(version, plural, kind)| member.offer(Type::namespaced(version, plural, kind)));
         for workload in (0..workloads).filter(|workload| workload % 40 == 0 || (workload + cluster) % 13 == 0) {
             let object = deployment(&template, workload, cluster);
-            objects = objects + 1;
-            object_bytes = object_bytes + object.to_string().len();
+            objects += 1;
+            object_bytes += object.to_string().len();
             member.put("deployments", object);
         }
     }
