@@ -1,14 +1,4 @@
-# A private CA, and a serving certificate under it. An issuer of your own will do, if it fills in ca.crt.
-apiVersion: cert-manager.io/v1
-kind: Issuer
-metadata:
-  name: kubefan-self-signed
-  namespace: kubefan-system
-  labels:
-    app.kubernetes.io/name: kubefan
-spec:
-  selfSigned: {}
----
+# Made by `cargo xtask manifests` from deploy/chart/templates/cert-manager.yaml.
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
@@ -29,17 +19,6 @@ spec:
     name: kubefan-self-signed
 ---
 apiVersion: cert-manager.io/v1
-kind: Issuer
-metadata:
-  name: kubefan-ca
-  namespace: kubefan-system
-  labels:
-    app.kubernetes.io/name: kubefan
-spec:
-  ca:
-    secretName: kubefan-ca
----
-apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
   name: kubefan-serving
@@ -57,3 +36,25 @@ spec:
     rotationPolicy: Always
   issuerRef:
     name: kubefan-ca
+---
+# A private CA, and a serving certificate under it. An issuer of your own will do, if it fills in ca.crt.
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: kubefan-self-signed
+  namespace: kubefan-system
+  labels:
+    app.kubernetes.io/name: kubefan
+spec:
+  selfSigned: {}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: kubefan-ca
+  namespace: kubefan-system
+  labels:
+    app.kubernetes.io/name: kubefan
+spec:
+  ca:
+    secretName: kubefan-ca

@@ -1,3 +1,17 @@
+# Made by `cargo xtask manifests` from deploy/chart/templates/deployment.yaml.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: kubefan
+  namespace: kubefan-system
+  labels:
+    app.kubernetes.io/name: kubefan
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kubefan
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -39,7 +53,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: kubefan
-          image: kubefan
+          image: "kubefan"
           args:
             - serve
             - --namespace=$(POD_NAMESPACE)
@@ -69,24 +83,9 @@ spec:
             httpGet: {scheme: HTTPS, port: https, path: /readyz}
             periodSeconds: 5
             timeoutSeconds: 5
-          resources:
-            requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 1Gi}
+          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"100m","memory":"128Mi"}}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: kubefan
-  namespace: kubefan-system
-  labels:
-    app.kubernetes.io/name: kubefan
-spec:
-  maxUnavailable: 1
-  selector:
-    matchLabels:
-      app.kubernetes.io/name: kubefan

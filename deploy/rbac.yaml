@@ -1,3 +1,4 @@
+# Made by `cargo xtask manifests` from deploy/chart/templates/rbac.yaml.
 # All that the server may do on the hub.
 apiVersion: v1
 kind: ServiceAccount

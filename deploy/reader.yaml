@@ -1,4 +1,5 @@
-# Opens every door to every member. Which objects its holder then sees is decided by their other rights.
+# Made by `cargo xtask manifests` from deploy/chart/templates/reader.yaml.
+# Lets its holder reach every member. Their other rights decide which objects they then see.
 # It aggregates into nothing, so that installing kubefan gives nobody anything.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -24,3 +24,6 @@ mod terminal;
 mod workloads;
 
 pub use cli::run;
+/// For the test that checks this table against real schemas.
+#[doc(hidden)]
+pub use fleet::splice::references;

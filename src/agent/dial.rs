@@ -73,6 +73,7 @@ impl Agent {
         let mut failures = 0u32;
         let mut search_began = Instant::now();
         let mut sought = BTreeSet::new();
+
         loop {
             let (wanted, is_full) = {
                 let open = changes.borrow_and_update();
@@ -81,6 +82,7 @@ impl Agent {
                 }
                 (Wanted::of(&open), open.len() >= MAX_TUNNELS)
             };
+
             if !wanted.has_tunnel || !wanted.unreached.is_subset(&sought) {
                 search_began = Instant::now();
             }
@@ -106,11 +108,13 @@ impl Agent {
             Some(known) => known,
             None => cluster_uid.insert(handshake::cluster_uid(&self.member).await?),
         };
+
         let reached = tunnels.borrow().keys().cloned().collect::<Vec<_>>().join(",");
         let (replica, stream) = handshake::open(&self.hub, &self.name, cluster_uid, &reached).await?;
         if tunnels.borrow().contains_key(&replica) {
             return Err(DialError::Reached);
         }
+
         tracing::info!(replica, "opened a tunnel");
         tunnels.send_modify(|open| drop(open.insert(replica.clone(), None)));
         let tunnels = tunnels.clone();

@@ -30,6 +30,7 @@ pub(super) async fn serve(connection: Upgraded, member: Transport) {
         let failed = failed.clone();
         async move { forward(&member, request).await.inspect_err(|_| failed.cancel()) }
     });
+
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http1().max_buf_size(MAX_HEAD_BYTES).max_headers(MAX_HEADERS).auto_date_header(false);
     builder
@@ -39,6 +40,7 @@ pub(super) async fn serve(connection: Upgraded, member: Transport) {
         .max_pending_accept_reset_streams(MAX_CANCELLED)
         .max_local_error_reset_streams(None);
     let mut connection = pin!(builder.serve_connection_with_upgrades(connection, service));
+
     // After a failure the replica must connect again. It then learns the cause, or turns to another agent.
     if failed.run_until_cancelled(&mut connection).await.is_none() {
         connection.as_mut().graceful_shutdown();
@@ -52,6 +54,7 @@ async fn forward(member: &Transport, mut request: Request<Incoming>) -> Result<R
         Ok(info) => info,
         Err(error) => return Ok(response::error(error.into())),
     };
+
     let replica = hyper::upgrade::on(&mut request);
     *request.version_mut() = Version::HTTP_11;
     let request = request.map(Body::new);
@@ -59,6 +62,7 @@ async fn forward(member: &Transport, mut request: Request<Incoming>) -> Result<R
         let class = if info.is_long_running() { RequestClass::LongRunning } else { RequestClass::Regular };
         return member.send(request, class).await;
     }
+
     let mut response = Box::pin(member.upgrade(request)).await?;
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         let api_server = hyper::upgrade::on(&mut response);

@@ -68,6 +68,7 @@ pub(super) async fn open(
             StatusCode::UNAUTHORIZED => return Err(DialError::Unauthorized),
             code => return Err(refusal("the hub", code, &read_json(response).await)),
         }
+
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
         let replica = header(REPLICA_HEADER).to_owned();
         let is_accepted = header("sec-websocket-accept") == derive_accept_key(key.as_bytes());

@@ -44,6 +44,7 @@ pub(super) async fn serve(
             Ok::<_, Infallible>(response)
         }
     });
+
     http2::Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
         .initial_connection_window_size(CONNECTION_WINDOW)

@@ -95,6 +95,7 @@ fn json_clauses(headers: &HeaderMap) -> Vec<Clause<'_>> {
         let media = clause.split(';').next().unwrap_or_default().trim();
         [JSON, "application/*", "*/*"].iter().any(|known| media.eq_ignore_ascii_case(known)) && quality(clause) > 0.0
     };
+
     let mut clauses: Vec<&str> = values(headers, header::ACCEPT).filter(is_json).collect();
     clauses.sort_by(|a, b| quality(b).total_cmp(&quality(a)));
     let read =

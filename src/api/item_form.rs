@@ -52,6 +52,7 @@ impl ItemForm {
             });
             out.extend_from_slice(b"\"object\":");
         }
+
         write_object(object.filter(|object| object.starts_with(b"{")), to.object, meta_version, out)?;
         out.extend(to.has_cells.then_some(b'}'));
         Some(())

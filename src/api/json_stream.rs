@@ -32,6 +32,7 @@ impl ValueSplitter {
                 Err(error) => return Err(error),
             }
         }
+
         let unfinished = self.buffer[self.start..].trim_ascii_start().len();
         self.buffer.drain(..self.buffer.len() - unfinished);
         if self.buffer.is_empty() {

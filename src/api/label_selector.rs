@@ -104,6 +104,7 @@ fn requirement<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>) -> Resu
     if negated {
         return Ok(Requirement { key, operator: Operator::DoesNotExist });
     }
+
     let operator = match tokens.next_if(|token| *token != ",") {
         None => Operator::Exists,
         Some("=" | "==") => Operator::Equals(value(tokens)?),

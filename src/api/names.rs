@@ -101,6 +101,7 @@ pub fn check_member_label(key: &str, value: &str) -> Result<(), String> {
     if key.starts_with(KEY_PREFIX) {
         return Err(format!("labels under {KEY_PREFIX} are kubefan's own"));
     }
+
     if !value.is_empty() && !is_label_value(value) {
         return Err(format!(
             "the value of {key} may have 63 letters, digits, hyphens, underscores and dots, with a letter or digit at \

@@ -47,15 +47,18 @@ impl Path {
             ["apis", group, version, rest @ ..] => (*group, *version, rest),
             _ => return None,
         };
+
         let (legacy_watch, rest) = match rest {
             ["watch", rest @ ..] if !rest.is_empty() => (true, rest),
             _ => (false, rest),
         };
+
         let (namespace, rest) = match rest {
             ["namespaces", _, "status" | "finalize", ..] => (None, rest),
             ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (Some(*namespace), rest),
             _ => (None, rest),
         };
+
         Some(ResourcePath {
             group: group.to_owned(),
             version: version.to_owned(),

@@ -79,6 +79,7 @@ impl Status {
             "reason": self.reason,
             "code": self.code.as_u16(),
         });
+
         if let Some(details) = &self.details {
             status["details"] = (**details).clone();
         }

@@ -73,12 +73,14 @@ impl Columns {
         }
         let mut added = Vec::new();
         let mut next = 0;
+
         for (column, position) in other.0.iter().zip(other.positions_in(self)) {
             match position {
                 Some(position) => next = next.max(position + 1),
                 None => added.push((next, column.clone())),
             }
         }
+
         added.truncate(MAX_UNITED_COLUMNS.saturating_sub(self.0.len()));
         let has_changed = !added.is_empty();
         // The sort is stable, so a new column comes before the old one whose position it takes.

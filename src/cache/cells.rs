@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::packed::{self, Parts};
-use crate::api::elapsed::Elapsed;
 use crate::api::json_parts::{any_element, exact, field, seek_field, to_text};
 use crate::api::path::ResourcePath;
 use crate::api::table::Columns;
+use crate::api::time::Elapsed;
 use crate::api::version::release;
 use crate::query::json_path::{self, Step, any_selected};
 
@@ -42,6 +42,7 @@ impl CellRule {
             "" => ["firstTimestamp", "lastTimestamp"],
             _ => ["deprecatedFirstTimestamp", "deprecatedLastTimestamp"],
         };
+
         let rule = |(name, is_date): (&str, bool)| match (path.resource.as_str(), name) {
             (_, "Name" | "Created At") | ("certificatesigningrequests", "RequestedDuration") => Some(Self::Fixed),
             _ if is_date => None,
@@ -137,11 +138,13 @@ fn last_restart(pod: &[u8], count: u64, is_of_any_container: bool) -> Option<Tim
     let is_sidecar = |status: &Value| {
         init_containers.iter().any(|it| it["name"] == status["name"] && it["restartPolicy"] == "Always")
     };
+
     let is_done = |status: &Value| {
         let terminated = &status["state"]["terminated"];
         terminated.is_object() && terminated["exitCode"].as_i64().unwrap_or(0) == 0
             || is_sidecar(status) && status["started"] == true
     };
+
     let unfinished = init.iter().position(|status| !is_done(status));
     let initializing: Vec<&Value> = init[..unfinished.map_or(init.len(), |index| index + 1)].iter().collect();
     let sidecars = initializing.iter().copied().filter(|status| is_sidecar(status));
@@ -152,6 +155,7 @@ fn last_restart(pod: &[u8], count: u64, is_of_any_container: bool) -> Option<Tim
     let restarts = |statuses: &[&Value]| {
         statuses.iter().filter_map(|status| status["restartCount"].as_u64()).fold(0, u64::saturating_add)
     };
+
     let counted = candidates.into_iter().find(|statuses| restarts(statuses) == count)?;
     let uncounted = if is_of_any_container { &initializing[..] } else { &[] };
     let statuses = counted.iter().chain(uncounted);

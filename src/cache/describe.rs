@@ -90,6 +90,7 @@ pub async fn describe(reader: &dyn MemberReader, served: ServedType) -> Result<D
             CellRule::of_custom_resource(&paths, &progress.columns)
         }),
     };
+
     let info = TypeInfo {
         list_kind: header.kind,
         columns: progress.columns.clone(),
@@ -117,6 +118,7 @@ pub async fn progress(reader: &dyn MemberReader, served: &ServedType) -> Result<
     if meta.continue_token.is_empty() {
         return Ok(Progress { version, count: Some(usize::from(first.is_some())), columns });
     }
+
     if first
         .map(|key| MemberToken::after(&key, version))
         .is_none_or(|own| MemberToken::decode(&meta.continue_token) != Some(own))
@@ -158,6 +160,7 @@ async fn crd(reader: &dyn MemberReader, of: &ResourcePath) -> Result<Option<Crd>
         name: Some(of.type_name()),
         ..ResourcePath::default()
     };
+
     match reader.get(&ReadRequest { form: Form::Object, ..own_request(&path) }).await {
         Ok(json) => Ok(serde_json::from_slice(&json.await?).ok()),
         Err(error) if error.is_transient() => Err(error),

@@ -98,6 +98,7 @@ impl Dictionaries {
         if round.seen < round.length {
             return None;
         }
+
         let next = Round::new(round.length.saturating_mul(16), &self.usage);
         let finished = std::mem::replace(&mut *round, next);
         let dictionaries = self.clone();

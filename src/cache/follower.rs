@@ -188,7 +188,7 @@ impl Follower {
     /// `version` is the store's, which has caught up with `progress`.
     fn may_have_missed_changes(&self, progress: &Progress, version: u64) -> bool {
         let then = self.cached.store.snapshot(&self.info.served.path, Some(progress.version.min(version)));
-        let counts = progress.count.zip(then.map(|(snapshot, _)| snapshot.objects.count));
+        let counts = progress.count.zip(then.map(|found| found.snapshot.objects.count));
         let is_silent = progress.version > version && self.quiet_since.elapsed() > self.cached.intervals.max_silence;
         is_silent || counts.is_some_and(|(listed, stored)| listed != stored)
     }
@@ -224,6 +224,7 @@ impl Follower {
             }
             None => return Err(CacheError::Interrupted(MemberError::unavailable("it ended the watch"))),
         };
+
         if event.columns.as_ref().is_some_and(|columns| *columns != self.info.columns) {
             return Err(CacheError::TypeChanged("its columns have changed"));
         }
@@ -243,6 +244,7 @@ impl Follower {
             proof.observe(version, &row.key, (!is_deleted).then_some(row.digest));
             changes.push((row.key, object.transpose()?));
         }
+
         let has_grown = !is_deleted && !changes.is_empty();
         store.apply(version, changes);
         drop(dictionaries.train_if_due());

@@ -59,6 +59,7 @@ impl Base {
                 })
             })
         });
+
         // A copy has the exact size. Shrinking the buffer would leave a hole beside each frame.
         let frames: [Box<[u8]>; 2] = [first?.as_slice().into(), second?.as_slice().into()];
         Some(Arc::new(Self {

@@ -77,6 +77,7 @@ impl History {
             let age = now - change.at;
             age > MAX_AGE || age > MIN_AGE && usage.is_history_full() || usage.is_exceeded()
         };
+
         while let Some(change) = self.changes.pop_front_if(is_due) {
             usage.history.fetch_sub(change.bytes(), Relaxed);
             self.first += 1;

@@ -37,6 +37,7 @@ impl Item for CachedItem<'_> {
             let before = json.len();
             object.write(frame, json).inspect(|()| work.add(json.len() - before))
         };
+
         let part = match field {
             Some("metadata") => self.up_to_metadata.get_or_init(|| {
                 decompress(Frame::UpToMetadata, &mut json)?;

@@ -62,12 +62,14 @@ impl Loader {
         let mut rows = Rows::list(reader, info).await?;
         let mut objects = SortedObjects::default();
         let mut has_cells = info.cell_rules.is_some();
+
         while let Some(row) = rows.next().await? {
             let same = known.get(row.key.as_bytes()).filter(|object| object.digest == row.digest);
             let object = match same {
                 Some(object) => object.clone(),
                 None => CachedObject::new(&row, info, &self.dictionaries, &self.usage, [objects.last(), None])?,
             };
+
             has_cells &= object.has_cells;
             objects.push(object);
             if same.is_none() && !self.usage.has_room_to_load(0) {

@@ -1,6 +1,7 @@
 //! One object in memory: its compressed JSON, and a summary that is not compressed. Neighbours share the part of the summary
 //! that is the same.
 
+use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
@@ -84,29 +85,66 @@ impl Digest {
     }
 }
 
-impl<'a> Row<'a> {
-    pub fn parse(json: &'a [u8], is_namespaced: bool) -> Result<Self, CacheError> {
-        let unusable = || CacheError::Unsupported("a row of its Table lacks the object, its name or its version");
-        let mut object = None;
-        let mut cells = &b"[]"[..];
-        let mut other_fields = Vec::new();
+/// A row's own fields.
+struct RowParts<'a> {
+    object: Option<&'a [u8]>,
+    cells: &'a [u8],
+    other_fields: Vec<u8>,
+}
+
+impl<'a> RowParts<'a> {
+    fn of(json: &'a [u8]) -> Self {
+        let mut parts = Self { object: None, cells: b"[]", other_fields: Vec::new() };
         any_field(json, |key, value| {
             match key {
-                b"object" => object = exact(value),
-                b"cells" => cells = value,
+                b"object" => parts.object = exact(value),
+                b"cells" => parts.cells = value,
                 _ => {
                     let key = quote(&String::from_utf8_lossy(key));
-                    other_fields.extend([b",", key.as_bytes(), b":", exact(value).unwrap_or(b"null")].concat());
+                    parts.other_fields.extend([b",", key.as_bytes(), b":", exact(value).unwrap_or(b"null")].concat());
                 }
             }
             false
         });
+        parts
+    }
+}
+
+struct MetadataParts<'a> {
+    namespace: Option<Cow<'a, str>>,
+    name: Option<Cow<'a, str>>,
+    version: Option<Cow<'a, str>>,
+    labels: &'a [u8],
+}
+
+impl<'a> MetadataParts<'a> {
+    fn of(json: &'a [u8]) -> Self {
+        let mut parts = Self { namespace: None, name: None, version: None, labels: b"{}" };
+        any_field(json, |key, value| {
+            match key {
+                b"namespace" => parts.namespace = to_text(value),
+                b"name" => parts.name = to_text(value),
+                b"resourceVersion" => parts.version = to_text(value),
+                b"labels" => parts.labels = value,
+                _ => {}
+            }
+            false
+        });
+        parts
+    }
+}
+
+impl<'a> Row<'a> {
+    pub fn parse(json: &'a [u8], is_namespaced: bool) -> Result<Self, CacheError> {
+        let unusable = || CacheError::Unsupported("a row of its Table lacks the object, its name or its version");
+        let RowParts { object, cells, other_fields } = RowParts::of(json);
         let object = object.ok_or_else(unusable)?;
         let mut fields = Vec::new();
         any_field(object, |key, value| {
             fields.push((key.to_vec(), value.trim_ascii_start()));
             false
         });
+
         let (before, rest) =
             fields.split_at(fields.iter().position(|(key, _)| key == b"metadata").ok_or_else(unusable)?);
         let head = match before.first() {
@@ -114,28 +152,18 @@ impl<'a> Row<'a> {
             Some((key, _)) if key == b"kind" => Head::BuiltIn,
             _ => Head::TypeMeta,
         };
+
         let metadata_at = object.len() - rest[0].1.len();
         let metadata = metadata_at..metadata_at + exact(rest[0].1).map_or(0, <[u8]>::len);
-        let mut namespace = None;
-        let mut name = None;
-        let mut version = None;
-        let mut labels = &b"{}"[..];
-        any_field(&object[metadata.clone()], |key, value| {
-            match key {
-                b"namespace" => namespace = to_text(value),
-                b"name" => name = to_text(value),
-                b"resourceVersion" => version = to_text(value),
-                b"labels" => labels = value,
-                _ => {}
-            }
-            false
-        });
+        let MetadataParts { namespace, name, version, labels } = MetadataParts::of(&object[metadata.clone()]);
+
         let name = name.filter(|name| !name.is_empty() && !name.contains('/')).ok_or_else(unusable)?;
         let key = match namespace.filter(|namespace| !namespace.is_empty() && !namespace.contains('/')) {
             Some(namespace) if is_namespaced => format!("{namespace}/{name}"),
             None if !is_namespaced => name.to_string(),
             _ => return Err(unusable()),
         };
+
         Ok(Self {
             name_at: u8::try_from(key.len() - name.len()).map_err(|_| unusable())?,
             version: parse_version(&version.ok_or_else(unusable)?)?,
@@ -170,6 +198,7 @@ impl CachedObject {
                 false
             });
         });
+
         packed::push(&mut common, &row.other_fields);
         let plain: [&[u8]; 2] = row.object.split_at(row.metadata.end).into();
         let neighbours = || neighbours.into_iter().flatten().map(|neighbour| &neighbour.common);
@@ -197,6 +226,7 @@ impl CachedObject {
             has_cells =
                 info.cell_rules.as_ref().is_some_and(|rules| cells::pack(row.cells, rules, row.object, name, out));
         });
+
         frames.iter().for_each(|frame| packed::push(&mut parts, frame));
         let object = Self {
             // A copy has the exact size. Shrinking the buffer would leave a hole beside each object.

@@ -63,6 +63,7 @@ impl Extent {
             }
             return Self { parts, has_more: later_count > 0, later_count: Some(later_count) };
         }
+
         let mut matches = Vec::new();
         for (chunk, part) in range {
             consume_budget().await;
@@ -76,6 +77,7 @@ impl Extent {
                 break;
             }
         }
+
         let has_more = matches.len() > limit;
         let part = 0..matches.len().min(limit);
         Self {
@@ -95,6 +97,7 @@ impl CachedPage {
             let key = packed::text(&chunk[part.end - 1].key()[prefix.len()..]);
             format!("{mark}{}", MemberToken::after(key, snapshot.version).encode())
         });
+
         let header = ListHeader {
             kind: read
                 .form
@@ -161,6 +164,7 @@ impl ListPage for CachedPage {
                 self.prefetched = part.len().min(CHEAP_ITEMS_PER_STEP);
                 CachedObject::prefetch(&chunk[part.clone()][..self.prefetched]);
             }
+
             let mut passed = 0;
             let mut is_found = false;
             for object in chunk[part.clone()].iter().take(self.prefetched) {
@@ -171,6 +175,7 @@ impl ListPage for CachedPage {
                     break;
                 }
             }
+
             self.advance(passed);
             if is_found {
                 return Ok(true);

@@ -108,6 +108,7 @@ impl Proof {
                 return Err(error);
             }
         };
+
         if listed.version < listing.version_before {
             return Err(CacheError::Restored("its version has gone back"));
         }

@@ -12,7 +12,7 @@ use super::object::CachedObject;
 use super::page::{CachedPage, Extent};
 use super::render::Renderer;
 use super::selection::Selection;
-use super::store::{Snapshot, Store};
+use super::store::{Found, Snapshot, Store};
 use super::type_info::ServedType;
 use super::watch::{CachedWatch, until_cached};
 use crate::api::request_info::attributes;
@@ -47,6 +47,7 @@ impl MemberReader for CachedReader {
             Ok(object) => return Ok(object),
             Err(error) => error,
         };
+
         let snapshot = self.last_known(read, None, &error);
         let Some((object, snapshot)) = snapshot.and_then(|it| Some((named_object(read, &it)?, it))) else {
             return Err(error);
@@ -61,7 +62,7 @@ impl MemberReader for CachedReader {
         let position = Position::of(list.start);
         let may_be_cached = !read.freshness.is_live && !read.freshness.is_by_name && read.path.name.is_none();
         if let Some(position) = position.as_ref().filter(|position| may_be_cached && !position.is_last_known)
-            && let Some((snapshot, true)) = self.find(read, position.version)
+            && let Some(Found { snapshot, is_current: true }) = self.find(read, position.version)
             && self.live.health.current().ready
             // A later page of the same answer has been reviewed.
             && (list.is_under_way || self.is_allowed(read, "list", list.selectors).await)
@@ -70,6 +71,7 @@ impl MemberReader for CachedReader {
             self.record(read, &snapshot, None);
             return Ok(page);
         }
+
         let error = match self.live.list(read, list).await {
             Ok(page) => {
                 read.sources.record(&self.name, AnswerSource::Member);
@@ -77,6 +79,7 @@ impl MemberReader for CachedReader {
             }
             Err(error) => error,
         };
+
         // A list that began with current objects must not go on with others.
         if let Some(position) = position.filter(|position| position.version.is_none() || position.is_last_known)
             && let Some(snapshot) = self.last_known(read, position.version, &error)
@@ -100,6 +103,7 @@ impl MemberReader for CachedReader {
         let Some((store, served)) = self.store_to_watch(read) else {
             return self.live.watch(read, selectors, version).await;
         };
+
         if store.has_expired(version) {
             return Err(MemberError::expired("its objects have been listed anew since this version"));
         }
@@ -108,6 +112,7 @@ impl MemberReader for CachedReader {
         let Some(selection) = Selection::new(&served, &path, selectors)? else {
             return self.live.watch(read, selectors, version).await;
         };
+
         if store.covers(&path, is_table, version) {
             if !self.is_allowed(read, "watch", selectors).await {
                 return self.live.watch(read, selectors, version).await;
@@ -138,7 +143,7 @@ impl MemberReader for CachedReader {
         let is_cached = match version {
             Some(version) => store.has_expired(version) || store.covers(&read.path, read.form.is_table(), version),
             None if read.freshness.is_by_name || selection.names_namespace_by_field() => false,
-            None => matches!(self.find(read, None), Some((_, true))),
+            None => self.find(read, None).is_some_and(|found| found.is_current),
         };
         // An `impersonate` member gets a review of each read.
         is_cached && !self.live.access.impersonates()
@@ -153,10 +158,9 @@ impl CachedReader {
         self.stores.iter().find_map(|store| Some((store.clone(), served(store)?)))
     }
 
-    /// The objects of the request's type, and whether they are current.
-    fn find(&self, read: &ReadRequest, version: Option<u64>) -> Option<(Snapshot, bool)> {
+    fn find(&self, read: &ReadRequest, version: Option<u64>) -> Option<Found> {
         let found = self.stores.iter().find_map(|store| store.snapshot(&read.path, version));
-        found.filter(|(snapshot, _)| snapshot.has_cells || !read.form.is_table())
+        found.filter(|found| found.snapshot.has_cells || !read.form.is_table())
     }
 
     /// What may be shown in place of the member's error. A member that cannot review the caller shows her nothing.
@@ -166,7 +170,7 @@ impl CachedReader {
             return None;
         }
         self.stores.iter().for_each(|store| store.seen_at(self.live.health.last_ready()));
-        let (snapshot, _) = self.find(read, version)?;
+        let snapshot = self.find(read, version)?.snapshot;
         (Timestamp::now().duration_since(snapshot.last_seen).unsigned_abs() <= max_age).then_some(snapshot)
     }
 

@@ -127,6 +127,7 @@ impl Reflector {
         if health.is_credential_rejected() {
             self.drop_objects();
         }
+
         if !health.ready {
             if health.is_probed() {
                 self.cached.store.set_state(CacheState::Failed, &format!("it is not ready: {}", health.message));
@@ -169,6 +170,7 @@ impl Reflector {
             check_type(upstream, &former.info, &served).await?;
             return Ok(TypeToLoad { info: former.info.clone(), count: former.objects.count });
         }
+
         let Described { info, progress } = describe(&*upstream.reader, served).await?;
         // A credential that may list and not watch would otherwise load everything at each attempt.
         if self.was_forbidden {
@@ -243,6 +245,7 @@ impl Reflector {
             CacheError::Unsupported(_) => CacheState::Unsupported,
             _ => CacheState::Failed,
         };
+
         match error {
             CacheError::Interrupted(_) => {}
             CacheError::Expired(_) if matches!(self.objects, Objects::Undescribed) => {}

@@ -46,6 +46,7 @@ impl Renderer {
             out.extend_from_slice(b"null");
             return Some(());
         }
+
         let head = out.len()..out.len() + object.metadata_at as usize;
         object.write(Frame::UpToMetadata, out)?;
         if let Some(last_seen) = self.last_seen {
@@ -55,6 +56,7 @@ impl Renderer {
             metadata.insert("annotations".to_owned(), annotations.into());
             serde_json::to_writer(&mut *out, &metadata).ok()?;
         }
+
         if self.form.object == IncludeObject::Metadata {
             out.splice(head, self.partial_head.bytes());
             out.push(b'}');

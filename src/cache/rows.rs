@@ -71,10 +71,12 @@ impl<'a> Rows<'a> {
         if header.columns.as_ref() != Some(&self.info.columns) {
             return Err(CacheError::TypeChanged("its columns have changed"));
         }
+
         let meta = header.meta.clone().unwrap_or_default();
         if self.version == 0 {
             self.version = parse_version(&meta.resource_version)?;
         }
+
         if meta.continue_token.is_empty() {
             return Ok(false);
         }

@@ -46,11 +46,13 @@ impl Selection {
         let is_valid = |term: &Requirement| {
             is_label_key(&term.key) && values(term).iter().all(|value| value.is_empty() || is_label_value(value))
         };
+
         if size > MAX_TERMS_AND_VALUES || !labels.iter().all(is_valid) {
             return Ok(None);
         }
         let [own, common] = selectable_fields(path);
         let mut fields = Vec::new();
+
         for FieldTerm { field, .. } in terms {
             let index_in = |fields: &[&str]| fields.iter().position(|known| known == field);
             fields.push(match (field.as_str(), index_in(own), index_in(common)) {

@@ -11,6 +11,12 @@ const MAX_CHUNK: usize = 128;
 /// Never empty.
 pub type Chunk = Arc<Vec<Arc<CachedObject>>>;
 
+#[derive(Clone, Copy)]
+struct Place {
+    chunk: usize,
+    index: usize,
+}
+
 #[derive(Clone, Default)]
 pub struct SortedObjects {
     chunks: Arc<Vec<Chunk>>,
@@ -25,12 +31,12 @@ impl SortedObjects {
 
     /// The object with this key or else the next, and the one before.
     pub fn neighbours(&self, key: &[u8]) -> [Option<&CachedObject>; 2] {
-        let (chunk, index) = self.locate(key);
-        let before = match index.checked_sub(1) {
-            Some(index) => self.at((chunk, index)),
-            None => self.chunks[..chunk].last().and_then(|chunk| chunk.last()),
+        let place = self.locate(key);
+        let before = match place.index.checked_sub(1) {
+            Some(index) => self.at(Place { index, ..place }),
+            None => self.chunks[..place.chunk].last().and_then(|chunk| chunk.last()),
         };
-        [self.at((chunk, index)), before].map(|object| object.map(|object| &**object))
+        [self.at(place), before].map(|object| object.map(|object| &**object))
     }
 
     pub fn last(&self) -> Option<&CachedObject> {
@@ -50,24 +56,32 @@ impl SortedObjects {
 
     /// Adds, replaces or removes the object with this key, and returns the former one.
     pub fn set(&mut self, key: &[u8], object: Option<Arc<CachedObject>>) -> Option<Arc<CachedObject>> {
-        let (at, index) = self.locate(key);
-        let Some(is_known) = self.at((at, index)).map(|found| found.key() == key) else {
+        let place = self.locate(key);
+        let Some(is_known) = self.at(place).map(|found| found.key() == key) else {
             object.into_iter().for_each(|object| self.push(object));
             return None;
         };
-        object.iter().for_each(|object| (self.count, self.bytes) = (self.count + 1, self.bytes + object.bytes()));
+
+        if let Some(object) = &object {
+            self.count += 1;
+            self.bytes += object.bytes();
+        }
         let chunks = Arc::make_mut(&mut self.chunks);
-        let chunk = Arc::make_mut(&mut chunks[at]);
-        let former = chunk.splice(index..index + usize::from(is_known), object).next();
-        former.iter().for_each(|former| (self.count, self.bytes) = (self.count - 1, self.bytes - former.bytes()));
+        let chunk = Arc::make_mut(&mut chunks[place.chunk]);
+        let former = chunk.splice(place.index..place.index + usize::from(is_known), object).next();
+        if let Some(former) = &former {
+            self.count -= 1;
+            self.bytes -= former.bytes();
+        }
+
         let upper_half = (chunk.len() > MAX_CHUNK).then(|| chunk.split_off(MAX_CHUNK / 2));
         if chunk.capacity() > 2 * chunk.len() {
             chunk.shrink_to_fit();
         }
         if chunk.is_empty() {
-            chunks.remove(at);
+            chunks.remove(place.chunk);
         } else if let Some(upper_half) = upper_half {
-            chunks.insert(at + 1, Arc::new(upper_half));
+            chunks.insert(place.chunk + 1, Arc::new(upper_half));
         }
         former
     }
@@ -79,21 +93,25 @@ impl SortedObjects {
         end: Option<&[u8]>,
     ) -> impl Iterator<Item = (&'a Chunk, Range<usize>)> + use<'a> {
         let start = self.locate(start);
-        let end = end.map_or((self.chunks.len(), 0), |end| self.locate(end));
-        let chunks = self.chunks.iter().enumerate().take(end.0 + 1).skip(start.0);
+        let end = end.map_or(Place { chunk: self.chunks.len(), index: 0 }, |end| self.locate(end));
+
+        let chunks = self.chunks.iter().enumerate().take(end.chunk + 1).skip(start.chunk);
         let part = move |(at, chunk): (usize, &'a Chunk)| {
-            (chunk, if at == start.0 { start.1 } else { 0 }..if at == end.0 { end.1 } else { chunk.len() })
+            let from = if at == start.chunk { start.index } else { 0 };
+            let to = if at == end.chunk { end.index } else { chunk.len() };
+            (chunk, from..to)
         };
         chunks.map(part).filter(|(_, part)| !part.is_empty())
     }
 
-    /// The chunk and index of the first object whose key is not below this one.
-    fn locate(&self, key: &[u8]) -> (usize, usize) {
-        let at = self.chunks.partition_point(|chunk| chunk.last().is_some_and(|last| last.key() < key));
-        (at, self.chunks.get(at).map_or(0, |chunk| chunk.partition_point(|object| object.key() < key)))
+    /// The first object whose key is not below this one.
+    fn locate(&self, key: &[u8]) -> Place {
+        let chunk = self.chunks.partition_point(|chunk| chunk.last().is_some_and(|last| last.key() < key));
+        let index = self.chunks.get(chunk).map_or(0, |chunk| chunk.partition_point(|object| object.key() < key));
+        Place { chunk, index }
     }
 
-    fn at(&self, (chunk, index): (usize, usize)) -> Option<&Arc<CachedObject>> {
+    fn at(&self, Place { chunk, index }: Place) -> Option<&Arc<CachedObject>> {
         self.chunks.get(chunk)?.get(index)
     }
 }

@@ -26,6 +26,12 @@ const MAX_CHANGES_UNDONE: usize = 20_000;
 /// Of a `TypeInfo`, most of which is the columns' descriptions.
 const TYPE_INFO_BYTES: usize = 8 << 10;
 
+pub struct Found {
+    pub snapshot: Snapshot,
+    /// Whether the store is following its member.
+    pub is_current: bool,
+}
+
 pub struct Store {
     pub type_name: String,
     usage: Arc<Usage>,
@@ -112,8 +118,8 @@ impl Store {
         self.inner().contents.as_ref().map(|contents| contents.latest.clone())
     }
 
-    /// The objects of the path's type at a version or else the latest, and whether the store is current.
-    pub fn snapshot(&self, path: &ResourcePath, version: Option<u64>) -> Option<(Snapshot, bool)> {
+    /// The objects of the path's type at a version, or else the latest.
+    pub fn snapshot(&self, path: &ResourcePath, version: Option<u64>) -> Option<Found> {
         let inner = self.inner();
         let Contents { latest, history, .. } = inner.contents.as_ref().filter(|it| it.latest.info.served.has(path))?;
         let version = Some(version.unwrap_or(latest.version)).filter(|version| *version <= latest.version)?;
@@ -125,7 +131,7 @@ impl Store {
         for change in later.iter().rev() {
             snapshot.objects.set(change.key(), change.before.clone());
         }
-        Some((snapshot, is_current))
+        Some(Found { snapshot, is_current })
     }
 
     /// Whether a watch from this version can be served.
@@ -209,11 +215,13 @@ impl Store {
         if changes.is_empty() {
             contents.wake_all();
         }
+
         let Contents { latest, history, subscribers, .. } = contents;
         latest.version = version;
         if inner.state == CacheState::Current {
             latest.last_seen = Timestamp::now();
         }
+
         self.usage.events.fetch_add(changes.len() as u64, Relaxed);
         for (key, after) in changes {
             latest.has_cells &= after.as_ref().is_none_or(|after| after.has_cells);
@@ -256,6 +264,7 @@ impl Store {
         if state == CacheState::Current {
             self.set_awaited(false);
         }
+
         if (state, message) == (inner.state, &inner.message) {
             return false;
         }

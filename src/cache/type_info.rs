@@ -51,6 +51,7 @@ impl ServedType {
                 [&it.resource, &it.singular_resource, &it.response_kind.kind].into_iter().chain(&it.short_names);
             names.into_iter().any(|known| known.eq_ignore_ascii_case(name)) && it.allows("list") && it.allows("watch")
         };
+
         let groups = catalog.groups.iter().filter(|group| !is_own_group(&group.name));
         let mut versions = groups.flat_map(|group| group.versions.iter().map(move |version| (&group.name, version)));
         versions.find_map(|(group, version)| {
@@ -58,6 +59,7 @@ impl ServedType {
             if qualifier.is_some_and(|it| it != group && it != with_version().trim_end_matches('.')) {
                 return None;
             }
+
             let resource = version.resources.iter().find(has_name)?;
             Some(Self {
                 path: ResourcePath {

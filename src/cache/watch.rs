@@ -63,6 +63,7 @@ impl CachedWatch {
                     continue;
                 }
             };
+
             self.version = version;
             // A filter may pass over any number of events with no wait.
             tokio::task::coop::consume_budget().await;

@@ -56,6 +56,7 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
         // The proxy that leads out to the hub cannot reach a Service's address.
         None => Transport::without_proxy(&in_cluster().context("outside a pod, pass --member-kubeconfig")??),
     };
+
     let agent = Agent { name: args.name, hub, member: member.context("cannot use the member's kubeconfig")? };
     let mut stop_signal = StopSignal::catch()?;
     logging::start(log_level.unwrap_or(LogLevel::Info), args.logging_format);

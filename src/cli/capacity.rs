@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use super::flags::fleet::FleetFlags;
-use super::flags::output::Format;
+use super::flags::values::Format;
 use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
 use super::output::{exit_status, json};

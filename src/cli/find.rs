@@ -8,8 +8,7 @@ use clap::builder::NonEmptyStringValueParser;
 
 use super::flags::filter::FilterFlags;
 use super::flags::fleet::FleetFlags;
-use super::output::health::health_cell;
-use super::output::last_seen::cluster_cell;
+use super::output::cells::{cluster_cell, health_cell};
 use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
 use super::output::{exit_status, json, omissions};
@@ -89,6 +88,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None if args.all_namespaces => &[],
         None => &client.own_namespaces,
     };
+
     if args.namespace.is_none() && !namespaces.is_empty() {
         terminal::warn(format!("looking only in {}, which you are granted", namespaces.join(", ")));
     }
@@ -105,6 +105,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None if found.objects.is_empty() => {}
         None => print(rows(&found.objects))?,
     }
+
     found.omissions.warnings.iter().for_each(terminal::warn);
     omissions::warn_of_types(&found.failed);
     omissions::warn_of_clusters(&found.omissions);
@@ -145,6 +146,7 @@ async fn search_in(client: &Client, namespaces: &[String], args: &Args, filter: 
         let selection = Selection { namespace, labels, name: "" };
         search::search(client, &args.types, &selection, fields, filter, &on_progress).await
     };
+
     let in_each = async {
         let mut found = search(namespaces.first().map_or("", String::as_str)).await?;
         for namespace in namespaces.iter().skip(1) {
@@ -162,6 +164,7 @@ fn rows(objects: &[FoundObject]) -> Vec<Vec<Cell>> {
         "name" => key.clone(),
         _ => format!("{key}={value}"),
     };
+
     let row = |object: &FoundObject| {
         let matched = object.matched.iter().map(describe).collect::<Vec<_>>().join(",");
         let cluster = cluster_cell(&object.cluster, object.last_seen.as_ref());

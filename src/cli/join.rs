@@ -8,7 +8,7 @@ use clap::builder::PossibleValue;
 use http::Uri;
 
 use super::flags::hub::{HubFlags, InstalledNamespaceFlag, dns_label};
-use super::flags::image::image_reference;
+use super::flags::values::image_reference;
 use crate::admin::join::{self, JoinOptions};
 use crate::admin::membership::label::LabelEdit;
 use crate::admin::membership::rbac::Access;

@@ -46,6 +46,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         print_document(entries.kubeconfig(&views)?.as_bytes())?;
         return Ok(ExitCode::SUCCESS);
     }
+
     let merged = merge_views(file, context, &views).context("cannot merge, so nothing was changed")?;
     let contexts = views.iter().map(|view| view.context.as_str()).collect::<Vec<_>>().join(", ");
     match merged.backup {
@@ -55,6 +56,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         None => info(format!("{} has these contexts already: {contexts}", merged.file.display())),
     }
+
     if let Some(first) = views.first() {
         let place = first.namespace().map_or("-A".to_owned(), |namespace| format!("-n {namespace}"));
         info(format!("Try: kubectl --context {} get pods {place}", first.context));
@@ -92,6 +94,7 @@ async fn usable_views(hub: &ApiClient, preferred: Option<&str>) -> anyhow::Resul
             }
         }
     }
+
     if fleets.is_empty() && members.is_empty() {
         let advice = advice_on_grant(hub.user_name().await.as_deref(), None);
         warn(format!("you may use no fleet yet; {advice}"));
@@ -99,6 +102,7 @@ async fn usable_views(hub: &ApiClient, preferred: Option<&str>) -> anyhow::Resul
     } else if members.is_empty() && listed_members.is_none() {
         warn("you may not list clusters, so they get no contexts");
     }
+
     Ok(fleets
         .iter()
         .map(|name| View::fleet(name).in_namespace(namespace_of(name)))
@@ -108,7 +112,7 @@ async fn usable_views(hub: &ApiClient, preferred: Option<&str>) -> anyhow::Resul
 
 /// `None` if the caller may not list them.
 async fn names(hub: &ApiClient, resource: &str) -> anyhow::Result<Option<BTreeSet<String>>> {
-    match hub.get(&format!("{PROXY_PATH}/{resource}")).await {
+    match hub.get_path(&format!("{PROXY_PATH}/{resource}")).await {
         Ok(list) => {
             let names = elements(&list, "/items").iter().map(|item| text(item, "/metadata/name"));
             Ok(Some(names.filter(|name| is_dns_label(name)).map(str::to_owned).collect()))

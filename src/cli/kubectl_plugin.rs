@@ -48,6 +48,7 @@ fn own_flags_first(mut words: Vec<OsString>) -> Vec<OsString> {
     let mut own = vec![PROGRAM.into()];
     let mut others = Vec::new();
     let mut words = words.into_iter();
+
     while let Some(word) = words.next() {
         let text = word.to_string_lossy().into_owned();
         let name = text.strip_prefix("--").and_then(|flag| flag.split('=').next());
@@ -61,6 +62,7 @@ fn own_flags_first(mut words: Vec<OsString>) -> Vec<OsString> {
             None => others.push(word),
         }
     }
+
     others.extend(incomplete);
     own.extend((!others.is_empty()).then(|| "--".into()).into_iter().chain(others));
     own
@@ -75,6 +77,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         release_terminal().await;
         complete_own_flags(&args.kubectl_arguments.last().cloned().unwrap_or_default().to_string_lossy())?;
     }
+
     let fleet = args.fleet.connect(None, "kubectl fan", "").await?;
     if !is_completion {
         fleet.print_warnings();

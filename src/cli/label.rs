@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use serde_json::{Map, json};
 
 use super::flags::hub::{HubFlags, InstalledNamespaceFlag, dns_label};
 use crate::admin::client::{ApiClient, text};
@@ -54,9 +53,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         [] => bail!("{}", why_no_record(&hub, name, &namespace).await),
         _ => bail!("several Secrets in {namespace} claim the name {name}"),
     };
-    let edits: Map<_, _> = args.labels.into_iter().map(|edit| (edit.key, json!(edit.value))).collect();
-    let patched = hub.merge_patch(&record.path(), &json!({"metadata": {"labels": edits}})).await;
-    let record = Record::from(patched.with_context(|| format!("cannot label {name}"))?);
+
+    let record = record.relabel(&hub, args.labels).await.with_context(|| format!("cannot label {name}"))?;
     let labels: Vec<_> = record.labels().iter().map(|(key, value)| format!("{key}={value}")).collect();
     info(format!("{name} has {}", if labels.is_empty() { "no labels".to_owned() } else { labels.join(", ") }));
     AccessAdvice { hub: &hub, namespace: &namespace, member: None, record: &record }.warn_of_grants().await;
@@ -64,7 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 async fn why_no_record(hub: &ApiClient, name: &str, namespace: &str) -> String {
-    let cluster = hub.get(&format!("{PROXY_PATH}/clusters/{name}")).await.unwrap_or_default();
+    let cluster = hub.get_path(&format!("{PROXY_PATH}/clusters/{name}")).await.unwrap_or_default();
     match text(&cluster, "/spec/source") {
         "" | JOINED_SOURCE => format!("the namespace {namespace} has no record of {name}"),
         source => format!("{name} is imported from {source}, and has the labels of its record there"),

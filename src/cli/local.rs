@@ -65,6 +65,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         info(format_args!("Serving in the background. Try: {}", example(path)));
         return Ok(ExitCode::SUCCESS);
     }
+
     info(format_args!("Serving until Ctrl-C. Try: {}", example(&files.kubeconfig)));
     tokio::select! {
         () = fleet.follow(Some(files.kubeconfig.clone()), warn) => {}

@@ -91,6 +91,7 @@ impl CommandLine {
         if let Some(level) = self.log_level.filter(|_| !matches!(self.command, Command::Serve(_) | Command::Agent(_))) {
             logging::start(level, LogFormat::Text);
         }
+
         match self.command {
             Command::Local(args) => local::run(args).await,
             Command::Install(args) => install::run(args, Self::command()).await,
@@ -123,12 +124,13 @@ pub fn run() -> ExitCode {
         kept::PROGRAM => Ok(execute(kept::serve())),
         _ => CommandLine::try_parse().map(|command| execute(command.run())),
     };
+
     match outcome {
         Ok(outcome) => outcome.unwrap_or_else(|error| {
             terminal::print_error(&error);
             exit_status::of_error(&error)
         }),
-        Err(usage) => output::usage::print(&usage),
+        Err(usage) => exit_status::of_usage(&usage),
     }
 }
 

@@ -70,6 +70,7 @@ impl OidcFlags {
             https_url(issuer).is_some() && !issuer.contains(['?', '#']),
             "--oidc-issuer-url must be an https URL with no password, query or fragment"
         );
+
         ensure!(!client_id.is_empty(), "--oidc-client-id must not be empty");
         let ca_pem = self
             .oidc_ca_file
@@ -80,6 +81,7 @@ impl OidcFlags {
             "-" => String::new(),
             prefix => prefix.to_owned(),
         };
+
         Ok(Some(OidcAuthenticator {
             issuer: issuer.clone(),
             client_id: client_id.clone(),

@@ -1,6 +1,7 @@
 //! `kubefan serve`.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use super::flags::import::ImportFlags;
 use super::logging::{self, LogFormat, LogLevel};
 use super::oidc_flags::OidcFlags;
 use super::stop_signal::StopSignal;
+use crate::api::interval::Interval;
 use crate::client::Transport;
 use crate::client::kubeconfig::CredentialProviders;
 use crate::fleet::FleetContext;
@@ -122,6 +124,10 @@ pub struct Args {
 
     #[command(flatten)]
     oidc: OidcFlags,
+
+    /// For tests: probe members, and check rights again, this many times as often
+    #[arg(long, value_name = "N", hide = true)]
+    shorten_intervals: Option<NonZeroU32>,
 }
 
 const EXAMPLES: &str = "\
@@ -138,6 +144,10 @@ struct Sources {
 }
 
 pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<ExitCode> {
+    if let Some(divisor) = args.shorten_intervals {
+        Interval::shorten_all(divisor);
+    }
+
     // Every setting is checked before the hub is called or changed.
     let imports = args.imports.resolve(&args.namespace.namespace)?;
     let providers = args.credential_providers.as_deref().map(CredentialProviders::load).transpose();
@@ -158,12 +168,14 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
         server = build_server(&args, hub.clone(), sources, oidc, certificate, memory, registry) => Arc::new(server?),
         () = stop_signal.next() => return Ok(ExitCode::SUCCESS),
     };
+
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "serving");
     if let Some(name) = args.pod_name.clone() {
         let pod = OwnPod { namespace: args.namespace.namespace.clone(), name, port: args.secure_port };
         server.lifecycle.awaits_hub.store(true, Ordering::Relaxed);
         tokio::spawn(become_ready_when_reached(server.clone(), hub.kube_client(), pod));
     }
+
     let serving = tokio::spawn(server::run(server.clone(), listener));
     let lease = tokio::spawn(hold_lease(server.clone(), hub.kube_client(), args.namespace.namespace.clone()));
     let registered = tokio::spawn(registration::keep_registered(server.clone(), hub.kube_client(), registration));
@@ -177,6 +189,7 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
         registered.await?;
         serving.await
     };
+
     tokio::select! {
         drained = drain => Ok(drained.map(|()| ExitCode::SUCCESS)?),
         () = stop_signal.next() => Ok(ExitCode::FAILURE),
@@ -225,6 +238,7 @@ async fn build_server(
         Some(certificate) => certificate,
         None => ServingCertificate::from_secret(client.clone(), namespace).await?,
     };
+
     let hub_health = Registry::probe_hub(hub.clone());
     let (client_ca, client_ca_loaded) = ClientCa::watch(client.clone());
     let members_loaded = joined::start(client.clone(), namespace, providers.clone(), registry.clone());
@@ -241,6 +255,7 @@ async fn build_server(
             "cannot read {what} on the hub; has `kubefan install` been run?"
         );
     }
+
     let history_loaded = keep_history(client.clone(), namespace, registry.clone());
     ensure!(timeout(HUB_TIMEOUT, history_loaded).await.is_ok(), "cannot read the ConfigMaps in {namespace} on the hub");
     ensure!(
@@ -261,6 +276,7 @@ async fn build_server(
         schemas: Default::default(),
         viewers: Default::default(),
     });
+
     tokio::spawn(announce_changes(client, fleet.clone()));
     let reviews = Arc::new(HubReviews::new(hub));
     let authorizer = Authorizer {
@@ -270,6 +286,7 @@ async fn build_server(
         allow_writes: args.allow_writes,
         kubectl: "kubectl".to_owned(),
     };
+
     Ok(Server {
         certificate,
         authenticator: Authenticator::Hub { client_ca, oidc: oidc.map(Box::new), reviews },

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 
 use super::flags::hub::{HubFlags, InstalledNamespaceFlag, dns_label};
-use crate::admin::client::{ApiClient, ApiError};
+use crate::admin::client::{ApiClient, ApiError, DryRun};
 use crate::admin::membership::account::{self, Account, DEFAULT_NAMESPACE};
 use crate::admin::membership::kubeconfig::member_endpoint;
 use crate::admin::membership::record::Record;
@@ -69,14 +69,15 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     for record in &records {
         let cannot_remove = || format!("cannot remove the record of {name}");
         // The record goes last, since it holds the means to revoke. A caller who may not delete it must revoke nothing.
-        hub.delete(&format!("{}?dryRun=All", record.path())).await.with_context(cannot_remove)?;
+        hub.delete(&record.reference(), DryRun::All).await.with_context(cannot_remove)?;
         revoke_agent_tokens(&hub, namespace, std::slice::from_ref(record)).await?;
         if account.is_none() || record.account_id().is_none() {
             leave_member(record).await;
         }
-        hub.delete(&record.path()).await.with_context(cannot_remove)?;
+        hub.delete(&record.reference(), DryRun::No).await.with_context(cannot_remove)?;
         info(format!("Removed the record of {name}, Secret {namespace}/{}", record.secret_name()));
     }
+
     if records.is_empty() {
         info(format!("The namespace {namespace} has no record of {name}"));
     }
@@ -100,6 +101,7 @@ async fn locate_account(
         records.iter().filter_map(Record::cluster_uid).all(|recorded| recorded == uid),
         "--member-kubeconfig leads to a different cluster than the one that was joined: correct it, or leave it out"
     );
+
     let id = match records.iter().find_map(Record::account_id) {
         Some(id) => id.to_owned(),
         None => account::derive_id(&hub.cluster_uid().await?, namespace, name),

@@ -39,6 +39,7 @@ impl Dialer {
             Some("http") => None,
             _ => return Err(TransportError::new(Reason::BadEndpoint, "the server is not an http or https URL")),
         };
+
         let verifier = match &endpoint.ca_pem {
             _ if endpoint.insecure => ServerVerifier::Insecure,
             Some(pem) => ServerVerifier::from_ca_bundle(pem).ok_or_else(|| {
@@ -81,6 +82,7 @@ impl Connector for Dialer {
                 None => Ok((stream, Protocol::Http1)),
             }
         };
+
         let result = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await.unwrap_or_else(|_| {
             let route = proxy_address.map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default();
             let message =
@@ -106,6 +108,7 @@ async fn connect_tcp(url: &Uri) -> Result<Stream, TransportError> {
     connector.set_nodelay(true);
     connector.set_keepalive(Some(TCP_KEEPALIVE));
     connector.set_keepalive_interval(Some(TCP_KEEPALIVE));
+
     match connector.oneshot(target).await {
         Ok(stream) => Ok(Box::new(stream.into_inner())),
         // hyper-util's error type exposes its cause only as text.

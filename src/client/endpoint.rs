@@ -166,6 +166,7 @@ pub fn split_url(text: &str) -> Option<(Uri, Option<(String, Sensitive)>)> {
         authority.rsplit_once('@').map_or((None, authority), |(userinfo, host)| (Some(userinfo), host));
     let url: Uri = format!("{}://{address}{path}", scheme.to_ascii_lowercase()).parse().ok()?;
     let host = url.host().filter(|host| !host.is_empty())?;
+
     // `Uri` accepts any text as a port, and the default port would then be dialed.
     if url.port_u16().is_none() && address.trim_end_matches(':') != host {
         return None;

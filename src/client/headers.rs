@@ -35,6 +35,7 @@ pub(super) fn impersonation_headers(impersonation: &Impersonation) -> Result<Hea
         .chain(impersonation.groups.iter().map(|group| ("group".to_owned(), group)))
         .chain(extra);
     let mut headers = HeaderMap::new();
+
     for (field, value) in fields {
         let added = HeaderName::try_from(format!("impersonate-{field}"))
             .ok()

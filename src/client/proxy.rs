@@ -30,6 +30,7 @@ impl Proxy {
         let either_case = |name: &str| {
             [name, &name.to_ascii_lowercase()].into_iter().filter_map(&getenv).find(|value| !value.is_empty())
         };
+
         let name = if endpoint.server.scheme_str() == Some("https") { "HTTPS_PROXY" } else { "HTTP_PROXY" };
         match either_case(name) {
             None => Ok(None),
@@ -78,6 +79,7 @@ fn bypasses_proxy(server: &Uri, no_proxy: &str) -> bool {
     if host == "localhost" || address.is_some_and(|address| address.is_loopback()) {
         return true;
     }
+
     let port_suffix = format!(":{}", port(server));
     no_proxy.to_ascii_lowercase().split(',').map(str::trim).filter(|entry| !entry.is_empty()).any(|entry| {
         let pattern = entry.strip_suffix(&port_suffix).unwrap_or(entry);

@@ -42,6 +42,7 @@ pub(super) async fn send(
             }
         }
     });
+
     let sent = tokio::select! {
         biased;
         sent = connection.send(request) => sent,

@@ -119,6 +119,7 @@ impl Transport {
                     }
                 },
             };
+
             let failure = match sent {
                 Ok(response) => return Ok(self.invalidate_if_unauthorized(response, &credential)),
                 Err(failure) => failure,
@@ -168,6 +169,7 @@ impl Transport {
         let headers = request.headers_mut();
         headers.remove(header::HOST);
         headers.insert(header::USER_AGENT, USER_AGENT);
+
         match &credential.authorization {
             Some(authorization) => headers.insert(header::AUTHORIZATION, authorization.clone()),
             None => headers.remove(header::AUTHORIZATION),
@@ -196,6 +198,7 @@ impl Transport {
             RequestClass::Regular => &self.0.regular,
             RequestClass::LongRunning => &self.0.long_running,
         };
+
         loop {
             let pool = current.load_full();
             if pool.client_certificate.as_ref().map(|key| &key.cert) == certificate.map(|key| &key.cert) {

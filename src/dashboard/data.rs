@@ -70,6 +70,7 @@ pub async fn clusters(State(client): State<Client>, narrowed: Result<Narrowed, W
         Ok(Narrowed(narrowed)) => cluster_list::read(&narrowed).await.ok(),
         Err(_) => None,
     };
+
     let items = cluster_list::describe(&client, &all).await?;
     let chosen = chosen.map(|chosen| Vec::from_iter(chosen.into_keys()));
     let mut answer = json!({"items": items, "chosen": chosen, "fleets": fleets});

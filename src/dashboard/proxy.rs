@@ -15,10 +15,12 @@ pub async fn forward(Narrowed(client): Narrowed, uri: Uri, headers: HeaderMap) -
     if percent_decode_str(uri.path()).decode_utf8_lossy().split(['/', '\\']).any(|segment| segment == "..") {
         return Err(WebError::PathTraversal);
     }
+
     let query = uri.query().unwrap_or_default();
     let is_long_running = query.split('&').any(|pair| pair == "watch=true" || pair == "follow=true");
     let accept = headers.get(ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or(JSON);
     let path = format!("{}?{query}", uri.path());
+
     // The page asks for Tables in lists and watches, and nowhere else.
     let path = if accept.contains("as=Table") { client.narrow_list(path) } else { path };
     let (head, body) = client

@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 
 use crate::api::error::AuthorizationError;
+use crate::api::interval::Interval;
 use crate::api::review::ResourceAttributes;
 use crate::api::user::UserInfo;
 use crate::members::Member;
 
 /// How often an open stream is authorized again.
-pub const RECHECK_INTERVAL: Duration = Duration::from_secs(20);
+pub const RECHECK_INTERVAL: Interval = Interval::from_secs(20);
 
 #[async_trait]
 pub trait FleetAuthorizer: Send + Sync {

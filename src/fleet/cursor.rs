@@ -97,6 +97,7 @@ impl VersionVector {
             out.0.extend(id);
             out.text(version);
         }
+
         if let Some(version) = &self.object_version {
             out.0.extend(OBJECT_ID);
             out.text(version);
@@ -130,6 +131,7 @@ impl ContinueToken {
         out.count(self.position.skip);
         out.count(self.typical_size);
         out.viewer(&self.viewer);
+
         for member in &self.members {
             out.0.extend(member.id);
             out.text(&member.version);
@@ -155,6 +157,7 @@ impl ContinueToken {
                 let supplies_columns = packed & 1 == 1;
                 token.members.push(MemberProgress { id, version, remaining, supplies_columns });
             }
+
             let is_unfinished = token.members.iter().any(|member| member.remaining != Some(0));
             let has_only_members = token.members.iter().all(|member| member.id != VIEWER_ID);
             (is_unfinished && has_only_members && are_distinct(token.members.iter().map(|member| &member.id)))

@@ -42,6 +42,7 @@ where
             }
         });
     }
+
     let mut responses = Vec::new();
     for (target, outcome) in targets.iter().zip(join_all(attempts).await) {
         match outcome {
@@ -64,6 +65,7 @@ pub async fn classify(read: &MemberRequest, member: &Member, error: MemberError)
     {
         return MemberFailure::Missing(mismatch);
     }
+
     match (error.kind, read.is_served_by(member)) {
         (MemberErrorKind::NotFound, true) if read.path.name.is_some() => return MemberFailure::NoSuchObject,
         (MemberErrorKind::NotFound, true) | (MemberErrorKind::Forbidden, _) => {
@@ -72,6 +74,7 @@ pub async fn classify(read: &MemberRequest, member: &Member, error: MemberError)
         (MemberErrorKind::NotFound, false) => {}
         _ => return MemberFailure::Missing(error),
     }
+
     let Some(catalog) = member.health().catalog.clone() else { return MemberFailure::Missing(error) };
     if read.is_served_by(member) {
         // Beyond `view`, `join` grants a viewer the types that exist at that moment.
@@ -84,6 +87,7 @@ pub async fn classify(read: &MemberRequest, member: &Member, error: MemberError)
             false => error,
         });
     }
+
     if catalog.orphans.contains(&read.api_version) {
         let message = format!("it lists {} but does not serve it", read.api_version);
         return MemberFailure::Missing(MemberError::unavailable(message));

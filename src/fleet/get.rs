@@ -119,6 +119,7 @@ async fn permitted_user(request: &FleetRequest, member: Arc<Member>) -> Arc<Memb
     if others.is_empty() {
         return member;
     }
+
     let access = attributes("get", &read.path, read.path.name.as_deref()).into();
     for user in std::iter::once(&member).chain(others) {
         if Box::pin(user.client.allows(&read.user, &access, read.timeout)).await == Ok(true) {
@@ -139,6 +140,7 @@ async fn find_copies(
         let object = member.reader.get(read).await?;
         Ok((member, object))
     };
+
     let copies = fan_out(read, targets, missing, get).await;
     missing.check(request.strictness())?;
     let name = request.route.name.as_deref().unwrap_or_default();
@@ -167,12 +169,14 @@ async fn get_table(
     let open = |index, target| {
         Pager::open(read.clone(), target, PageStart::default(), PagerQueue::first_page(index, targets.len(), None))
     };
+
     let pagers = fan_out(read, targets, missing, open).await;
     missing.check(request.strictness())?;
     if read.is_shared() && pagers.len() > 1 {
         let copies = pagers.iter().map(|pager| fetch_whole(read, pager.target.member.clone())).collect();
         compare_copies(request, copies, missing).await?;
     }
+
     let name_mode = match pagers.len() {
         0 => return Err(not_found(request, missing)),
         1 if request.route.has_plain_name() => NameMode::Plain(None),

@@ -52,6 +52,7 @@ pub async fn open(
         let message = format!("{MIRROR_GROUP} has no type {:?}: the context fleet has every type", path.resource);
         return Err(FleetError::NoSuchType(message));
     };
+
     if path.subresource.is_some() {
         return Err(FleetError::NoSuchType(format!("{MIRROR_GROUP} has no subresources: use the context fleet")));
     }
@@ -100,12 +101,14 @@ impl<'a> Sources<'a> {
         let mut originals: Vec<_> =
             of_hub().filter(|it| it.can_be_mirrored() && plurals.insert(it.resource.resource.as_str())).collect();
         let first_extra = originals.len();
+
         for (plural, group) in self.extras() {
             let others = || of_hub().chain(originals[first_extra..].iter().copied()).map(|it| it.resource);
             let is_free = |name: &str| !others().any(|other| other.resource != plural && is_called(other, name));
             let is_acceptable = |Resource { response_kind, singular_resource, .. }: &Resource| {
                 is_free(&response_kind.kind) && (singular_resource.is_empty() || is_free(singular_resource))
             };
+
             // One version of each member is checked, since a member may list any number of them.
             let offered = self.members.iter().filter_map(|catalog| {
                 let named = types(catalog, Some(group)).filter(|it| it.resource.resource == plural);
@@ -168,7 +171,9 @@ mod tests {
 
     #[test]
     fn the_types_are_chosen_once_until_a_catalog_or_a_setting_differs() {
-        let (nuts, bolts, extras) = (serving("nut"), serving("bolt"), ["bolts.mirror.test".to_owned()]);
+        let nuts = serving("nut");
+        let bolts = serving("bolt");
+        let extras = ["bolts.mirror.test".to_owned()];
         let types = |hub: Option<&Arc<Catalog>>, members: &[&Arc<Catalog>], extras: &[String]| {
             Sources { hub: hub.cloned(), members: members.iter().copied().cloned().collect(), extras }.mirrored_types()
         };

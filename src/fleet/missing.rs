@@ -127,6 +127,7 @@ impl MissingMembers {
                 None => by_cause.push((vec![cluster], &cause.message)),
             }
         }
+
         let describe = |(clusters, message): &(Vec<&str>, &str)| {
             format!("cluster{} {}: {message}", if clusters.len() > 1 { "s" } else { "" }, clusters.join(", "))
         };

@@ -55,11 +55,13 @@ impl PagerQueue {
             }
             return;
         };
+
         let mut ahead = usize::MAX;
         if let Some(first) = self.pagers.front().filter(|first| first.query.has_filter()) {
             room = room.saturating_mul(self.consumed_from_finished + first.consumed() + 1) / (self.written + 1);
             ahead = MEMBERS_AHEAD;
         }
+
         for (index, pager) in self.pagers.iter_mut().take(ahead).enumerate() {
             let pending = pager.pending_items();
             room = room.saturating_sub(pending);

@@ -115,6 +115,7 @@ impl FleetView {
         if let Some(resource) = self.describe(path) {
             return Ok(resource);
         }
+
         self.check_type_is_absent(path)?;
         if let Some(emptiness) = self.why_empty() {
             return Err(FleetError::NoSuchType(emptiness));

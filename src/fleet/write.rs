@@ -78,6 +78,7 @@ impl FleetWrite {
             rule: options.rule_to_undo(),
             stored: Value::Null,
         };
+
         BodyEditor {
             undo,
             media_type: info.media_type().to_owned(),

@@ -66,6 +66,7 @@ pub async fn describe(client: &Client, resource: &str, namespace: &str, name: &s
     let mut reader = DependentsReader { client, namespace, owners, omissions: located.omissions };
     let selector = shared_labels(located.items.iter().map(|(_, object)| object));
     let pod_type = ResourceType::built_in("", "pods", "Pod");
+
     // If a type between the workload and its pods cannot be read, the pods are unknown and not none.
     let has_owners = match kind.as_str() {
         "Deployment" => {
@@ -74,12 +75,14 @@ pub async fn describe(client: &Client, resource: &str, namespace: &str, name: &s
         "CronJob" => reader.owned(&ResourceType::built_in("batch", "jobs", "Job"), "").await.is_some(),
         _ => true,
     };
+
     let (pods, event_fields) = match kind.as_str() {
         "Pod" => (Some(located.items.into_iter().map(|(_, pod)| pod).collect()), format!("involvedObject.kind={kind}")),
         "Node" | "PersistentVolumeClaim" => (Some(Vec::new()), format!("involvedObject.kind={kind}")),
         _ if has_owners => (reader.owned(&pod_type, &selector).await, String::new()),
         _ => (None, String::new()),
     };
+
     let summary = |pod: &Value| PodSummary {
         copy: ObjectCopy::of(pod_type.group_kind(), pod.cluster(), pod, false),
         containers: containers::of(pod),

@@ -103,6 +103,7 @@ impl Client {
             }
             return Ok(format!("{}{path}{query}", self.scope.api_path()));
         };
+
         let query = Query::parse(target.split_once('?').unwrap_or_default().1);
         let member = self.single_member(name, query.get("labelSelector").unwrap_or_default()).await?;
         Ok(self.scope.api_path() + &member.translate(target)?)
@@ -212,6 +213,7 @@ async fn error_of(response: Response<Body>) -> ReadError {
         "" => format!("{code}: {:.MAX_QUOTED_CHARACTERS$}", String::from_utf8_lossy(&body).trim()),
         message => message.to_owned(),
     };
+
     let causes = status.list("/details/causes").unwrap_or_default();
     let causes = causes.iter().filter_map(|cause| CauseType::deserialize(&cause["reason"]).ok()).collect();
     ReadError::Api { code, message, causes, retry_after }

@@ -62,6 +62,7 @@ pub(super) async fn list<'a>(
         }
         listed => listed?,
     };
+
     let name = list_meta.omissions.without_suffix(selection.name);
     let namespace = list_meta.omissions.without_suffix(namespace);
     let (items, omissions) = if resource.is_merged_by_name() {

@@ -82,6 +82,7 @@ pub async fn locate_all(
             }));
         }
     }
+
     let is_several = !matches!(targets, [only] if !only.types.contains(',') && discovery.resolve(only.types).is_ok());
     let Answers { answers: mut types, failed, .. } = per_type::read(requests, on_progress).await?;
     // A name with several types is expected in few of them, so a table of nothing but `Absent` says nothing.
@@ -128,10 +129,12 @@ async fn list_candidates<'a>(
     if terms.is_empty() || !selection.name.is_empty() || !client.scope.has_queries() {
         return copies::list(client, resource, selection, "").await;
     }
+
     let passing = copies::list(client, resource, selection, &terms).await?;
     if passing.items.is_empty() {
         return Ok(passing);
     }
+
     let groups: BTreeSet<_> = passing.items.iter().map(|(_, object)| group_of(object).1).collect();
     let by_name = filter::names_term(groups.iter().map(|name| name.trim_end_matches('*')), resource);
     let mut copies = copies::list(client, resource, selection, &by_name.unwrap_or_default()).await?;

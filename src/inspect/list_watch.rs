@@ -105,6 +105,7 @@ impl ListWatch {
                 }
                 visit(object);
             }
+
             match page.metadata.text("/continue") {
                 "" => return Ok(ListMeta { omissions, resource_version }),
                 next => (page, headers) = client.get(&url(next), self.accept).await?,
@@ -183,6 +184,7 @@ fn parse(object: &RawValue) -> Value {
     struct PartialObject {
         metadata: Metadata,
     }
+
     #[derive(Default, Deserialize, serde::Serialize)]
     #[serde(default)]
     struct Metadata {
@@ -191,6 +193,7 @@ fn parse(object: &RawValue) -> Value {
         labels: Value,
         annotations: Value,
     }
+
     serde_json::from_str(object.get()).unwrap_or_else(|cause| {
         let named: PartialObject = serde_json::from_str(object.get()).unwrap_or_default();
         json!({"metadata": named.metadata, UNREADABLE: cause.to_string()})

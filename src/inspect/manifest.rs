@@ -34,6 +34,7 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
     let (mut object, headers) = client.get::<Value>(&resource.path(FLEET, namespace, name)?, JSON).await?;
     let is_last_known = headers.contains_key(names::LAST_KNOWN_CLUSTERS_HEADER);
     let last_seen = is_last_known.then(|| take_last_seen(&mut object).unwrap_or_default());
+
     // The fleet view adds a label and rewrites references, so YAML that may be copied comes from the member itself.
     if !is_last_known && matches!(client.scope, Scope::Fleet(_)) && names::is_dns_label(object.cluster()) {
         let member = object.cluster().to_owned();
@@ -41,6 +42,7 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
         let [namespace, name] = [namespace, name].map(|text| text.strip_suffix(&suffix).unwrap_or(text));
         object = client.get_on_member(&member, &resource.path("", namespace, name)?).await?;
     }
+
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("managedFields");
     }

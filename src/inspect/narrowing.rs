@@ -21,12 +21,14 @@ impl Client {
         if let Some(name) = [fleet, cluster].into_iter().find(|name| !name.is_empty() && !names::is_dns_label(name)) {
             return Err(ReadError::InvalidName(name.to_owned()));
         }
+
         if !fleet.is_empty() {
             if self.scope != Scope::default() {
                 return Err(ReadError::InvalidRequest("this context cannot choose another fleet".to_owned()));
             }
             self.scope = Scope::Fleet(fleet.to_owned());
         }
+
         let parsed = LabelSelector::parse(cluster_labels);
         let mut selector = parsed.map_err(|error| ReadError::InvalidSelector(error.to_string()))?;
         for term in selector.0.iter_mut().filter(|term| !term.key.starts_with(MEMBER_LABEL_PREFIX)) {

@@ -56,6 +56,7 @@ impl Omissions {
                 types.entry(cluster).or_default().entry(cause).or_default().push(name.clone());
             }
         }
+
         let describe = |(cause, types): (&String, Vec<String>)| {
             if types.len() == total { cause.clone() } else { format!("for {}: {cause}", types.join(", ")) }
         };

@@ -59,12 +59,14 @@ pub(super) async fn read<T>(
         results.push((resource.name(), None));
         running.push(async move { (index, request.await) });
     }
+
     loop {
         let waiting = results.iter().filter(|(_, result)| result.is_none()).map(|(name, _)| name.clone()).collect();
         on_progress(Progress { total: results.len(), waiting });
         let Some((index, result)) = running.next().await else { break };
         results[index].1 = Some(result);
     }
+
     let mut answers = Vec::new();
     let mut failed = Vec::new();
     for (name, result) in results {

@@ -165,6 +165,7 @@ async fn search_type(
         }
         ReadError::InvalidSelector(format!("{error} (a member's context has no queries: use a fleet's)"))
     })?;
+
     let matching = copies.items.into_iter().filter(|(_, object)| has_queries || matcher.accepts(object));
     let objects = matching.map(|(cluster, object)| FoundObject {
         last_seen: copies.omissions.last_known.get(&cluster).copied(),

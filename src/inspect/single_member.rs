@@ -27,6 +27,7 @@ impl SingleMember<'_> {
             }
             segments.push(plain);
         }
+
         let mut translated = form_urlencoded::Serializer::new(String::new());
         for (key, value) in form_urlencoded::parse(query.as_bytes()) {
             match &*key {

@@ -87,6 +87,7 @@ pub async fn run(
         // kubectl would leave a discovery cache for each port.
         command.env("KUBECACHEDIR", files.folder.path().join("cache"));
     }
+
     tokio::spawn(fleet.follow(Some(files.kubeconfig.clone()), drop));
     let mut child = match command.spawn() {
         Ok(child) => child,
@@ -96,6 +97,7 @@ pub async fn run(
             return Ok(code.into());
         }
     };
+
     let status = loop {
         let signal = tokio::select! {
             status = child.wait() => break status?,

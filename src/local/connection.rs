@@ -28,6 +28,7 @@ impl LocalFleet {
             let kept::Attached { status, kubeconfig, updates } = kept::attach(settings, keep, kubectl).await?;
             return Ok(Self { status, kept_kubeconfig: Some(kubeconfig), has_stable_port: true, updates });
         }
+
         let has_stable_port = settings.port.is_some_and(|port| port != 0);
         let server = ContextsServer::start(settings, vec![0], kubectl)?;
         let updates = stream::unfold(server.updates.subscribe(), async |mut updates| {

@@ -28,8 +28,12 @@ pub struct ContextsServer {
     contexts: Contexts,
     /// The flag `--strict`.
     strict: Option<bool>,
-    /// With the time of its last change.
-    loaded: Mutex<(LoadedContexts, Instant)>,
+    files: Mutex<Files>,
+}
+
+struct Files {
+    loaded: LoadedContexts,
+    changed_at: Instant,
 }
 
 impl ContextsServer {
@@ -49,6 +53,7 @@ impl ContextsServer {
             allow_writes,
             kubectl,
         };
+
         let server = LocalServer::start(config, registry.clone())?;
         publish_fleets(&registry, &loaded, strict);
         publish_members(&registry, &loaded);
@@ -59,8 +64,9 @@ impl ContextsServer {
             registry,
             contexts,
             strict,
-            loaded: Mutex::new((loaded, Instant::now())),
+            files: Mutex::new(Files { loaded, changed_at: Instant::now() }),
         });
+
         tokio::spawn(this.clone().poll_files());
         tokio::spawn(this.clone().follow_health());
         Ok(this)
@@ -68,12 +74,13 @@ impl ContextsServer {
 
     /// Returns once each member's first probe has finished or timed out.
     pub async fn status(&self) -> anyhow::Result<Status> {
-        let mut deadline = self.loaded.lock().await.1 + FIRST_PROBES_TIMEOUT;
+        let mut deadline = self.files.lock().await.changed_at + FIRST_PROBES_TIMEOUT;
         // Time spent at a login prompt does not count towards the timeout.
         while timeout_at(deadline, self.registry.settled()).await.is_err() && await_prompts().await {
             deadline = Instant::now() + FIRST_PROBES_TIMEOUT;
         }
-        let (loaded, _) = &*self.loaded.lock().await;
+
+        let loaded = &self.files.lock().await.loaded;
         publish_members(&self.registry, loaded);
         Ok(Status {
             kubeconfig: self.updates.borrow().clone().or_else(|_| kubeconfig(&self.server, loaded))?,
@@ -84,7 +91,7 @@ impl ContextsServer {
 
     /// Reads the user's files again. On an error the members stay as they were.
     pub async fn reload(&self) -> anyhow::Result<()> {
-        let (loaded, changed_at) = &mut *self.loaded.lock().await;
+        let Files { loaded, changed_at } = &mut *self.files.lock().await;
         let contexts = self.contexts.clone();
         let update = match tokio::task::spawn_blocking(move || contexts.read()).await? {
             Ok(read) if read == *loaded && self.updates.borrow().is_ok() => return Ok(()),
@@ -93,11 +100,13 @@ impl ContextsServer {
                     publish_fleets(&self.registry, &read, self.strict);
                 }
                 publish_members(&self.registry, &read);
-                (*loaded, *changed_at) = (read, Instant::now());
+                *loaded = read;
+                *changed_at = Instant::now();
                 kubeconfig(&self.server, loaded)
             }
             Err(error) => Err(error),
         };
+
         let shown = update.as_ref().cloned().map_err(error_chain);
         self.updates.send_if_modified(|last| std::mem::replace(last, shown.clone()) != shown);
         update.map(drop)
@@ -107,7 +116,7 @@ impl ContextsServer {
     async fn follow_health(self: Arc<Self>) {
         let mut changes = self.registry.changes();
         loop {
-            publish_members(&self.registry, &self.loaded.lock().await.0);
+            publish_members(&self.registry, &self.files.lock().await.loaded);
             let Ok(()) = changes.changed().await else { return };
         }
     }

@@ -87,6 +87,7 @@ impl MemberClient {
             warnings.collect(response.headers());
             check_success(response, timeout).await.map(ResponseBody::new)
         };
+
         let mut outcome = attempt().await;
         while let Err(MemberError { kind: MemberErrorKind::TooManyRequests, retry_after: Some(delay), .. }) = outcome {
             if Instant::now() + delay >= deadline {
@@ -100,8 +101,8 @@ impl MemberClient {
         outcome
     }
 
-    /// Fails at once unless the member is ready. With no class, the request is an upgrade. `timeout` covers the wait for
-    /// the response's headers.
+    /// Fails at once if the member is known not to be ready. With no class, the request is an upgrade. `timeout` covers
+    /// the wait for the response's headers.
     pub async fn send(
         &self,
         user: &UserInfo,
@@ -112,10 +113,12 @@ impl MemberClient {
         if let Access::Impersonate { prefix } = &self.access {
             request.headers_mut().extend(impersonation_headers(user, prefix.as_deref())?);
         }
-        let health = self.health.current();
+
+        let health = self.health.probed(timeout).await;
         if !health.ready {
             return Err(MemberError::unavailable(&health.message));
         }
+
         let responses = self.health.responses.load(Ordering::Relaxed);
         let mut sending = std::pin::pin!(self.send_as_kubefan(request, class));
         let outcome = match tokio::time::timeout(timeout / 2, &mut sending).await {
@@ -132,6 +135,7 @@ impl MemberClient {
                 })
             }
         };
+
         if !outcome.as_ref().is_ok_and(|response| response.status() != 401) {
             self.health.probe_requested.notify_one();
         }
@@ -153,6 +157,7 @@ impl MemberClient {
             Some(class) => transport.send(request, class).await?,
             None => Box::pin(transport.upgrade(request)).await?,
         };
+
         tracing::debug!(
             code = response.status().as_u16(),
             milliseconds = sent.elapsed().as_millis() as u64,

@@ -60,6 +60,7 @@ pub(super) async fn fetch(client: &MemberClient, request: Request<Body>) -> Resu
     if code == StatusCode::UNAUTHORIZED {
         return Err(NotReady::new("Unauthorized", "unauthorized: its credential is wrong, expired or revoked"));
     }
+
     let priority_level = response.headers().get(PRIORITY_LEVEL_HEADER).and_then(|uid| uid.to_str().ok());
     let priority_level = priority_level.filter(|uid| !uid.is_empty()).map(str::to_owned);
     let body = ResponseBody::new(response).read_to_end(MAX_OBJECT_BYTES, TIMEOUT).await;
@@ -91,6 +92,7 @@ impl DiscoveryFetcher {
         if is_full || united.is_none() {
             changed |= self.core.update(client, "/api", is_full).await?;
         }
+
         let roots = || [&self.core, &self.named].into_iter().filter_map(|root| root.catalog.as_ref());
         let catalog = united.filter(|_| !changed).unwrap_or_else(|| {
             let groups = roots().flat_map(|root| &root.groups).map(|group| Group::clone(group));
@@ -110,6 +112,7 @@ impl RootCache {
         if let Some(etag) = self.etag.clone().filter(|_| self.is_aggregated) {
             request.headers_mut().insert(header::IF_NONE_MATCH, etag);
         }
+
         let response = fetch(client, request).await?;
         let failed = |cause: &str| NotReady::new("DiscoveryFailed", format!("its discovery at {path} failed: {cause}"));
         match response.code {
@@ -119,6 +122,7 @@ impl RootCache {
             StatusCode::TOO_MANY_REQUESTS if self.catalog.is_some() => return Ok(false),
             code => return Err(failed(&Status::from_response(code, &response.body).message)),
         }
+
         let mut hasher = DefaultHasher::new();
         response.body.hash(&mut hasher);
         let digest = hasher.finish();
@@ -126,12 +130,14 @@ impl RootCache {
         if self.catalog.is_some() && digest == self.digest && (self.is_aggregated || !is_full) {
             return Ok(false);
         }
+
         let mut size = Size::default();
         size.add(&response.body).map_err(|cause| failed(&cause))?;
         let root = match response.body.len() <= MAX_BYTES_PARSED_INLINE {
             true => parse::root(&response.body),
             false => tokio::task::spawn_blocking(move || parse::root(&response.body)).await.ok().flatten(),
         };
+
         let (discovered, is_aggregated) = match root {
             Some(Root::Aggregated(discovered)) => (discovered, true),
             Some(Root::Legacy(groups)) => {
@@ -176,6 +182,7 @@ async fn fetch_legacy(
             (group, version, Box::pin(fetch_resources(client, group, version)).await.unwrap_or_default())
         }));
     }
+
     let mut responses = futures::stream::iter(requests).buffered(GROUPS_AT_ONCE);
     let mut discovered = Discovered::default();
     while let Some((group, version, body)) = responses.next().await {

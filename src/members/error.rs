@@ -156,6 +156,7 @@ impl From<Status> for MemberError {
             code if code.is_client_error() => MemberErrorKind::Rejected,
             _ => MemberErrorKind::Internal,
         };
+
         let seconds = status.retry_after_seconds().or((kind == MemberErrorKind::TooManyRequests).then_some(1));
         Self {
             kind,

@@ -16,12 +16,14 @@ pub fn impersonation_headers(user: &UserInfo, prefix: Option<&str>) -> Result<He
     if user.name.is_empty() || !user.groups.iter().any(|group| group == AUTHENTICATED_GROUP) {
         return Err(MemberError::forbidden("an anonymous caller is not passed on to a member"));
     }
+
     let mut headers = HeaderMap::new();
     let mut add = |name: HeaderName, text: &str| headers.try_append(name, value(text)?).map_err(|_| refused());
     add(HeaderName::from_static("impersonate-user"), &name_on_member(&user.name, prefix))?;
     for group in &user.groups {
         add(HeaderName::from_static("impersonate-group"), &name_on_member(group, prefix))?;
     }
+
     for (key, values) in &user.extra {
         let name = format!("impersonate-extra-{}", utf8_percent_encode(key, ESCAPED_IN_EXTRA_KEY));
         let name = HeaderName::try_from(name).map_err(|_| refused())?;

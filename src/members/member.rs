@@ -43,6 +43,7 @@ impl Member {
             cluster.extend(agent.uid.bytes());
             cluster.extend(agent.cluster_uid.iter().flat_map(|uid| uid.bytes()));
         }
+
         if let Some(endpoint) = record.endpoint() {
             cluster.extend(endpoint.server.to_string().bytes());
             cluster.extend(endpoint.ca_pem.iter().flatten());

@@ -103,6 +103,7 @@ impl Probe {
             }
             self.last_full_probe = Some(Instant::now());
         }
+
         // Every user's `/readyz` is served at the priority level `exempt`, whose uid takes no right to learn.
         let cluster_identity = match readyz.priority_level {
             _ if !self.identifies_cluster => None,
@@ -141,6 +142,7 @@ impl Probe {
         let failed: Vec<&str> = report.lines().filter_map(|line| line.strip_prefix("[-]")?.split(' ').next()).collect();
         let detail = if failed.is_empty() { String::new() } else { format!("; failing: {}", failed.join(", ")) };
         let unhealthy = NotReady::new("Unhealthy", format!("its /readyz answers {}{detail}", response.code));
+
         // While a server starts, its RBAC and its discovery are incomplete, so its answers would mislead.
         if failed.iter().any(|check| START_UP_CHECKS.iter().any(|prefix| check.starts_with(prefix))) {
             let since = *self.starting_since.insert(starting_since.unwrap_or_else(Instant::now));
@@ -148,6 +150,7 @@ impl Probe {
                 return Err(unhealthy);
             }
         }
+
         let can_be_read = match fetch(&self.client, get("/api/v1/namespaces?limit=1", JSON)).await {
             Ok(read) if read.code.is_success() => true,
             // A refusal does not show whether the storage works.
@@ -171,6 +174,7 @@ impl Probe {
             request.headers_mut().insert("impersonate-user", header::HeaderValue::from_static(PROBE_USER));
             fetch(&self.client, request)
         };
+
         let mut review = get("/apis/authentication.k8s.io/v1/selfsubjectreviews", JSON);
         *review.method_mut() = Method::POST;
         review.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static(JSON));
@@ -180,6 +184,7 @@ impl Probe {
             // Before 1.28, only a refusal tells which user the server saw.
             response = as_probe(get("/api/v1/namespaces/kube-system/serviceaccounts/kubefan-probe", JSON)).await?;
         }
+
         let body: Value = response.json().unwrap_or_default();
         let refusal = body["message"].as_str().filter(|_| response.code == StatusCode::FORBIDDEN).unwrap_or_default();
         if body["status"]["userInfo"]["username"] == PROBE_USER || refusal.contains(&format!("User \"{PROBE_USER}\"")) {

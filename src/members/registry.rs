@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use tokio::sync::watch;
@@ -18,11 +17,12 @@ use super::named_fleet::NamedFleet;
 use super::probe::Probe;
 use super::reader::{AnyUserReader, MemberReader, OtherUsers};
 use super::record::{Access, Connection, JOINED_SOURCE, Record};
+use crate::api::interval::Interval;
 use crate::api::names::FLEET_OF_ALL;
 use crate::client::Transport;
 
 const HUB: &str = "the hub";
-const PROBE_INTERVAL: Duration = Duration::from_secs(5);
+const PROBE_INTERVAL: Interval = Interval::from_secs(5);
 /// Above this many members, those that are ready are probed half as often.
 const LARGE_FLEET: usize = 100;
 
@@ -94,6 +94,7 @@ impl Registry {
         if sources.get(source) == Some(&records) {
             return;
         }
+
         sources.insert(source.to_owned(), records);
         let mut all: Vec<&Record> = sources.values().flatten().collect();
         // A joined member wins a clash of names; otherwise the older record does, so that none can take over a name.
@@ -109,11 +110,13 @@ impl Registry {
         self.size.store(members.len(), Ordering::Relaxed);
         link_other_users(&members);
         let snapshot = Snapshot { members, fleets: previous.fleets.clone() };
+
         for old in &previous.members {
             let new = snapshot.member(old.name());
             if !new.is_some_and(|new| Arc::ptr_eq(&new.health_state, &old.health_state)) {
                 old.probe.iter().for_each(AbortHandle::abort);
             }
+
             if let Some(cache) = &old.cache
                 && !new.and_then(|new| new.cache.as_ref()).is_some_and(|kept| Arc::ptr_eq(kept, cache))
             {
@@ -137,7 +140,7 @@ impl Registry {
     pub fn probe_hub(transport: Transport) -> Arc<HealthState> {
         let health = HealthState::new(HUB, Health::unknown(), watch::Sender::new(()));
         let client = MemberClient { transport: Some(transport), health: health.clone(), access: Access::Owner };
-        Probe::new(client).spawn(HUB, || PROBE_INTERVAL);
+        Probe::new(client).spawn(HUB, || PROBE_INTERVAL.get());
         health
     }
 
@@ -159,6 +162,7 @@ impl Registry {
         if let Some(unchanged) = previous.filter(is_unchanged) {
             return unchanged.clone();
         }
+
         if !ignored_records.is_empty() {
             tracing::warn!(cluster = record.name, used = record.origin, ignored = ?ignored_records, "records share a name");
         }
@@ -171,6 +175,7 @@ impl Registry {
             let new = || AgentTunnels::new(&record.name, recorded.clone(), self.agent_history.clone());
             kept.inspect(|kept| kept.use_record(recorded.clone())).unwrap_or_else(new)
         });
+
         let (client, probe) = match same_cluster {
             Some(member) if member.record.connection == record.connection => {
                 (MemberClient { access: record.access.clone(), ..(*member.client).clone() }, member.probe.clone())
@@ -179,16 +184,19 @@ impl Registry {
             Some(member) => self.connect(record, agent.clone(), (*member.health()).clone()),
             None => self.connect(record, agent.clone(), Health::unknown()),
         };
+
         let health_state = client.health.clone();
         let client = Arc::new(client);
         let cache = self.cache.as_ref().filter(|_| record.alias_of.is_none()).map(|cache| {
             let kept = same_cluster.and_then(|member| member.cache.clone()).inspect(|kept| kept.use_client(&client));
             kept.unwrap_or_else(|| cache.start(&record.name, &client, &self.any_change))
         });
+
         let reader: Arc<dyn MemberReader> = match &cache {
             Some(cache) => cache.reader(&record.name, client.clone()),
             None => client.clone(),
         };
+
         // Open watches hold the previous member, and must learn of later users too.
         let other_users = same_cluster.map_or_else(OtherUsers::default, |member| member.other_users.clone());
         let reader: Arc<dyn MemberReader> = match record.access {
@@ -214,11 +222,12 @@ impl Registry {
                 Err(NotReady::new("UnreadableRecord", format!("{} cannot be used: {problem}", record.origin)))
             }
         };
+
         let health = HealthState::new(&record.name, health, self.any_change.clone());
         let transport = transport.map_err(|cause| health.set_not_ready(cause)).ok();
         let client = MemberClient { transport, health, access: record.access.clone() };
         let size = self.size.clone();
-        let interval = move || PROBE_INTERVAL * if size.load(Ordering::Relaxed) > LARGE_FLEET { 2 } else { 1 };
+        let interval = move || PROBE_INTERVAL.get() * if size.load(Ordering::Relaxed) > LARGE_FLEET { 2 } else { 1 };
         // Only a kubeconfig's contexts can be aliases of each other.
         let probe = Probe::new(client.clone()).identify_cluster(matches!(record.access, Access::Owner));
         let probe = client.transport.is_some().then(|| probe.spawn(&record.name, interval));

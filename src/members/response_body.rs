@@ -87,6 +87,7 @@ impl ResponseBody {
             }
             Ok(())
         };
+
         let stalled = |_| MemberError::unavailable(format!("its answer was not complete after {timeout:?}"));
         tokio::time::timeout(timeout, read).await.map_err(stalled)??;
         Ok(buffer)
@@ -107,6 +108,7 @@ impl ResponseBody {
             if outcome == flate2::Status::StreamEnd {
                 self.inflater = None;
             }
+
             if buffer.len() > length || self.compressed.is_empty() {
                 return Ok(buffer.len() > length);
             }

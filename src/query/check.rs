@@ -115,6 +115,7 @@ pub fn check_columns<'a>(
             }
         }
     }
+
     let mut warnings = Vec::new();
     for (column, clusters) in query.columns.iter().zip(lacking).filter(|(_, clusters)| !clusters.is_empty()) {
         if clusters.len() == members {

@@ -40,6 +40,7 @@ impl Term {
             let problem = || format!("`{:.40}` is not a number, a quantity, a duration or a time", raw.value);
             Magnitude::parse(raw.value.trim()).map(|bound| Condition::Compares(accepted, bound)).ok_or_else(problem)
         };
+
         let condition = match raw.operator {
             Operator::Equals | Operator::NotEquals => Condition::Equals(equal_to(raw)?),
             Operator::Matches | Operator::DoesNotMatch => Condition::Matches(Pattern::compile(raw.value)?),
@@ -48,6 +49,7 @@ impl Term {
             Operator::Greater => compares(&[Greater])?,
             Operator::GreaterOrEqual => compares(&[Greater, Equal])?,
         };
+
         let is_negated = matches!(raw.operator, Operator::NotEquals | Operator::DoesNotMatch);
         let mut term = Self { text: raw.text.to_owned(), key, condition, is_negated, absent_as: "" };
         if let (Source::Named(named @ Named::QualifiedName, _), Condition::Equals(_)) =

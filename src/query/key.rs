@@ -45,11 +45,13 @@ impl Key {
         }
         let mut parts = Vec::new();
         let mut rest = Some(text);
+
         while let Some(text) = rest {
             let (part, others) = text.split_at(key_length(text, &['|']).unwrap_or(text.len()));
             parts.push(part.trim());
             rest = others.get(1..);
         }
+
         if parts.len() > MAX_ALTERNATIVES {
             return Err(format!("a key may have {MAX_ALTERNATIVES} alternatives").into());
         }
@@ -82,6 +84,7 @@ impl Key {
                 object: if is_enough { IncludeObject::Metadata } else { IncludeObject::Object },
             }
         };
+
         match &self.source {
             Source::Path(path) => of_paths(std::slice::from_ref(path)),
             Source::Named(_, paths) => of_paths(paths),
@@ -118,6 +121,7 @@ fn source(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<So
         let paths = named.paths(of).map_err(no_such_key)?;
         Ok(Source::Named(named, paths.iter().map(|path| json_path::parse(path)).collect::<Result<_, _>>()?))
     };
+
     match text {
         "CLUSTER" => return Ok(Source::Cluster),
         "NAME" => return with_paths(if of.is_shared() { Named::Name } else { Named::QualifiedName }),
@@ -128,6 +132,7 @@ fn source(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<So
         }
         _ => {}
     }
+
     if let Some(named) = named(text) {
         return with_paths(named);
     }

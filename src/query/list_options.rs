@@ -81,6 +81,7 @@ impl ListOptions {
         if let Some(name) = &path.name {
             fields.require("metadata.name", name);
         }
+
         let matching = query.get("resourceVersionMatch");
         let of_parameters = Self::parse_for_get(query);
         let options = Self {
@@ -104,6 +105,7 @@ impl ListOptions {
                 .map(|seconds| Duration::from_secs(seconds.min(u32::MAX.into()))),
             ..of_parameters
         };
+
         let streams = options.send_initial_events.is_some();
         let problem = match matching {
             _ if streams && !watch => "sendInitialEvents is for watches only",

@@ -57,6 +57,7 @@ pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSele
         };
         outcome.map_err(|problem| invalid(raw.text, problem))?;
     }
+
     let query = &parsed.query;
     let problem = match query.sort_by.first() {
         Some(_) if query.is_count() => "counts come largest first, so they take no sortBy",
@@ -101,6 +102,7 @@ impl ParsedSelector {
         if self.query.is_watch {
             term.key.alternatives().iter().try_for_each(|key| check_watchable(key, &term))?;
         }
+
         let label = term.key.label().filter(|label| is_label_key(label) && !label.starts_with(MEMBER_LABEL_PREFIX));
         match (&term.key.source, term.equal_to(), label) {
             (Source::Cluster, Some(cluster), _) if is_dns_label(cluster) => {

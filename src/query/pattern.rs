@@ -19,6 +19,7 @@ impl Pattern {
         }
         // Every comma was escaped to keep the term whole, also the one in `{1\,2}`.
         let text = &text.replace("\\,", ",");
+
         // As in Go, classes such as `\w` are ASCII.
         let parsed = ParserBuilder::new().unicode(false).utf8(false).nest_limit(50).build().parse(text);
         let parsed = parsed.map_err(|error| describe(text, &error))?;

@@ -86,6 +86,12 @@ impl Document {
     }
 }
 
+struct Descendant<'a> {
+    name: &'a str,
+    path: String,
+    schema: &'a Schema,
+}
+
 impl<'a> TypeSchema<'a> {
     pub fn follow(&self, path: &[Step]) -> Result<Leaf, Mismatch> {
         self.follow_from(self.root, path, "")
@@ -95,8 +101,8 @@ impl<'a> TypeSchema<'a> {
     pub fn find(&self, name: &str) -> Option<String> {
         let fields = self.descendants(self.root, "");
         let near =
-            nearest(name, fields.iter().map(|(name, ..)| *name)).filter(|near| strsim::osa_distance(near, name) < 3)?;
-        fields.into_iter().find(|(name, ..)| *name == near).map(|(_, path, _)| path)
+            nearest(name, fields.iter().map(|field| field.name)).filter(|near| strsim::osa_distance(near, name) < 3)?;
+        fields.into_iter().find(|field| field.name == near).map(|field| field.path)
     }
 
     fn follow_from(&self, schema: &'a Schema, path: &[Step], at: &str) -> Result<Leaf, Mismatch> {
@@ -109,11 +115,11 @@ impl<'a> TypeSchema<'a> {
             _ if schema.is_opaque() => Ok(Leaf::Other),
             (Step::Descendants(names), ..) => {
                 let fields = self.descendants(schema, at);
-                let named = fields.iter().filter(|(name, ..)| names.iter().any(|wanted| wanted == name));
-                let outcome = first_success(named.map(|(_, path, field)| self.follow_from(field, rest, path)));
+                let named = fields.iter().filter(|field| names.iter().any(|wanted| wanted == field.name));
+                let outcome = first_success(named.map(|field| self.follow_from(field.schema, rest, &field.path)));
                 // A custom resource may keep anything there. In built-in types only `managedFields` and the like do.
                 let is_open =
-                    schema.keeps_unknown_fields || fields.iter().any(|(.., field)| field.keeps_unknown_fields);
+                    schema.keeps_unknown_fields || fields.iter().any(|field| field.schema.keeps_unknown_fields);
                 outcome
                     .or(is_open.then_some(Ok(Leaf::Other)))
                     .unwrap_or_else(|| Err(no_such_field(&names[0], Vec::new())))
@@ -166,8 +172,8 @@ impl<'a> TypeSchema<'a> {
         }
     }
 
-    /// The name, path and schema of every field at any depth, the shallowest first.
-    fn descendants(&self, schema: &'a Schema, at: &str) -> Vec<(&'a str, String, &'a Schema)> {
+    /// Every field at any depth, the shallowest first.
+    fn descendants(&self, schema: &'a Schema, at: &str) -> Vec<Descendant<'a>> {
         let mut found = Vec::new();
         let mut seen = HashSet::new();
         let mut queue = VecDeque::from([(schema, at.to_owned())]);
@@ -177,7 +183,7 @@ impl<'a> TypeSchema<'a> {
                 continue;
             }
             for (name, field) in &schema.properties {
-                found.push((&**name, join(&at, name), field));
+                found.push(Descendant { name, path: join(&at, name), schema: field });
                 queue.push_back((field, join(&at, name)));
             }
             queue.extend(schema.items.as_deref().or(schema.values()).map(|inner| (inner, format!("{at}[*]"))));

@@ -71,6 +71,7 @@ pub fn split(mut text: &str) -> Result<Vec<RawTerm<'_>>, RequestError> {
         if text.is_empty() {
             return Ok(terms);
         }
+
         let unclosed = || invalid(text, "a `[` or a quote is not closed");
         let (key, rest) = text.split_at(key_length(text, &['=', '!', '<', '>', ',']).ok_or_else(unclosed)?);
         let Some((operator, rest)) = OPERATORS.iter().find_map(|(sign, it)| Some((*it, rest.strip_prefix(sign)?)))
@@ -80,6 +81,7 @@ pub fn split(mut text: &str) -> Result<Vec<RawTerm<'_>>, RequestError> {
             let term = &text[..key.len() + value_length(rest)];
             return Err(invalid(term, format!("it needs one of =, !=, =~, !~, <, <=, > and >={hint}")));
         };
+
         let length = match key.trim_end() {
             SORT_BY | COUNT_BY => key_length(rest, &[',']).ok_or_else(unclosed)?,
             _ => value_length(rest),

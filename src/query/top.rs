@@ -137,6 +137,7 @@ fn sort_value<'t>(key: &Key, text: &'t str, subject: &Subject<'_>) -> Option<Sor
         Source::Path(_) | Source::Named(Named::Age | Named::Restarts, _) => (text, false),
         _ => return Some(SortValue::Text(text)),
     };
+
     let is_duration = || is_elapsed || tells_duration(&key.text);
     let as_minutes = (ordered.ends_with('m') && is_duration()).then(|| seconds(ordered)).flatten();
     Some(match as_minutes.or_else(|| quantity(ordered)).or_else(|| seconds(ordered)) {

@@ -55,6 +55,7 @@ impl UnauthenticatedConnections {
                 table.remove(address, id).inspect(CancellationToken::cancel);
             }
         }
+
         table.by_address.entry(address).or_default().insert(id, (Instant::now(), close.clone()));
         table.count += 1;
         Connection { unauthenticated: self.clone(), address, id, close, memory: OnceLock::new() }

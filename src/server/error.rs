@@ -164,6 +164,7 @@ fn member_status(error: &MemberError, message: &str) -> Status {
         }
         return Status { reason: sent.reason.clone(), details, ..Status::new(sent.code, message) };
     }
+
     let code = match error.kind {
         MemberErrorKind::BadRequest | MemberErrorKind::Rejected | MemberErrorKind::Incompatible => {
             StatusCode::BAD_REQUEST

@@ -12,13 +12,14 @@ use tokio::sync::Semaphore;
 
 use crate::api::accept::JSON;
 use crate::api::error::AuthorizationError;
+use crate::api::interval::Interval;
 use crate::api::review::AccessSpec;
 use crate::api::user::UserInfo;
 use crate::client::{RequestClass, Transport};
 use crate::members::{ResponseBody, check_success};
 
 /// How long a decision of the hub is used.
-pub const REVIEW_LIFETIME: Duration = Duration::from_secs(10);
+pub const REVIEW_LIFETIME: Interval = Interval::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_CACHED: u64 = 50_000;
 const MAX_AT_ONCE: usize = 48;
@@ -40,8 +41,8 @@ impl HubReviews {
     pub fn new(hub: Transport) -> Self {
         Self {
             hub,
-            tokens: Cache::builder().time_to_live(REVIEW_LIFETIME).max_capacity(MAX_CACHED).build(),
-            decisions: Cache::builder().time_to_live(REVIEW_LIFETIME).max_capacity(MAX_CACHED).build(),
+            tokens: Cache::builder().time_to_live(REVIEW_LIFETIME.get()).max_capacity(MAX_CACHED).build(),
+            decisions: Cache::builder().time_to_live(REVIEW_LIFETIME.get()).max_capacity(MAX_CACHED).build(),
             token_permits: Semaphore::new(MAX_AT_ONCE),
             decision_permits: Semaphore::new(MAX_AT_ONCE),
         }
@@ -96,6 +97,7 @@ impl HubReviews {
                 serde_json::from_slice(&body.read_to_end(MAX_ANSWER_BYTES, TIMEOUT).await?)?;
             anyhow::Ok(review.remove("status").unwrap_or_default())
         };
+
         tokio::time::timeout(TIMEOUT, exchange).await.unwrap_or_else(|late| Err(late.into())).map_err(|error| {
             tracing::warn!(resource, %error, "the hub did not answer a review");
             AuthorizationError::ReviewFailed

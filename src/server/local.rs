@@ -46,6 +46,7 @@ impl LocalServer {
             credential: Credential::Token(token.clone()),
             ..Endpoint::new(format!("https://{}", listener.local_addr()?).parse()?)
         };
+
         let server = Arc::new(Server {
             certificate,
             authenticator: Authenticator::Token(token),

@@ -72,6 +72,7 @@ pub fn error(error: ServerError) -> Response<Body> {
     if let Some(seconds) = status.retry_after_seconds().or((status.code == 429).then_some(1)) {
         response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
     }
+
     // kubectl does not show the message of an error in discovery, where this one usually comes first.
     if matches!(error, ServerError::Impersonation) {
         warn(&mut response, &status.message);

@@ -20,6 +20,7 @@ pub fn config(server: &Server) -> Result<Arc<ServerConfig>, Error> {
         Some(issuers) => builder.with_client_cert_verifier(Arc::new(DeferredVerifier { issuers, algorithms })),
         None => builder.with_no_client_auth(),
     };
+
     let mut config = builder.with_cert_resolver(server.certificate.clone());
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     config.session_storage = Arc::new(NoServerSessionStorage {});

@@ -18,6 +18,7 @@ pub(super) fn read(metadata: &ObjectMeta, default: &str) -> Result<Access, Strin
     if !access.impersonates() {
         return Ok(access);
     }
+
     for setting in RESTRICTIONS.into_iter().filter(|setting| !annotations.contains_key(*setting)) {
         if let Some(key) = annotations.keys().find(|key| resembles(key, setting)) {
             return Err(format!("its annotation {key} is unknown; did you mean {setting}?"));

@@ -85,6 +85,7 @@ impl StoredFleet {
             let duration = seconds(text.trim()).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
             duration.ok_or("lastKnown must be a duration, such as 30m or 2d")
         };
+
         let last_known = self.last_known.as_deref().map(duration).transpose()?.filter(|age| !age.is_zero());
         if self.strict == Some(true) && last_known.is_some() {
             return Err("a strict fleet cannot have lastKnown, since it gives whole and fresh answers only".to_owned());

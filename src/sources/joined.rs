@@ -72,6 +72,7 @@ fn connection(
     if let Some(format) = secret.annotations().get(FORMAT_ANNOTATION).filter(|format| *format != MEMBER_FORMAT) {
         return Err(format!("its {FORMAT_ANNOTATION} is {format:?}, and this kubefan reads {MEMBER_FORMAT:?}"));
     }
+
     // The decoder's error may quote the credential.
     let secret = secret.0.as_ref().map_err(|_| "it cannot be decoded")?;
     match secret.annotations().get(AGENT_ANNOTATION).map(String::as_str) {
@@ -105,6 +106,7 @@ fn agent(secret: &Secret) -> AgentRecord {
         Some(Credential::Token(token)) => AgentCredential::of(token.expose(), own_account),
         _ => None,
     };
+
     AgentRecord {
         uid: secret.uid().unwrap_or_default(),
         created: secret.metadata.creation_timestamp.as_ref().map(|time| time.0),

@@ -81,6 +81,7 @@ fn read<'a, T>(
         }
         walked += 1 + key.len();
     }
+
     match value {
         Value::Null => Ok(None),
         value => convert(value).map(Some).ok_or_else(|| FieldError::new(pointer, expected)),

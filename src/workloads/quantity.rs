@@ -14,6 +14,7 @@ pub fn parse(text: &str, scale: i32) -> Option<u64> {
             None => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
         },
     };
+
     let tens = tens.checked_add(scale)?.checked_sub(fraction.len().try_into().ok()?)?;
     let value = digits.checked_mul(1 << twos)?;
     let factor = 10_u128.checked_pow(tens.unsigned_abs())?;

@@ -108,6 +108,7 @@ impl Resource {
                 long_running = with_sidecars;
             }
         }
+
         for container in pod.object.list("/spec/containers")? {
             long_running = long_running.saturating_add(self.of_container(pod, container, stage)?);
         }

@@ -34,7 +34,8 @@ fn kubectl_works_with_the_fake_kubelet_and_metrics_server() {
         watch.wait_for_output("pod/c");
     }
     let cluster = Cluster::start("alone");
-    let (kubelet, metrics) = (Kubelet::start(&cluster, "node"), MetricsApi::start(&cluster));
+    let kubelet = Kubelet::start(&cluster, "node");
+    let metrics = MetricsApi::start(&cluster);
     cluster.kubectl("run web --image web").ok();
     kubelet.run_pods("default");
     metrics.report_pod("default", "web", "7m");

@@ -26,6 +26,26 @@ const FLAGS: &str = "
     --proxy-client-cert-file=front.crt --proxy-client-key-file=front.key
     --enable-priority-and-fairness=false --profiling=false";
 
+/// Types that a tuned control plane reads straight from etcd. The old etcd that the lab gets must report its progress
+/// to each watch cache every second, and with sixty caches that is three quarters of an idle control plane's CPU time.
+/// The types that tests list and watch keep their caches, and so do custom resources.
+const TYPES_WITHOUT_WATCH_CACHE: &str = "
+    endpoints limitranges persistentvolumeclaims persistentvolumes podtemplates replicationcontrollers resourcequotas
+    serviceaccounts services controllerrevisions.apps daemonsets.apps replicasets.apps statefulsets.apps
+    horizontalpodautoscalers.autoscaling cronjobs.batch jobs.batch poddisruptionbudgets.policy
+    apiservices.apiregistration.k8s.io certificatesigningrequests.certificates.k8s.io leases.coordination.k8s.io
+    endpointslices.discovery.k8s.io runtimeclasses.node.k8s.io priorityclasses.scheduling.k8s.io
+    flowschemas.flowcontrol.apiserver.k8s.io prioritylevelconfigurations.flowcontrol.apiserver.k8s.io
+    mutatingwebhookconfigurations.admissionregistration.k8s.io validatingwebhookconfigurations.admissionregistration.k8s.io
+    validatingadmissionpolicies.admissionregistration.k8s.io validatingadmissionpolicybindings.admissionregistration.k8s.io
+    ingressclasses.networking.k8s.io ingresses.networking.k8s.io ipaddresses.networking.k8s.io
+    networkpolicies.networking.k8s.io servicecidrs.networking.k8s.io
+    clusterrolebindings.rbac.authorization.k8s.io clusterroles.rbac.authorization.k8s.io
+    rolebindings.rbac.authorization.k8s.io roles.rbac.authorization.k8s.io
+    deviceclasses.resource.k8s.io resourceclaims.resource.k8s.io resourceclaimtemplates.resource.k8s.io
+    resourceslices.resource.k8s.io csidrivers.storage.k8s.io csinodes.storage.k8s.io csistoragecapacities.storage.k8s.io
+    storageclasses.storage.k8s.io volumeattachments.storage.k8s.io volumeattributesclasses.storage.k8s.io";
+
 /// How to start a [`Cluster`].
 #[must_use]
 pub struct ClusterConfig {
@@ -71,7 +91,7 @@ impl ClusterConfig {
         ClusterConfig { runs_pods: true, ..config }
     }
 
-    /// With Go's own settings for collecting garbage, as in production. It starts more slowly.
+    /// As in production: with every watch cache, and Go's own settings. It takes more CPU time, also when idle.
     pub fn untuned(self) -> ClusterConfig {
         ClusterConfig { is_tuned: false, ..self }
     }
@@ -116,7 +136,7 @@ impl Cluster {
         write_credentials(&folder, &authority, &front_proxy);
         let admin = Client::new(free_port(), &authority.pem());
         let admin = admin.with_certificate(authority.client("admin", Some("system:masters")));
-        let etcd = Etcd::start(&found(programs::kubernetes(plan.version)).etcd);
+        let etcd = Etcd::start_with(&found(programs::kubernetes(plan.version)).etcd, plan.is_tuned);
         let apiserver = Mutex::new(run_apiserver(&plan, &folder, admin.port(), &etcd));
         Cluster { plan, admin, authority, front_proxy, folder, controller_manager: None, apiserver, etcd }
     }
@@ -139,7 +159,7 @@ impl Cluster {
             .arg("--kubeconfig")
             .arg(self.kubeconfig())
             .folder(&self.folder)
-            .env("GOGC", "400")
+            .tuned_for_go()
             .spawn()
     }
 
@@ -266,14 +286,16 @@ fn write_credentials(folder: &Path, authority: &Authority, front_proxy: &Authori
 }
 
 fn run_apiserver(plan: &ClusterConfig, folder: &Path, port: u16, etcd: &Etcd) -> Process {
-    Command::new(found(programs::kubernetes(plan.version)).apiserver)
+    let command = Command::new(found(programs::kubernetes(plan.version)).apiserver)
         .words(FLAGS)
         .words(if plan.runs_pods { "" } else { "--disable-admission-plugins=ServiceAccount" })
         .words(&format!("--secure-port={port} --service-account-issuer=https://localhost:{port}"))
         .words(&format!("--etcd-servers={} {}", etcd.url(), plan.flags))
-        .folder(folder)
-        // Go's garbage collector takes much of the start-up time.
-        .env("GOGC", if plan.is_tuned { "400" } else { "100" })
-        .env("GOMEMLIMIT", if plan.is_tuned { "700MiB" } else { "off" })
-        .spawn()
+        .folder(folder);
+    if !plan.is_tuned {
+        return command.spawn();
+    }
+
+    let sizes: Vec<_> = TYPES_WITHOUT_WATCH_CACHE.split_whitespace().map(|name| format!("{name}#0")).collect();
+    command.arg(format!("--watch-cache-sizes={}", sizes.join(","))).tuned_for_go().spawn()
 }

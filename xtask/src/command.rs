@@ -55,6 +55,12 @@ impl Command {
         self
     }
 
+    /// Many Go programs share few cores here. Collecting garbage and waking a second thread would take a third of
+    /// their CPU time.
+    pub fn tuned_for_go(self) -> Command {
+        self.env("GOGC", "400").env("GOMEMLIMIT", "700MiB").env("GOMAXPROCS", "1")
+    }
+
     pub fn folder(mut self, folder: impl Into<PathBuf>) -> Command {
         self.0.current_dir(folder.into());
         self

@@ -12,46 +12,57 @@ use crate::{Command, Process, Signal, free_port, scratch_folder};
 
 pub struct Etcd {
     process: Mutex<Process>,
-    program: PathBuf,
-    ports: Ports,
-    data: PathBuf,
+    config: Config,
 }
 
-#[derive(Clone, Copy)]
-struct Ports {
-    client: u16,
-    peer: u16,
+struct Config {
+    program: PathBuf,
+    client_port: u16,
+    peer_port: u16,
+    data: PathBuf,
+    is_tuned: bool,
+}
+
+impl Config {
+    fn run(&self) -> Process {
+        let [client, peer] = [self.client_port, self.peer_port].map(|port| format!("http://127.0.0.1:{port}"));
+        let command = Command::new(&self.program)
+            .words(&format!("--listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer}"))
+            .words(&format!("--initial-advertise-peer-urls={peer} --initial-cluster=default={peer} --data-dir"))
+            .arg(&self.data)
+            // As variables, because an etcd that lacks one of these settings would refuse it as a flag.
+            .env("ETCD_UNSAFE_NO_FSYNC", "true")
+            // Without progress reports, a watch that names no resourceVersion fails after 3 s.
+            .env("ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL", "1s");
+        let process = if self.is_tuned { command.tuned_for_go().spawn() } else { command.spawn() };
+
+        // kube-apiserver backs off for seconds if its first connection is refused.
+        process.wait_until("listen", || TcpStream::connect((Ipv4Addr::LOCALHOST, self.client_port)).is_ok());
+        process
+    }
 }
 
 impl Etcd {
     pub fn start(program: &Path) -> Etcd {
-        let ports = Ports { client: free_port(), peer: free_port() };
-        let data = database_folder("etcd");
-        Etcd { process: Mutex::new(Etcd::run(program, ports, &data)), program: program.to_owned(), ports, data }
+        Etcd::start_with(program, true)
     }
 
-    fn run(program: &Path, ports: Ports, data: &Path) -> Process {
-        let [client, peer] = [ports.client, ports.peer].map(|port| format!("http://127.0.0.1:{port}"));
-        let process = Command::new(program)
-            .words(&format!("--listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer}"))
-            .words(&format!("--initial-advertise-peer-urls={peer} --initial-cluster=default={peer} --data-dir"))
-            .arg(data)
-            // As variables, because an etcd that lacks one of these settings would refuse it as a flag.
-            .env("ETCD_UNSAFE_NO_FSYNC", "true")
-            // Without progress reports, a watch that names no resourceVersion fails after 3 s.
-            .env("ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL", "1s")
-            .env("GOGC", "400")
-            .spawn();
-        // kube-apiserver backs off for seconds if its first connection is refused.
-        process.wait_until("listen", || TcpStream::connect((Ipv4Addr::LOCALHOST, ports.client)).is_ok());
-        process
+    pub(crate) fn start_with(program: &Path, is_tuned: bool) -> Etcd {
+        let config = Config {
+            program: program.to_owned(),
+            client_port: free_port(),
+            peer_port: free_port(),
+            data: database_folder("etcd"),
+            is_tuned,
+        };
+        Etcd { process: Mutex::new(config.run()), config }
     }
 
     /// Copies its files while it is suspended, as a snapshot of its disk would. Not every source of etcd has etcdctl.
     pub fn snapshot(&self) -> PathBuf {
         let snapshot = scratch_folder("snapshot");
         self.process().signal(Signal::STOP);
-        copy_database(&self.data, &snapshot);
+        copy_database(&self.config.data, &snapshot);
         self.process().signal(Signal::CONT);
         snapshot
     }
@@ -59,9 +70,9 @@ impl Etcd {
     pub fn restore(&self, snapshot: &Path) {
         let mut process = self.process();
         process.kill();
-        std::fs::remove_dir_all(self.data.join("member")).expect("etcd's files");
-        copy_database(snapshot, &self.data);
-        *process = Etcd::run(&self.program, self.ports, &self.data);
+        std::fs::remove_dir_all(self.config.data.join("member")).expect("etcd's files");
+        copy_database(snapshot, &self.config.data);
+        *process = self.config.run();
     }
 
     fn process(&self) -> MutexGuard<'_, Process> {
@@ -69,7 +80,7 @@ impl Etcd {
     }
 
     pub fn url(&self) -> String {
-        format!("http://127.0.0.1:{}", self.ports.client)
+        format!("http://127.0.0.1:{}", self.config.client_port)
     }
 
     pub fn compact(&self) {
@@ -82,7 +93,7 @@ impl Etcd {
     fn call(&self, method: &str, body: &Value) -> Value {
         let body = body.to_string();
         let mut answer = String::new();
-        let exchange = TcpStream::connect((Ipv4Addr::LOCALHOST, self.ports.client)).and_then(|mut socket| {
+        let exchange = TcpStream::connect((Ipv4Addr::LOCALHOST, self.config.client_port)).and_then(|mut socket| {
             write!(socket, "POST /v3/kv/{method} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
             socket.read_to_string(&mut answer)
         });
@@ -99,6 +110,6 @@ fn copy_database(from: &Path, to: &Path) {
 impl Drop for Etcd {
     fn drop(&mut self) {
         self.process().kill();
-        _ = std::fs::remove_dir_all(&self.data);
+        _ = std::fs::remove_dir_all(&self.config.data);
     }
 }

@@ -13,6 +13,7 @@ mod etcd;
 mod https;
 mod hub;
 mod kubelet;
+mod manifests;
 mod metrics;
 #[cfg(target_os = "linux")]
 mod nodes;
@@ -40,6 +41,7 @@ pub use etcd::Etcd;
 pub use https::{Answer, HttpsServer, Protocol, ReceivedRequest, Tunnel};
 pub use hub::Hub;
 pub use kubelet::Kubelet;
+pub use manifests::render_manifests;
 pub use metrics::MetricsApi;
 #[cfg(target_os = "linux")]
 pub use nodes::{Firewall, Nodes, in_own_network};

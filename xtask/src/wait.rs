@@ -6,6 +6,9 @@ use std::time::{Duration, Instant};
 
 /// Only a failing test waits this long, so it can allow for a loaded machine.
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
+/// An attempt is mostly a request on a new TLS connection, which takes CPU time from what is being waited for.
+const MIN_PAUSE: Duration = Duration::from_millis(10);
+const MAX_PAUSE: Duration = Duration::from_millis(300);
 
 /// Tries until `attempt` succeeds. After a minute, panics with `what` and the last error.
 #[track_caller]
@@ -33,7 +36,7 @@ pub(crate) fn wait_up_to<T, E: Debug>(timeout: Duration, what: &str, mut attempt
         match attempt() {
             Ok(value) => return value,
             Err(last) if start.elapsed() > timeout => panic!("waited {timeout:?} for {what}; last saw {last:?}"),
-            Err(_) => thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(5), Duration::from_millis(300))),
+            Err(_) => thread::sleep((start.elapsed() / 4).clamp(MIN_PAUSE, MAX_PAUSE)),
         }
     }
 }

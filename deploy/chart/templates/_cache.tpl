@@ -20,6 +20,7 @@ The server's flags for `cache`, and the container's resources, as JSON. The rule
 that a memory request or limit other than the default is kept. Sizes are in MiB unless their names say bytes.
 */}}
 {{- define "kubefan.cache" }}
+{{- $usual := .Files.Get "files/memory.yaml" | fromYaml }}
 {{- $flags := list }}
 {{- $resources := deepCopy (.Values.resources | default dict) }}
 {{- $values := .Values.cache | default dict }}
@@ -33,11 +34,11 @@ that a memory request or limit other than the default is kept. Sizes are in MiB 
   {{- $flags = append $flags (print "--cache=" (join "," $values.types | lower)) }}
 
   {{- $limit := dig "limits" "memory" "" $resources }}
-  {{- $hasOwnLimit := ne (toString $limit) "1Gi" }}
   {{- $limitBytes := 0 }}
   {{- if $limit }}
     {{- $limitBytes = include "kubefan.bytes" (list "resources.limits.memory" $limit) | int64 }}
   {{- end }}
+  {{- $hasOwnLimit := ne $limitBytes (mul $usual.limit 1048576) }}
   {{- $given := join " " .Values.serveFlags | regexFind "--memory-budget[= ][^ ]+" | trimPrefix "--memory-budget" | trimAll "= " }}
   {{- $budgetBytes := div $limitBytes 2 }}
   {{- if $given }}
@@ -55,19 +56,19 @@ that a memory request or limit other than the default is kept. Sizes are in MiB 
   {{- $budget := div (add $budgetBytes 1048575) 1048576 }}
 
   {{- if not (or $given $hasOwnLimit) }}
-    {{- $budget = max 512 (add $cache 256) (div (add (mul $cache 4) 2) 3) }}
-    {{- if gt $budget 512 }}
+    {{- $budget = max $usual.budget (add $cache $usual.forRequests) (div (add (mul $cache 4) 2) 3) }}
+    {{- if gt $budget (int64 $usual.budget) }}
       {{- $flags = append $flags (printf "--memory-budget=%dMi" $budget) }}
     {{- end }}
   {{- else if and $budgetBytes (gt (mul $cacheBytes 4) (mul $budgetBytes 3)) }}
     {{- $source := empty $given | ternary "half of resources.limits.memory" "--memory-budget" }}
     {{- fail (printf "cache.memory may be at most three quarters of the memory budget, which is %dMi (%s): raise that, or leave it out and the chart sizes the pod" $budget $source) }}
   {{- end }}
-  {{- if and (not $hasOwnLimit) (gt $budget 512) }}
-    {{- $_ := set $resources.limits "memory" (printf "%dMi" (add $budget 512)) }}
+  {{- if and (not $hasOwnLimit) (gt $budget (int64 $usual.budget)) }}
+    {{- $_ := set $resources.limits "memory" (printf "%dMi" (sub (add $usual.limit $budget) $usual.budget)) }}
   {{- end }}
-  {{- if eq (toString (dig "requests" "memory" "" $resources)) "128Mi" }}
-    {{- $request := add $cache 128 }}
+  {{- if eq (toString (dig "requests" "memory" "" $resources)) (printf "%dMi" (int64 $usual.request)) }}
+    {{- $request := add $cache $usual.request }}
     {{- if and $hasOwnLimit $limitBytes }}
       {{- $request = min $request (div $limitBytes 1048576) }}
     {{- end }}

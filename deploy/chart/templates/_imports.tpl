@@ -1,14 +1,14 @@
 {{/* `imports` as JSON that maps each source to its namespaces, by the rules of the flag --import. */}}
 {{- define "kubefan.imports" }}
-{{- $defaults := dict "kubeadmiral" "kube-admiral-system" "karmada" "karmada-cluster" "argocd" "argocd" "cluster-api" "" "clusterprofile" "" }}
+{{- $sources := .Files.Get "files/imports.yaml" | fromYaml }}
 {{- $united := dict }}
 {{- range .Values.imports }}
   {{- $parts := splitn "=" 2 . }}
   {{- $source := $parts._0 }}
-  {{- if not (hasKey $defaults $source) }}
-    {{- fail (printf "imports: the sources are %s" (keys $defaults | sortAlpha | join ", ")) }}
+  {{- if not (hasKey $sources $source) }}
+    {{- fail (printf "imports: the sources are %s" (keys $sources | sortAlpha | join ", ")) }}
   {{- end }}
-  {{- $listed := contains "=" . | ternary $parts._1 (get $defaults $source) }}
+  {{- $listed := contains "=" . | ternary $parts._1 (dig $source "namespace" "" $sources) }}
   {{- if not $listed }}
     {{- fail (printf "imports: name the namespaces, as in %s=team-a,team-b" $source) }}
   {{- end }}

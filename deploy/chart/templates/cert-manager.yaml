@@ -1,4 +1,5 @@
 {{- if .Values.certManager }}
+# A private CA, and a serving certificate under it. An issuer of your own will do, if it fills in ca.crt.
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
@@ -23,6 +24,7 @@ spec:
   secretName: kubefan-ca
   privateKey:
     algorithm: ECDSA
+    # With the same key, a renewed CA still vouches for the certificate that is being served.
     rotationPolicy: Never
   issuerRef:
     name: kubefan-self-signed

@@ -30,6 +30,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubefan
 spec:
+  # While no replica answers, the hub cannot finish deleting namespaces.
   replicas: {{ .Values.replicas }}
   strategy:
     rollingUpdate:
@@ -65,6 +66,7 @@ spec:
       serviceAccountName: kubefan
       enableServiceLinks: false
       terminationGracePeriodSeconds: 45
+      # A preference, so that a hub of one node still runs both.
       affinity:
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:

@@ -1,3 +1,4 @@
+# All that the server may do on the hub.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -16,19 +17,23 @@ metadata:
   labels:
     app.kubernetes.io/name: kubefan
 rules:
+  # The hub says who a caller is and what they may do.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # Grants, and the roles that they name.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     verbs: [list, watch]
+  # The server registers itself, and keeps its own caBundles right.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1alpha1.proxy.kubefan.io, v1alpha1.fleet.kubefan.io]
     verbs: [get, list, watch, create, update, patch, delete]
+  # The APIServices are owned by the Service's address, or else by this role.
   - apiGroups: [networking.k8s.io]
     resources: [ipaddresses]
     verbs: [get]
@@ -60,6 +65,7 @@ metadata:
   labels:
     app.kubernetes.io/name: kubefan
 rules:
+  # Member records and named fleets.
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
@@ -69,6 +75,7 @@ rules:
     resourceNames: [kubefan-tls]
     verbs: [update]
   {{- end }}
+  # Only with agents: the replicas that they must reach, and when each agent last connected.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list, watch, create, patch, delete]
@@ -76,10 +83,12 @@ rules:
     resources: [configmaps]
     resourceNames: [kubefan-agents]
     verbs: [create, patch]
+  # The APIServices follow the Service.
   - apiGroups: [""]
     resources: [services]
     resourceNames: [kubefan]
     verbs: [get, list, watch]
+  # Whether this namespace is being deleted, and whether the hub reaches a new pod.
   - apiGroups: [""]
     resources: [namespaces, pods/proxy]
     verbs: [get]
@@ -100,6 +109,7 @@ subjects:
     name: kubefan
     namespace: {{ .Release.Namespace | quote }}
 ---
+# The CAs by which the hub's front proxy and its users are recognised.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:

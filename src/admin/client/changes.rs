@@ -6,8 +6,10 @@ use anyhow::{Context, anyhow};
 use http::StatusCode;
 use serde_json::Value;
 
-use super::object::{display_name, path_of};
-use super::requests::{ApiClient, ApiError};
+use super::api_client::ApiClient;
+use super::error::ApiError;
+use super::manifest::DryRun;
+use super::object::display_name;
 use crate::terminal;
 
 /// A controller may write an object's status between the read and the write, as during a rollout.
@@ -20,6 +22,17 @@ pub enum ApplyResult {
     Unchanged,
 }
 
+impl ApplyResult {
+    fn of(before: Option<&Value>, after: &Value) -> Self {
+        let version = |object: &Value| object["metadata"]["resourceVersion"].clone();
+        match before {
+            None => Self::Created,
+            Some(before) if version(before) == version(after) => Self::Unchanged,
+            Some(_) => Self::Configured,
+        }
+    }
+}
+
 impl fmt::Display for ApplyResult {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
@@ -30,10 +43,14 @@ impl fmt::Display for ApplyResult {
     }
 }
 
+pub struct Applied {
+    pub stored: Value,
+    pub result: ApplyResult,
+}
+
 struct Change {
     api: ApiClient,
-    name: String,
-    path: String,
+    manifest: Value,
     before: Option<Value>,
 }
 
@@ -43,46 +60,33 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// Returns the object as it is stored.
-    pub async fn apply(&mut self, api: &ApiClient, object: &Value) -> anyhow::Result<(Value, ApplyResult)> {
-        self.record(api, object, api.apply(object)).await
+    pub async fn apply(&mut self, api: &ApiClient, manifest: &Value) -> anyhow::Result<Applied> {
+        self.record(api, manifest, api.apply(manifest, DryRun::No)).await
     }
 
-    /// Sends a JSON merge patch for `object`, and returns the object as it is stored.
-    pub async fn patch(
-        &mut self,
-        api: &ApiClient,
-        object: &Value,
-        patch: &Value,
-    ) -> anyhow::Result<(Value, ApplyResult)> {
-        self.record(api, object, api.merge_patch(&path_of(object), patch)).await
+    /// Sends a JSON merge patch for the object that `manifest` names.
+    pub async fn patch(&mut self, api: &ApiClient, manifest: &Value, patch: &Value) -> anyhow::Result<Applied> {
+        self.record(api, manifest, api.merge_patch(manifest, patch, DryRun::No)).await
     }
 
     async fn record(
         &mut self,
         api: &ApiClient,
-        object: &Value,
+        manifest: &Value,
         write: impl Future<Output = Result<Value, ApiError>>,
-    ) -> anyhow::Result<(Value, ApplyResult)> {
-        let name = display_name(object);
-        let path = path_of(object);
-        let before = api.find(&path).await.with_context(|| format!("cannot read {name}"))?;
-        let applied = write.await.map(|after| match &before {
-            None => (after, ApplyResult::Created),
-            Some(before) if before["metadata"]["resourceVersion"] == after["metadata"]["resourceVersion"] => {
-                (after, ApplyResult::Unchanged)
-            }
-            Some(_) => (after, ApplyResult::Configured),
-        });
+    ) -> anyhow::Result<Applied> {
+        let name = display_name(manifest);
+        let before = api.find_stored(manifest).await.with_context(|| format!("cannot read {name}"))?;
+        let applied = write.await.map(|stored| Applied { result: ApplyResult::of(before.as_ref(), &stored), stored });
+
         let may_have_changed = match &applied {
-            Ok((_, result)) => *result != ApplyResult::Unchanged,
-            Err(error) => !error.code.is_some_and(|code| code.is_client_error()),
+            Ok(applied) => applied.result != ApplyResult::Unchanged,
+            Err(error) => !error.is_refusal(),
         };
-        let context = format!("cannot apply {name}");
         if may_have_changed {
-            self.made.push(Change { api: api.clone(), name, path, before });
+            self.made.push(Change { api: api.clone(), manifest: manifest.clone(), before });
         }
-        applied.context(context)
+        applied.with_context(|| format!("cannot apply {name}"))
     }
 
     /// Rolls back every change, newest first. Returns `cause` with the result of the rollback appended.
@@ -97,7 +101,8 @@ impl Changes {
 
     async fn revert(&self) -> anyhow::Result<()> {
         for change in self.made.iter().rev() {
-            change.revert().await.map_err(|error| anyhow!("undoing stopped at {} ({error})", change.name))?;
+            let name = display_name(&change.manifest);
+            change.revert().await.map_err(|error| anyhow!("undoing stopped at {name} ({error})"))?;
         }
         Ok(())
     }
@@ -105,18 +110,15 @@ impl Changes {
 
 impl Change {
     async fn revert(&self) -> Result<(), ApiError> {
-        let Some(mut before) = self.before.clone() else {
-            return self.api.delete(&self.path).await.map(drop);
+        let Some(before) = &self.before else {
+            return self.api.delete(&self.manifest, DryRun::No).await.map(drop);
         };
+
         let mut attempts = 1..REVERT_ATTEMPTS;
         loop {
-            let now = self.api.get(&self.path).await?;
-            if let Some(version) = before.pointer_mut("/metadata/resourceVersion") {
-                *version = now["metadata"]["resourceVersion"].clone();
-            }
-            match self.api.replace(&self.path, &before).await {
+            match self.api.overwrite(&self.manifest, before).await {
                 Err(error) if error.is(StatusCode::CONFLICT) && attempts.next().is_some() => {}
-                outcome => return outcome.map(drop),
+                outcome => return outcome,
             }
         }
     }

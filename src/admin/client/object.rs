@@ -16,12 +16,9 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
     elements(object, "/status/conditions").iter().find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
 }
 
-/// The object's URL path. Every kind that the commands write forms its plural with an s.
-pub fn path_of(object: &Value) -> String {
-    let version = text(object, "/apiVersion");
-    let root = if version.contains('/') { "apis" } else { "api" };
-    let scope = object["metadata"]["namespace"].as_str().map(|name| format!("namespaces/{name}/")).unwrap_or_default();
-    format!("/{root}/{version}/{scope}{}s/{}", text(object, "/kind").to_lowercase(), text(object, "/metadata/name"))
+/// Whether both manifests name one object.
+pub fn is_same_object(one: &Value, other: &Value) -> bool {
+    ["/kind", "/metadata/namespace", "/metadata/name"].iter().all(|field| text(one, field) == text(other, field))
 }
 
 /// As in "Role kubefan-system/kubefan".

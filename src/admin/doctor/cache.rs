@@ -40,6 +40,7 @@ fn check_type(name: &str, by_state: &ByState<'_>) -> Vec<Finding> {
         state.extend((not_served > 0).then(|| format!("; {not_served} without this type")));
         findings.push(Finding::ok(&subject, state));
     }
+
     // A member that has never answered says nothing either way.
     if not_served > 0 && by_state.keys().all(|state| [NOT_SERVED, "Loading", "Failed"].contains(state)) {
         let remedy = "compare the name in --cache with `kubectl --context fleet api-resources`";
@@ -70,6 +71,7 @@ fn not_current(subject: &str, name: &str, state: &str, entries: &[Entry<'_>]) ->
             "kubefan tries again by itself; if this lasts, check the member's API server".to_owned(),
         ),
     };
+
     let mut names: Vec<_> = entries.iter().take(MAX_MEMBERS_NAMED).map(|entry| entry.member().to_owned()).collect();
     names.extend((entries.len() > names.len()).then(|| format!("and {} more", entries.len() - names.len())));
     let mut description = format!("{what} on {}", names.join(", "));

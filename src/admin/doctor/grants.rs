@@ -5,7 +5,6 @@ use http::StatusCode;
 use serde_json::Value;
 
 use super::finding::{Finding, Report, count};
-use crate::admin::client::rights::rules_in;
 use crate::admin::client::{ApiClient, condition, elements, text};
 use crate::admin::grants::{SELECTOR, migration};
 use crate::api::grant::Grant;
@@ -22,6 +21,7 @@ pub async fn check_format(hub: &ApiClient, report: &mut Report) {
         Err(error) if error.is(StatusCode::FORBIDDEN) => return,
         Err(error) => return report.add(Finding::fault(SUBJECT, error, "check the hub's own health")),
     };
+
     for old in found {
         let remedy = match old.obstacle {
             None => "run `kubefan grant --migrate`".to_owned(),
@@ -37,10 +37,11 @@ pub async fn check_format(hub: &ApiClient, report: &mut Report) {
 pub async fn check_own(hub: &ApiClient, grant: &Grant, report: &mut Report) {
     report.add(Finding::ok("your rights", format!("you are granted {grant}")));
     let fleet = format!("fleet {}", grant.fleet);
-    let list = match hub.get(&fleet_members_path(&grant.fleet)).await {
+    let list = match hub.get_path(&fleet_members_path(&grant.fleet)).await {
         Ok(list) => list,
         Err(error) => return report.add(Finding::fault(&fleet, error, ASK_ADMINISTRATOR)),
     };
+
     let clusters = elements(&list, "/items");
     if clusters.is_empty() {
         report.add(Finding::warning(&fleet, "it has no members", ASK_ADMINISTRATOR));
@@ -63,12 +64,12 @@ async fn check_member(hub: &ApiClient, grant: &Grant, cluster: &Value) -> Findin
 
     let api = hub.proxied(fleet_member_path(&grant.fleet, name), format!("the proxy to {name}"));
     let namespace = grant.namespace.as_deref().unwrap_or("default");
-    let status = match rules_in(&api, namespace).await {
-        Ok(status) => status,
+    let rules = match api.rules_in(namespace).await {
+        Ok(rules) => rules,
         Err(error) => return Finding::fault(&subject, error, ASK_ADMINISTRATOR),
     };
-    let is_listable = |rule: &&Value| elements(rule, "/verbs").iter().any(|verb| verb == "list" || verb == "*");
-    let types = elements(&status, "/resourceRules").iter().filter(is_listable).count();
+
+    let types = rules.iter().filter(|rule| rule.verbs.iter().any(|verb| verb == "list" || verb == "*")).count();
     match (types, text(cluster, "/spec/access")) {
         (1.., _) => Finding::ok(&subject, format!("ready, and you may list {} in {namespace}", count(types, "type"))),
         (0, "impersonate") => Finding::fault(

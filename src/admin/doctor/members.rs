@@ -2,9 +2,12 @@
 
 use http::StatusCode;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::Namespace;
+use kube::api::ListParams;
+use serde_json::Value;
 
 use super::finding::{Finding, count};
+use crate::admin::client::rights::right;
 use crate::admin::client::{ApiClient, ApiError, condition, elements, text};
 use crate::admin::membership::account;
 use crate::admin::membership::rbac::ViewerRules;
@@ -33,8 +36,8 @@ impl<'a> MemberChecks<'a> {
         Ok(Self {
             hub,
             records: Record::list(hub, namespace).await.unwrap_or_default(),
-            caller_reads_everything: hub.can_i(json!({"verb": "list", "group": "*", "resource": "*"})).await?
-                && hub.can_i(json!({"verb": "get", "group": "*", "resource": "*"})).await?,
+            caller_reads_everything: hub.can_i(right("list", "*", "*", "")).await?
+                && hub.can_i(right("get", "*", "*", "")).await?,
         })
     }
 
@@ -47,6 +50,7 @@ impl<'a> MemberChecks<'a> {
             findings.push(fault);
             return findings;
         }
+
         findings.extend(member.check_orphaned_groups());
         let api =
             self.hub.proxied(format!("{}/clusters/{name}/proxy", names::PROXY_PATH), format!("the proxy to {name}"));
@@ -54,6 +58,7 @@ impl<'a> MemberChecks<'a> {
             Ok(finding) => findings.extend(finding),
             Err(error) => findings.push(self.diagnose_error(&member, &error)),
         }
+
         if findings.is_empty() {
             let version = text(cluster, "/status/version");
             let access = text(cluster, "/spec/access");
@@ -66,14 +71,15 @@ impl<'a> MemberChecks<'a> {
     }
 
     async fn check_permissions(&self, member: &Member<'_>, api: &ApiClient) -> Result<Option<Finding>, ApiError> {
-        api.get("/api/v1/namespaces?limit=1").await?;
+        api.all::<Namespace>().list(&ListParams::default().limit(1)).await?;
         let Some(record) = member.joined.filter(|_| member.is_viewer()) else { return Ok(None) };
         let role = account::granted_role(api, record.member(), record.account_id().unwrap_or_default()).await?;
-        let (wanted, _) = ViewerRules::discover(api, record.with_secrets()).await?;
+        let wanted = ViewerRules::discover(api, record.with_secrets()).await?;
         let mut missing = wanted.missing_from(&role);
         if missing.is_empty() {
             return Ok(None);
         }
+
         let more = missing.len().saturating_sub(MAX_TYPES_NAMED);
         missing.truncate(MAX_TYPES_NAMED);
         missing.extend((more > 0).then(|| format!("and {more} more")));

@@ -1,18 +1,19 @@
 //! Checks that kubefan's APIServices are registered and available.
 
 use http::StatusCode;
-use serde_json::Value;
+use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
 
 use super::finding::{Finding, Report};
-use crate::admin::client::{ApiClient, condition, text};
+use crate::admin::client::ApiClient;
+use crate::admin::install::registration::{availability, namespace_of_service};
 use crate::api::names;
 
 /// Returns the APIServices that could be read.
-pub async fn check(hub: &ApiClient, report: &mut Report) -> Vec<Value> {
+pub async fn check(hub: &ApiClient, report: &mut Report) -> Vec<APIService> {
     let mut found = Vec::new();
     for name in names::API_SERVICES {
         let subject = format!("APIService {name}");
-        match hub.find(&format!("/apis/apiregistration.k8s.io/v1/apiservices/{name}")).await {
+        match hub.find(name).await {
             Ok(Some(api_service)) => {
                 report.add(check_availability(&subject, &api_service));
                 found.push(api_service);
@@ -33,13 +34,14 @@ pub async fn check(hub: &ApiClient, report: &mut Report) -> Vec<Value> {
     found
 }
 
-fn check_availability(subject: &str, api_service: &Value) -> Finding {
-    let available = condition(api_service, "Available");
-    if available["status"] == "True" {
+fn check_availability(subject: &str, api_service: &APIService) -> Finding {
+    let available = availability(api_service);
+    if available.status == "True" {
         return Finding::ok(subject, "available");
     }
-    let namespace = text(api_service, "/spec/service/namespace");
-    let reason = available["reason"].as_str().unwrap_or("NotProbedYet");
+
+    let namespace = namespace_of_service(api_service);
+    let reason = available.reason.as_deref().unwrap_or("NotProbedYet");
     let remedy = match reason {
         "ServiceNotFound" | "ServicePortError" => "run `kubefan install` again".to_owned(),
         "EndpointsNotFound" | "MissingEndpoints" => {
@@ -49,11 +51,12 @@ fn check_availability(subject: &str, api_service: &Value) -> Finding {
               install` takes --port and --host-network"
             .to_owned(),
     };
+
     Finding::fault(
         subject,
         format!(
             "not available, so the hub cannot finish deleting namespaces ({reason}: {})",
-            text(available, "/message")
+            available.message.as_deref().unwrap_or_default()
         ),
         format!("{remedy}; `kubefan uninstall` frees the hub at once"),
     )

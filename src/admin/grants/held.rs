@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding};
+
 use super::migration;
-use super::objects::{SELECTOR, Subject};
-use super::stored::{rules_of, subjects_of};
+use super::objects::{SELECTOR, Subject, rules_of, subjects_of};
 use crate::admin::client::{ApiClient, ApiError, text};
 use crate::admin::rbac::list_kind;
 use crate::api::digest::sha256_hex;
@@ -27,14 +28,15 @@ pub struct HeldGrant {
 impl HeldGrant {
     /// Finds them by their rules and not by their labels, as the server does.
     pub async fn list(hub: &ApiClient) -> Result<BTreeSet<Self>, ApiError> {
-        let bindings = list_kind(hub, "ClusterRoleBinding", "").await?;
+        let bindings = list_kind::<ClusterRoleBinding>(hub, "").await?;
         let mut held = BTreeSet::new();
-        for role in list_kind(hub, "ClusterRole", "").await? {
+        for role in list_kind::<ClusterRole>(hub, "").await? {
             for grant in Grant::in_rules(&rules_of(&role["rules"])) {
                 let subjects = subjects_of(text(&role, "/metadata/name"), &bindings);
                 held.extend(subjects.into_iter().map(|subject| Self { subject, grant: grant.clone(), is_old: false }));
             }
         }
+
         for old in migration::find(hub, SELECTOR).await? {
             let roles = Some(old.bound_roles()).filter(|roles| !roles.is_empty()).unwrap_or(vec![UNKNOWN_ROLE]);
             for grant in roles.into_iter().map(|role| old.target.with_role(role)) {

@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use http::StatusCode;
+use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, RoleBinding};
 use serde_json::{Value, json};
 
-use super::objects::{SELECTOR, Subject, Target, subject_id};
-use super::stored::{rules_of, subjects_of};
-use crate::admin::client::{ApiClient, ApiError, display_name, elements, path_of, text};
+use super::objects::{SELECTOR, Subject, Target, rules_of, subject_id, subjects_of};
+use crate::admin::client::{ApiClient, ApiError, DryRun, display_name, elements, text};
 use crate::admin::install::delete_objects;
 use crate::admin::rbac::list_kind;
 use crate::api::grant::Grant;
@@ -47,20 +47,22 @@ struct Labelled {
 pub async fn find(hub: &ApiClient, selector: &str) -> Result<Vec<OldGrant>, ApiError> {
     let mut grants: BTreeMap<(String, Target), Labelled> = BTreeMap::new();
     let key = |object: &Value| (subject_id(object).to_owned(), Target::of(object));
-    for role in list_kind(hub, "ClusterRole", selector).await? {
+    for role in list_kind::<ClusterRole>(hub, selector).await? {
         let labelled = grants.entry(key(&role)).or_default();
         labelled.role = Some(role);
     }
-    for kind in ["ClusterRoleBinding", "RoleBinding"] {
-        for binding in list_kind(hub, kind, selector).await? {
-            grants.entry(key(&binding)).or_default().bindings.push(binding);
-        }
+
+    let mut bindings = list_kind::<ClusterRoleBinding>(hub, selector).await?;
+    bindings.extend(list_kind::<RoleBinding>(hub, selector).await?);
+    for binding in bindings {
+        grants.entry(key(&binding)).or_default().bindings.push(binding);
     }
+
     if grants.is_empty() {
         return Ok(Vec::new());
     }
     // Someone may have bound a grant's role to others, with no labels.
-    let all_bindings = list_kind(hub, "ClusterRoleBinding", "").await?;
+    let all_bindings = list_kind::<ClusterRoleBinding>(hub, "").await?;
     Ok(grants
         .into_iter()
         .filter_map(|((_, target), labelled)| OldGrant::new(target, labelled, &all_bindings))
@@ -93,11 +95,13 @@ pub async fn convert(hub: &ApiClient, grants: &[OldGrant]) -> anyhow::Result<()>
     for grant in grants {
         extended.push(grant.add_new_rule(hub).await.context(unfinished)?);
     }
+
     if extended.iter().any(Option::is_some) {
-        let delay = PROPAGATION + REVIEW_LIFETIME;
+        let delay = PROPAGATION + REVIEW_LIFETIME.get();
         info(format!("Converting the grants: waiting {} s for every replica to use their new rules", delay.as_secs()));
         tokio::time::sleep(delay).await;
     }
+
     for (grant, role) in grants.iter().zip(extended) {
         delete_objects(hub, &grant.hub_bindings).await.context(unfinished)?;
         if let Some(role) = role {
@@ -111,7 +115,7 @@ pub async fn convert(hub: &ApiClient, grants: &[OldGrant]) -> anyhow::Result<()>
 
 /// Fails unless the server that the hub routes to knows the new rule.
 pub async fn check_server(hub: &ApiClient) -> anyhow::Result<()> {
-    let cause = match hub.get(&fleet_members_path(FLEET_OF_ALL)).await {
+    let cause = match hub.get_path(&fleet_members_path(FLEET_OF_ALL)).await {
         Ok(_) => return Ok(()),
         // Only such a server has this path.
         Err(error) if error.is(StatusCode::NOT_FOUND) => "no upgraded server answers yet".to_owned(),
@@ -137,12 +141,14 @@ impl OldGrant {
             let left_over = Self { target, subjects, role: None, hub_bindings: bindings, obstacle: None };
             return (!left_over.hub_bindings.is_empty()).then_some(left_over);
         };
+
         let subjects = subjects_of(text(&role, "/metadata/name"), all_bindings);
         let has_new_rule = Grant::in_rules(&rules_of(&role["rules"])).next().is_some();
         let is_as_labelled = |binding: &Value| {
             let namespace = binding["metadata"]["namespace"].as_str();
             namespace == target.namespace.as_deref() && binding["roleRef"]["kind"] == "ClusterRole"
         };
+
         let obstacle = if bindings.is_empty() && !has_new_rule {
             Some("the binding that named its role is gone")
         } else if bindings.iter().any(|binding| on_hub(binding) != subjects) {
@@ -193,5 +199,5 @@ fn is_old_rule(rule: &Value, target: &Target) -> bool {
 /// Fails if the role has changed since it was read.
 async fn set_rules(hub: &ApiClient, role: &Value, rules: Vec<Value>) -> anyhow::Result<Value> {
     let patch = json!({"metadata": {"resourceVersion": role["metadata"]["resourceVersion"]}, "rules": rules});
-    hub.merge_patch(&path_of(role), &patch).await.with_context(|| format!("cannot change {}", display_name(role)))
+    hub.merge_patch(role, &patch, DryRun::No).await.with_context(|| format!("cannot change {}", display_name(role)))
 }

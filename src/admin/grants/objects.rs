@@ -1,9 +1,13 @@
 //! The two objects of a grant: a ClusterRole and its binding.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
+use k8s_openapi::api::rbac::v1::PolicyRule;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::admin::client::{elements, text};
 use crate::admin::rbac::RBAC;
 use crate::api::digest::sha256_hex;
 use crate::api::grant::Grant;
@@ -45,6 +49,7 @@ impl Subject {
             FLEET_LABEL: fleet,
             SUBJECT_LABEL: self.id(),
         });
+
         if let Some(namespace) = &grant.namespace {
             labels[NAMESPACE_LABEL] = json!(namespace);
         }
@@ -63,6 +68,7 @@ impl Subject {
             {"apiGroups": [MIRROR_GROUP], "resources": ["*"], "verbs": READ_VERBS},
             Grant::rule(std::slice::from_ref(grant)),
         ]);
+
         let role = json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": metadata, "rules": rules});
         let binding = json!({
             "apiVersion": RBAC,
@@ -113,6 +119,23 @@ impl fmt::Display for Target {
 /// The same for all the objects of one subject's grants.
 pub(super) fn subject_id(object: &Value) -> &str {
     object["metadata"]["labels"][SUBJECT_LABEL].as_str().unwrap_or_default()
+}
+
+pub fn rules_of(rules: &Value) -> Vec<PolicyRule> {
+    Vec::deserialize(rules).unwrap_or_default()
+}
+
+/// Whom those of `bindings` that refer to this role name.
+pub fn subjects_of(role: &str, bindings: &[Value]) -> BTreeSet<Subject> {
+    let of_role = bindings.iter().filter(|binding| binding["roleRef"]["name"] == role);
+    let subject = |entry: &Value| {
+        let name = match entry["namespace"].as_str() {
+            Some(namespace) => format!("{namespace}/{}", text(entry, "/name")),
+            None => text(entry, "/name").to_owned(),
+        };
+        Subject { kind: text(entry, "/kind").to_owned(), name }
+    };
+    of_role.flat_map(|binding| elements(binding, "/subjects")).map(subject).collect()
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::rules_of;
-use crate::admin::client::rights::own_rules;
+use crate::admin::client::rights::{own_rules, right};
 use crate::admin::client::{ApiClient, ApiError};
 use crate::api::grant::Grant;
 use crate::api::names::FLEET_OF_ALL;
@@ -16,7 +16,8 @@ pub struct OwnGrants(BTreeSet<Grant>);
 
 impl OwnGrants {
     pub async fn read(hub: &ApiClient) -> Result<Self, ApiError> {
-        Ok(Self(Grant::in_rules(&rules_of(&own_rules(hub).await?)).collect()))
+        let rules = rules_of(&json!(own_rules(hub).await?));
+        Ok(Self(Grant::in_rules(&rules).collect()))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Grant> {
@@ -39,7 +40,7 @@ impl OwnGrants {
         let Some(namespaces) = namespaces.filter(|namespaces| !namespaces.is_empty()) else { return Vec::new() };
 
         let api = hub.proxied(scope.api_path(), "kubefan".to_owned());
-        let has_wider_rights = api.can_i(json!({"verb": "list", "resource": "pods"})).await;
+        let has_wider_rights = api.can_i(right("list", "", "pods", "")).await;
         // If the review is refused, only a grant on this very fleet shows that she may use it at all.
         let is_limited = has_wider_rights.map_or(has_fleet, |has_wider_rights| !has_wider_rights);
         if is_limited { namespaces.into_iter().collect() } else { Vec::new() }

@@ -6,8 +6,8 @@ use anyhow::bail;
 use tokio::time;
 
 use super::pod_network::PodNetwork;
-use super::registration::API_SERVICES_PATH;
-use crate::admin::client::{ApiClient, condition, text};
+use super::registration::availability;
+use crate::admin::client::ApiClient;
 use crate::api::names;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -33,6 +33,7 @@ pub async fn wait(hub: &ApiClient, network: &PodNetwork, timeout: Duration) -> a
             last = Unavailable::NotRegistered;
         }
     };
+
     if time::timeout(timeout, checks).await.is_ok() {
         return Ok(());
     }
@@ -56,12 +57,13 @@ pub async fn wait(hub: &ApiClient, network: &PodNetwork, timeout: Duration) -> a
 
 /// Sets `pending` to the failure that stands if the time runs out during the check.
 async fn check(hub: &ApiClient, name: &str, pending: &mut Unavailable) -> Result<(), Unavailable> {
-    let found = hub.find(&format!("{API_SERVICES_PATH}/{name}")).await;
+    let found = hub.find(name).await;
     let found = found.map_err(|error| Unavailable::Other(error.to_string()))?.ok_or(Unavailable::NotRegistered)?;
-    let available = condition(&found, "Available");
-    let message = text(available, "/message");
-    match text(available, "/reason") {
-        _ if available["status"] == "True" => {}
+
+    let available = availability(&found);
+    let message = available.message.as_deref().unwrap_or_default();
+    match available.reason.as_deref().unwrap_or_default() {
+        _ if available.status == "True" => {}
         "" => return Err(Unavailable::Unreachable("its first probe has not ended".to_owned())),
         // The hub words an HTTP error so. It has then connected.
         "FailedDiscoveryCheck" if !message.contains("bad status from") => {
@@ -69,10 +71,12 @@ async fn check(hub: &ApiClient, name: &str, pending: &mut Unavailable) -> Result
         }
         reason => return Err(Unavailable::Other(format!("{reason}: {message}"))),
     }
+
     // The condition may still be about the pods before an upgrade, and its probe does not verify the certificate.
     *pending = Unavailable::Unreachable("a request through the hub got no answer".to_owned());
-    let discovery = format!("/apis/{}/{}", text(&found, "/spec/group"), text(&found, "/spec/version"));
-    hub.get(&discovery).await.map(drop).map_err(|error| match error.to_string() {
+    let spec = found.spec.unwrap_or_default();
+    let discovery = format!("/apis/{}/{}", spec.group.unwrap_or_default(), spec.version.unwrap_or_default());
+    hub.get_path(&discovery).await.map(drop).map_err(|error| match error.to_string() {
         cause if cause.contains("x509:") => Unavailable::Other(cause),
         cause => Unavailable::Unreachable(cause),
     })

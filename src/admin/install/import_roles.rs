@@ -7,28 +7,29 @@ use serde_json::{Value, json};
 
 use crate::admin::client::{ApiClient, ApiError, display_name, text};
 use crate::admin::rbac::{RBAC, list_rbac};
+use crate::api::verbs::READ_VERBS;
 use crate::sources::import::{Import, ImportSource};
 
 const SELECTOR: &str = "app.kubernetes.io/name=kubefan,app.kubernetes.io/component=import";
 const NAME_PREFIX: &str = "kubefan-import-";
 
-pub fn required_for(import: &Import, own_namespace: &str) -> Vec<Value> {
-    let read =
-        |group, resource| json!({"apiGroups": [group], "resources": [resource], "verbs": ["get", "list", "watch"]});
-    let mut in_namespaces = vec![read("", "secrets")];
+pub fn required_for(import: &Import, own_namespace: &str) -> anyhow::Result<Vec<Value>> {
+    let mut needs = import.source.needs()?;
+    needs.namespaced.insert(String::new(), "secrets".to_owned());
+
     let mut objects = Vec::new();
-    let mut cluster_wide = |rule| objects.extend(role_and_binding(import.source, None, &[rule], own_namespace));
-    match import.source {
-        ImportSource::KubeAdmiral => cluster_wide(read("core.kubeadmiral.io", "federatedclusters")),
-        ImportSource::Karmada => cluster_wide(read("cluster.karmada.io", "clusters")),
-        ImportSource::ClusterProfile => in_namespaces.push(read("multicluster.x-k8s.io", "clusterprofiles")),
-        ImportSource::ClusterApi => in_namespaces.push(read("cluster.x-k8s.io", "clusters")),
-        ImportSource::ArgoCd => {}
+    if !needs.cluster_scoped.is_empty() {
+        objects.extend(role_and_binding(import.source, None, &read_rules(&needs.cluster_scoped), own_namespace));
     }
     for namespace in &import.namespaces {
-        objects.extend(role_and_binding(import.source, Some(namespace), &in_namespaces, own_namespace));
+        objects.extend(role_and_binding(import.source, Some(namespace), &read_rules(&needs.namespaced), own_namespace));
     }
-    objects
+    Ok(objects)
+}
+
+fn read_rules(resources: &BTreeMap<String, String>) -> Vec<Value> {
+    let rule = |(group, resource)| json!({"apiGroups": [group], "resources": [resource], "verbs": READ_VERBS});
+    resources.iter().map(rule).collect()
 }
 
 /// The name of each of a source's roles and bindings.
@@ -43,6 +44,7 @@ fn role_and_binding(source: ImportSource, namespace: Option<&str>, rules: &[Valu
         Some(namespace) => ("Role", json!({"name": name, "namespace": namespace, "labels": labels})),
         None => ("ClusterRole", json!({"name": name, "labels": labels})),
     };
+
     [
         json!({"apiVersion": RBAC, "kind": kind, "metadata": metadata, "rules": rules}),
         json!({

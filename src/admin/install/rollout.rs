@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use anyhow::bail;
 use futures::future::join_all;
-use serde_json::Value;
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{Pod, PodCondition};
+use kube::ResourceExt;
 use tokio::time;
 
 use super::pod_network::PodNetwork;
-use crate::admin::client::{ApiClient, ApiError, condition, elements, text};
+use crate::admin::client::{ApiClient, ApiError, list_labelled, poll_until};
 use crate::terminal::info;
 
 /// The pods' grace period. One that is still listed then is on a node that does not answer.
@@ -24,14 +26,13 @@ pub struct Pods {
 pub async fn wait_for_pods(hub: &ApiClient, pods: &Pods, timeout: Duration) -> anyhow::Result<()> {
     info("Waiting for kubefan's pods");
     let Pods { namespace, network } = pods;
-    let path = format!("/apis/apps/v1/namespaces/{namespace}/deployments/kubefan");
-    if hub.poll_until(&path, timeout, is_rolled_out).await?.is_some() {
+    if poll_until(hub.namespaced(namespace), "kubefan", timeout, is_rolled_out).await?.is_some() {
         return Ok(());
     }
 
     let seconds = timeout.as_secs();
     let mut unready = list_pods(hub, namespace).await.unwrap_or_default();
-    unready.retain(|pod| condition(pod, "Ready")["status"] != "True" && !is_terminating(pod));
+    unready.retain(|pod| !is_ready(pod) && !is_terminating(pod));
     if join_all(unready.iter().map(|pod| is_unreachable(hub, pod, network.port))).await.contains(&true) {
         bail!(
             "kubefan's pods run, but the hub did not reach them on port {} within {seconds} s. {}",
@@ -39,8 +40,9 @@ pub async fn wait_for_pods(hub: &ApiClient, pods: &Pods, timeout: Duration) -> a
             network.remedy()
         );
     }
-    let deployment = hub.get(&path).await.unwrap_or_default();
-    let cause = unready.iter().find_map(fault_of).or_else(|| message_of(condition(&deployment, "ReplicaFailure")));
+
+    let deployment = hub.find_in(namespace, "kubefan").await.ok().flatten();
+    let cause = unready.iter().find_map(fault_of).or_else(|| replica_failure(deployment?));
     let cause = cause.unwrap_or_else(|| format!("`kubectl get events -n {namespace}` and the pods' logs may say why"));
     bail!("kubefan's pods were not ready within {seconds} s ({cause})")
 }
@@ -55,30 +57,38 @@ pub async fn wait_for_old_pods(hub: &ApiClient, namespace: &str) {
     let _ = time::timeout(TERMINATION_TIMEOUT, ended).await;
 }
 
-async fn list_pods(hub: &ApiClient, namespace: &str) -> Result<Vec<Value>, ApiError> {
-    hub.list(&format!("/api/v1/namespaces/{namespace}/pods"), "app.kubernetes.io/name=kubefan").await
+async fn list_pods(hub: &ApiClient, namespace: &str) -> Result<Vec<Pod>, ApiError> {
+    list_labelled(hub.namespaced(namespace), "app.kubernetes.io/name=kubefan").await
 }
 
-fn is_terminating(pod: &Value) -> bool {
-    !pod["metadata"]["deletionTimestamp"].is_null()
+fn is_terminating(pod: &Pod) -> bool {
+    pod.metadata.deletion_timestamp.is_some()
 }
 
-fn is_rolled_out(deployment: &Value) -> bool {
-    let status = &deployment["status"];
-    let wanted = &deployment["spec"]["replicas"];
-    status["observedGeneration"] == deployment["metadata"]["generation"]
-        && ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| status[count] == *wanted)
+fn is_ready(pod: &Pod) -> bool {
+    condition(pod, "Ready").is_some_and(|ready| ready.status == "True")
+}
+
+fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
+    pod.status.as_ref()?.conditions.iter().flatten().find(|condition| condition.type_ == kind)
+}
+
+fn is_rolled_out(deployment: &Deployment) -> bool {
+    let Some(status) = &deployment.status else { return false };
+    let wanted = deployment.spec.as_ref().and_then(|spec| spec.replicas);
+    let counts = [status.replicas, status.updated_replicas, status.available_replicas];
+    status.observed_generation == deployment.metadata.generation && counts == [wanted; 3]
 }
 
 /// A refused connection does not count, since a server that is not running causes one too.
-async fn is_unreachable(hub: &ApiClient, pod: &Value, port: u16) -> bool {
-    if pod["status"]["phase"] != "Running" {
+async fn is_unreachable(hub: &ApiClient, pod: &Pod, port: u16) -> bool {
+    if pod.status.as_ref().and_then(|status| status.phase.as_deref()) != Some("Running") {
         return false;
     }
-    let namespace = text(pod, "/metadata/namespace");
-    let path =
-        format!("/api/v1/namespaces/{namespace}/pods/https:{}:{port}/proxy/version", text(pod, "/metadata/name"));
-    match time::timeout(PROXY_TIMEOUT, hub.get(&path)).await {
+
+    let namespace = pod.namespace().unwrap_or_default();
+    let path = format!("/api/v1/namespaces/{namespace}/pods/https:{}:{port}/proxy/version", pod.name_any());
+    match time::timeout(PROXY_TIMEOUT, hub.get_path(&path)).await {
         Ok(Ok(_)) => false,
         Ok(Err(error)) => {
             error.code.is_some_and(|code| code.is_server_error()) && !error.to_string().contains("refused")
@@ -88,12 +98,21 @@ async fn is_unreachable(hub: &ApiClient, pod: &Value, port: u16) -> bool {
 }
 
 /// An upgrade's pods are gone once it is undone, so their fault is quoted.
-fn fault_of(pod: &Value) -> Option<String> {
-    let mut containers = elements(pod, "/status/containerStatuses").iter();
-    let of_container = containers.find_map(|container| message_of(&container["state"]["waiting"]));
-    of_container.or_else(|| message_of(condition(pod, "PodScheduled")))
+fn fault_of(pod: &Pod) -> Option<String> {
+    let containers = pod.status.as_ref()?.container_statuses.iter().flatten();
+    let mut waiting = containers.filter_map(|container| container.state.as_ref()?.waiting.as_ref());
+    waiting.find_map(|state| describe(&state.reason, &state.message)).or_else(|| {
+        let scheduled = condition(pod, "PodScheduled")?;
+        describe(&scheduled.reason, &scheduled.message)
+    })
 }
 
-fn message_of(state: &Value) -> Option<String> {
-    Some(format!("{}: {}", state["reason"].as_str()?, state["message"].as_str()?))
+fn replica_failure(deployment: Deployment) -> Option<String> {
+    let conditions = deployment.status?.conditions?;
+    let failure = conditions.iter().find(|condition| condition.type_ == "ReplicaFailure")?;
+    describe(&failure.reason, &failure.message)
+}
+
+fn describe(reason: &Option<String>, message: &Option<String>) -> Option<String> {
+    Some(format!("{}: {}", reason.as_ref()?, message.as_ref()?))
 }

@@ -5,7 +5,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::diff;
-use crate::admin::client::{ApiClient, Changes, display_name, path_of};
+use crate::admin::client::{ApiClient, Changes, DryRun, display_name};
 use crate::terminal::info;
 
 pub struct Step {
@@ -24,7 +24,7 @@ enum Write {
 
 impl Step {
     pub async fn apply(hub: &ApiClient, object: Value, stored: Option<&Value>) -> anyhow::Result<Self> {
-        let differences = match hub.apply_dry_run(&object).await {
+        let differences = match hub.apply(&object, DryRun::All).await {
             // The dry run did not create the namespace or role that this object needs.
             Err(error) if error.is(StatusCode::NOT_FOUND) => stored.map(|_| Vec::new()),
             outcome => {
@@ -41,7 +41,7 @@ impl Step {
         if patch == json!({}) {
             return Ok(Self { object: edited, write: Write::Nothing, differences: Some(Vec::new()) });
         }
-        let result = hub.merge_patch(&format!("{}?dryRun=All", path_of(&edited)), &patch).await;
+        let result = hub.merge_patch(&edited, &patch, DryRun::All).await;
         let result = result.with_context(|| format!("cannot change {}", display_name(&edited)))?;
         Ok(Self { object: edited, write: Write::Patch(patch), differences: Some(diff::describe(stored, &result)) })
     }

@@ -3,10 +3,12 @@
 use std::net::IpAddr;
 
 use anyhow::{Context, ensure};
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::ServiceAccount;
+use serde_json::Value;
 
 use super::plan::Plan;
-use crate::admin::client::{ApiClient, Changes, text};
+use crate::admin::client::rights::right;
+use crate::admin::client::{ApiClient, Changes};
 use crate::admin::membership::account::Account;
 use crate::admin::membership::agent::manifests;
 use crate::admin::membership::hub_account::{HubAccounts, account_names};
@@ -51,6 +53,7 @@ pub async fn join(plan: &Plan<'_>, spec: &AgentSpec) -> anyhow::Result<()> {
         revoke_token_of_dialed_member(plan).await;
         print_document(serde_saphyr::to_string_multiple(&manifests)?.as_bytes())?;
     }
+
     let unbound = plan.unbind_from_view().await;
     plan.print_summary(&record).await;
     warn_of_hub_address(&hub);
@@ -114,8 +117,9 @@ async fn keep_or_issue(
     let rules = [rbac::tunnel_rule(&plan.options.name)];
     let recorded = plan.existing.as_ref().and_then(|record| record.account_on_hub(&plan.namespace));
     if let Some((account, token)) = recorded.zip(plan.stored_token())
-        && let Some(stored) = plan.hub.find(&account.path()).await?
-        && token.is_reusable(endpoint, &account.token_secrets(&plan.hub).await?, text(&stored, "/metadata/uid")).await?
+        && let Some(stored) = plan.hub.find_in::<ServiceAccount>(&account.namespace, &account.name).await?
+        && let Some(uid) = stored.metadata.uid
+        && token.is_reusable(endpoint, &account.token_secrets(&plan.hub).await?, &uid).await?
     {
         account.apply(&plan.hub, changes, &rules).await?;
         return Ok(HubLogin { account, token });
@@ -142,8 +146,7 @@ async fn provision(
     let earlier_accounts = accounts.among(&account_names(&plan.hub).await?);
     let login = keep_or_issue(plan, accounts, &own_endpoint, changes).await?;
     let token = &login.token;
-    let right =
-        json!({"verb": "watch", "group": PROXY_GROUP, "resource": "clusters", "subresource": "tunnel", "name": name});
+    let right = right("watch", PROXY_GROUP, "clusters/tunnel", name);
     token
         .verify(plan.hub.name(), &own_endpoint, right)
         .await
@@ -166,7 +169,7 @@ async fn discovery(plan: &Plan<'_>) -> ApiClient {
     let proxied = plan.hub.proxied(format!("{PROXY_PATH}/clusters/{name}/proxy"), "the member".to_owned());
     match &plan.member {
         Some(member) => member.api.clone(),
-        None if plan.existing.is_some() && proxied.get("/api/v1").await.is_ok() => proxied,
+        None if plan.existing.is_some() && proxied.get_path("/api/v1").await.is_ok() => proxied,
         None => plan.hub.clone(),
     }
 }

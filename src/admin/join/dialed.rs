@@ -1,20 +1,27 @@
 //! Joins a member that the hub dials, with a token of an account on it.
 
 use anyhow::Context;
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::Secret;
 
 use super::plan::{MemberAccess, Plan};
 use crate::admin::client::Changes;
+use crate::admin::client::rights::right;
 use crate::admin::membership::rbac::Access;
 use crate::admin::membership::token::Token;
 use crate::terminal::warn;
+
+struct Provisioned {
+    token: Token,
+    /// The token Secrets that existed before.
+    earlier_secrets: Vec<Secret>,
+}
 
 pub async fn join(plan: &Plan<'_>, member: &MemberAccess) -> anyhow::Result<()> {
     let name = &plan.options.name;
     let cannot_join = || format!("cannot join {name}");
 
     let mut changes = Changes::default();
-    let (token, earlier_secrets) = match provision(plan, member, &mut changes).await {
+    let Provisioned { token, earlier_secrets } = match provision(plan, member, &mut changes).await {
         Ok(provisioned) => provisioned,
         Err(error) => return Err(changes.roll_back(error).await.context(cannot_join())),
     };
@@ -30,12 +37,7 @@ pub async fn join(plan: &Plan<'_>, member: &MemberAccess) -> anyhow::Result<()> 
     revoked.context("an old token may still be valid, so run join again")
 }
 
-/// Returns the token to store, and the token Secrets that existed before.
-async fn provision(
-    plan: &Plan<'_>,
-    member: &MemberAccess,
-    changes: &mut Changes,
-) -> anyhow::Result<(Token, Vec<Value>)> {
+async fn provision(plan: &Plan<'_>, member: &MemberAccess, changes: &mut Changes) -> anyhow::Result<Provisioned> {
     let MemberAccess { api, endpoint } = member;
     let account = &plan.account;
     let uid = account.apply(api, changes, &plan.rules(api).await?).await?;
@@ -52,9 +54,9 @@ async fn provision(
         _ => Token::issue(api, changes, account, &uid).await?,
     };
     let right = match plan.spec.access {
-        Access::Viewer => json!({"verb": "list", "resource": "namespaces"}),
-        Access::Impersonate => json!({"verb": "impersonate", "resource": "users"}),
+        Access::Viewer => right("list", "", "namespaces", ""),
+        Access::Impersonate => right("impersonate", "", "users", ""),
     };
     token.verify(api.name(), endpoint, right).await.context("its account does not work")?;
-    Ok((token, secrets))
+    Ok(Provisioned { token, earlier_secrets: secrets })
 }

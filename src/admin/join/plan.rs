@@ -1,13 +1,17 @@
 //! What a join is to do, from its flags and the existing record, and the steps that both kinds of member share.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use http::StatusCode;
-use serde_json::Value;
+use k8s_openapi::api::core::v1::{Namespace, Secret};
+use k8s_openapi::api::rbac::v1::ClusterRole;
+use kube::ResourceExt;
+use serde_json::{Value, json};
 
 use super::options::JoinOptions;
-use crate::admin::client::{ApiClient, ApiError, Changes, text};
+use crate::admin::client::{ApiClient, ApiError, Changes};
 use crate::admin::hub::installed_namespace;
 use crate::admin::membership::account::{self, AGENT_NAMESPACE, Account, DEFAULT_NAMESPACE};
 use crate::admin::membership::advice::AccessAdvice;
@@ -50,12 +54,14 @@ impl<'a> Plan<'a> {
             (None, None) => None,
             (file, context) => Some(member_endpoint(file.or(own_kubeconfig), context)?),
         };
+
         let hub = options.hub.api()?;
         let namespace = installed_namespace(&hub, options.install_namespace.as_deref()).await;
         ensure!(
-            hub.find(&format!("/api/v1/namespaces/{namespace}")).await?.is_some(),
+            hub.find::<Namespace>(&namespace).await?.is_some(),
             "the hub has no namespace {namespace}: run `kubefan install` first, or pass the --namespace that it was given"
         );
+
         let records = Record::list(&hub, &namespace).await?;
         let stored = records.iter().find(|record| record.member() == name);
         let agent = agent_spec(options, stored)?;
@@ -69,17 +75,20 @@ impl<'a> Plan<'a> {
             )?),
             named => named,
         };
+
         let access_to = |endpoint| anyhow::Ok(MemberAccess { api: ApiClient::new("the member", &endpoint)?, endpoint });
         let member = endpoint.map(access_to).transpose()?;
         let cluster_uid = match &member {
             Some(member) => Some(member.api.cluster_uid().await?),
             None => stored.and_then(Record::cluster_uid).map(str::to_owned),
         };
+
         let existing = existing_record(records, name, cluster_uid.as_deref())?;
         let account_id = match existing.as_ref().and_then(Record::account_id) {
             Some(id) => id.to_owned(),
             None => account::derive_id(&hub.cluster_uid().await?, &namespace, name),
         };
+
         let default_namespace = agent.as_ref().map_or(DEFAULT_NAMESPACE, |agent| &agent.namespace);
         let mut account =
             Account::new(name, account_id.clone(), options.member_namespace.as_deref().unwrap_or(default_namespace));
@@ -93,26 +102,8 @@ impl<'a> Plan<'a> {
         }
         let agent = agent.map(|agent| AgentSpec { namespace: account.namespace.clone(), ..agent });
 
-        let access = options.access.or(existing.as_ref().and_then(Record::access)).unwrap_or(Access::Viewer);
-        ensure!(
-            access == Access::Viewer || options.with_secrets != Some(true),
-            "--with-secrets is for viewers: on an impersonate member, the member's RBAC decides who reads Secrets"
-        );
-        let had_secrets = existing.as_ref().is_some_and(Record::with_secrets);
-        let with_secrets = access == Access::Viewer && options.with_secrets.unwrap_or(had_secrets);
-        ensure!(
-            access == Access::Viewer || options.all_types != Some(true),
-            "--all-types is for viewers: on an impersonate member, the member's RBAC decides who reads what"
-        );
-        let had_all_types = existing.as_ref().is_some_and(Record::all_types);
-        let all_types = access == Access::Viewer && options.all_types.unwrap_or(had_all_types);
-        let mut labels = existing.as_ref().map(Record::labels).unwrap_or_default();
-        for LabelEdit { key, value } in options.labels.iter().cloned() {
-            match value {
-                Some(value) => labels.insert(key, value),
-                None => labels.remove(&key),
-            };
-        }
+        let Rights { access, with_secrets, all_types } = Rights::choose(options, existing.as_ref())?;
+        let labels = edited_labels(options, existing.as_ref());
         let spec = RecordSpec {
             member: name.clone(),
             labels,
@@ -134,13 +125,16 @@ impl<'a> Plan<'a> {
         if self.spec.all_types {
             return Ok(rbac::all_types_rules());
         }
+
         let discovered = ViewerRules::discover(discovery, self.spec.with_secrets).await;
-        let (mut viewer, failed_groups) = discovered.context("cannot learn its types")?;
+        let mut viewer = discovered.context("cannot learn its types")?;
+        let failed_groups = std::mem::take(&mut viewer.failed_groups);
         if !failed_groups.is_empty()
-            && let Some(role) = discovery.find(&account::role_path(&self.options.name, &self.account.id)).await?
+            && let Some(role) = discovery.find::<ClusterRole>(&self.account.name).await?
         {
-            viewer.keep(&role, &failed_groups);
+            viewer.keep(&json!(role), &failed_groups);
         }
+
         for group in failed_groups {
             warn(format!(
                 "{} lists the API group {group}, which does not answer: repeat join once it does",
@@ -180,7 +174,7 @@ impl<'a> Plan<'a> {
             let records = Record::list(&self.hub, &self.namespace).await;
             return records.map_or(true, |records| records.iter().any(|record| self.is_described_by(record)));
         }
-        self.existing.is_some() && !error.code.is_some_and(|code| code.is_client_error())
+        self.existing.is_some() && !error.is_refusal()
     }
 
     fn is_described_by(&self, record: &Record) -> bool {
@@ -216,6 +210,7 @@ impl<'a> Plan<'a> {
             Some(_) => ("through the agent", "controls the hub".to_owned()),
             None => ("as", format!("reads Secrets in {} on the hub", self.namespace)),
         };
+
         let Account { namespace, name, .. } = &self.account;
         self.report(format!("Joined {member} ({access}{secrets}{labels}) {role} {namespace}/{name}"));
         if *access == Access::Impersonate {
@@ -240,13 +235,14 @@ impl<'a> Plan<'a> {
     }
 
     /// Revokes those of the token `secrets` on the member that no record uses.
-    pub async fn revoke_tokens(&self, api: &ApiClient, secrets: &[Value], kept: &Token) -> anyhow::Result<()> {
+    pub async fn revoke_tokens(&self, api: &ApiClient, secrets: &[Secret], kept: &Token) -> anyhow::Result<()> {
         let account = &self.account;
-        let names = secrets.iter().map(|secret| text(secret, "/metadata/name"));
-        let mut old: Vec<&str> = names.filter(|name| *name != kept.secret).collect();
+        let names = secrets.iter().map(ResourceExt::name_any);
+        let mut old: Vec<String> = names.filter(|name| *name != kept.secret).collect();
         if old.is_empty() {
             return Ok(());
         }
+
         if self.existing.is_some() {
             tokio::time::sleep(REVOCATION_DELAY).await;
         }
@@ -254,11 +250,50 @@ impl<'a> Plan<'a> {
         let records = Record::list(&self.hub, &self.namespace).await?;
         old.retain(|name| !records.iter().any(|record| record.token_secret() == Some(name)));
         for name in old {
-            api.delete(&account.secret_path(name)).await?;
+            account.delete_secret(api, &name).await?;
             self.report(format!("Revoked the token of Secret {}/{name} on {}", account.namespace, api.name()));
         }
         Ok(())
     }
+}
+
+/// What the account may do. A setting that the flags do not name stays as it is in the record.
+struct Rights {
+    access: Access,
+    with_secrets: bool,
+    all_types: bool,
+}
+
+impl Rights {
+    fn choose(options: &JoinOptions, existing: Option<&Record>) -> anyhow::Result<Self> {
+        let access = options.access.or(existing.and_then(Record::access)).unwrap_or(Access::Viewer);
+        let is_viewer = access == Access::Viewer;
+        ensure!(
+            is_viewer || options.with_secrets != Some(true),
+            "--with-secrets is for viewers: on an impersonate member, the member's RBAC decides who reads Secrets"
+        );
+        ensure!(
+            is_viewer || options.all_types != Some(true),
+            "--all-types is for viewers: on an impersonate member, the member's RBAC decides who reads what"
+        );
+
+        Ok(Self {
+            access,
+            with_secrets: is_viewer && options.with_secrets.unwrap_or(existing.is_some_and(Record::with_secrets)),
+            all_types: is_viewer && options.all_types.unwrap_or(existing.is_some_and(Record::all_types)),
+        })
+    }
+}
+
+fn edited_labels(options: &JoinOptions, existing: Option<&Record>) -> BTreeMap<String, String> {
+    let mut labels = existing.map(Record::labels).unwrap_or_default();
+    for LabelEdit { key, value } in options.labels.iter().cloned() {
+        match value {
+            Some(value) => labels.insert(key, value),
+            None => labels.remove(&key),
+        };
+    }
+    labels
 }
 
 /// `None` for a member that the hub dials.
@@ -270,6 +305,7 @@ fn agent_spec(options: &JoinOptions, stored: Option<&Record>) -> anyhow::Result<
         );
         return Ok(None);
     }
+
     let image = options.image.as_deref().or(stored.and_then(Record::agent_image));
     Ok(Some(AgentSpec {
         image: image.context("the agent needs an image of kubefan: pass --image IMAGE")?.to_owned(),
@@ -286,6 +322,7 @@ fn existing_record(records: Vec<Record>, name: &str, cluster_uid: Option<&str>) 
             record.has_known_format(),
             "its record, the Secret {secret}, has a format that this kubefan does not know"
         );
+
         match record.cluster_uid() {
             Some(uid) => ensure!(
                 Some(uid) == cluster_uid,
@@ -299,6 +336,7 @@ fn existing_record(records: Vec<Record>, name: &str, cluster_uid: Option<&str>) 
             ),
         }
     }
+
     ensure!(named.len() <= 1, "several Secrets claim that name: run `kubefan unjoin {name}` first");
     for duplicate in others.iter().filter(|record| cluster_uid.is_some() && record.cluster_uid() == cluster_uid) {
         warn(format!("this cluster is also joined as {}, so the fleet shows its objects twice", duplicate.member()));

@@ -1,14 +1,17 @@
 //! kubefan's account on a member, or an agent's on the hub: a ServiceAccount, its role and bindings, and its token Secrets.
 
 use anyhow::anyhow;
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{Secret, ServiceAccount};
+use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding};
+use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use crate::admin::client::{ApiClient, ApiError, Changes, elements, path_of, text};
+use crate::admin::client::{ApiClient, ApiError, BuiltIn, Changes, DryRun, list_labelled, reference, text};
+use crate::admin::rbac::RBAC;
 use crate::api::digest::sha256_hex;
 
 pub const ACCOUNT_LABEL: &str = "kubefan.io/account";
-const RBAC: &str = "rbac.authorization.k8s.io/v1";
-pub const CLUSTER_ROLES: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
 pub const ID_BYTES: usize = 5;
 
 /// It exists on every cluster and only administrators can write to it, so `join` need not create a namespace.
@@ -38,28 +41,24 @@ fn name(member: &str, id: &str) -> String {
     format!("kubefan-{member}-{id}")
 }
 
-pub fn role_path(member: &str, id: &str) -> String {
-    format!("{CLUSTER_ROLES}/{}", name(member, id))
-}
-
 /// Operators aggregate their types into this ClusterRole, so a viewer that is bound to it reads them with no new join.
 const VIEW: &str = "view";
 
 /// All the rules that the account has through its own bindings, as one role.
 pub async fn granted_role(api: &ApiClient, member: &str, id: &str) -> Result<Value, ApiError> {
-    let mut paths = vec![role_path(member, id)];
-    if api.find(&view_binding_path(&name(member, id))).await?.is_some() {
-        paths.push(format!("/apis/{RBAC}/clusterroles/{VIEW}"));
-    }
+    let account = name(member, id);
+    let is_bound_to_view = api.find::<ClusterRoleBinding>(&view_binding_name(&account)).await?.is_some();
+
     let mut rules = Vec::new();
-    for path in paths {
-        rules.extend_from_slice(elements(&api.find(&path).await?.unwrap_or_default(), "/rules"));
+    for name in [account.as_str()].into_iter().chain(is_bound_to_view.then_some(VIEW)) {
+        let role = api.find::<ClusterRole>(name).await?;
+        rules.extend(role.and_then(|role| role.rules).unwrap_or_default());
     }
     Ok(json!({"rules": rules}))
 }
 
-fn view_binding_path(account: &str) -> String {
-    format!("/apis/{RBAC}/clusterrolebindings/{account}-{VIEW}")
+fn view_binding_name(account: &str) -> String {
+    format!("{account}-{VIEW}")
 }
 
 #[derive(PartialEq)]
@@ -77,9 +76,10 @@ impl Account {
     /// If the account exists, takes its namespace from its binding, which is created before the namespaced objects and
     /// deleted after them.
     pub async fn locate(&mut self, api: &ApiClient) -> Result<(), ApiError> {
-        let binding = api.find(&format!("/apis/{RBAC}/clusterrolebindings/{}", self.name)).await?;
-        if let Some(bound) = binding.as_ref().and_then(|binding| binding["subjects"][0]["namespace"].as_str()) {
-            bound.clone_into(&mut self.namespace);
+        let binding = api.find::<ClusterRoleBinding>(&self.name).await?;
+        let subject = binding.and_then(|binding| binding.subjects?.into_iter().next());
+        if let Some(namespace) = subject.and_then(|subject| subject.namespace) {
+            self.namespace = namespace;
         }
         Ok(())
     }
@@ -88,12 +88,18 @@ impl Account {
         json!({"app.kubernetes.io/managed-by": "kubefan", ACCOUNT_LABEL: self.id})
     }
 
-    pub fn path(&self) -> String {
-        format!("/api/v1/namespaces/{}/serviceaccounts/{}", self.namespace, self.name)
+    /// Returns whether there was one.
+    pub async fn delete_service_account(&self, api: &ApiClient) -> Result<bool, ApiError> {
+        api.delete(&self.reference::<ServiceAccount>(&self.name), DryRun::No).await
     }
 
-    pub fn secret_path(&self, secret: &str) -> String {
-        format!("/api/v1/namespaces/{}/secrets/{secret}", self.namespace)
+    pub async fn delete_secret(&self, api: &ApiClient, name: &str) -> Result<bool, ApiError> {
+        api.delete(&self.reference::<Secret>(name), DryRun::No).await
+    }
+
+    /// To an object in the account's namespace.
+    fn reference<K: BuiltIn>(&self, name: &str) -> Value {
+        reference::<K>(Some(&self.namespace), name)
     }
 
     /// The role, its binding and the ServiceAccount.
@@ -111,7 +117,7 @@ impl Account {
     }
 
     pub fn view_binding(&self) -> Value {
-        self.binding(&format!("{}-{VIEW}", self.name), VIEW)
+        self.binding(&view_binding_name(&self.name), VIEW)
     }
 
     /// A Role and its binding that let the account delete its own ServiceAccount, and so revoke its tokens.
@@ -131,7 +137,7 @@ impl Account {
 
     pub async fn remove_self_revocation(&self, api: &ApiClient) -> Result<(), ApiError> {
         for object in self.self_revocation() {
-            api.delete(&path_of(&object)).await?;
+            api.delete(&object, DryRun::No).await?;
         }
         Ok(())
     }
@@ -156,7 +162,7 @@ impl Account {
         objects: &[Value],
     ) -> anyhow::Result<Vec<Value>> {
         if let Some(namespace) = self.namespace_object()
-            && api.find(&path_of(&namespace)).await?.is_none()
+            && api.find_stored(&namespace).await?.is_none()
         {
             changes.apply(api, &namespace).await?;
         }
@@ -169,10 +175,9 @@ impl Account {
 
     /// GKE Autopilot and managed OpenShift refuse objects in `kube-system`, each with a code of its own.
     pub async fn apply_one(&self, api: &ApiClient, changes: &mut Changes, object: &Value) -> anyhow::Result<Value> {
-        changes.apply(api, object).await.map(|(stored, _)| stored).map_err(|error| {
-            let code = error.downcast_ref::<ApiError>().and_then(|error| error.code);
-            if object["metadata"]["namespace"] != DEFAULT_NAMESPACE || !code.is_some_and(|code| code.is_client_error())
-            {
+        changes.apply(api, object).await.map(|applied| applied.stored).map_err(|error| {
+            let is_refusal = error.downcast_ref::<ApiError>().is_some_and(ApiError::is_refusal);
+            if object["metadata"]["namespace"] != DEFAULT_NAMESPACE || !is_refusal {
                 return error;
             }
             anyhow!("{error:#}; if the cluster keeps {DEFAULT_NAMESPACE} to itself, add --member-namespace kubefan")
@@ -180,7 +185,7 @@ impl Account {
     }
 
     pub async fn unbind_from_view(&self, api: &ApiClient) -> Result<bool, ApiError> {
-        api.delete(&view_binding_path(&self.name)).await
+        api.delete(&self.view_binding(), DryRun::No).await
     }
 
     fn binding(&self, name: &str, role: &str) -> Value {
@@ -193,29 +198,32 @@ impl Account {
         })
     }
 
-    pub async fn token_secrets(&self, api: &ApiClient) -> Result<Vec<Value>, ApiError> {
-        Ok(self.secrets(api).await?.into_iter().filter(|secret| secret["type"] == TOKEN_TYPE).collect())
+    pub async fn token_secrets(&self, api: &ApiClient) -> Result<Vec<Secret>, ApiError> {
+        let mut secrets = self.secrets(api).await?;
+        secrets.retain(|secret| secret.type_.as_deref() == Some(TOKEN_TYPE));
+        Ok(secrets)
     }
 
-    async fn secrets(&self, api: &ApiClient) -> Result<Vec<Value>, ApiError> {
-        let collection = format!("/api/v1/namespaces/{}/secrets", self.namespace);
-        api.list(&collection, &format!("{ACCOUNT_LABEL}={}", self.id)).await
+    async fn secrets(&self, api: &ApiClient) -> Result<Vec<Secret>, ApiError> {
+        list_labelled(api.namespaced(&self.namespace), &format!("{ACCOUNT_LABEL}={}", self.id)).await
     }
 
     /// Removes the agent too, if there is one. Returns whether there was anything to remove.
     pub async fn remove(&self, api: &ApiClient) -> Result<bool, ApiError> {
-        let secrets = self.secrets(api).await?;
-        let has_agent = secrets.iter().any(|secret| secret["metadata"]["name"] == self.name);
-        let deployment = format!("/apis/apps/v1/namespaces/{}/deployments/{}", self.namespace, self.name);
-        let mut paths = Vec::from_iter(has_agent.then_some(deployment));
-        paths.extend(secrets.iter().map(|secret| self.secret_path(text(secret, "/metadata/name"))));
-        paths.push(self.path());
-        paths.extend(self.self_revocation().iter().map(path_of));
-        paths.push(view_binding_path(&self.name));
-        paths.extend(["clusterrolebindings", "clusterroles"].map(|kind| format!("/apis/{RBAC}/{kind}/{}", self.name)));
+        let secrets: Vec<String> = self.secrets(api).await?.iter().map(ResourceExt::name_any).collect();
+        let has_agent = secrets.contains(&self.name);
+
+        let mut objects = Vec::from_iter(has_agent.then(|| self.reference::<Deployment>(&self.name)));
+        objects.extend(secrets.iter().map(|name| self.reference::<Secret>(name)));
+        objects.push(self.reference::<ServiceAccount>(&self.name));
+        objects.extend(self.self_revocation());
+        objects.push(self.view_binding());
+        objects.push(reference::<ClusterRoleBinding>(None, &self.name));
+        objects.push(reference::<ClusterRole>(None, &self.name));
+
         let mut found = false;
-        for path in paths {
-            found |= api.delete(&path).await?;
+        for object in objects {
+            found |= api.delete(&object, DryRun::No).await?;
         }
         Ok(found)
     }

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::ensure;
+use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec};
 use k8s_openapi::api::core::v1::ConfigMap;
-use serde_json::{Value, json};
+use kube::api::PostParams;
 use tokio::time::{Instant, sleep};
 
 use super::account::Account;
 use super::rbac::Access;
 use super::record::Record;
+use crate::admin::client::rights::right;
 use crate::admin::client::{ApiClient, elements, text};
 use crate::admin::grants::HeldGrant;
 use crate::admin::install::registration::Registration;
@@ -75,12 +77,16 @@ impl AccessAdvice<'_> {
 
         for grantee in grantees {
             let subject = grantee.name_on_member(self.record.identity_prefix());
-            let mut review = match grantee.subject.kind.as_str() {
-                "Group" => json!({"groups": [subject, AUTHENTICATED_GROUP]}),
-                _ => json!({"user": subject, "groups": [AUTHENTICATED_GROUP]}),
-            };
-            let namespace = &grantee.grant.namespace;
-            review["resourceAttributes"] = json!({"verb": "list", "resource": "pods", "namespace": namespace});
+            let mut review = SubjectAccessReviewSpec::default();
+            let mut groups = vec![AUTHENTICATED_GROUP.to_owned()];
+            match grantee.subject.kind.as_str() {
+                "Group" => groups.push(subject),
+                _ => review.user = Some(subject),
+            }
+            review.groups = Some(groups);
+            let namespace = grantee.grant.namespace.clone();
+            review.resource_attributes = Some(ResourceAttributes { namespace, ..right("list", "", "pods", "") });
+
             let granted = format!("{} was granted {}", grantee.subject, grantee.grant);
             if self.member_allows(review).await {
                 warn(format!("{granted}, and reads on {name} only what its RBAC allows too. That includes pods"));
@@ -117,6 +123,7 @@ impl AccessAdvice<'_> {
                 forbidden.push(type_name.as_str());
             }
         }
+
         if !forbidden.is_empty() {
             let commands = cache_commands(account, &forbidden.join(","));
             let types = forbidden.join(", ");
@@ -132,16 +139,20 @@ impl AccessAdvice<'_> {
     async fn may_cache(&self, account: &Account, type_name: &str) -> bool {
         let user = format!("system:serviceaccount:{}:{}", account.namespace, account.name);
         let (resource, group) = type_name.split_once('.').unwrap_or((type_name, ""));
-        let review =
-            |verb| json!({"user": user, "resourceAttributes": {"verb": verb, "group": group, "resource": resource}});
+        let review = |verb| SubjectAccessReviewSpec {
+            user: Some(user.clone()),
+            resource_attributes: Some(right(verb, group, resource, "")),
+            ..SubjectAccessReviewSpec::default()
+        };
         self.member_allows(review("list")).await && self.member_allows(review("watch")).await
     }
 
     /// False also if the member cannot be asked.
-    async fn member_allows(&self, spec: Value) -> bool {
+    async fn member_allows(&self, spec: SubjectAccessReviewSpec) -> bool {
         let Some(member) = self.member else { return false };
-        let answer = member.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &json!({"spec": spec})).await;
-        answer.is_ok_and(|review| review["status"]["allowed"] == true)
+        let review = SubjectAccessReview { spec, ..SubjectAccessReview::default() };
+        let answer = member.all().create(&PostParams::default(), &review).await;
+        answer.is_ok_and(|review| review.status.is_some_and(|status| status.allowed))
     }
 
     /// Only the server knows its flags. Each `Cluster` names all the cached types.
@@ -156,7 +167,7 @@ impl AccessAdvice<'_> {
         let path = format!("{PROXY_PATH}/clusters/{}", self.record.member());
         let start = Instant::now();
         let cluster = loop {
-            if let Some(cluster) = self.hub.find(&path).await? {
+            if let Some(cluster) = self.hub.find_path(&path).await? {
                 break cluster;
             }
             ensure!(start.elapsed() < RECORD_TIMEOUT, "it has not seen the record yet");
@@ -177,8 +188,7 @@ impl AccessAdvice<'_> {
 
     /// Those that have the member. They are read from the hub, since no server need run.
     async fn fleets(&self) -> anyhow::Result<BTreeSet<String>> {
-        let path = format!("/api/v1/namespaces/{}/configmaps/{FLEETS_CONFIG_MAP}", self.namespace);
-        let stored: Option<ConfigMap> = self.hub.find(&path).await?.map(serde_json::from_value).transpose()?;
+        let stored: Option<ConfigMap> = self.hub.find_in(self.namespace, FLEETS_CONFIG_MAP).await?;
         let labels = self.record.labels();
         let named = stored.iter().flat_map(fleets::read).filter(|fleet| fleet.selects(self.record.member(), &labels));
         Ok(named.map(|fleet| fleet.name).chain([FLEET_OF_ALL.to_owned()]).collect())

@@ -21,6 +21,7 @@ pub fn manifests(account: &Account, member: &str, image: &str, kubeconfig: &Sens
     deployment["metadata"] = metadata;
     deployment["spec"]["selector"] = json!({"matchLabels": account.labels()});
     let pod = &mut deployment["spec"]["template"];
+
     // The agent reads its kubeconfig once, so a new one must replace the pods.
     let annotations = json!({"kubefan.io/kubeconfig-digest": sha256_hex(kubeconfig.expose(), 8)});
     pod["metadata"] = json!({"labels": account.labels(), "annotations": annotations});

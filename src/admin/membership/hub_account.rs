@@ -3,8 +3,11 @@
 //! Each token has a ServiceAccount of its own, since a replica learns from the hub who has dialed, and not with which
 //! token. The accounts of one member share the first part of their names.
 
+use k8s_openapi::api::rbac::v1::ClusterRole;
+use kube::ResourceExt;
+
 use super::account::{self, Account, random_suffix};
-use crate::admin::client::{ApiClient, ApiError, text};
+use crate::admin::client::{ApiClient, ApiError, list_labelled};
 use crate::api::digest::sha256_hex;
 
 pub struct HubAccounts {
@@ -46,6 +49,6 @@ impl HubAccounts {
 
 /// All of kubefan's accounts on the hub, by their roles, which are made first and deleted last.
 pub async fn account_names(hub: &ApiClient) -> Result<Vec<String>, ApiError> {
-    let roles = hub.list(account::CLUSTER_ROLES, account::ACCOUNT_LABEL).await?;
-    Ok(roles.iter().map(|role| text(role, "/metadata/name").to_owned()).collect())
+    let roles = list_labelled(hub.all::<ClusterRole>(), account::ACCOUNT_LABEL).await?;
+    Ok(roles.iter().map(ResourceExt::name_any).collect())
 }

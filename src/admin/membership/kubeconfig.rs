@@ -26,6 +26,7 @@ pub fn find_member_endpoint(
     if contexts.iter().any(|context| context == name) {
         return config.endpoint(Some(name)).context("cannot find the member");
     }
+
     let has_server = |endpoint: &Endpoint| recorded.as_ref().is_some_and(|recorded| recorded.server == endpoint.server);
     let endpoint = contexts.iter().filter_map(|context| config.endpoint(Some(context)).ok()).find(has_server);
     endpoint.with_context(|| {
@@ -40,12 +41,14 @@ pub fn token_kubeconfig(endpoint: &Endpoint, token: &Sensitive) -> Sensitive {
     if let Some(authority) = &endpoint.ca_pem {
         cluster["certificate-authority-data"] = BASE64.encode(authority).into();
     }
+
     if endpoint.insecure {
         cluster["insecure-skip-tls-verify"] = true.into();
     }
     if let Some(name) = &endpoint.tls_server_name {
         cluster["tls-server-name"] = name.as_str().into();
     }
+
     if let Some(proxy) = &endpoint.proxy_url {
         cluster["proxy-url"] = proxy.expose().into();
     }

@@ -71,14 +71,15 @@ pub fn all_types_rules() -> Vec<Value> {
 pub struct ViewerRules {
     readable: BTreeMap<String, BTreeSet<String>>,
     with_secrets: bool,
+    /// The API groups whose discovery failed.
+    pub failed_groups: BTreeSet<String>,
 }
 
 impl ViewerRules {
-    /// Also returns the API groups whose discovery failed.
-    pub async fn discover(member: &ApiClient, with_secrets: bool) -> Result<(Self, BTreeSet<String>), ApiError> {
+    pub async fn discover(member: &ApiClient, with_secrets: bool) -> Result<Self, ApiError> {
         let mut viewer = Self { with_secrets, ..Self::default() };
-        viewer.add_listed(CORE_GROUP, &member.get("/api/v1").await?);
-        let groups = member.get("/apis").await?;
+        viewer.add_listed(CORE_GROUP, &member.get_path("/api/v1").await?);
+        let groups = member.get_path("/apis").await?;
         let mut requests = Vec::new();
         for group in elements(&groups, "/groups") {
             let name = text(group, "/name");
@@ -86,19 +87,19 @@ impl ViewerRules {
             if !is_own_group(name) {
                 for version in elements(group, "/versions") {
                     let path = format!("/apis/{name}/{}", text(version, "/version"));
-                    requests.push(async move { (name, member.get(&path).await) });
+                    requests.push(async move { (name, member.get_path(&path).await) });
                 }
             }
         }
+
         let mut responses = futures::stream::iter(requests).buffer_unordered(MAX_CONCURRENT_REQUESTS);
-        let mut failed_groups = BTreeSet::new();
         while let Some((group, response)) = responses.next().await {
             match response {
                 Ok(list) => viewer.add_listed(group, &list),
-                Err(_) => drop(failed_groups.insert(group.to_owned())),
+                Err(_) => drop(viewer.failed_groups.insert(group.to_owned())),
             }
         }
-        Ok((viewer, failed_groups))
+        Ok(viewer)
     }
 
     fn add_listed(&mut self, group: &str, list: &Value) {

@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use anyhow::Context;
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
 
 use super::account::{self, Account};
 use super::hub_account::HubAccounts;
 use super::kubeconfig::token_kubeconfig;
+use super::label::LabelEdit;
 use super::rbac::Access;
 use super::token::Token;
-use crate::admin::client::{ApiClient, ApiError, text};
+use crate::admin::client::{ApiClient, ApiError, list_labelled, reference};
 use crate::api::names;
 use crate::client::kubeconfig::inline_endpoint;
 use crate::client::{Endpoint, Sensitive};
@@ -25,38 +28,36 @@ const AGENT_NAMESPACE_ANNOTATION: &str = "kubefan.io/agent-namespace";
 const TOKEN_SECRET_ANNOTATION: &str = "kubefan.io/token-secret";
 
 /// A stored record, which may not have been written by `join`.
-pub struct Record(Value);
-
-impl From<Value> for Record {
-    fn from(secret: Value) -> Self {
-        Self(secret)
-    }
-}
+pub struct Record(Secret);
 
 impl Record {
     pub async fn list(hub: &ApiClient, namespace: &str) -> anyhow::Result<Vec<Self>> {
-        let secrets = hub.list(&collection(namespace), names::MEMBER_LABEL).await;
+        let secrets = list_labelled(hub.namespaced(namespace), names::MEMBER_LABEL).await;
         Ok(secrets.context("cannot read the member records")?.into_iter().map(Self).collect())
     }
 
+    /// Returns the record as it is then stored.
+    pub async fn relabel(&self, hub: &ApiClient, edits: Vec<LabelEdit>) -> Result<Self, ApiError> {
+        let labels: BTreeMap<_, _> = edits.into_iter().map(|edit| (edit.key, edit.value)).collect();
+        let patch = Patch::Merge(json!({"metadata": {"labels": labels}}));
+        let secrets = hub.namespaced(&self.0.namespace().unwrap_or_default());
+        Ok(Self(secrets.patch(self.secret_name(), &PatchParams::default(), &patch).await?))
+    }
+
     pub fn member(&self) -> &str {
-        self.0["metadata"]["labels"][names::MEMBER_LABEL].as_str().unwrap_or_default()
+        self.0.labels().get(names::MEMBER_LABEL).map_or("", String::as_str)
     }
 
     pub fn secret_name(&self) -> &str {
-        text(&self.0, "/metadata/name")
+        self.0.metadata.name.as_deref().unwrap_or_default()
     }
 
-    pub fn path(&self) -> String {
-        format!("{}/{}", collection(text(&self.0, "/metadata/namespace")), self.secret_name())
+    pub fn reference(&self) -> Value {
+        reference::<Secret>(self.0.metadata.namespace.as_deref(), self.secret_name())
     }
 
     fn annotation(&self, key: &str) -> Option<&str> {
-        self.0["metadata"]["annotations"][key].as_str()
-    }
-
-    fn strings(&self, pointer: &str) -> BTreeMap<String, String> {
-        self.0.pointer(pointer).and_then(|map| serde_json::from_value(map.clone()).ok()).unwrap_or_default()
+        self.0.annotations().get(key).map(String::as_str)
     }
 
     pub fn has_known_format(&self) -> bool {
@@ -90,7 +91,7 @@ impl Record {
     }
 
     pub fn labels(&self) -> BTreeMap<String, String> {
-        let mut labels = self.strings("/metadata/labels");
+        let mut labels = self.0.labels().clone();
         labels.remove(names::MEMBER_LABEL);
         labels
     }
@@ -127,22 +128,22 @@ impl Record {
     }
 
     /// The hub's for the member, or the agent's for the hub.
-    fn kubeconfig(&self) -> Option<Vec<u8>> {
-        BASE64.decode(self.0["data"][kubeconfig_key(self.has_agent())].as_str()?).ok()
+    fn kubeconfig(&self) -> Option<&[u8]> {
+        Some(&self.0.data.as_ref()?.get(kubeconfig_key(self.has_agent()))?.0)
     }
 
     /// The member's, if the hub dials it.
     pub fn endpoint(&self) -> Option<Endpoint> {
-        inline_endpoint(&self.kubeconfig().filter(|_| !self.has_agent())?).ok()
+        inline_endpoint(self.kubeconfig().filter(|_| !self.has_agent())?).ok()
     }
 
     /// The hub, as the agent dials it.
     pub fn agent_hub(&self) -> Option<Endpoint> {
-        inline_endpoint(&self.kubeconfig().filter(|_| self.has_agent())?).ok()
+        inline_endpoint(self.kubeconfig().filter(|_| self.has_agent())?).ok()
     }
 
     pub fn token(&self) -> Option<Token> {
-        let kubeconfig: Value = serde_saphyr::from_slice(&self.kubeconfig()?).ok()?;
+        let kubeconfig: Value = serde_saphyr::from_slice(self.kubeconfig()?).ok()?;
         let value = Sensitive::new(kubeconfig["users"][0]["user"]["token"].as_str()?);
         Some(Token { value, secret: self.token_secret()?.to_owned() })
     }
@@ -150,10 +151,6 @@ impl Record {
 
 fn kubeconfig_key(has_agent: bool) -> &'static str {
     if has_agent { names::AGENT_KUBECONFIG_KEY } else { names::MEMBER_KUBECONFIG_KEY }
-}
-
-fn collection(namespace: &str) -> String {
-    format!("/api/v1/namespaces/{namespace}/secrets")
 }
 
 /// The desired content of a record, apart from the credential.
@@ -186,21 +183,33 @@ impl RecordSpec {
         token: &Token,
         agent_account: Option<&str>,
     ) -> Result<Record, ApiError> {
-        let mut labels = self.labels.clone();
-        labels.insert(names::MEMBER_LABEL.to_owned(), self.member.clone());
-        let mut annotations = existing.map(|record| record.strings("/metadata/annotations")).unwrap_or_default();
-        annotations.extend(
-            [
-                (names::FORMAT_ANNOTATION, names::MEMBER_FORMAT),
-                (names::ACCESS_ANNOTATION, &self.access.to_string()),
-                (names::WITH_SECRETS_ANNOTATION, &self.with_secrets.to_string()),
-                (ACCOUNT_ANNOTATION, &self.account_id),
-                (TOKEN_SECRET_ANNOTATION, &token.secret),
-            ]
-            .map(|(key, value)| (key.to_owned(), value.to_owned())),
-        );
+        let mut secret = existing.map(|record| record.0.clone()).unwrap_or_default();
+        secret.metadata.name.get_or_insert_with(|| format!("kubefan-member-{}", self.member));
+        secret.labels_mut().clone_from(&self.labels);
+        secret.labels_mut().insert(names::MEMBER_LABEL.to_owned(), self.member.clone());
+        self.annotate(secret.annotations_mut(), token, agent_account);
+
+        let kubeconfig = ByteString(token_kubeconfig(endpoint, &token.value).expose().into());
+        let data = secret.data.get_or_insert_default();
+        data.remove(names::MEMBER_KUBECONFIG_KEY);
+        data.insert(kubeconfig_key(self.agent.is_some()).to_owned(), kubeconfig);
+
+        let secrets = hub.namespaced(namespace);
+        let stored = match existing {
+            Some(record) => secrets.replace(record.secret_name(), &PostParams::default(), &secret).await?,
+            None => secrets.create(&PostParams::default(), &secret).await?,
+        };
+        Ok(Record(stored))
+    }
+
+    fn annotate(&self, annotations: &mut BTreeMap<String, String>, token: &Token, agent_account: Option<&str>) {
         let agent = self.agent.as_ref();
         for (key, value) in [
+            (names::FORMAT_ANNOTATION, Some(names::MEMBER_FORMAT)),
+            (names::ACCESS_ANNOTATION, Some(self.access.name())),
+            (names::WITH_SECRETS_ANNOTATION, Some(&self.with_secrets.to_string())),
+            (ACCOUNT_ANNOTATION, Some(&self.account_id)),
+            (TOKEN_SECRET_ANNOTATION, Some(&token.secret)),
             (names::CLUSTER_UID_ANNOTATION, self.cluster_uid.as_deref()),
             (ALL_TYPES_ANNOTATION, self.all_types.then_some("true")),
             (names::AGENT_ANNOTATION, agent.map(|_| "true")),
@@ -208,23 +217,10 @@ impl RecordSpec {
             (AGENT_IMAGE_ANNOTATION, agent.map(|agent| &*agent.image)),
             (AGENT_NAMESPACE_ANNOTATION, agent.map(|agent| &*agent.namespace)),
         ] {
-            annotations.remove(key);
-            annotations.extend(value.map(|value| (key.to_owned(), value.to_owned())));
-        }
-        let mut data = existing.map(|record| record.strings("/data")).unwrap_or_default();
-        let kubeconfig = token_kubeconfig(endpoint, &token.value);
-        data.remove(names::MEMBER_KUBECONFIG_KEY);
-        data.insert(kubeconfig_key(agent.is_some()).to_owned(), BASE64.encode(kubeconfig.expose()));
-
-        let fresh = || json!({"metadata": {"name": format!("kubefan-member-{}", self.member)}});
-        let mut secret =
-            existing.map(|record| record.0.clone()).filter(|it| it["metadata"].is_object()).unwrap_or_else(fresh);
-        secret["metadata"]["labels"] = json!(labels);
-        secret["metadata"]["annotations"] = json!(annotations);
-        secret["data"] = json!(data);
-        match existing {
-            Some(record) => hub.replace(&record.path(), &secret).await.map(Record),
-            None => hub.create(&collection(namespace), &secret).await.map(Record),
+            match value {
+                Some(value) => annotations.insert(key.to_owned(), value.to_owned()),
+                None => annotations.remove(key),
+            };
         }
     }
 }

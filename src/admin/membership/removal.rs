@@ -44,6 +44,7 @@ pub async fn revoke_agent_tokens(hub: &ApiClient, namespace: &str, records: &[Re
             accounts.push(recorded);
         }
     }
+
     for account in accounts {
         let title = format!("the agent's account on the hub, {namespace}/{}", account.name);
         if account.remove(hub).await.with_context(|| format!("cannot remove {title}"))? {
@@ -99,6 +100,7 @@ pub async fn revoke_with_itself(record: &Record) -> Revocation {
     let has_status = |outcome: &anyhow::Result<bool>, code| {
         outcome.as_ref().err().and_then(|error| error.downcast_ref::<ApiError>()).is_some_and(|error| error.is(code))
     };
+
     // An account that lacks the right may still act as somebody who has it.
     if has_status(&outcome, StatusCode::FORBIDDEN) && record.access() == Some(Access::Impersonate) {
         let administrator = Impersonation {
@@ -123,7 +125,7 @@ pub async fn revoke_with_itself(record: &Record) -> Revocation {
 }
 
 async fn delete(account: &Account, endpoint: &Endpoint) -> anyhow::Result<bool> {
-    Ok(ApiClient::new("the member", endpoint)?.delete(&account.path()).await?)
+    Ok(account.delete_service_account(&ApiClient::new("the member", endpoint)?).await?)
 }
 
 /// `None` if `join` did not write the record. Its namespace is a guess unless the record's token tells it.

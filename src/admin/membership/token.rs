@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
 use http::StatusCode;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use k8s_openapi::api::authentication::v1::{BoundObjectReference, TokenRequest, TokenRequestStatus};
+use k8s_openapi::api::authorization::v1::ResourceAttributes;
+use k8s_openapi::api::core::v1::{Secret, ServiceAccount};
+use kube::ResourceExt;
+use kube::api::PostParams;
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::account::{Account, TOKEN_TYPE, random_suffix};
 use super::kubeconfig::token_kubeconfig;
-use crate::admin::client::{ApiClient, Changes, text};
+use crate::admin::client::{ApiClient, ApiError, Changes, poll_until, text};
 use crate::client::{Endpoint, Sensitive, kubeconfig};
 use crate::terminal::warn;
 
@@ -46,57 +49,51 @@ impl Token {
             },
         });
         let bound_secret = account.apply_one(api, changes, &bound_secret).await?;
-        let request = json!({
-            "apiVersion": "authentication.k8s.io/v1",
-            "kind": "TokenRequest",
-            "spec": {
-                "expirationSeconds": 10 * YEAR_SECONDS,
-                "boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": secret, "uid": bound_secret["metadata"]["uid"]},
-            },
-        });
-        let response =
-            api.create(&format!("{}/token", account.path()), &request).await.context("cannot get a token")?;
-        let issued = Self { value: Sensitive::new(text(&response, "/status/token")), secret };
-        let expiry: Timestamp = text(&response, "/status/expirationTimestamp")
-            .parse()
-            .with_context(|| format!("{cluster}'s token has no expiry"))?;
+
+        let granted = request_token(api, account, &secret, text(&bound_secret, "/metadata/uid")).await;
+        let granted = granted.context("cannot get a token")?.with_context(|| format!("{cluster} issued no token"))?;
+        let expiry = granted.expiration_timestamp.0;
+        let issued = Self { value: Sensitive::new(granted.token), secret };
         if is_long_lived(expiry) {
             return Ok(issued);
         }
 
-        let is_filled = |secret: &Value| !text(secret, "/data/token").is_empty();
-        let path = account.secret_path(&issued.secret);
-        let Some(filled) = api.poll_until(&path, TOKEN_CONTROLLER_TIMEOUT, is_filled).await? else {
+        let secrets = api.namespaced(&account.namespace);
+        let is_filled = |secret: &Secret| !stored_token(secret).is_empty();
+        let Some(filled) = poll_until(secrets, &issued.secret, TOKEN_CONTROLLER_TIMEOUT, is_filled).await? else {
             warn(format!(
                 "{cluster} caps the lifetime of tokens and no controller issued a lasting one, so this token expires \
                  at {expiry}: run join again before then"
             ));
             return Ok(issued);
         };
-        let long_lived = BASE64.decode(text(&filled, "/data/token")).ok().and_then(|it| String::from_utf8(it).ok());
+
+        let long_lived = str::from_utf8(stored_token(&filled)).ok();
         let long_lived = long_lived.with_context(|| format!("{cluster}'s controller wrote an unreadable token"))?;
         Ok(Self { value: Sensitive::new(long_lived), ..issued })
     }
 
     /// Whether a stored token can be kept. Its Secret is checked too, since a cluster caches a successful
     /// authentication for some seconds after the token is revoked.
-    pub async fn is_reusable(&self, endpoint: &Endpoint, secrets: &[Value], uid: &str) -> anyhow::Result<bool> {
-        let is_bound_secret = |secret: &Value| {
-            secret["metadata"]["name"] == self.secret && secret["metadata"]["annotations"][OWNER_UID_ANNOTATION] == uid
+    pub async fn is_reusable(&self, endpoint: &Endpoint, secrets: &[Secret], uid: &str) -> anyhow::Result<bool> {
+        let is_bound_secret = |secret: &Secret| {
+            let owner = secret.annotations().get(OWNER_UID_ANNOTATION);
+            secret.name_any() == self.secret && owner.is_some_and(|owner| owner == uid)
         };
         let Ok(with_token) = self.endpoint(endpoint) else { return Ok(false) };
         if !secrets.iter().any(is_bound_secret) || !with_token.credential_expiry().is_none_or(is_long_lived) {
             return Ok(false);
         }
-        let response = ApiClient::new("the member", &with_token)?.get("/api").await;
+        let response = ApiClient::new("the member", &with_token)?.get_path("/api").await;
         Ok(!response.is_err_and(|error| error.is(StatusCode::UNAUTHORIZED)))
     }
 
     /// Checks that the token has this right on `cluster`, with the same kubeconfig that is stored.
-    pub async fn verify(&self, cluster: &str, endpoint: &Endpoint, right: Value) -> anyhow::Result<()> {
+    pub async fn verify(&self, cluster: &str, endpoint: &Endpoint, right: ResourceAttributes) -> anyhow::Result<()> {
         let api = ApiClient::new(cluster, &self.endpoint(endpoint)?)?;
-        let verb = text(&right, "/verb");
-        let resource = text(&right, "/resource");
+        let verb = right.verb.as_deref().unwrap_or_default();
+        let resource = right.resource.as_deref().unwrap_or_default();
+
         let start = Instant::now();
         loop {
             match api.can_i(right.clone()).await {
@@ -120,6 +117,30 @@ impl Token {
     fn endpoint(&self, member: &Endpoint) -> anyhow::Result<Endpoint> {
         Ok(kubeconfig::inline_endpoint(token_kubeconfig(member, &self.value).expose().as_bytes())?)
     }
+}
+
+async fn request_token(
+    api: &ApiClient,
+    account: &Account,
+    secret: &str,
+    secret_uid: &str,
+) -> Result<Option<TokenRequestStatus>, ApiError> {
+    let mut request = TokenRequest::default();
+    request.spec.expiration_seconds = Some(10 * YEAR_SECONDS);
+    request.spec.bound_object_ref = Some(BoundObjectReference {
+        api_version: Some("v1".to_owned()),
+        kind: Some("Secret".to_owned()),
+        name: Some(secret.to_owned()),
+        uid: Some(secret_uid.to_owned()),
+    });
+
+    let accounts = api.namespaced::<ServiceAccount>(&account.namespace);
+    Ok(accounts.create_token_request(&account.name, &PostParams::default(), &request).await?.status)
+}
+
+/// Empty until the token controller has filled it in.
+fn stored_token(secret: &Secret) -> &[u8] {
+    secret.data.as_ref().and_then(|data| data.get("token")).map_or(&[], |token| &token.0)
 }
 
 fn is_long_lived(expiry: Timestamp) -> bool {

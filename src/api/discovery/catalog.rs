@@ -147,6 +147,7 @@ impl<T: Hash + Eq> Interner<T> {
         if let Some(existing) = known.get(&hash).and_then(Weak::upgrade).filter(|existing| **existing == value) {
             return existing;
         }
+
         // Only when the table is full, and with room for as many again, so that the cost for each value is constant.
         if known.len() == known.capacity() {
             known.retain(|_, entry| entry.strong_count() > 0);

@@ -173,6 +173,7 @@ pub fn legacy_resources(body: &[u8]) -> Vec<Resource> {
             });
             continue;
         };
+
         let subresource = Subresource { subresource: name.to_owned(), response_kind, verbs: entry.verbs };
         let without_kind = || Resource { resource: parent.to_owned(), scope, ..Resource::default() };
         resources.entry(parent.to_owned()).or_insert_with(without_kind).subresources.push(subresource);

@@ -29,6 +29,7 @@ fn group(name: &str, versions: &[&str], kinds: &[&str]) -> Group {
         verbs: vec!["create".to_owned()],
         ..Resource::default()
     };
+
     let version = |version: &&str| Version {
         name: (*version).to_owned(),
         resources: kinds.iter().map(|kind| resource(version, kind)).collect(),

@@ -10,12 +10,14 @@ pub fn unite_descriptions(descriptions: &[&Resource]) -> Option<Resource> {
     if descriptions.iter().all(|other| *other == first) {
         return Some(first.clone());
     }
+
     let all = || descriptions.iter().copied();
     let singulars = || all().map(|it| &it.singular_resource).filter(|singular| !singular.is_empty());
     let singular = singulars().next().cloned().unwrap_or_default();
     // As a short name, another singular still leads kubectl to the type.
     let short_names = all().flat_map(|it| &it.short_names).chain(singulars().filter(|other| **other != singular));
     let mut subresources = IndexMap::<&str, Vec<&Subresource>>::new();
+
     for part in all().flat_map(|it| &it.subresources) {
         subresources.entry(&part.subresource).or_default().push(part);
     }
@@ -23,6 +25,7 @@ pub fn unite_descriptions(descriptions: &[&Resource]) -> Option<Resource> {
         verbs: distinct(parts.iter().flat_map(|part| &part.verbs)),
         ..parts[0].clone()
     };
+
     Some(Resource {
         resource: first.resource.clone(),
         response_kind: all().find(|it| !it.response_kind.kind.is_empty()).unwrap_or(first).response_kind.clone(),

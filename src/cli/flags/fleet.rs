@@ -52,6 +52,7 @@ impl FleetFlags {
             tokio::spawn(fleet.follow(None, warn));
             return Ok(Client::new(Transport::new(&endpoint)?, named.unwrap_or_default()));
         }
+
         let mut endpoint = self.hub.endpoint()?;
         let mut scope = named;
         // The URL decides, not the context's name, which the user may have changed.
@@ -71,6 +72,7 @@ impl FleetFlags {
             Some(scope) => scope,
             None => default_scope(&hub, &grants, namespace).await?,
         };
+
         let own_namespaces = grants.namespaces(&hub, &scope).await;
         let mut client = Client::new(transport, scope);
         client.user = user;
@@ -104,12 +106,14 @@ async fn default_scope(hub: &ApiClient, grants: &OwnGrants, namespace: Option<&s
         warn(format!("this is the fleet {only}, the only one that you may use"));
         return Ok(Scope::Fleet(only.clone()));
     }
+
     if let Some(namespace) = namespace
         && let [only] = fleets.iter().filter(|fleet| !grants.exclude(fleet, namespace)).collect::<Vec<_>>()[..]
     {
         warn(format!("this is the fleet {only}, the only one in which you may read the namespace {namespace}"));
         return Ok(Scope::Fleet(only.clone()));
     }
+
     ensure!(
         fleets.is_empty(),
         "you may use the fleets {}, but not all: choose one with --fleet; `kubefan grant --list` shows your namespaces",

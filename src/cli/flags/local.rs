@@ -88,6 +88,7 @@ impl ContextFlags {
             let text = ConfigFile::load(config_file.as_deref())?.keep;
             text.as_deref().map_or(Ok(Duration::ZERO), keep).context("cannot use keep in local.yaml")
         };
+
         let keep = self.keep.map_or_else(from_file, Ok)?;
         let words = (file.iter().map(|file| format!("--kubeconfig={}", file.display())))
             .chain(globs.iter().map(|glob| format!("--contexts={glob}")))
@@ -115,13 +116,14 @@ impl LocalFlags {
             || *member_timeout != DEFAULT_MEMBER_TIMEOUT
             || strict.is_some()
             || *allow_writes;
-        let (ended, left) = kept::stop(has_flags.then_some(&settings)).await?;
+        let kept::Stopped { ended, left } = kept::stop(has_flags.then_some(&settings)).await?;
         info(match ended {
             0 if has_flags => "No kept server has these flags".to_owned(),
             0 => "No kept server is running".to_owned(),
             1 => "Stopped the kept server".to_owned(),
             _ => format!("Stopped {ended} kept servers"),
         });
+
         if left > 0 {
             info(format!("{left} with other flags still running: --stop with no other flag ends all"));
         }

@@ -5,7 +5,6 @@ pub mod duration;
 pub mod filter;
 pub mod fleet;
 pub mod hub;
-pub mod image;
 pub mod import;
 pub mod local;
-pub mod output;
+pub mod values;

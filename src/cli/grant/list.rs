@@ -36,6 +36,7 @@ pub async fn run(hub: &ApiClient, filter: &Filter<'_>) -> anyhow::Result<()> {
             held.map(|HeldGrant { subject, grant, is_old }| Row { subject: Some(subject), grant, is_old }).collect()
         }
     };
+
     rows.retain(|row| filter.keeps(row));
     if rows.is_empty() {
         note("No grants found.");
@@ -49,6 +50,7 @@ pub async fn run(hub: &ApiClient, filter: &Filter<'_>) -> anyhow::Result<()> {
         let role = if *is_old { format!("{} (also on the hub)", grant.role) } else { grant.role.clone() };
         lines.push([kind, name, &grant.fleet, grant.namespace.as_deref().unwrap_or("(all)"), &role].map(cell).to_vec());
     }
+
     print_document(table::render(&lines, false).as_bytes())?;
     if rows.iter().any(|row| row.is_old) {
         warn("some grants are in the old format, which opens the hub's own objects: run `kubefan grant --migrate`");

@@ -5,17 +5,11 @@ mod summary;
 
 use std::process::ExitCode;
 
-use anyhow::{Context, bail, ensure};
-use http::StatusCode;
-use serde_json::Value;
+use anyhow::{Context, ensure};
 
 use super::flags::hub::{HubFlags, dns_label};
-use crate::admin::client::{ApiClient, Changes, display_name, elements, path_of, text};
-use crate::admin::grants::{HeldGrant, Subject, Target, migration};
-use crate::admin::install::delete_objects;
-use crate::admin::rbac::list_rbac;
-use crate::api::names::{PROXY_PATH, fleet_members_path};
-use crate::terminal::{info, print_document, warn};
+use crate::admin::grants::{HeldGrant, Subject, Target, manage, migration};
+use crate::terminal::{info, print_document};
 
 /// Let a user or a group read a named fleet, whichever clusters are in it
 ///
@@ -85,6 +79,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         list::run(&args.hub.api()?, &filter).await?;
         return Ok(ExitCode::SUCCESS);
     }
+
     if args.migrate {
         if migration::convert_all(&args.hub.api()?).await? == 0 {
             info("No grant is in the old format.");
@@ -98,87 +93,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         let objects = subject.objects_for(&target.with_role(&args.role));
         print_document(serde_saphyr::to_string_multiple(&objects)?.as_bytes())?;
     } else if args.revoke {
-        revoke(&args.hub.api()?, &subject, &target).await?;
+        manage::revoke(&args.hub.api()?, &subject, &target).await?;
     } else {
-        grant(&args.hub.api()?, &subject, &target, &args.role).await?;
+        let clusters = manage::grant(&args.hub.api()?, &subject, &target, &args.role).await?;
+        summary::print(&HeldGrant { subject, grant: target.with_role(&args.role), is_old: false }, clusters.as_deref());
     }
     Ok(ExitCode::SUCCESS)
-}
-
-async fn grant(hub: &ApiClient, subject: &Subject, target: &Target, role: &str) -> anyhow::Result<()> {
-    let clusters = members_of(hub, &target.fleet).await?;
-    check_role(hub, role).await?;
-
-    // Converted first, so that its holders keep their access while it is replaced.
-    let mut old = migration::find(hub, &subject.selector()).await.context("cannot read the existing grants")?;
-    old.retain(|old| old.target == *target && old.obstacle.is_none());
-    migration::convert(hub, &old).await?;
-
-    let grant = target.with_role(role);
-    let objects = subject.objects_for(&grant);
-    apply(hub, &objects).await?;
-    let mut replaced = list_rbac(hub, &subject.selector()).await.context("cannot read the existing grants")?;
-    replaced.retain(|old| Target::of(old) == *target && objects.iter().all(|new| path_of(new) != path_of(old)));
-    delete_objects(hub, &replaced).await?;
-
-    summary::print(&HeldGrant { subject: subject.clone(), grant, is_old: false }, clusters.as_deref());
-    Ok(())
-}
-
-async fn apply(hub: &ApiClient, objects: &[Value]) -> anyhow::Result<()> {
-    let mut changes = Changes::default();
-    let mut lines = Vec::new();
-    for object in objects {
-        match changes.apply(hub, object).await {
-            Ok((_, result)) => lines.push(format!("{} {result}", display_name(object))),
-            Err(error) => return Err(changes.roll_back(error).await),
-        }
-    }
-    lines.iter().for_each(info);
-    Ok(())
-}
-
-async fn revoke(hub: &ApiClient, subject: &Subject, target: &Target) -> anyhow::Result<()> {
-    let existing = list_rbac(hub, &subject.selector()).await.context("cannot read the existing grants")?;
-    let is_meant = |object: &Value| {
-        let other = Target::of(object);
-        other == *target || (other.fleet == target.fleet && target.namespace.is_none())
-    };
-    let (meant, others): (Vec<_>, Vec<_>) = existing.into_iter().partition(is_meant);
-    delete_objects(hub, &meant).await?;
-    match meant.is_empty() {
-        true => warn(format!("{subject} has no grant of {target}, so nothing was revoked")),
-        false => info(format!("Revoked the grant of {target} to {subject}")),
-    }
-    let roles = others.iter().filter(|object| object["kind"] == "ClusterRole");
-    roles.for_each(|role| info(format!("They still have {}", Target::of(role))));
-    Ok(())
-}
-
-/// The fleet's `Cluster`s, or `None` if kubefan does not say. Fails if a grant on the fleet could not work.
-async fn members_of(hub: &ApiClient, fleet: &str) -> anyhow::Result<Option<Vec<Value>>> {
-    match hub.get(&fleet_members_path(fleet)).await {
-        Ok(list) => Ok(Some(elements(&list, "/items").to_vec())),
-        Err(error) if error.is(StatusCode::NOT_FOUND) => {
-            let fleets = hub.find(&format!("{PROXY_PATH}/fleets")).await?;
-            let fleets = fleets.context("kubefan is not installed on this cluster")?;
-            let names: Vec<_> = elements(&fleets, "/items").iter().map(|it| text(it, "/metadata/name")).collect();
-            ensure!(names.contains(&fleet), "there is no fleet {fleet}; the hub has {}", names.join(", "));
-            bail!("the server is older than this command, and would ignore the grant: upgrade it first")
-        }
-        Err(error) => {
-            warn(format!("cannot check the fleet {fleet} and its members: {error}"));
-            Ok(None)
-        }
-    }
-}
-
-async fn check_role(hub: &ApiClient, role: &str) -> anyhow::Result<()> {
-    let found = hub.find(&format!("/apis/rbac.authorization.k8s.io/v1/clusterroles/{role}")).await?;
-    if elements(&found.with_context(|| format!("the hub has no ClusterRole {role}"))?, "/rules").is_empty() {
-        warn(format!("the hub's ClusterRole {role} has no rules, so they will read nothing until it has"));
-    }
-    Ok(())
 }
 
 fn subject_name(text: &str) -> anyhow::Result<String> {

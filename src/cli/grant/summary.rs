@@ -36,6 +36,7 @@ pub fn print(held: &HeldGrant, clusters: Option<&[Value]>) {
             held.binding_command(prefix)
         ));
     }
+
     if clusters.is_some_and(<[Value]>::is_empty) {
         warn(format!("the fleet {} has no members yet", grant.fleet));
     }

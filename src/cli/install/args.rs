@@ -9,8 +9,8 @@ use crate::admin::install::manifests::ExternalServer;
 use crate::cli::flags;
 use crate::cli::flags::cache::CacheFlags;
 use crate::cli::flags::hub::{HubFlags, dns_label};
-use crate::cli::flags::image::image_reference;
 use crate::cli::flags::import::ImportFlags;
+use crate::cli::flags::values::image_reference;
 use crate::sources::import::{Import, ImportSource};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);

@@ -1,9 +1,12 @@
-//! The memory of a pod that has a cache. The chart's `_cache.tpl` applies the same rules.
+//! The memory of a pod that has a cache. The chart's `_cache.tpl` applies the same rules to the same sizes.
 //!
 //! A request, limit or budget that differs from what these rules gave for the old flags was set by the operator, and stays.
 
+use std::sync::LazyLock;
+
 use anyhow::Context;
 use clap::{ArgMatches, FromArgMatches};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::serve_flags::ServeFlags;
@@ -12,12 +15,19 @@ use crate::workloads::quantity;
 
 const MEBIBYTE: u64 = 1 << 20;
 
-/// All are in mebibytes. The first two are as in `deploy/deployment.yaml`.
-const USUAL_REQUEST: u64 = 128;
-const USUAL_LIMIT: u64 = 1024;
-const USUAL_BUDGET: u64 = USUAL_LIMIT / 2;
-/// What the usual budget leaves to requests beside a cache of the default size.
-const FOR_REQUESTS: u64 = USUAL_BUDGET / 2;
+/// In mebibytes. The chart's file explains each.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct UsualSizes {
+    request: u64,
+    limit: u64,
+    budget: u64,
+    for_requests: u64,
+}
+
+static USUAL: LazyLock<UsualSizes> = LazyLock::new(|| {
+    serde_saphyr::from_str(include_str!("../../../deploy/chart/files/memory.yaml")).expect("the built-in sizes")
+});
 
 /// In mebibytes.
 #[derive(Debug, PartialEq)]
@@ -32,13 +42,13 @@ impl PodMemory {
     /// The arguments are the user's `--cache-memory` and `--memory-budget`, in bytes.
     fn with_cache(cache: Option<usize>, budget: Option<usize>) -> Self {
         let [cache, given] = [cache, budget].map(|bytes| bytes.map(|bytes| (bytes as u64).div_ceil(MEBIBYTE)));
-        let cache = cache.unwrap_or(given.unwrap_or(USUAL_BUDGET).div_ceil(2));
+        let cache = cache.unwrap_or(given.unwrap_or(USUAL.budget).div_ceil(2));
         // The server gives the cache at most three quarters of the budget.
-        let needed = USUAL_BUDGET.max(cache + FOR_REQUESTS).max((cache * 4).div_ceil(3));
+        let needed = USUAL.budget.max(cache + USUAL.for_requests).max((cache * 4).div_ceil(3));
         Self {
-            request: USUAL_REQUEST + cache,
-            limit: USUAL_LIMIT + given.unwrap_or(needed).saturating_sub(USUAL_BUDGET),
-            budget: (given.is_none() && needed > USUAL_BUDGET).then_some(needed),
+            request: USUAL.request + cache,
+            limit: USUAL.limit + given.unwrap_or(needed).saturating_sub(USUAL.budget),
+            budget: (given.is_none() && needed > USUAL.budget).then_some(needed),
         }
     }
 }
@@ -60,7 +70,7 @@ impl MemoryFlags {
 
     fn pod_memory(self) -> PodMemory {
         if !self.has_cache {
-            return PodMemory { request: USUAL_REQUEST, limit: USUAL_LIMIT, budget: None };
+            return PodMemory { request: USUAL.request, limit: USUAL.limit, budget: None };
         }
         PodMemory::with_cache(self.cache_memory, self.budget)
     }

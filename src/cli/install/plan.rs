@@ -1,12 +1,13 @@
 //! What `install` will write and delete, worked out from what the hub has before anything changes.
 
 use anyhow::{Context, bail, ensure};
+use k8s_openapi::api::core::v1::Namespace;
 use serde_json::{Value, json};
 
 use super::args::Args;
 use super::deployment;
 use super::serve_flags::ServeParser;
-use crate::admin::client::{ApiClient, FIELD_MANAGER, display_name, elements, path_of, text};
+use crate::admin::client::{ApiClient, FIELD_MANAGER, display_name, elements, is_same_object, text};
 use crate::admin::install::existing::Existing;
 use crate::admin::install::import_roles;
 use crate::admin::install::manifests::{self, ExternalServer, Manifests};
@@ -52,8 +53,12 @@ impl Plan {
             }
         }
 
-        let roles: Vec<Value> = imports.iter().flat_map(|it| import_roles::required_for(it, namespace)).collect();
-        let is_needed = |old: &&Value| roles.iter().any(|new| path_of(new) == path_of(old));
+        let mut roles = Vec::new();
+        for import in &imports {
+            roles.extend(import_roles::required_for(import, namespace)?);
+        }
+
+        let is_needed = |old: &&Value| roles.iter().any(|new| is_same_object(new, old));
         let named_sources = named_imports.iter().map(|import| &import.source).chain(&args.remove_import);
         let named_roles: Vec<String> = named_sources.copied().map(import_roles::name_for).collect();
         let is_named = |old: &&Value| named_roles.iter().any(|name| old["metadata"]["name"] == *name);
@@ -197,6 +202,7 @@ fn choose_server(
         );
         return Ok(Server::External(existing.external_server()?));
     }
+
     if args.image.is_none() && existing.deployment.is_none() {
         bail!(
             "no image of kubefan is published: build one with `cargo xtask image` and pass --image IMAGE, or run the \
@@ -221,7 +227,7 @@ async fn check_imports(hub: &ApiClient, named: &[Import], args: &Args) -> anyhow
         ensure!(!args.remove_import.contains(&source), "the import {} is both given and removed", source.name());
         for namespace in &import.namespaces {
             ensure!(
-                hub.find(&format!("/api/v1/namespaces/{namespace}")).await?.is_some(),
+                hub.find::<Namespace>(namespace).await?.is_some(),
                 "the hub has no namespace {namespace} to import from: create it, or name another with --import \
                  SOURCE=NAMESPACES"
             );
@@ -239,7 +245,7 @@ fn all_imports(existing: &Existing, named: &[Import], args: &Args) -> anyhow::Re
 }
 
 async fn find(hub: &ApiClient, object: &Value) -> anyhow::Result<Option<Value>> {
-    hub.find(&path_of(object)).await.with_context(|| format!("cannot read {}", display_name(object)))
+    hub.find_stored(object).await.with_context(|| format!("cannot read {}", display_name(object)))
 }
 
 /// Whether anything but `install`'s own apply wrote this field last.

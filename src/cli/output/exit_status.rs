@@ -1,4 +1,4 @@
-//! The exit status that tells an incomplete answer from a whole one, and from a failure.
+//! How a command ends: with an answer that is whole or incomplete, a failure, or a wrong command line.
 
 use std::process::ExitCode;
 
@@ -24,4 +24,16 @@ pub fn of_error(error: &anyhow::Error) -> ExitCode {
         Some(error) if error.is_of_missing_cluster() => ExitCode::from(INCOMPLETE),
         _ => ExitCode::FAILURE,
     }
+}
+
+/// Prints help, the version, or what is wrong with the arguments.
+pub fn of_usage(usage: &clap::Error) -> ExitCode {
+    if !usage.use_stderr() {
+        let _ = usage.print();
+        return ExitCode::SUCCESS;
+    }
+    for line in usage.to_string().lines() {
+        terminal::note(line);
+    }
+    ExitCode::from(2)
 }

@@ -1,6 +1,6 @@
 //! Warnings about what an answer on several types leaves out.
 
-use super::last_seen::cluster_name;
+use super::cells::cluster_name;
 use crate::inspect::{FailedTypes, Omissions};
 use crate::terminal::warn;
 

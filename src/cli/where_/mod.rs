@@ -10,7 +10,7 @@ use anyhow::{bail, ensure};
 
 use super::flags::filter::FilterFlags;
 use super::flags::fleet::FleetFlags;
-use super::flags::output::Format;
+use super::flags::values::Format;
 use super::output::progress::Spinner;
 use super::output::{exit_status, json, omissions, table};
 use crate::inspect::distribution::{self, Located, LocatedTypes, Target};
@@ -77,6 +77,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None if !args.all_namespaces => args.fleet.default_namespace(&client),
         given => given.unwrap_or_default(),
     };
+
     let labels = args.selector.clone().unwrap_or_default();
     let selection = Selection { namespace: &namespace, labels: &labels, ..Selection::default() };
     let spinner = Spinner::new("Listing");
@@ -92,6 +93,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             terminal::print_document(blocks.join("\n").as_bytes())?;
         }
     }
+
     let all_omissions = omissions_of(&answer.types);
     all_omissions.warnings.iter().for_each(terminal::warn);
     omissions::warn_of_types(&answer.failed);
@@ -120,12 +122,14 @@ fn require_copies(
         let place = if is_in_namespace { format!(" in namespace {namespace}") } else { String::new() };
         format!("found {what}{place}{}", args.filter.describe())
     };
+
     let unfound: Vec<_> = answer.types.iter().filter(|located| !has_copy(located)).collect();
     if unfound.len() == answer.types.len() {
         let what = match answer.is_several {
             true => format!("nothing{} for \"{}\"", current_if_any_is_old(&unfound), args.targets.join(" ")),
             false => none_of(&unfound),
         };
+
         let mut nothing = conclusion(&what, &unfound);
         if !answer.failed.is_empty() {
             nothing += "; not every type could be listed";

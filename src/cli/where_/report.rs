@@ -4,8 +4,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use serde_json::Value;
 
 use super::line_diff;
-use crate::cli::output::health::health_cell;
-use crate::cli::output::last_seen::{cluster_cell, cluster_name};
+use crate::cli::output::cells::{cluster_cell, cluster_name, health_cell};
 use crate::cli::output::table::{self, Cell, cell, styled};
 use crate::inspect::distribution::Located;
 use crate::inspect::last_known::{LastKnownClusters, with_old_copy};
@@ -24,6 +23,7 @@ pub fn render(located: &Located, diff: bool, colour: bool) -> String {
         if !distribution.namespace.is_empty() {
             title += &format!(" in namespace {}", distribution.namespace);
         }
+
         let mut block = to_text(&[vec![styled(title, BOLD)]]) + &to_text(&rows(distribution, last_known));
         if diff {
             block.extend(
@@ -104,6 +104,7 @@ fn difference(difference: &Difference, last_known: &LastKnownClusters) -> Vec<Ve
             // As JSON, so that "1" and 1 do not look the same.
             (value, _) => vec![styled(value.to_string(), style)],
         };
+
         let names: Vec<_> = variant.clusters.iter().map(|name| cluster_name(name, last_known.get(name))).collect();
         let mut clusters = Some(styled(format!("{mark} {}", names.join(", ")), style));
         rows.extend(lines.into_iter().map(|line| vec![clusters.take().unwrap_or_default(), line]));

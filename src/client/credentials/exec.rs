@@ -51,7 +51,7 @@ pub(super) struct ExecAuthenticator {
 #[derive(Default)]
 struct State {
     cached: Option<CachedCredential>,
-    failure: Option<(TransportError, Instant)>,
+    failure: Option<Failure>,
     running: Option<SharedRun>,
     last_run: LastRun,
 }
@@ -61,6 +61,11 @@ struct CachedCredential {
     credential: Arc<ResolvedCredential>,
     refresh_at: Timestamp,
     expiry: Timestamp,
+}
+
+struct Failure {
+    error: TransportError,
+    at: Instant,
 }
 
 impl CachedCredential {
@@ -110,7 +115,7 @@ impl ExecAuthenticator {
                 Err(problem) => {
                     let message = format!("the credential plugin {} {problem}", authenticator.config.command.display());
                     let error = TransportError::new(Reason::CredentialPluginFailed, message);
-                    state.failure = Some((error.clone(), Instant::now()));
+                    state.failure = Some(Failure { error: error.clone(), at: Instant::now() });
                     Err(error)
                 }
             }
@@ -126,14 +131,15 @@ impl CredentialSource for Arc<ExecAuthenticator> {
         let run = {
             let state = &mut *self.state();
             let now = Timestamp::now();
-            state.failure.take_if(|(_, when)| may_retry(*when));
+            state.failure.take_if(|failure| may_retry(failure.at));
             if let Some(cached) = state.cached.as_ref().filter(|cached| now < cached.expiry) {
                 if now >= cached.refresh_at && state.failure.is_none() {
                     state.running.get_or_insert_with(|| self.spawn_run(Refresh::Background));
                 }
                 return Ok(cached.credential.clone());
             }
-            if let Some((error, _)) = &state.failure {
+
+            if let Some(Failure { error, .. }) = &state.failure {
                 return Err(error.clone());
             }
             state.running.get_or_insert_with(|| self.spawn_run(Refresh::Blocking)).clone()

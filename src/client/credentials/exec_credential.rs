@@ -46,6 +46,7 @@ pub(super) fn parse(plugin: &ExecPlugin, output: &[u8]) -> Result<Issued, String
     if printed.api_version.is_some_and(|version| version != plugin.api_version) {
         return Err(format!("answered in another apiVersion than the kubeconfig's {}", plugin.api_version));
     }
+
     let status = printed.status.ok_or("printed no status")?;
     let non_empty = |field: Option<String>| field.filter(|text| !text.is_empty());
     let authorization = non_empty(status.token).map(|token| bearer_header(&token)).transpose();
@@ -58,6 +59,7 @@ pub(super) fn parse(plugin: &ExecPlugin, output: &[u8]) -> Result<Issued, String
         (None, None) if authorization.is_some() => None,
         _ => return Err("gave neither a token nor a certificate with its key".to_owned()),
     };
+
     let expiry = non_empty(status.expiration_timestamp).map(|text| text.parse()).transpose();
     let expiry = expiry.map_err(|_| "gave an expirationTimestamp that is not an RFC 3339 time")?;
     Ok(Issued { credential: ResolvedCredential { authorization, client_certificate }, expiry })

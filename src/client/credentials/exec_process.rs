@@ -49,6 +49,7 @@ pub(super) async fn run(plugin: &ExecPlugin, refresh: Refresh) -> Result<Issued,
             Err(failure) => problem = failure,
         }
     }
+
     if may_use_terminal && plugin.interactive != InteractiveMode::Never {
         let _guard = lock_terminal().await;
         if has_terminal() {
@@ -87,6 +88,7 @@ async fn attempt(plugin: &ExecPlugin, access: TerminalAccess) -> Result<Result<V
         }
         child.wait().await
     };
+
     let timeout = if access == TerminalAccess::None { NO_TERMINAL_TIMEOUT } else { TERMINAL_TIMEOUT };
     let status = tokio::select! {
         // Standard error is polled first, so that its last line has been read when the plugin exits.
@@ -94,6 +96,7 @@ async fn attempt(plugin: &ExecPlugin, access: TerminalAccess) -> Result<Result<V
         never = read_stderr(stderr, &mut messages, access == TerminalAccess::Stderr) => match never {},
         status = tokio::time::timeout(timeout, finished) => status,
     };
+
     let status =
         status.map_err(|_| with_last_line(format!("did not finish within {}s", timeout.as_secs()), &messages))?;
     let status = status.map_err(|error| format!("could not be read: {error}"))?;

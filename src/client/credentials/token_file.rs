@@ -19,7 +19,12 @@ const CACHE_TTL: Duration = Duration::from_secs(10);
 pub(super) struct TokenFile {
     path: PathBuf,
     client_certificate: Option<Arc<CertifiedKey>>,
-    cached: ArcSwapOption<(Arc<ResolvedCredential>, Instant)>,
+    cached: ArcSwapOption<Cached>,
+}
+
+struct Cached {
+    credential: Arc<ResolvedCredential>,
+    read_at: Instant,
 }
 
 impl TokenFile {
@@ -32,18 +37,19 @@ impl TokenFile {
 impl CredentialSource for TokenFile {
     async fn credential(&self) -> Result<Arc<ResolvedCredential>, TransportError> {
         let cached = self.cached.load_full();
-        if let Some((credential, _)) = cached.as_deref().filter(|(_, read_at)| read_at.elapsed() < CACHE_TTL) {
-            return Ok(credential.clone());
+        if let Some(cached) = cached.as_deref().filter(|cached| cached.read_at.elapsed() < CACHE_TTL) {
+            return Ok(cached.credential.clone());
         }
+
         let credential = match read_token(&self.path).await {
             Ok(header) => Arc::new(ResolvedCredential {
                 authorization: Some(header),
                 client_certificate: self.client_certificate.clone(),
             }),
             // The file may be unreadable for a moment while it is replaced.
-            Err(error) => cached.as_deref().map(|(credential, _)| credential.clone()).ok_or(error)?,
+            Err(error) => cached.as_deref().map(|cached| cached.credential.clone()).ok_or(error)?,
         };
-        self.cached.store(Some(Arc::new((credential.clone(), Instant::now()))));
+        self.cached.store(Some(Arc::new(Cached { credential: credential.clone(), read_at: Instant::now() })));
         Ok(credential)
     }
 

@@ -77,11 +77,13 @@ impl Kubeconfig {
         if let Some(kind) = file.kind.filter(|kind| !["", "Config"].contains(&kind.value.as_str())) {
             return Err(KubeconfigError::at(origin, kind.referenced.line(), "a kubeconfig's kind is Config"));
         }
+
         self.current_context = self.current_context.take().or(non_empty(&file.current_context).map(str::to_owned));
         let origin = Arc::from(origin);
         merge_entries(&mut self.contexts, file.contexts, "context", &origin, |named| {
             named.context.unwrap_or_default()
         })?;
+
         merge_entries(&mut self.clusters, file.clusters, "cluster", &origin, |named| {
             let mut cluster = named.cluster.unwrap_or_default();
             directory.inspect(|directory| cluster.resolve_paths(directory));

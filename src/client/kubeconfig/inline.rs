@@ -19,6 +19,7 @@ pub fn inline_context_endpoint(bytes: &[u8], context: Option<&str>) -> Result<En
         [sole] if config.current_context.is_none() => config.current_context = Some(sole.clone()),
         _ => {}
     }
+
     let selection = config.select(context)?;
     let anonymous = User::default();
     match external_reference(&selection.cluster.value, selection.user.map_or(&anonymous, |user| &user.value)) {

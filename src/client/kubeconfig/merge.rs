@@ -36,6 +36,7 @@ pub fn merge_views(explicit: Option<&Path>, hub_context: Option<&str>, views: &[
     let before: Value = syntax::parse(&bytes, origin)?.filter(Value::is_object).context("the file has been emptied")?;
     let mut after = before.clone();
     let contexts = views.iter().map(|view| hub.context_entry(view, hub.user_name.as_deref()));
+
     // A context that the user has renamed is kept, and so is the current context.
     let is_obsolete = |name: &str| is_view_name(name) && config.current_context.as_deref() != Some(name);
     replace_entries(&mut after, "context", contexts.collect(), origin, is_obsolete)?;
@@ -48,6 +49,7 @@ pub fn merge_views(explicit: Option<&Path>, hub_context: Option<&str>, views: &[
         origin,
         is_obsolete,
     )?;
+
     if after == before {
         return Ok(Merged { file, backup: None });
     }

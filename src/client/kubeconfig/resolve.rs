@@ -20,6 +20,7 @@ pub(super) fn cluster_endpoint(cluster: &Cluster, user: &User) -> Result<Endpoin
     if insecure && authority.is_some() {
         return Err("insecure-skip-tls-verify cannot be used together with a certificate authority".to_owned());
     }
+
     let has_certificate = non_empty(&user.client_certificate_data).or(non_empty(&user.client_certificate)).is_some();
     let scheme = if insecure || authority.is_some() || has_certificate { "https" } else { "http" };
     let mut endpoint = server_endpoint(non_empty(&cluster.server).ok_or("there is no server")?, scheme)?;
@@ -51,6 +52,7 @@ pub(super) fn add_user(endpoint: &mut Endpoint, user: &User, cluster: &Cluster) 
     if endpoint.server.scheme_str() != Some("https") {
         return Ok(());
     }
+
     let certificate = data_or_file("client-certificate", &user.client_certificate_data, &user.client_certificate)?;
     if let Some(certificate_pem) = certificate {
         let key = data_or_file("client-key", &user.client_key_data, &user.client_key)?;
@@ -58,10 +60,12 @@ pub(super) fn add_user(endpoint: &mut Endpoint, user: &User, cluster: &Cluster) 
         let key_pem = Sensitive::new(String::from_utf8_lossy(&key));
         endpoint.client_certificate = Some(ClientCertificate { certificate_pem, key_pem });
     }
+
     let basic = non_empty(&user.username).map(|username| Credential::Basic {
         username: username.to_owned(),
         password: Sensitive::new(non_empty(&user.password).unwrap_or_default()),
     });
+
     endpoint.credential = match (token(user)?, basic, &user.exec, &user.auth_provider) {
         (Some(_), Some(_), ..) => return Err("there are both a token and a username; keep one".to_owned()),
         (Some(credential), None, ..) | (None, Some(credential), ..) => credential,
@@ -126,6 +130,7 @@ fn impersonation(user: &User) -> Result<Option<Impersonation>, String> {
             .map(|(key, values)| (key.clone(), items(values).cloned().collect()))
             .collect(),
     };
+
     if !impersonation.user.is_empty() {
         Ok(Some(impersonation))
     } else if impersonation.uid.is_none() && impersonation.groups.is_empty() && impersonation.extra.is_empty() {
@@ -145,6 +150,7 @@ pub(super) fn plugin(exec: &Exec, cluster: &Cluster, endpoint: &Endpoint) -> Res
         Some("Always") => InteractiveMode::Always,
         Some(_) => return Err("interactiveMode must be Never, IfAvailable or Always".to_owned()),
     };
+
     let variables = items(&exec.env).filter_map(|variable| {
         Some((non_empty(&variable.name)?.to_owned(), Sensitive::new(non_empty(&variable.value).unwrap_or_default())))
     });

@@ -16,6 +16,7 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8], origin: &str) -> Result<O
         let line = text.split('\n').take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
         return Err(KubeconfigError::at(origin, line as u64, UNDECODABLE));
     }
+
     let mut options = Options::default();
     options.with_snippet = false;
     options.duplicate_keys = DuplicateKeyPolicy::LastWins;

@@ -107,6 +107,7 @@ impl HubEntries {
         if has_marker(&cluster.extensions) {
             cluster.server = cluster.server.as_deref().map(|view| hub_url(view).to_owned());
         }
+
         let endpoint = selection.endpoint_for(&cluster)?;
         cluster.server = cluster.server.filter(|url| url.contains("://")).or(Some(endpoint.server.to_string()));
         let entries = Self {
@@ -130,6 +131,7 @@ impl HubEntries {
             certificate_authority_data: endpoint.ca_pem.as_ref().map(|pem| STANDARD.encode(pem)),
             ..Cluster::default()
         };
+
         let mut user = User::default();
         match &endpoint.credential {
             Credential::Token(token) => user.token = Some(token.expose().to_owned()),

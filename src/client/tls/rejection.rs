@@ -80,7 +80,8 @@ pub(super) fn describe_wrong_name(leaf: &X509Certificate, name: &ServerName) -> 
         }
         _ => None,
     });
-    let (mut names, name): (Vec<_>, _) = (names.collect(), name.to_str());
+    let mut names: Vec<_> = names.collect();
+    let name = name.to_str();
     let wildcard = name.split_once('.').map(|(_, parent)| format!("*.{parent}"));
     if let Some(wildcard) = wildcard.filter(|it| it.matches('.').count() == 1 && names.contains(it)) {
         return format!("its wildcard {wildcard} covers a whole top-level domain, which kubefan does not accept");

@@ -44,6 +44,7 @@ impl<I, S: PartialEq, V> Memo<I, S, V> {
         if let Some(known) = Self::find(&mut entries, inputs, &settings) {
             return known;
         }
+
         let mut total = weight;
         entries.retain(|entry| entry.inputs.iter().all(|input| input.strong_count() > 0));
         entries.truncate(MAX_ENTRIES - 1);

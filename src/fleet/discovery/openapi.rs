@@ -73,6 +73,7 @@ pub async fn openapi_v3_paths(view: &FleetView) -> Result<Vec<String>, FleetErro
     if indexes.iter().all(Result::is_err) {
         indexes.pop().transpose()?;
     }
+
     let indexes = indexes.iter().flatten().filter_map(|index| serde_json::from_slice::<Specification>(index).ok());
     let described: BTreeSet<String> = indexes.flat_map(|index| index.paths.into_keys()).collect();
     let catalog = catalog(view, None);
@@ -95,6 +96,7 @@ pub async fn openapi_v3(view: &FleetView, group: &str, version: &str) -> Result<
         covered.extend(served.iter().flat_map(|served| &served.resources).map(|resource| resource.resource.clone()));
         covered.len() > before
     });
+
     let path = format!("/openapi/v3{}", group_version_path(group, version));
     let mut united = Err(RequestError::NoSuchPath.into());
     for answer in join_all(members.iter().take(MAX_ASKED).map(|member| fetch(view, member, &path, JSON))).await {

@@ -54,6 +54,7 @@ pub fn ordered_versions<'a>(descriptions: &[&'a Group]) -> Vec<&'a str> {
             }
         }
     }
+
     candidates.sort_by_cached_key(|version, _| newest_first(version));
     let mut undecided: HashMap<&str, Vec<&str>> =
         of_resources.iter().map(|(resource, support)| (*resource, support.avoidable_versions())).collect();

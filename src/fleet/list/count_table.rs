@@ -17,6 +17,7 @@ pub fn count_table(read: &MemberRequest, version: &str, groups: Groups) -> impl 
     let head = format!(
         r#"{{"kind":"Table","apiVersion":"{api_version}","metadata":{metadata},"columnDefinitions":{columns},"rows":["#
     );
+
     let object = match read.include_object {
         IncludeObject::None => Value::Null,
         _ => json!({"kind": "PartialObjectMetadata", "apiVersion": api_version, "metadata": {}}),
@@ -33,6 +34,7 @@ pub fn count_table(read: &MemberRequest, version: &str, groups: Groups) -> impl 
             (_, 0) => r#",{"cells":["#,
             _ => ",",
         };
+
         let value = quote(groups.value(row, key));
         match key + 1 == keys {
             true => format!(r#"{before}{value},{}],"object":{object}}}"#, groups.size(row)),

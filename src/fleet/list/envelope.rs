@@ -36,12 +36,14 @@ impl ListEnvelope {
         for pager in pagers {
             columns.unite(&pager.columns);
         }
+
         if columns.0.is_empty() {
             columns = match request.placeholders.is_empty() {
                 true => Columns::name_only(),
                 false => Placeholder::columns(&request.path),
             };
         }
+
         let kind = match read.form.converted_type(true) {
             Some((kind, _)) => Some(kind.to_owned()),
             None if read.is_mirror => Some(format!("{}List", read.kind)),
@@ -99,6 +101,7 @@ impl ListEnvelope {
         if !self.is_kind_written {
             append(out, [",\"kind\":", &quote(&self.kind.take().unwrap_or_else(|| format!("{}List", self.read.kind)))]);
         }
+
         let mut metadata = json!({"resourceVersion": self.version()});
         let remaining: Option<usize> = self.token.members.iter().map(|member| member.remaining).sum();
         if remaining != Some(0) {

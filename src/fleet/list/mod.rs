@@ -39,6 +39,7 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
     if let Some(token) = token {
         return resume::resume(&request, targets, token, missing).await?.begin().await;
     }
+
     let versions = versions.by_member();
     let is_pinned = request.options.exact;
     targets.retain(|target| !is_pinned || versions.contains_key(&target.member.id));
@@ -49,6 +50,7 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
         page if is_aggregate && targets.len() > MANY_MEMBERS => FirstPage { limit: page.limit / 2, ..page },
         page => page,
     };
+
     let reservation = request.reserve((0..targets.len()).map(|index| first_page(index).cost())).await?;
     let open = |index, target: Target| {
         let start = match versions.get(&target.member.id).map(|version| version.to_string()) {
@@ -57,10 +59,12 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
         };
         Pager::open(read.clone(), target, start, first_page(index))
     };
+
     let pagers = fan_out(read, &targets, missing, open).await;
     if is_pinned {
         resume::check_expiry(missing)?;
     }
+
     missing.check(if is_pinned { Strictness::Strict } else { request.strictness() })?;
     let queried = pagers.iter().map(Pager::as_queried).collect();
     missing.warnings.extend(Box::pin(check_keys(read, &request.view.context.schemas, queried)).await?);
@@ -68,6 +72,7 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
         request.route.name.as_deref().map(|name| missing.check_absent(name)).transpose()?;
         request.route.check_unknown_suffix()?;
     }
+
     let name_mode = name_mode(
         read,
         &request.route,
@@ -98,12 +103,14 @@ pub fn decode_version(version: &str, route: &Route) -> Result<VersionVector, Fle
             "the resourceVersion is from the midst of a watch's initial events: list again",
         ));
     }
+
     let targets: HashSet<_> = route.targets.iter().map(|target| target.member.id).collect();
     let is_target = |id| targets.contains(&id);
     // A client may list the fleet and then watch one member of it.
     if route.names_one_member && vector.members.iter().any(|(id, _)| is_target(*id)) {
         vector.members.retain(|(id, _)| is_target(*id));
     }
+
     if !vector.members.iter().all(|(id, _)| is_target(*id)) {
         return Err(FleetError::expired(
             "the resourceVersion covers a cluster that is no longer in this view: list again",

@@ -18,6 +18,22 @@ use crate::members::{MemberError, MemberErrorKind};
 /// How many bytes of a member's id stand for its name.
 const NAME_PART: usize = 3;
 
+/// The members of one page, in the order of the list.
+#[derive(Default)]
+struct PagePlan {
+    targets: Vec<Target>,
+    /// One for each target.
+    starts: Vec<Start>,
+    /// Those after the page is expected to be full. A filter may leave room for them.
+    unopened: Vec<(Target, PageStart)>,
+}
+
+struct Start {
+    page: PageStart,
+    /// `None` for a member that is asked only for its columns.
+    limit: Option<usize>,
+}
+
 pub async fn resume(
     request: &FleetRequest,
     authorized: Vec<Target>,
@@ -28,12 +44,43 @@ pub async fn resume(
     if authorized.is_empty() {
         missing.check(Strictness::Strict)?;
     }
+    let PagePlan { targets, starts, unopened } = plan_page(request, &authorized, &token, missing)?;
+
+    let first_page = |index: usize| first_page_of(index, &starts, request.options.limit.is_some());
+    let _reservation = request.reserve((0..starts.len()).map(|index| first_page(index).cost())).await?;
+    let open = |index: usize, target| Pager::open(read.clone(), target, starts[index].page.clone(), first_page(index));
+    let mut later = MissingMembers::default();
+    let pagers = fan_out(read, &targets, &mut later, open).await;
+
+    *missing = later;
+    check_expiry(missing)?;
+    if pagers.len() < targets.len() {
+        return Err(page_failure(missing));
+    }
+
+    let has_filter = pagers.iter().any(|pager| pager.query.has_filter());
+    let mut writer = ListWriter::new(request, pagers, token, request.options.limit);
+    if has_filter {
+        writer.fill_page_from(unopened);
+    }
+    let mut has_items = starts.iter().map(|start| start.limit.is_some());
+    writer.retain_members(|| has_items.next() == Some(true));
+    Ok(writer)
+}
+
+fn plan_page(
+    request: &FleetRequest,
+    authorized: &[Target],
+    token: &ContinueToken,
+    missing: &mut MissingMembers,
+) -> Result<PagePlan, FleetError> {
     let authorized: HashMap<_, _> = authorized.iter().map(|target| (target.member.id, target)).collect();
+    let typical_size = token.typical_size.max(1);
     let mut room = request.options.limit.unwrap_or(usize::MAX);
-    let mut targets = Vec::new();
-    let mut starts = Vec::new();
-    let mut unopened = Vec::new();
+    // It belongs to the first unfinished member.
     let mut position = Some(token.position.clone());
+    let mut plan = PagePlan::default();
+
     for progress in token.members.iter().filter(|progress| progress.remaining != Some(0) || progress.supplies_columns) {
         let target = *authorized.get(&progress.id).ok_or_else(|| not_found(progress, request, missing))?;
         let is_unfinished = progress.remaining != Some(0);
@@ -42,49 +89,38 @@ pub async fn resume(
             missing.add(target.member.name(), MemberError::unavailable(&health.message));
             return Err(missing.incomplete(MEMBER_LOST));
         }
-        if is_unfinished && room == 0 {
-            unopened.push((target.clone(), PageStart { version: progress.version.clone(), ..PageStart::default() }));
-        }
+
+        let at_version = PageStart { version: progress.version.clone(), ..PageStart::default() };
         if is_unfinished && room > 0 {
-            let guess = token.typical_size.max(1);
-            let limit = if progress.remaining.is_some() || position.is_some() { room } else { room.min(guess * 2) };
-            let version = progress.version.clone();
-            let position = position.take().unwrap_or_default();
-            let start = PageStart { version, position, not_older_than: None };
-            room = room.saturating_sub(progress.remaining.unwrap_or(guess));
-            starts.push((start, Some(limit)));
-        } else if progress.supplies_columns {
-            starts.push((PageStart::default(), None));
-        } else {
+            let may_fill_page = progress.remaining.is_some() || position.is_some();
+            let limit = if may_fill_page { room } else { room.min(typical_size * 2) };
+            let page = PageStart { position: position.take().unwrap_or_default(), ..at_version };
+            room = room.saturating_sub(progress.remaining.unwrap_or(typical_size));
+            plan.targets.push(target.clone());
+            plan.starts.push(Start { page, limit: Some(limit) });
             continue;
         }
-        targets.push(target.clone());
-    }
 
-    let first_page = |index: usize| {
-        let limit = starts[index].1;
-        // The size of a page decides what to prefetch from the members after it.
-        let count_items = limit.is_some() && index + 1 < starts.len();
-        let limit = limit.map_or(1, |limit| {
-            request.options.limit.map_or(PagerQueue::first_page(0, starts.len(), None).limit, |_| limit)
-        });
-        FirstPage { limit, count_items, ..PagerQueue::first_page(index, starts.len(), None) }
-    };
-    let _reservation = request.reserve((0..starts.len()).map(|index| first_page(index).cost())).await?;
-    let open = |index: usize, target| Pager::open(read.clone(), target, starts[index].0.clone(), first_page(index));
-    let mut later = MissingMembers::default();
-    let pagers = fan_out(read, &targets, &mut later, open).await;
-    *missing = later;
-    check_expiry(missing)?;
-    if pagers.len() < targets.len() {
-        return Err(page_failure(missing));
+        if is_unfinished {
+            plan.unopened.push((target.clone(), at_version));
+        }
+        if progress.supplies_columns {
+            plan.targets.push(target.clone());
+            plan.starts.push(Start { page: PageStart::default(), limit: None });
+        }
     }
-    unopened.truncate(if pagers.iter().any(|pager| pager.query.has_filter()) { usize::MAX } else { 0 });
-    let mut writer = ListWriter::new(request, pagers, token, request.options.limit);
-    writer.fill_page_from(unopened);
-    let mut has_items = starts.iter().map(|(_, limit)| limit.is_some());
-    writer.retain_members(|| has_items.next() == Some(true));
-    Ok(writer)
+    Ok(plan)
+}
+
+fn first_page_of(index: usize, starts: &[Start], is_paged: bool) -> FirstPage {
+    let limit = match starts[index].limit {
+        None => 1,
+        Some(limit) if is_paged => limit,
+        Some(_) => PagerQueue::first_page(0, starts.len(), None).limit,
+    };
+    // The size of a page decides what to prefetch from the members after it.
+    let count_items = starts[index].limit.is_some() && index + 1 < starts.len();
+    FirstPage { limit, count_items, ..PagerQueue::first_page(index, starts.len(), None) }
 }
 
 fn page_failure(missing: &mut MissingMembers) -> FleetError {
@@ -92,6 +128,7 @@ fn page_failure(missing: &mut MissingMembers) -> FleetError {
     if let Some((cluster, rejection)) = causes.iter().find(|(_, cause)| cause.kind == MemberErrorKind::BadRequest) {
         return FleetError::Members { error: rejection.clone(), causes: vec![rejection.outcome_of(cluster)] };
     }
+
     // The token is still good, so the client need only ask for this page again.
     let is_throttled = causes.iter().all(|(_, cause)| cause.kind == MemberErrorKind::TooManyRequests);
     match causes.first().filter(|_| is_throttled) {

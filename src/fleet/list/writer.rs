@@ -14,7 +14,7 @@ use crate::api::table::Columns;
 use crate::fleet::cursor::{ContinueToken, NameMode, PagePosition};
 use crate::fleet::error::FleetError;
 use crate::fleet::member_request::MemberRequest;
-use crate::fleet::pager::{PageStart, Pager};
+use crate::fleet::pager::{PageStart, Pager, Stopped};
 use crate::fleet::pager_queue::PagerQueue;
 use crate::fleet::request::{Chunks, FleetRequest, FleetResponse};
 use crate::fleet::route::Target;
@@ -101,11 +101,13 @@ impl ListWriter {
             Stage::Head => self.envelope.write_head(&mut out),
             Stage::Items => out.reserve(CHUNK_BYTES + CHUNK_BYTES / 4),
         }
+
         while out.len() < CHUNK_BYTES {
             if let Some(held) = self.items.merged.as_mut().and_then(MergedRows::take_held) {
                 self.items.write_held(&held, &self.envelope.columns, &mut out);
                 continue;
             }
+
             if self.queue.pagers.is_empty() && self.queue.room != Some(0) {
                 Box::pin(self.open_more()).await?;
             }
@@ -133,6 +135,7 @@ impl ListWriter {
             let pager = Pager::open(read.clone(), target, start, first_page).instrument(member.span()).await;
             pager.map_err(|error| FleetError::of_member(member.name(), error))
         };
+
         let opening: Vec<_> = self.unopened.drain(..count).map(open).collect();
         self.queue.pagers.extend(try_join_all(opening).await?);
         Ok(())
@@ -174,7 +177,7 @@ impl ListWriter {
         let mut pagers = std::mem::take(&mut self.queue.pagers);
         let stops = try_join_all(pagers.iter_mut().map(|pager| Box::pin(pager.stop()))).await?;
         let mut position = None;
-        for (pager, (stop, remaining)) in pagers.iter().zip(stops) {
+        for (pager, Stopped { position: stop, remaining }) in pagers.iter().zip(stops) {
             self.envelope.record_progress(pager, remaining);
             if remaining != Some(0) && position.is_none() {
                 // A member that fills page after page is large, and the others probably are too.

@@ -33,44 +33,19 @@ pub async fn check_keys(
     if !read.query.columns.is_empty() {
         warnings = check_columns(&read.query, members.iter().map(|it| (it.member.name(), it.columns)), &read.path)?;
     }
+
     let refused = refused_by_all(&members);
     let mut open =
         schema_checks(read.query.keys().chain(refused.into_iter().map(|term| (&term.key, Some(term)))), &read.path);
     if open.is_empty() || members.is_empty() {
         return Ok(warnings);
     }
+
     for document in schemas.known(&read.path) {
         close_checks(&mut open, &document, read).await;
     }
-    // Mostly the first member confirms the keys. The others are asked only before a key is refused.
-    let mut seen = Vec::new();
-    let mut described = None;
-    let mut unknown = None;
-    for asked in [&members[..1], &members[1..]] {
-        let mut fetches = Vec::new();
-        for QueriedMember { member, .. } in asked.iter().filter(|_| !open.is_empty()) {
-            fetches
-                .push(async move { (member.name(), schemas.of_member(member, read).instrument(member.span()).await) });
-        }
-        let mut documents = stream::iter(fetches).buffered(MEMBERS_AT_ONCE);
-        while !open.is_empty()
-            && let Some((cluster, document)) = documents.next().await
-        {
-            match document {
-                Ok(document) if seen.iter().any(|known| Arc::ptr_eq(known, &document)) => {}
-                Ok(document) => {
-                    if !close_checks(&mut open, &document, read).await {
-                        unknown = Some(format!("cluster {cluster} has no schema of {}", read.kind));
-                        continue;
-                    }
-                    described.get_or_insert_with(|| document.clone());
-                    seen.truncate(MEMBERS_AT_ONCE);
-                    seen.push(document);
-                }
-                Err(error) => unknown = Some(format!("cluster {cluster}: {error}")),
-            }
-        }
-    }
+    let Asked { described, unknown } = ask_members(&mut open, &members, read, schemas).await;
+
     let schema = described.as_ref().and_then(|it| it.of_kind(&read.path.group, &read.path.version, &read.kind));
     for check in open {
         let refusal = match &schema {
@@ -86,6 +61,54 @@ pub async fn check_keys(
         });
     }
     Ok(warnings)
+}
+
+/// What the members said of the checks that are still open.
+#[derive(Default)]
+struct Asked {
+    /// The first document that describes the type.
+    described: Option<Arc<Document>>,
+    /// Why some member's schema is not known.
+    unknown: Option<String>,
+}
+
+/// Mostly the first member confirms the keys. The others are asked only before a key is refused.
+async fn ask_members(
+    open: &mut Vec<SchemaCheck<'_>>,
+    members: &[QueriedMember<'_>],
+    read: &MemberRequest,
+    schemas: &SchemaCache,
+) -> Asked {
+    let mut outcome = Asked::default();
+    let mut seen = Vec::new();
+
+    for asked in [&members[..1], &members[1..]] {
+        let mut fetches = Vec::new();
+        for QueriedMember { member, .. } in asked.iter().filter(|_| !open.is_empty()) {
+            fetches
+                .push(async move { (member.name(), schemas.of_member(member, read).instrument(member.span()).await) });
+        }
+
+        let mut documents = stream::iter(fetches).buffered(MEMBERS_AT_ONCE);
+        while !open.is_empty()
+            && let Some((cluster, document)) = documents.next().await
+        {
+            match document {
+                Ok(document) if seen.iter().any(|known| Arc::ptr_eq(known, &document)) => {}
+                Ok(document) => {
+                    if !close_checks(open, &document, read).await {
+                        outcome.unknown = Some(format!("cluster {cluster} has no schema of {}", read.kind));
+                        continue;
+                    }
+                    outcome.described.get_or_insert_with(|| document.clone());
+                    seen.truncate(MEMBERS_AT_ONCE);
+                    seen.push(document);
+                }
+                Err(error) => outcome.unknown = Some(format!("cluster {cluster}: {error}")),
+            }
+        }
+    }
+    outcome
 }
 
 /// Removes the checks that pass. Returns whether the document describes the type.
@@ -105,6 +128,7 @@ fn refused_by_all<'a>(members: &[QueriedMember<'a>]) -> Vec<&'a Term> {
     for term in members.iter().flat_map(|it| &it.query.refused_terms) {
         refused.entry(&term.text).or_insert(term);
     }
+
     if !refused.is_empty() {
         let accepted = members.iter().flat_map(|it| &it.query.selectors.fields.0);
         let accepted: HashSet<&str> = accepted.map(|term| term.field.as_str()).collect();

@@ -49,6 +49,7 @@ impl MemberQuery {
             true => Arc::new(asked.with_item_form(asked.item_form().and(FieldQuery::IDENTITY))),
             false => asked,
         };
+
         let mut query = Self {
             read: asked.clone(),
             asked,
@@ -95,6 +96,7 @@ impl MemberQuery {
         if terms.is_empty() {
             return Err(error);
         }
+
         if self.refused_terms.len() + terms.len() > MAX_TERMS {
             return Err(error.context(format_args!("kubefan applies {MAX_TERMS} terms in a member's place at most")));
         }
@@ -133,6 +135,7 @@ impl MemberQuery {
                 found
             }
         };
+
         match found {
             Ok(true) => Verdict::Accepted,
             Ok(false) => Verdict::Rejected,
@@ -217,6 +220,7 @@ impl MemberQuery {
         let mut event =
             |event_type, items| WatchEvent { event_type, version: version.clone(), items, columns: columns.take() };
         let mut events = Vec::new();
+
         for json in items {
             let item = JsonItem { json: &json, is_row: self.read.form.is_table() };
             let matched = self.matching.as_mut().is_some_and(|matching| matching.remove(&item));
@@ -227,6 +231,7 @@ impl MemberQuery {
                 (true, true) => EventType::Modified,
                 (true, false) => EventType::Deleted,
             };
+
             let mut converted = Vec::new();
             if !self.converts() {
                 events.push(event(event_type, vec![json]));
@@ -234,6 +239,7 @@ impl MemberQuery {
                 events.push(event(event_type, vec![converted]));
             }
         }
+
         if events.is_empty() {
             events.push(event(EventType::Bookmark, Vec::new()));
         }

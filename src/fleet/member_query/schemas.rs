@@ -59,6 +59,7 @@ impl SchemaCache {
             let body = member.client.get(&read.user, target, JSON, RequestClass::Regular, read.timeout).await?;
             body.read_to_end(limit, read.timeout * STALL_FACTOR).await
         };
+
         let malformed = || MemberError::bad_response("its OpenAPI is malformed");
         let path = group_version_path(&read.path.group, &read.path.version);
         let index = fetch("/openapi/v3", MAX_INDEX_BYTES).await?;

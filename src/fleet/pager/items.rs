@@ -20,6 +20,13 @@ use crate::query::Item;
 
 pub const READ_AHEAD_BYTES: usize = 256 << 10;
 
+pub struct Stopped {
+    /// Where to resume.
+    pub position: PagePosition,
+    /// How many items are left, if that is known.
+    pub remaining: Option<usize>,
+}
+
 pub struct Pager {
     pub target: Target,
     pub query: MemberQuery,
@@ -211,8 +218,7 @@ impl Pager {
         Ok(outcome)
     }
 
-    /// Stops here. Returns where to resume and how many items are left, if that is known.
-    pub async fn stop(&mut self) -> Result<(PagePosition, Option<usize>), MemberError> {
+    pub async fn stop(&mut self) -> Result<Stopped, MemberError> {
         self.pages.cancel_prefetch();
         let mut position = self.pages.position().in_page().clone();
         let is_mid_page = self.pages.has_item().await?;
@@ -232,6 +238,6 @@ impl Pager {
             LaterPages::Some(Some(later)) => Some((discarded + self.pages.pending_items() + later).max(1)),
             LaterPages::Some(None) | LaterPages::Unknown => None,
         };
-        Ok((position, remaining))
+        Ok(Stopped { position, remaining })
     }
 }

@@ -119,6 +119,7 @@ impl Pages {
                 }
                 stops
             };
+
             match self.page.seek_item(&mut consume_or_stop).await {
                 Ok(true) => {
                     self.next_item = NextItem::Found;

@@ -254,7 +254,7 @@ async fn a_list_resumes_where_it_stopped_though_both_parts_are_reset() {
     let mut pager = open(&member, EVEN, PageStart::default(), 8).await;
     assert_eq!(read(&mut pager, 2).await, Ok(vec![0, 2]));
     sleep(PAUSE).await;
-    let (position, _) = pager.stop().await.unwrap();
+    let position = pager.stop().await.unwrap().position;
     assert_eq!(position.skip, 3);
 
     member.change(Vec::clear);

@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 
 use super::{Placeholder, REASON, fields};
 use crate::api::accept::Form;
-use crate::api::digest::sha256_hex;
+use crate::api::digest::derived_uid;
 use crate::api::names::{CAUSE_ANNOTATION, CLUSTER_LABEL, NAME_ANNOTATION, PLACEHOLDER_LABEL, PLACEHOLDER_NAME};
 use crate::api::path::ResourcePath;
 use crate::api::table::{Column, Columns, IncludeObject};
+use crate::api::time::rfc3339;
 use crate::fleet::request::FleetRequest;
 
 impl Placeholder {
@@ -44,7 +45,7 @@ impl Placeholder {
         let mut metadata = json!({
             "name": self.name,
             "resourceVersion": version,
-            "creationTimestamp": Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            "creationTimestamp": rfc3339(Timestamp::now()),
             "labels": {PLACEHOLDER_LABEL: "true"},
             "annotations": {CAUSE_ANNOTATION: self.cause},
         });
@@ -61,8 +62,7 @@ impl Placeholder {
         }
 
         // The same on every replica, since a client may find the row by it.
-        let hex = sha256_hex(format!("{}/{namespace}/{}", request.path.type_name(), self.name), 16);
-        metadata["uid"] = json!([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"));
+        metadata["uid"] = json!(derived_uid(&format!("{}/{namespace}/{}", request.path.type_name(), self.name)));
         metadata
     }
 

@@ -62,6 +62,7 @@ impl Route {
             router.named.extend(cluster);
             path.namespace = Some(check_segment(real)?.to_owned());
         }
+
         if let Some(name) = &requested.name {
             let (real, cluster) = router.split(name);
             router.named.extend(cluster);
@@ -137,6 +138,7 @@ impl<'a> Router<'a> {
                 Operator::In(clusters) if term.key == CLUSTER_LABEL => clusters,
                 _ => &[],
             };
+
             if let Some(unknown) = wanted.iter().find(|cluster| !self.knows(cluster)) {
                 return Err(UnknownCluster::new(unknown, self.members));
             }
@@ -146,6 +148,7 @@ impl<'a> Router<'a> {
             self.member_selector.add(term);
             return Ok(());
         }
+
         let (operator, only_on) = match &term.operator {
             Operator::Equals(value) => {
                 let (real, cluster) = self.split_strictly(value)?;
@@ -167,6 +170,7 @@ impl<'a> Router<'a> {
             NAMESPACE | "spec.nodeName" => self.split_strictly(&term.value)?,
             _ => self.split(&term.value),
         };
+
         if term.equal {
             self.named.extend(cluster);
         } else {

@@ -12,7 +12,7 @@ mod condition;
 mod copies;
 mod object;
 mod options;
-mod references;
+pub mod references;
 mod rule;
 #[cfg(test)]
 mod tests;

@@ -140,7 +140,8 @@ impl<'a> ScannedObject<'a> {
     }
 
     fn walk_object(&mut self, scanner: &mut Scanner<'a>, fields: &'a [Field]) -> Result<(), JsonError> {
-        let (mut seen, mut has_entries): (FieldSet, _) = (0, false);
+        let mut seen: FieldSet = 0;
+        let mut has_entries = false;
         scanner.entries(*b"{}", |scanner| {
             has_entries = true;
             let key = scanner.key()?;

@@ -1,8 +1,8 @@
 //! Every field by which an object names or selects others in its cluster.
 //!
 //! A path is keys divided by spaces. `[]` stands for each element, and `a|b` for either key. A row holds the fields of
-//! all versions of its types. `tests/e2e/references/openapi.rs` includes this file and checks it against real members'
-//! schemas, so it imports nothing. That test also lists the fields that are left as they are, each with its reason.
+//! all versions of its types. `tests/e2e/references/openapi.rs` checks it against real members' schemas, and lists the
+//! fields that are left as they are, each with its reason.
 
 use Shape::*;
 

@@ -50,17 +50,12 @@ impl EventWriter {
         append(&mut self.out, ["}\n"]);
     }
 
-    /// Takes back what was written after the first `length` bytes.
-    pub fn truncate(&mut self, length: usize) {
-        self.out.truncate(length);
-        self.columns_pending = true;
-    }
-
     pub fn bookmark(&mut self, version: &str, annotations: &Annotations) {
         let mut metadata = json!({"resourceVersion": version});
         if !annotations.is_empty() {
             metadata["annotations"] = json!(annotations);
         }
+
         append(&mut self.out, ["{\"type\":\"BOOKMARK\",\"object\":"]);
         if self.read.form.is_table() {
             self.open_table(&metadata.to_string());

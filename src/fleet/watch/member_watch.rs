@@ -122,6 +122,7 @@ impl MemberWatch {
             if !Arc::ptr_eq(&health, &self.target.member.health_state) {
                 expired = self.expired();
             }
+
             let has_version = !matches!(state, WatchState::Unlisted);
             let next = tokio::select! {
                 biased;
@@ -130,6 +131,7 @@ impl MemberWatch {
                 ))),
                 next = self.step(state) => next,
             };
+
             match next {
                 ControlFlow::Continue(next) => state = next,
                 ControlFlow::Break(update) => break update,
@@ -183,6 +185,7 @@ impl MemberWatch {
                 }
             }
         };
+
         if let Some(delay) = delay {
             // A change of health ends the backoff, but not a delay that the member asked for.
             let backoff = timeout(self.backoff.next_delay(), health_changed).map(drop);
@@ -222,6 +225,7 @@ impl MemberWatch {
             self.backoff = Backoff::new(MAX_BACKOFF, MAX_BACKOFF);
             return Err(Duration::ZERO);
         }
+
         self.reconnect().before_list().await;
         let first_page = PagerQueue::first_page(0, 1, None);
         match Pager::open(self.read.clone(), self.target.clone(), PageStart::default(), first_page).await {
@@ -251,6 +255,7 @@ impl MemberWatch {
             Ok(events) => return Ok(events),
             Err(error) => error,
         };
+
         Err(match classify(&self.read, member, error).await {
             MemberFailure::Missing(cause) => cause,
             MemberFailure::NotServed | MemberFailure::NoSuchObject => {
@@ -275,6 +280,7 @@ impl MemberWatch {
             } else {
                 events.next().await
             };
+
             match next {
                 Some(Ok(event)) => {
                     if event.version != *version {
@@ -294,6 +300,7 @@ impl MemberWatch {
                 None => break None,
             }
         };
+
         drop(events);
         let lasted = started.elapsed();
         let cause = match ending {
@@ -322,6 +329,7 @@ impl MemberWatch {
         if has_progressed {
             self.backoff = Backoff::new(MIN_BACKOFF, MAX_BACKOFF);
         }
+
         let delay = cause.retry_after.unwrap_or_default();
         if since.elapsed() + delay >= self.read.timeout {
             health.report_failing_watches(&self.read.path.type_name(), &cause);

@@ -95,6 +95,7 @@ impl MemberWatches {
             Some(WatchState::Connecting { version } | WatchState::Streaming { version, .. }) => Some(version.clone()),
             Some(WatchState::Unlisted) | None => None,
         };
+
         let is_known_to_client = !matches!(state, Some((WatchState::Unlisted, _)));
         let task = state.map(|(state, query)| {
             let watch =

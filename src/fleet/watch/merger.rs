@@ -84,12 +84,13 @@ impl Merger {
             shared_copies: read.is_merged(&request.route).then(|| SharedCopies::new(read.clone(), viewer.is_some())),
             viewer,
             bookmarks: Bookmarks::new(&request.options),
-            recheck_due: Instant::now() + RECHECK_INTERVAL,
+            recheck_due: Instant::now() + RECHECK_INTERVAL.get(),
             deadline: request.options.timeout.map(|timeout| Instant::now() + timeout),
             is_finished: false,
             error: None,
             request,
         };
+
         // Members may have come or gone since the request was routed.
         merger.membership.mark_changed();
         members.into_iter().for_each(|member| merger.add_member(member));
@@ -123,12 +124,14 @@ impl Merger {
         if now >= self.recheck_due {
             return Box::pin(self.recheck()).await;
         }
+
         if std::mem::take(&mut self.members.has_outcome_changed) {
             self.take_in_outcome();
         }
         if self.viewer.is_some() && Box::pin(self.correct_viewer()).await? {
             return Ok(());
         }
+
         if !self.listed.pagers.is_empty() {
             return Box::pin(self.send_initial_events()).await;
         }
@@ -137,6 +140,7 @@ impl Merger {
         if self.bookmarks.is_end_pending || bookmark_due.is_some_and(|due| now >= due || self.is_finished) {
             self.write_bookmark();
         }
+
         if self.is_finished || !self.writer.out.is_empty() {
             return Ok(());
         }
@@ -165,7 +169,7 @@ impl Merger {
 
     /// Decides again which members the user may watch.
     async fn recheck(&mut self) -> Result<(), FleetError> {
-        self.recheck_due = Instant::now() + RECHECK_INTERVAL;
+        self.recheck_due = Instant::now() + RECHECK_INTERVAL.get();
         let request = &mut self.request;
         let mut denied = MissingMembers::default();
         let authorized = async {
@@ -175,6 +179,7 @@ impl Merger {
             targets.iter().for_each(|target| denied.add_answered(target.member.name()));
             denied.check(request.strictness()).map(|()| targets)
         };
+
         match authorized.await {
             Ok(targets) => {
                 let denied = denied.missing.iter().map(|(name, cause)| cause.outcome_of(name));
@@ -251,14 +256,10 @@ impl Merger {
 
             // The last initial event needs a version that can be resumed from, so the end is looked for first.
             self.seek_initial_event().await?;
-            if let Some(copies) = self.shared_copies.as_mut().filter(|_| !is_new) {
+            if is_new {
+                self.send(member.id, EventType::Added, &item).await?;
+            } else if let Some(copies) = &mut self.shared_copies {
                 copies.add_resumed(&member.name().into(), [CopyState::of(&item, self.request.read.form.is_table())]);
-                continue;
-            }
-            let length = self.writer.out.len();
-            self.send(member.id, EventType::Added, &item).await?;
-            if !is_new {
-                self.writer.truncate(length);
             }
         }
         Ok(())
@@ -398,6 +399,7 @@ impl Merger {
             VersionVector { name_mode: self.name_mode, amid_initial_events: true, members, ..VersionVector::default() }
                 .encode()
         };
+
         if let Some(member) = self.members.get(&id) {
             let mapping = self.request.read.cell_mapping(&self.writer.columns, &member.columns, &member.name);
             self.writer.event(

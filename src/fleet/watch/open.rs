@@ -79,6 +79,7 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
     if let Some(from) = &mut from {
         take_viewer_state(request, from, viewer.as_mut())?;
     }
+
     let held = from.as_ref().map(VersionVector::by_member).unwrap_or_default();
     let seen = seen.by_member();
     let targets = view.authorized_targets(route, "watch", missing).await?;
@@ -93,6 +94,7 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
         names: read.is_merged(route),
         initial_events: from.is_some() || options.has_initial_events(),
     };
+
     let first_page = |index| PagerQueue::first_page(index, targets.len(), None);
     // A member that is not in the client's version is listed, but there are seldom many of those.
     let is_listed = from.is_none() && needs.initial_events;
@@ -108,6 +110,7 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
         let opening = open_member(read.clone(), target, version, start, needs, first_page(index));
         with_keys(read, viewer.as_ref(), opening)
     };
+
     let members = fan_out(read, &targets, missing, open).await;
     let followed = match viewer {
         // The stream itself deletes the objects of a member that cannot be followed.
@@ -124,6 +127,7 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
         listed_name.map(|name| missing.check_absent(name)).transpose()?;
         route.check_unknown_suffix()?;
     }
+
     let name_mode = match known_name_mode {
         Some(mode) => mode,
         None => list::name_mode(read, route, with_items, missing)?,
@@ -223,6 +227,7 @@ async fn open_member(
         columns = pager.columns;
         has_items = !pager.is_empty;
     }
+
     let copies = if needs.names { shared_copies::copies_at(&read, &target, &version).await? } else { Vec::new() };
     let mut query = MemberQuery::new(read, &target);
     let events = query.watch(&target.member, &version).await?;
@@ -252,6 +257,7 @@ fn check_missing_members(
             None => return Err(expired("it no longer serves the type")),
         }
     }
+
     missing.check(match request.strictness() {
         // Only initial events would take the member's objects out of the client's store.
         Strictness::Whole(_) if !request.options.has_initial_events() => Strictness::Partial,

@@ -53,6 +53,7 @@ impl Reconnect<'_> {
             }
             !is_cached
         };
+
         tokio::select! {
             biased;
             _ = member.health_state.wait_until_unready() => false,

@@ -95,6 +95,7 @@ impl SharedCopies {
             let version = pager.version().to_owned();
             lists.push(async move { (copies_at(&read, &target, &version).await, target) });
         }
+
         let mut lists = stream::iter(lists).buffer_unordered(LISTS_AT_ONCE);
         while let Some((copies, target)) = lists.next().await {
             let cluster: Arc<str> = target.member.name().into();
@@ -139,6 +140,7 @@ impl SharedCopies {
                 true => Ok(Some(item.to_vec())),
                 false => copy_of(&self.read, &target, &copy.name).await,
             };
+
             match shown {
                 Ok(Some(item)) => {
                     let event_type = self.mark_as_sent(copy.name, Sent::Copy(candidate.clone(), count));

@@ -94,6 +94,7 @@ impl Summaries {
         for (index, name, summary) in &copies {
             states.entry((&summary.state, drifted.contains(name))).or_default().push(*index);
         }
+
         let shared =
             |((state, drifted), clusters): ((&State, _), _)| SharedState { state: state.clone(), drifted, clusters };
         let states = states.into_iter().map(shared).collect();

@@ -80,6 +80,7 @@ impl MatrixWatcher {
         {
             return Err(error.clone());
         }
+
         let mut stores = Vec::new();
         let mut omissions = Omissions::default();
         let mut events = SelectAll::new();

@@ -12,8 +12,14 @@ use super::protocol::{ANSWER_TIMEOUT, Connection, Request};
 use crate::local::settings::Settings;
 use crate::terminal::warn;
 
-/// Ends the user's kept servers, or only those with these settings. Returns how many it ended, and how many are left.
-pub async fn stop(only: Option<&Settings>) -> anyhow::Result<(usize, usize)> {
+/// Counts of kept servers.
+pub struct Stopped {
+    pub ended: usize,
+    pub left: usize,
+}
+
+/// Ends the user's kept servers, or only those with these settings.
+pub async fn stop(only: Option<&Settings>) -> anyhow::Result<Stopped> {
     let prefix = only.map(settings_id).transpose()?.unwrap_or_default();
     let (meant, left): (Vec<_>, Vec<_>) = running().await?.into_iter().partition(|paths| paths.has_prefix(&prefix));
 
@@ -25,7 +31,7 @@ pub async fn stop(only: Option<&Settings>) -> anyhow::Result<(usize, usize)> {
         }
     }
     ensure!(frozen == 0, "{frozen} of {} kept servers did not answer; each ends when it next runs", meant.len());
-    Ok((meant.len(), left.len()))
+    Ok(Stopped { ended: meant.len(), left: left.len() })
 }
 
 /// Returns when the server has closed the connection, which it does by ending.

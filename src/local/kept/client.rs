@@ -42,6 +42,7 @@ pub async fn attach(settings: Settings, keep: Duration, kubectl: String) -> anyh
             greet(&socket, &request).await.context("the kept server does not answer")?
         }
     };
+
     drop(lock);
     if is_new {
         enforce_limit(&start.paths).await?;

@@ -112,6 +112,7 @@ fn folder() -> anyhow::Result<PathBuf> {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
         _ => folder.symlink_metadata(),
     };
+
     let found = found.with_context(|| format!("cannot make {} for a kept server", folder.display()))?;
     ensure!(
         found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0,

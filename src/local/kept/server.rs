@@ -75,6 +75,7 @@ impl KeptServer {
         let mut keep = None;
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+
         loop {
             tokio::select! {
                 Some(_) = commands.join_next() => last_use = SystemTime::now(),
@@ -142,6 +143,7 @@ async fn serve_command(server: Arc<ContextsServer>, mut connection: Connection) 
     let mut updates = server.updates.subscribe();
     let status = reloaded.and(server.status().await);
     connection.send(&status.map_err(|error| error_chain(&error))).await?;
+
     loop {
         tokio::select! {
             Ok(()) = updates.changed() => {

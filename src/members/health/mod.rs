@@ -10,7 +10,7 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 pub use self::recovery::Expiry;
 use self::recovery::Recovery;
@@ -23,6 +23,8 @@ const NOT_PROBED: &str = "NotProbedYet";
 const UNAUTHORIZED: &str = "Unauthorized";
 /// A watch failure is shown for this long after the last one.
 const WATCH_FAILURE_LIFETIME: Duration = Duration::from_secs(30);
+/// For this long after a member is added, a request waits for its first probe. A silent member holds up none later.
+const FIRST_PROBE_WAIT: Duration = Duration::from_secs(5);
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -102,9 +104,15 @@ impl Health {
     }
 }
 
+struct WatchFailure {
+    summary: String,
+    at: Instant,
+}
+
 /// The probe writes it, and requests read it without a lock.
 pub struct HealthState {
     name: String,
+    created: Instant,
     current: ArcSwap<Health>,
     changed: Notify,
     /// In milliseconds since 1970.
@@ -117,7 +125,7 @@ pub struct HealthState {
     pub times_missing: AtomicU64,
     /// How many of its watch streams have failed after they began.
     pub watch_failures: AtomicU64,
-    last_watch_failure: ArcSwapOption<(String, Instant)>,
+    last_watch_failure: ArcSwapOption<WatchFailure>,
     pub(super) probe_requested: Notify,
     last_refresh: ArcSwapOption<Instant>,
     /// How many refreshes of discovery have been requested, and how many of those the probe has done.
@@ -130,6 +138,7 @@ impl HealthState {
     pub fn new(name: &str, health: Health, any_changed: watch::Sender<()>) -> Arc<Self> {
         Arc::new(Self {
             name: name.to_owned(),
+            created: Instant::now(),
             current: ArcSwap::from_pointee(health),
             changed: Notify::new(),
             last_ready: AtomicI64::new(0),
@@ -160,20 +169,32 @@ impl HealthState {
         self.changed.notified()
     }
 
+    /// Waits for the first probe of a member that was just added, so that it does not count as missing meanwhile.
+    pub async fn probed(&self, timeout: Duration) -> Arc<Health> {
+        let health = self.current();
+        if health.is_probed() {
+            return health;
+        }
+
+        let deadline = self.created + FIRST_PROBE_WAIT.min(timeout);
+        Box::pin(timeout_at(deadline, self.wait_until(Health::is_probed))).await.unwrap_or(health)
+    }
+
     /// Completes, with the cause, when the server is not ready.
     pub async fn wait_until_unready(&self) -> MemberError {
-        MemberError::unavailable(&self.wait_until(false).await.message)
+        self.probed(FIRST_PROBE_WAIT).await;
+        MemberError::unavailable(&self.wait_until(|health| !health.ready).await.message)
     }
 
     pub async fn wait_until_ready(&self) {
-        self.wait_until(true).await;
+        self.wait_until(|health| health.ready).await;
     }
 
-    async fn wait_until(&self, ready: bool) -> Arc<Health> {
+    async fn wait_until(&self, is_wanted: fn(&Health) -> bool) -> Arc<Health> {
         loop {
             let changed = self.changed();
             let health = self.current();
-            if health.ready == ready {
+            if is_wanted(&health) {
                 return health;
             }
             changed.await;
@@ -207,8 +228,9 @@ impl HealthState {
             }
             None => format!("watches of {type_name} fail: {cause}"),
         };
+
         let is_new = self.failing_watches().is_none();
-        self.last_watch_failure.store(Some(Arc::new((summary, Instant::now()))));
+        self.last_watch_failure.store(Some(Arc::new(WatchFailure { summary, at: Instant::now() })));
         if is_new {
             tracing::warn!(cluster = self.name, resource = type_name, cause = cause.message, "watches fail");
             self.probe_requested.notify_one();
@@ -217,7 +239,7 @@ impl HealthState {
 
     pub(super) fn failing_watches(&self) -> Option<String> {
         let last = self.last_watch_failure.load();
-        last.as_deref().filter(|(_, at)| at.elapsed() < WATCH_FAILURE_LIFETIME).map(|(summary, _)| summary.clone())
+        last.as_deref().filter(|last| last.at.elapsed() < WATCH_FAILURE_LIFETIME).map(|last| last.summary.clone())
     }
 
     pub(super) fn set_not_ready(&self, cause: NotReady) {
@@ -246,11 +268,13 @@ impl HealthState {
         if health == *previous {
             return;
         }
+
         match health.reason {
             reason if reason == previous.reason => {}
             _ if health.ready => tracing::info!(cluster = self.name, "ready"),
             reason => tracing::warn!(cluster = self.name, reason, cause = health.message, "not ready"),
         }
+
         if let Some(cause) = health.failing_checks.as_ref().filter(|_| health.failing_checks != previous.failing_checks)
         {
             tracing::warn!(cluster = self.name, cause, "it can be read, but is unhealthy");

@@ -14,6 +14,7 @@ use super::interface::{
 };
 use super::streamed_page::StreamedPage;
 use super::watch_decoder::WatchDecoder;
+use crate::api::interval::Interval;
 use crate::api::query::Query;
 use crate::api::request_info::attributes;
 use crate::api::review::AccessSpec;
@@ -25,7 +26,7 @@ use crate::members::response_body::ResponseBody;
 /// A quiet watch of a type with no bookmarks, such as Events, cannot be resumed once the member has compacted its history.
 /// So a watch is kept open for as long as the member allows, and is authorized again without reconnecting.
 const WATCH_SECONDS: u32 = 7 * 24 * 3600;
-const REAUTHORIZE_INTERVAL: Duration = Duration::from_secs(40);
+const REAUTHORIZE_INTERVAL: Interval = Interval::from_secs(40);
 
 #[async_trait]
 impl MemberReader for MemberClient {
@@ -47,6 +48,7 @@ impl MemberReader for MemberClient {
             ListStart::Version(version) => query.with("resourceVersion", version).with("resourceVersionMatch", "Exact"),
             ListStart::Continue(token) => query.with("continue", token),
         };
+
         let timeout = if list.is_under_way { read.timeout * STALL_FACTOR } else { read.timeout };
         let target = target(read, query);
         let accept = read.form.media_type(true);
@@ -98,7 +100,7 @@ impl MemberClient {
         let timeout = read.timeout;
         async move {
             loop {
-                sleep(REAUTHORIZE_INTERVAL).await;
+                sleep(REAUTHORIZE_INTERVAL.get()).await;
                 if client.health.current().is_credential_rejected() {
                     return;
                 }

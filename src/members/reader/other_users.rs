@@ -28,6 +28,7 @@ impl AnyUserReader {
             Err(error) if error.kind == MemberErrorKind::Forbidden => error,
             answer => return answer,
         };
+
         let others = self.others.load_full();
         for other in others.iter().filter(|other| other.health.current().ready) {
             match send(other.clone()).await {

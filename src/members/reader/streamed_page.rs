@@ -166,6 +166,7 @@ impl StreamedPage {
             JsonError::Invalid => return Err(MemberError::bad_response("its answer is not a Kubernetes list in JSON")),
             JsonError::TooDeep => return Err(MemberError::bad_response(error.to_string())),
         }
+
         self.buffer.drain(..std::mem::take(&mut self.at));
         let wanted = if pending > LARGE_ITEM { (pending + pending / 4).min(MAX_OBJECT_BYTES + 1) } else { pending + 1 };
         self.buffer.reserve_exact(wanted - pending + LARGE_ITEM);

@@ -82,11 +82,13 @@ impl WatchDecoder {
                 }
                 Err(_) => return Err(not_an_event()),
             }
+
             let buffer = &mut self.events.buffer;
             self.memory.resize(buffer.len());
             if buffer.len() > MAX_OBJECT_BYTES {
                 return Err(WatchError::Permanent(too_large()));
             }
+
             if buffer.is_empty() {
                 if !self.body.fill(buffer).await.map_err(WatchError::Disconnected)? {
                     return Ok(None);
@@ -107,6 +109,7 @@ fn parse(json: &[u8], is_table: bool) -> Result<WatchEvent, WatchError> {
         let error = MemberError::from(Status::from_response(code, object.get().as_bytes()));
         return Err(if code == StatusCode::GONE { WatchError::Permanent(error) } else { WatchError::Transient(error) });
     }
+
     let version =
         serde_json::from_str::<Versioned>(object.get()).map_err(|_| not_an_event())?.metadata.resource_version;
     let (mut items, columns) = match is_table {
@@ -115,6 +118,7 @@ fn parse(json: &[u8], is_table: bool) -> Result<WatchEvent, WatchError> {
             .map_err(|_| not_an_event())?,
         false => (vec![object], None),
     };
+
     if let Some(Err(cause)) = columns.as_ref().map(Columns::check_count) {
         return Err(WatchError::Permanent(MemberError::bad_response(cause)));
     }

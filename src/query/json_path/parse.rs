@@ -72,6 +72,7 @@ impl Parser<'_> {
         if self.rest.starts_with(['\'', '"']) {
             return self.list(Self::quoted).map(Step::Fields);
         }
+
         if !self.rest.split(']').next().is_some_and(|inside| inside.contains(':')) {
             return self.list(|parser| parser.index(None)).map(Step::Indexes);
         }

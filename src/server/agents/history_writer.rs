@@ -38,6 +38,7 @@ async fn write_changes(api: Api<ConfigMap>, registry: Arc<Registry>) {
         if changes.is_empty() {
             continue;
         }
+
         let written = tokio::time::timeout(WRITE_TIMEOUT, write(&api, changes)).await;
         let error = written.map_or_else(|late| Some(late.to_string()), |it| it.err().map(|error| error.to_string()));
         if let Some(error) = error.as_ref().filter(|_| !is_failing) {

@@ -74,10 +74,12 @@ impl Replica {
                 _ = renewals.tick() => true,
                 Ok(()) = observed.changed() => false,
             };
+
             let leases = observed.borrow().clone();
             let (live, expired): (Vec<_>, Vec<_>) =
                 leases.into_iter().partition(|(_, (_, seen))| seen.elapsed() < LEASE_DURATION);
             let live = live.into_iter().map(|(name, _)| name);
+
             // Its own Lease shows that the others can be seen too.
             let is_complete = live.clone().any(|name| name == self.name);
             // Rounded, so that not every join sends a message through every tunnel.
@@ -109,6 +111,7 @@ impl Replica {
                 "renewTime": format!("{:.6}", Timestamp::now()),
             },
         });
+
         api.patch(&self.name, &PatchParams::apply("kubefan"), &Patch::Apply(lease)).await?;
         for name in expired {
             // Another replica may have been first. One that was only slow makes its Lease again.

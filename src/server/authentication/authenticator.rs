@@ -68,6 +68,7 @@ impl Authenticator {
                 }
             }
         };
+
         let authenticated = authenticated.ok_or_else(|| ServerError::Unauthenticated("Unauthorized".to_owned()))?;
         // Ignoring these would answer for the real caller. The hub handles them itself, and never passes them on.
         if headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
@@ -92,6 +93,7 @@ fn take_protocol_token(headers: &mut HeaderMap) -> Result<Option<String>, Server
         ([token], false) => URL_SAFE_NO_PAD.decode(&token[TOKEN_PROTOCOL.len()..]),
         _ => return refuse("hold more than one token"),
     };
+
     let (Some(token), Ok(others)) =
         (token.ok().and_then(|token| String::from_utf8(token).ok()), HeaderValue::from_bytes(&others.join(&b',')))
     else {
@@ -123,6 +125,7 @@ fn request_header_user(client_ca: &ClientCa, headers: &HeaderMap) -> Option<User
     let values = |names: &[String]| -> Vec<String> {
         names.iter().flat_map(|name| headers.get_all(name)).filter_map(text).collect()
     };
+
     let name = values(&client_ca.user_headers).into_iter().next()?;
     let groups = values(&client_ca.group_headers);
     let is_anonymous = name == "system:anonymous" || groups.iter().any(|group| group == "system:unauthenticated");
@@ -131,6 +134,7 @@ fn request_header_user(client_ca: &ClientCa, headers: &HeaderMap) -> Option<User
     } else {
         UserInfo::authenticated(name, groups)
     };
+
     user.uid = values(&client_ca.uid_headers).into_iter().next().unwrap_or_default();
     for (name, value) in headers {
         if let Some(key) = client_ca.extra_prefixes.iter().find_map(|prefix| name.as_str().strip_prefix(prefix)) {
@@ -152,6 +156,7 @@ async fn token_user(
             outcome => outcome.err(),
         },
     };
+
     // The hub may accept the same issuer for another audience.
     match (reviews.authenticate(token).await, oidc_error) {
         (Ok(None) | Err(_), Some(error @ OidcError::Rejected(_))) => {

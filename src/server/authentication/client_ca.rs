@@ -79,6 +79,7 @@ impl ClientCa {
             Some(text) => serde_json::from_str::<Option<Vec<String>>>(text).ok().map(Option::unwrap_or_default),
             None => Some(Vec::new()),
         };
+
         let headers = |key: &str| list(key).unwrap_or_default().iter().map(|name| name.to_ascii_lowercase()).collect();
         let names = list("allowed-names");
         Self {
@@ -117,12 +118,14 @@ impl Peer {
         let is_current = |verified: &Arc<VerifiedChain>| {
             Arc::ptr_eq(&verified.client_ca, client_ca) && verified.at.elapsed() < VERIFICATION_LIFETIME
         };
+
         if let Some(verified) = self.verified.load_full().filter(is_current) {
             return Some(verified);
         }
         let accepts = |verifier: &Option<Arc<dyn ClientCertVerifier>>| {
             verifier.as_ref().is_some_and(|it| it.verify_client_cert(leaf, intermediates, UnixTime::now()).is_ok())
         };
+
         let subject = subject(leaf)?;
         let is_allowed = client_ca.front_proxy_names.is_empty() || client_ca.front_proxy_names.contains(&subject.name);
         let verified = Arc::new(VerifiedChain {

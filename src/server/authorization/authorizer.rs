@@ -80,6 +80,7 @@ impl AuthorizedUser {
             let refusal = self.refusals(read, vec![member.clone()]).await?.into_values().next();
             return refusal.map_or(Ok(()), |reason| Err(AuthorizationError::Forbidden(reason)));
         }
+
         let read = access.non_resource_attributes.clone().unwrap_or_default();
         match (viewer::authorize_path(&read), &member.record.access) {
             (Ok(()), _) => Ok(()),
@@ -103,12 +104,14 @@ impl AuthorizedUser {
             };
             lacking.push(format!("a viewer member is read-only: writes and tunnels need {remedy}"));
         }
+
         let grants = action.required_grants().into_iter().map(|grant| cluster_access("create", grant, name));
         for grant in grants.chain([cluster_access(action.proxy_verb(), "proxy", name)]) {
             if !self.hub_allows(&grant).await? {
                 lacking.push(self.forbidden(&grant).to_string());
             }
         }
+
         // A grant lets her know the member, but is no part of the right to write.
         let use_of_member = cluster_access("get", "proxy", name);
         if lacking.is_empty() && !self.hub_allows(&use_of_member).await? {
@@ -244,6 +247,7 @@ fn refusal_text(user: &UserInfo, access: &AccessSpec, cause: &str) -> String {
         let asked = access.non_resource_attributes.clone().unwrap_or_default();
         return format!("forbidden: User {user:?} cannot {} path {:?}{cause}", asked.verb, asked.path);
     };
+
     let object =
         if name.is_empty() { type_name(group, resource) } else { format!("{} {name:?}", type_name(group, resource)) };
     let resource = if subresource.is_empty() { resource.clone() } else { format!("{resource}/{subresource}") };

@@ -36,6 +36,7 @@ impl SecretData {
                 && certified_key(pem.as_bytes(), self.authority_key.as_bytes()).is_ok()
                 && rcgen::KeyPair::from_pem(&self.authority_key).is_ok()
         });
+
         let (signer, published_at) = match signer {
             Some((pem, validity)) => {
                 let signer = PemPair { certificate: pem.clone(), key: self.authority_key.clone() };
@@ -59,6 +60,7 @@ impl SecretData {
                 now.duration_since(published_at) >= CA_PROPAGATION_DELAY.min(time_left / 2)
             }),
         };
+
         if replace {
             PemPair { certificate: next.certificate, key: next.key } = new_serving(&signer, names, now)?;
         }

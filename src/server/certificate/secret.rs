@@ -59,6 +59,7 @@ impl Controller {
             let by_name = watcher::Config::default().fields(&format!("metadata.name={name}"));
             watcher(api.clone(), by_name).default_backoff().boxed()
         });
+
         // The watches only trigger `reconcile`. If they fail, it still runs after each delay and reports the error.
         let mut changes = futures::stream::select_all(watches).ready_chunks(16);
         let mut last_problem = None;
@@ -70,10 +71,12 @@ impl Controller {
                 }
                 Err(error) => Some(error),
             };
+
             let problem = problem.map(|error| format!("{error:#}"));
             if let Some(error) = problem.as_ref().filter(|_| problem != last_problem) {
                 tracing::warn!(error, "cannot keep the serving certificate up to date; trying again");
             }
+
             let time_left = Duration::try_from(certificate.expiry().duration_since(Timestamp::now()));
             let delay =
                 if problem.is_some() { RETRY_DELAY } else { RESYNC_PERIOD.min(time_left.unwrap_or_default() / 10) };
@@ -122,6 +125,7 @@ impl Controller {
                 Err(error) => return Err(error),
             }
         }
+
         match self.update_ca_bundles(registered, &data.bundle).await {
             Ok(true) => {}
             Ok(false) => return Ok(None),

@@ -43,11 +43,13 @@ pub async fn serve(
             member.ok_or_else(|| FleetError::from(NoSuchObject::new(PROXY_GROUP, "clusters", name)))?
         }
     };
+
     if let Some(kind) = ReviewKind::of(info) {
         let members = std::slice::from_ref(&member);
         let scope = ReviewScope { user: &user, members, is_fleet: false, timeout: context.member_timeout };
         return Box::pin(self_review::serve(&scope, kind, info, body.body)).await;
     }
+
     let outcome = match Document::at(&info.path).filter(|_| info.is_read()) {
         Some(document) => serve_discovery(&member, document, info).await,
         None => {
@@ -60,6 +62,7 @@ pub async fn serve(
             request.forward(&info.path.to_string(), info, body).await
         }
     };
+
     let consulted = ConsultedMembers::of_one(name, &outcome);
     let mut response = outcome.unwrap_or_else(|error| response::error(ServerError::in_cluster(name, error)));
     response.extensions_mut().insert(consulted);

@@ -24,6 +24,7 @@ pub fn serve(server: &Server) -> ServerResult {
     let errors = ByCluster::<Counter>::default();
     let watch_failures = ByCluster::<Counter>::default();
     let agents = ByCluster::<Gauge>::default();
+
     for member in &server.fleet.registry.snapshot().members {
         let labels = [("cluster", member.name().to_owned())];
         ready.get_or_create(&labels).set(member.health().ready.into());
@@ -36,7 +37,9 @@ pub fn serve(server: &Server) -> ServerResult {
             expiries.get_or_create(&labels).set(expiry.as_second());
         }
     }
-    let (requests, watches) = server.limits.in_flight();
+
+    let requests = server.limits.requests_in_flight();
+    let watches = server.limits.watches_in_flight();
     let mut all = Registry::with_prefix("kubefan");
     server.metrics.register(&mut all);
     all.register("requests_in_flight", "Requests being answered", ConstGauge::new(requests as i64));
@@ -56,6 +59,7 @@ pub fn serve(server: &Server) -> ServerResult {
         "When the member's token or certificate expires",
         expiries,
     );
+
     register_cache(&server.fleet.registry, &mut all);
     let expiry = ConstGauge::new(server.certificate.expiry().as_second());
     all.register("certificate_expiry_timestamp_seconds", "When the serving certificate expires", expiry);
@@ -71,6 +75,7 @@ fn register_cache(members: &members::Registry, all: &mut Registry) {
     all.register("cache_bytes", "What the cache holds", gauge(usage.bytes));
     all.register("cache_events", "Changes that the cache has received", ConstCounter::new(usage.events));
     let [current, objects, bytes] = [(); 3].map(|()| Family::<[(&'static str, String); 2], Gauge>::default());
+
     for member in &members.snapshot().members {
         for status in member.cache.iter().flat_map(|cache| cache.statuses()) {
             let labels = [("cluster", member.name().to_owned()), ("type", status.type_name)];

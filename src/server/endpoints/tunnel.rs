@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use crate::api::error::{AuthorizationError, RequestError};
+use crate::api::interval::Interval;
 use crate::api::names::{PROXY_GROUP, is_dns_label, is_label_value};
 use crate::api::request_info::RequestInfo;
 use crate::client::tunnel::protocol::{CLUSTER_UID_HEADER, REACHED_HEADER, REPLICA_HEADER, Replicas, VERSION_1};
@@ -26,9 +27,9 @@ use crate::server::response::ServerResult;
 use crate::server::state::Server;
 
 const UPGRADE_TIMEOUT: Duration = Duration::from_secs(10);
-const VALIDITY_INTERVAL: Duration = Duration::from_secs(5);
+const VALIDITY_INTERVAL: Interval = Interval::from_secs(5);
 /// Longer than for a user's watch, since each check is a request to the hub, and there may be thousands of tunnels.
-const AUTHORIZATION_INTERVAL: Duration = Duration::from_secs(60);
+const AUTHORIZATION_INTERVAL: Interval = Interval::from_secs(60);
 
 pub fn serve(server: &Server, user: AuthorizedUser, name: &str, info: &RequestInfo, body: RequestBody) -> ServerResult {
     let registry = server.fleet.registry.clone();
@@ -45,6 +46,7 @@ pub fn serve(server: &Server, user: AuthorizedUser, name: &str, info: &RequestIn
     if list(REACHED_HEADER).contains(&server.replica.name.as_str()) {
         return Err(RequestError::Conflict("this agent has a tunnel to this replica already").into());
     }
+
     let protocols = list("sec-websocket-protocol");
     if protocols.contains(&VERSION_1) && !is_dns_label(cluster_uid) {
         return Err(not_an_agent().into());
@@ -107,6 +109,7 @@ impl Tunnel {
             let stream = byte_stream(timeout(UPGRADE_TIMEOUT, upgrade).await??, Role::Server).await;
             anyhow::Ok(TunnelConnection::start(stream, self.slot.closed.clone()).await?)
         };
+
         let connection = Box::pin(start).await?;
         self.slot.fill(connection.clone(), &self.version);
         request_probe(&self.registry, &self.member);
@@ -119,7 +122,7 @@ impl Tunnel {
 
     async fn check_validity(&self) -> anyhow::Result<()> {
         loop {
-            sleep(VALIDITY_INTERVAL).await;
+            sleep(VALIDITY_INTERVAL.get()).await;
             ensure!(self.slot.is_valid(), "the name is tied to another cluster now");
         }
     }
@@ -127,7 +130,7 @@ impl Tunnel {
     async fn check_authorization(&self) -> anyhow::Result<()> {
         loop {
             // Agents that dialed at once are not checked at once.
-            sleep(AUTHORIZATION_INTERVAL.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+            sleep(AUTHORIZATION_INTERVAL.get().mul_f64(0.5 + fastrand::f64() / 2.0)).await;
             self.user.authorize_endpoint().await?;
         }
     }

@@ -80,6 +80,7 @@ impl Drop for Audit {
         if self.is_aborted {
             metrics.count_abort(self.endpoint);
         }
+
         if !self.consulted.missing.is_empty() {
             metrics.count_missing(
                 self.endpoint,
@@ -88,6 +89,7 @@ impl Drop for Audit {
                 &self.server.fleet.registry.snapshot(),
             );
         }
+
         let _span = self.span.enter();
         // The query stays out: it may hold a command with its secrets.
         tracing::info!(

@@ -36,6 +36,7 @@ pub fn layer(origins: &[Origin]) -> Option<CorsLayer> {
     let allows = move |origin: &HeaderValue, _: &_| {
         origin.to_str().is_ok_and(|origin| origins.iter().any(|it| it.allows(origin)))
     };
+
     let layer = CorsLayer::new()
         .allow_origin(AllowOrigin::predicate(allows))
         .allow_methods([Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])

@@ -49,6 +49,7 @@ impl Limits {
                 format!("{who} {what} in flight, which is the most that --max-{what}-inflight allows: try again later");
             return Err(LimitError::TooManyRequests(message));
         }
+
         taken.total += 1;
         taken.was_used = true;
         taken.by_user.insert(user.name.clone(), own + 1);
@@ -64,9 +65,12 @@ impl Limits {
         was_used(&self.requests) | was_used(&self.watches)
     }
 
-    /// Requests, and watches.
-    pub fn in_flight(&self) -> (usize, usize) {
-        (self.requests.taken().total, self.watches.taken().total)
+    pub fn requests_in_flight(&self) -> usize {
+        self.requests.taken().total
+    }
+
+    pub fn watches_in_flight(&self) -> usize {
+        self.watches.taken().total
     }
 }
 

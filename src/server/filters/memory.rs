@@ -67,6 +67,7 @@ pub fn request_bytes(
         ApiEndpoint::FleetMembers(_) => members * CLUSTER_OBJECT_BYTES,
         _ => members * ROUTE_BYTES,
     };
+
     let max_body = request_body::MAX_BYTES as u64;
     let body_bytes = if info.is_read() { 0 } else { body.size_hint().upper().unwrap_or(max_body).min(max_body) };
     REQUEST_BYTES + head_bytes * HEAD_COPIES + of_endpoint + body_bytes as usize

@@ -18,6 +18,7 @@ use tracing::Instrument;
 
 use super::audit::Audit;
 use super::max_in_flight::Permit;
+use crate::api::interval::Interval;
 use crate::api::text::one_line;
 use crate::memory::{Charge, MemoryAccount};
 use crate::server::connection::ABORT;
@@ -27,7 +28,7 @@ use crate::server::state::Server;
 
 /// How long a caller may read nothing. A watch can be resumed, and a list would have to begin again.
 const LIST_TIMEOUT: Duration = Duration::from_secs(120);
-const STREAM_TIMEOUT: Duration = Duration::from_secs(30);
+const STREAM_TIMEOUT: Interval = Interval::from_secs(30);
 
 /// hyper buffers a chunk whole, whether or not the caller reads. A large body is split, so that its request counts as in
 /// flight until it has been read.
@@ -52,6 +53,7 @@ impl ResponseWriter {
         if is_websocket && response.status() == StatusCode::OK {
             audit.code = StatusCode::SWITCHING_PROTOCOLS.as_u16();
         }
+
         let Some((account, charge)) = memory else { return response };
         let stopping = server.lifecycle.stopping.clone();
         let abort = ABORT.get();
@@ -62,29 +64,34 @@ impl ResponseWriter {
             });
             return response;
         }
+
         let gzip = gzip && response.extensions().get::<Compressible>().is_some() && response.status() == 200;
         if !gzip && response.body().size_hint().exact().is_some_and(|bytes| bytes <= PIECE_BYTES as u64) {
             account.set_unread(true);
             let whole = std::mem::take(response.body_mut()).collect().await.map(|body| body.to_bytes());
             return response.map(|_| charged(whole.unwrap_or_default(), &account).into());
         }
+
         if gzip {
             response.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
             response.headers_mut().append(header::VARY, HeaderValue::from_static("Accept-Encoding"));
         }
+
         let (chunks, mut receiver) = mpsc::channel(1);
         let copier = BodyCopier {
             chunks,
             account,
             abort,
-            timeout: if is_long_running { STREAM_TIMEOUT } else { LIST_TIMEOUT },
+            timeout: if is_long_running { STREAM_TIMEOUT.get() } else { LIST_TIMEOUT },
             stopping: if is_long_running { stopping } else { CancellationToken::new() },
             is_watch: audit.verb == "watch",
         };
+
         let span = audit.span.clone();
         // A long-running request is logged when it starts, and not hours later.
         let mut audit = Some(audit).filter(|_| !is_long_running);
         let source = std::mem::take(response.body_mut()).into_data_stream();
+
         // A task of its own, because a connection stops polling a body while its caller does not read.
         server.lifecycle.tasks.spawn(async move {
             let outcome = copier.copy(source, gzip).instrument(span).await;
@@ -101,6 +108,7 @@ impl ResponseWriter {
             }
             drop((permit, charge));
         });
+
         *response.body_mut() = Body::from_stream(futures::stream::poll_fn(move |context| {
             receiver.poll_recv(context).map(|chunk| chunk.ok_or("the answer was aborted").transpose())
         }));
@@ -145,6 +153,7 @@ impl BodyCopier {
                 chunk = source.next() => chunk,
                 () = self.chunks.closed() => return Err(Interrupted::CallerLeft),
             };
+
             let Some(mut chunk) = chunk.transpose()? else { break };
             if let Some(encoder) = &mut encoder {
                 encoder.write_all(&chunk)?;
@@ -155,6 +164,7 @@ impl BodyCopier {
                 self.send(Some(chunk.split_to(chunk.len().min(PIECE_BYTES)))).await?;
             }
         }
+
         drop(source);
         if let Some(encoder) = encoder {
             self.send(Some(encoder.finish()?.into())).await?;
@@ -168,6 +178,7 @@ impl BodyCopier {
             Err(TrySendError::Closed(_)) => return Err(Interrupted::CallerLeft),
             Err(TrySendError::Full(chunk)) => chunk,
         };
+
         self.account.set_unread(true);
         let Ok(sent) = tokio::time::timeout(self.timeout, self.chunks.send(chunk)).await else {
             self.abort.cancel();

@@ -69,6 +69,7 @@ pub async fn run(server: Arc<Server>, listener: TcpListener) {
             }
         }
     }
+
     drop(listener);
     lifecycle.tasks.close();
     if timeout(DRAIN_TIMEOUT, lifecycle.tasks.wait()).await.is_err() {
@@ -95,6 +96,7 @@ async fn serve_connection(server: Arc<Server>, router: Router, stream: TcpStream
             router.clone().oneshot(request)
         }
     });
+
     if is_http2 {
         let mut builder = http2::Builder::new(StreamExecutor);
         builder.timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL).keep_alive_timeout(IDLE_TIMEOUT);
@@ -143,6 +145,7 @@ async fn drive<C: Future>(
             server.lifecycle.stopping.cancelled().await;
         }
     });
+
     tokio::select! {
         biased;
         _ = &mut connection => return,

@@ -166,6 +166,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for LongUrlFilter<T> {
             one_part = [IoSlice::new(&first[..first.len().min(this.sent.part_left())])];
             buffers = &one_part;
         }
+
         let written = ready!(Pin::new(&mut this.inner).poll_write_vectored(context, buffers))?;
         this.record_sent(buffers, written);
         Poll::Ready(Ok(written))

@@ -51,6 +51,7 @@ pub async fn monitor(server: Arc<Server>) {
                 server.unauthenticated.close_all_older_than(IDLE_INTERVAL);
             }
         }
+
         budget.enforce(size.saturating_sub(budget.limit));
         sleep(BUSY_INTERVAL).await;
         if budget.charged() == 0 && size <= budget.limit {

@@ -68,6 +68,7 @@ impl KeySet {
         if let Some(latest) = latest.as_ref().filter(|latest| latest.started >= moment) {
             return latest.clone();
         }
+
         tokio::time::sleep_until(*earliest).await;
         let started = Instant::now();
         *earliest = started + MIN_FETCH_INTERVAL;
@@ -104,6 +105,7 @@ impl KeySet {
             let request = Request::get(path).header(header::ACCEPT, "application/json").body(Body::empty())?;
             let response = self.transport(&url)?.send(request, RequestClass::Regular).await?;
             let status = response.status();
+
             match response.headers().get(header::LOCATION).and_then(|target| target.to_str().ok()) {
                 Some(path) if status.is_redirection() && path.starts_with('/') => location = origin(&url) + path,
                 Some(target) if status.is_redirection() => location = target.to_owned(),
@@ -142,6 +144,7 @@ fn signing_key(jwk: &Value) -> Option<SigningKey> {
         AlgorithmParameters::EllipticCurve(key) => [&mut key.x, &mut key.y],
         _ => return None,
     };
+
     // Some issuers pad their base64, which jsonwebtoken rejects.
     for encoded in components {
         encoded.truncate(encoded.trim_end_matches('=').len());

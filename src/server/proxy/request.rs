@@ -61,10 +61,12 @@ impl ProxyRequest {
             response.extensions_mut().insert(Tunnel::new(caller, hyper::upgrade::on(&mut upstream), self.revoked()));
             return Ok(response);
         }
+
         if !can_pass_on(&upstream, info) {
             let error = Box::pin(check_success(upstream, TIMEOUT)).await.err();
             return Err(error.unwrap_or_else(|| MemberError::bad_response(format!("it answered {code}"))).into());
         }
+
         response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
         let chunks = upstream.into_body().into_data_stream().map(|chunk| {
             chunk.map_err(|error| MemberError::bad_response(format!("the member's answer broke off: {error}")).into())
@@ -79,7 +81,7 @@ impl ProxyRequest {
     /// Completes when the request is no longer authorized.
     async fn revoked(self) -> ServerError {
         loop {
-            sleep(RECHECK_INTERVAL).await;
+            sleep(RECHECK_INTERVAL.get()).await;
             if let Err(cause) = Box::pin(self.recheck()).await {
                 return cause;
             }
@@ -91,6 +93,7 @@ impl ProxyRequest {
         let is_same = |member: &Arc<Member>| {
             member.id == self.member.id && member.record.access.name() == self.member.record.access.name()
         };
+
         let member = self.registry.snapshot().member(name).cloned().filter(is_same);
         let member = member.ok_or_else(|| RequestError::expired(format!("cluster {name} has left")))?;
         self.user.authorize_endpoint().await?;
@@ -100,9 +103,10 @@ impl ProxyRequest {
         if health.is_credential_rejected() {
             return Err(MemberError::unavailable(&health.message).into());
         }
+
         // A review that fails denies too.
         if member.record.access.impersonates()
-            && !member.client.allows(&self.user.info, &self.action.access, RECHECK_INTERVAL).await?
+            && !member.client.allows(&self.user.info, &self.action.access, RECHECK_INTERVAL.get()).await?
         {
             return Err(AuthorizationError::Forbidden(format!("cluster {name} no longer allows this")).into());
         }

@@ -162,6 +162,7 @@ impl ApiServices {
                 patch["spec"]["caBundle"] = json!(bundle);
                 patch["spec"]["insecureSkipTLSVerify"] = Value::Null;
             }
+
             if is_current {
                 continue;
             }

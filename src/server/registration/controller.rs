@@ -108,6 +108,7 @@ impl Controller {
             self.start_over();
             return self.api_services.withdraw("the Service is gone").await;
         };
+
         if self.api_services.is_namespace_deleted().await? {
             self.start_over();
             return self.api_services.withdraw("the namespace is being deleted").await;
@@ -136,6 +137,7 @@ impl Controller {
             Some(_) => Availability::Unavailable,
             None => Availability::Available,
         };
+
         match self.progress.advance(availability, Instant::now()) {
             Action::Register => {
                 if let Some(ca) = self.config.ca.as_ref().filter(|_| may_create) {

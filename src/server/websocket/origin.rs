@@ -20,6 +20,7 @@ pub fn check_origin(
     let text = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let origin = text(header::ORIGIN);
     let url = origin.parse::<Uri>().unwrap_or_default();
+
     // kube-apiserver demands an Origin of every WebSocket client. A page cannot change the User-Agent.
     let is_browser = text(header::USER_AGENT).starts_with("Mozilla/");
     let is_foreign = match method {
@@ -33,6 +34,7 @@ pub fn check_origin(
         // page. A desktop dashboard passes on the headers of its own page, which is on the user's machine.
         AuthenticationMethod::FrontProxy => is_browser && !(origin == "file://" || is_loopback(&url)),
     };
+
     if is_foreign && !allowed.iter().any(|pattern| pattern.allows(origin)) {
         let reason = format!("a page at {origin:?} may not open a WebSocket: see --cors-allowed-origins");
         return Err(AuthorizationError::Forbidden(reason));

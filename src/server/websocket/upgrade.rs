@@ -47,6 +47,7 @@ impl WebSocketRead {
             ("get", Some("log")) if path.is("", "pods") => false,
             _ => return Ok(None),
         };
+
         let mut head: Parts = Request::new(()).into_parts().0;
         head.method = info.method.clone();
         head.headers = info.headers.clone();
@@ -68,12 +69,14 @@ impl WebSocketRead {
                 "a log's subprotocol is {BINARY_PROTOCOL} or {BASE64_PROTOCOL}"
             )));
         }
+
         known.or(offered.first()).into_iter().for_each(|protocol| upgrade.set_selected_protocol(protocol.clone()));
         let framing = match known {
             _ if is_watch => Framing::Events(ValueSplitter::default()),
             Some(protocol) if protocol == BASE64_PROTOCOL => Framing::Base64,
             _ => Framing::Binary,
         };
+
         if is_watch {
             // The per-cluster URL would pass on a request for protobuf, which cannot be cut into events here.
             let json: Vec<String> =
@@ -98,6 +101,7 @@ impl WebSocketRead {
             abort.run_until_cancelled(self.framing.send_all(body.into_data_stream(), socket)).await;
             drop(task);
         });
+
         head.headers.remove(header::CONTENT_TYPE);
         switching.headers_mut().extend(head.headers);
         switching
@@ -111,6 +115,7 @@ impl Framing {
             // As from kube-apiserver, an empty message tells the client that the log is open.
             self.send(Bytes::new(), &mut socket).await?;
         }
+
         let code = loop {
             tokio::select! {
                 chunk = body.next() => match chunk {
@@ -137,6 +142,7 @@ impl Framing {
             Self::Base64 => return socket.send(Message::text(STANDARD.encode(chunk))).await.map(|()| true),
             Self::Events(events) => events,
         };
+
         events.buffer.extend_from_slice(&chunk);
         loop {
             let event = match events.next() {

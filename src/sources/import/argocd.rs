@@ -50,6 +50,7 @@ fn endpoint(secret: Secret, providers: &CredentialProviders) -> Result<Endpoint,
             provider.map_err(|cause| format!("{field} would run a command, which a record may not do, and {cause}"))?;
         return provider.authenticate(endpoint, &provider_input(config)?);
     }
+
     let credential = match (config.sensitive("bearerToken")?, config.optional("username")?) {
         (Some(token), _) => Credential::Token(token),
         (None, Some(username)) => Credential::Basic {
@@ -58,11 +59,13 @@ fn endpoint(secret: Secret, providers: &CredentialProviders) -> Result<Endpoint,
         },
         (None, None) => Credential::None,
     };
+
     let endpoint = match pod_endpoint {
         // As in Argo CD, the record's TLS settings are ignored.
         Some(of_pod) => of_pod.map_err(|error| error.to_string())?,
         None => configured_endpoint(&server, config)?,
     };
+
     if credential == Credential::None && endpoint.client_certificate.is_none() {
         // Argo CD would use its own service account here. A record must not be able to use kubefan's.
         return Err("config holds no credential; use `kubefan join` for this cluster".to_owned());

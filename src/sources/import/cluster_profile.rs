@@ -82,6 +82,7 @@ fn endpoint_from_secret(status: &Value, namespace: &str, secrets: &Secrets) -> R
         }
         return Ok(Endpoint { credential: secret.token("token")?, ..endpoint });
     }
+
     let named_namespace = settings.optional("extension.namespace")?;
     let name = settings.text("extension.name")?;
     let secret = named_namespace.map_or_else(|| find(name), |namespace| secrets.get(namespace, name))?;
@@ -91,6 +92,7 @@ fn endpoint_from_secret(status: &Value, namespace: &str, secrets: &Secrets) -> R
     if named_namespace.is_some() && !is_own(secret) && stored.server == endpoint.server {
         return Ok(stored);
     }
+
     if !is_own(secret) {
         check_same_connection(&endpoint, &stored, secret)?;
     }
@@ -116,6 +118,7 @@ fn check_same_connection(profile: &Endpoint, stored: &Endpoint, secret: Secret) 
         ("TLS server name", profile.tls_server_name == stored.tls_server_name),
         ("proxy", profile.proxy_url == stored.proxy_url),
     ];
+
     match settings.into_iter().find(|(_, is_same)| !is_same) {
         Some((setting, _)) => {
             Err(format!("the {} is in another namespace, and is for another {setting}", secret.describe()))

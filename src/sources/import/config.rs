@@ -1,12 +1,25 @@
 //! Which systems' members are imported, and from which namespaces.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, bail, ensure};
+use serde::Deserialize;
 
 use crate::api::names;
+
+const NEEDS: &str = include_str!("../../../deploy/chart/files/imports.yaml");
+
+/// What a source reads on the hub, besides Secrets. Each map has a resource for an API group.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct SourceNeeds {
+    /// Where the system keeps its members' credentials unless it is told otherwise.
+    namespace: Option<String>,
+    pub cluster_scoped: BTreeMap<String, String>,
+    pub namespaced: BTreeMap<String, String>,
+}
 
 /// A system whose inventory of clusters kubefan can read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,14 +44,9 @@ impl ImportSource {
         }
     }
 
-    /// Where the system keeps its members' credentials unless it is told otherwise.
-    fn default_namespace(self) -> Option<&'static str> {
-        match self {
-            Self::KubeAdmiral => Some("kube-admiral-system"),
-            Self::Karmada => Some("karmada-cluster"),
-            Self::ArgoCd => Some("argocd"),
-            Self::ClusterApi | Self::ClusterProfile => None,
-        }
+    pub fn needs(self) -> anyhow::Result<SourceNeeds> {
+        let mut all: BTreeMap<String, SourceNeeds> = serde_saphyr::from_str(NEEDS)?;
+        all.remove(self.name()).with_context(|| format!("the built-in table of imports lacks {}", self.name()))
     }
 }
 
@@ -57,8 +65,10 @@ impl FromStr for Import {
         let Some(source) = ImportSource::ALL.into_iter().find(|source| source.name() == name) else {
             bail!("the sources are {}", ImportSource::ALL.map(ImportSource::name).join(", "));
         };
+
+        let needs = source.needs()?;
         let listed = listed
-            .or(source.default_namespace())
+            .or(needs.namespace.as_deref())
             .with_context(|| format!("{name} has no default namespace: name them, as in {name}=team-a,team-b"))?;
         for namespace in listed.split(',') {
             ensure!(names::is_dns_label(namespace), "{namespace:?} is not the name of a namespace");

@@ -13,8 +13,8 @@ use tokio::time::sleep;
 
 use super::config::{Import, ImportSource};
 use super::decode::decoding_error;
-use super::dynamic_informer::DynamicInformer;
-use super::importer::ImportedMember;
+use super::dynamic_informer::{DynamicInformer, WatchedKind};
+use super::importer::{ImportedMember, Importer};
 use super::name::derive_name;
 use super::secrets::{self, Secrets};
 use super::unlisted::{Imported, Publisher, Unlisted};
@@ -54,31 +54,20 @@ async fn run(
     publisher: Arc<Publisher>,
     synced: oneshot::Sender<()>,
 ) {
-    let importer = match import.source {
-        ImportSource::KubeAdmiral => kubeadmiral::IMPORTER,
-        ImportSource::Karmada => karmada::IMPORTER,
-        ImportSource::ArgoCd => argocd::IMPORTER,
-        ImportSource::ClusterApi => cluster_api::IMPORTER,
-        ImportSource::ClusterProfile => cluster_profile::IMPORTER,
-    };
-    let namespaces = || import.namespaces.iter().map(|namespace| Some(namespace.clone()));
-    let mut watches: Vec<_> = namespaces().map(|scope| (secrets::KIND, scope, importer.secret_selector)).collect();
-    let secret_watches = watches.len();
-    match importer.kind {
-        Some(kind) if kind.namespaced => watches.extend(namespaces().map(|scope| (kind, scope, ""))),
-        Some(kind) => watches.push((kind, None, "")),
-        None => {}
-    }
+    let importer = importer_of(import.source);
+    let watches = watches_of(&import, &importer);
+    let secret_watches = import.namespaces.len();
+    // Where each Secret is a member, an unknown Secret is an unknown member.
+    let has_secrets_as_records = matches!(import.source, ImportSource::ArgoCd | ImportSource::ClusterApi);
+    let first_of_records = if has_secrets_as_records { 0 } else { secret_watches };
+
     let mut informers = Vec::new();
     let mut streams = Vec::new();
-    for (index, (kind, namespace, label_selector)) in watches.into_iter().enumerate() {
+    for (index, Watched { kind, namespace, label_selector }) in watches.into_iter().enumerate() {
         let (informer, results) = DynamicInformer::new(hub.clone(), kind, namespace, label_selector);
         informers.push(informer);
         streams.push(results.map(move |result| (index, result)));
     }
-    // Where each Secret is a member, an unknown Secret is an unknown member.
-    let has_secrets_as_records = matches!(import.source, ImportSource::ArgoCd | ImportSource::ClusterApi);
-    let first_of_records = if has_secrets_as_records { 0 } else { secret_watches };
 
     let mut batches = futures::stream::select_all(streams).ready_chunks(MAX_BATCH);
     let mut synced = Some(synced);
@@ -94,10 +83,12 @@ async fn run(
                 continue;
             }
         };
+
         let Some(batch) = batch else { return };
         for (index, result) in batch {
             informers[index].record(result);
         }
+
         // Before that, a record's Secret would wrongly be reported as missing.
         if informers.iter().all(DynamicInformer::has_synced_or_failed) {
             let snapshots: Vec<_> = informers.iter().map(DynamicInformer::snapshot).collect();
@@ -111,6 +102,38 @@ async fn run(
             synced.take().map(|synced| synced.send(()));
         }
     }
+}
+
+fn importer_of(source: ImportSource) -> Importer {
+    match source {
+        ImportSource::KubeAdmiral => kubeadmiral::IMPORTER,
+        ImportSource::Karmada => karmada::IMPORTER,
+        ImportSource::ArgoCd => argocd::IMPORTER,
+        ImportSource::ClusterApi => cluster_api::IMPORTER,
+        ImportSource::ClusterProfile => cluster_profile::IMPORTER,
+    }
+}
+
+struct Watched {
+    kind: WatchedKind,
+    namespace: Option<String>,
+    label_selector: &'static str,
+}
+
+/// The Secrets of each namespace come first.
+fn watches_of(import: &Import, importer: &Importer) -> Vec<Watched> {
+    let in_namespaces = |kind, label_selector| {
+        let namespaces = import.namespaces.iter().cloned();
+        namespaces.map(move |namespace| Watched { kind, namespace: Some(namespace), label_selector })
+    };
+
+    let mut watches: Vec<_> = in_namespaces(secrets::KIND, importer.secret_selector).collect();
+    match importer.kind {
+        Some(kind) if kind.namespaced => watches.extend(in_namespaces(kind, "")),
+        Some(kind) => watches.push(Watched { kind, namespace: None, label_selector: "" }),
+        None => {}
+    }
+    watches
 }
 
 fn unlisted(source: ImportSource, informers: &[DynamicInformer]) -> Vec<Unlisted> {
@@ -128,10 +151,12 @@ fn record(source: &'static str, member: ImportedMember, previous: &HashMap<Strin
         (None, Some(previous)) => (previous.labels.clone(), previous.created),
         (None, None) => ([(LABELS_UNKNOWN_LABEL.to_owned(), "true".to_owned())].into(), member.origin_created),
     };
+
     let access = match member.object.filter(|object| decoding_error(object).is_none()) {
         Some(object) => access::read(&object.metadata, "impersonate"),
         None => Ok(access::NARROWEST),
     };
+
     Record {
         name: derive_name(&member.name),
         source,

@@ -66,6 +66,7 @@ impl DynamicInformer {
             Some(namespace) => Api::namespaced_with(hub.clone(), namespace, &kind.resource(version)),
             None => Api::all_with(hub.clone(), &kind.resource(version)),
         };
+
         let apis: Vec<_> = kind.versions.iter().map(api).collect();
         let config = watcher::Config::default().labels(label_selector).fields(kind.field_selector);
         let events =

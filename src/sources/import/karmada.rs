@@ -32,6 +32,7 @@ fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
                     --report-secrets, or use `kubefan join`"
             .to_owned());
     }
+
     let mut endpoint = cluster.server("spec.apiEndpoint")?;
     let secret = secrets.get(cluster.text("spec.secretRef.namespace")?, cluster.text("spec.secretRef.name")?)?;
     endpoint.credential = secret.token("token")?;
@@ -39,6 +40,7 @@ fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
     if !endpoint.insecure {
         endpoint.ca_pem = secret.ca_bundle("caBundle")?;
     }
+
     endpoint.proxy_url = cluster.sensitive("spec.proxyURL")?;
     if endpoint.proxy_url.is_some() && cluster.at("spec.proxyHeader").as_object().is_some_and(|all| !all.is_empty()) {
         return Err("spec.proxyHeader is not supported; put the proxy's user and password in spec.proxyURL".to_owned());

@@ -30,10 +30,12 @@ fn endpoint(cluster: Fields, secrets: &Secrets) -> Result<Endpoint, String> {
     if !endpoint.insecure {
         endpoint.ca_pem = secret.ca_bundle("certificate-authority-data")?;
     }
+
     if cluster.flag("spec.useServiceAccount")? {
         endpoint.credential = secret.token("service-account-token-data")?;
         return Ok(endpoint);
     }
+
     endpoint.client_certificate =
         client_certificate(secret.optional("client-certificate-data"), secret.optional("client-key-data"))?;
     match secret.token("bootstrap-token-data") {

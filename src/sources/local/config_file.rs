@@ -70,6 +70,7 @@ impl ConfigFile {
                 check_member_label(key, value).map_err(|cause| anyhow!("the member {name}: {cause}"))?;
             }
         }
+
         for NamedFleet { name, definition, .. } in config.fleets() {
             ensure!(name != FLEET_OF_ALL, "the fleet {FLEET_OF_ALL} always has every member");
             definition.map_err(|cause| anyhow!("the fleet {name:?}: {cause}"))?;

@@ -53,6 +53,7 @@ impl Contexts {
                 search_path(self.file.as_deref()).iter().map(|path| path.display().to_string()).collect();
             return Err(KubeconfigError::NotFound(searched.join(", ")).into());
         }
+
         let namespace = kubeconfig.namespace(None).map(str::to_owned);
         let mut loaded =
             LoadedContexts { namespace, fleets: config.fleets(), strict: config.strict, ..LoadedContexts::default() };
@@ -62,6 +63,7 @@ impl Contexts {
         let mut aliases = BTreeMap::new();
         let mut labels = BTreeMap::new();
         let mut unknown = Vec::new();
+
         for (name, entry) in &config.members {
             let aliased = from_flags.iter().find(|(_, alias)| *alias == name).map(|(context, _)| *context);
             let context = entry.context.as_deref().or(aliased).unwrap_or(name);
@@ -73,6 +75,7 @@ impl Contexts {
                 None => unknown.push(format!("{context:?}")),
             }
         }
+
         aliases.extend(from_flags);
         if !unknown.is_empty() {
             loaded
@@ -86,6 +89,7 @@ impl Contexts {
         let unmatched = globs.iter().filter(|glob| !all.iter().any(|it| it.matches(glob)));
         loaded.warnings.extend(unmatched.map(|glob| format!("no context matches {glob:?}")));
         selected.sort_by_cached_key(|it| (!aliases.contains_key(it.context), it.name.clone()));
+
         for NamedContext { context, name, .. } in selected {
             let plain = derive_name(context);
             if name != plain && !aliases.contains_key(context) {
@@ -93,6 +97,7 @@ impl Contexts {
                     "the context {context:?} is called {name}, since another would be called {plain} too"
                 ));
             }
+
             loaded.namespaces.insert(name.clone(), kubeconfig.namespace(Some(context)).map(str::to_owned));
             loaded.records.push(Record {
                 name,

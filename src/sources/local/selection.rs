@@ -47,6 +47,7 @@ pub fn select<'a>(
     for (after, before) in selected.iter_mut().zip(before).filter(|(_, it)| globs.contains(&it.default_name)) {
         after.clone_from(before);
     }
+
     let mut owners = HashMap::new();
     for NamedContext { context, name, .. } in &selected {
         if let Some(other) = owners.insert(name, context) {

@@ -75,6 +75,7 @@ pub fn variants<'a>(values: impl IntoIterator<Item = (&'a str, &'a Value)>) -> V
             None => variants.push(Variant { value: value.clone(), clusters: vec![cluster.to_owned()], drifted: true }),
         }
     }
+
     variants.sort_by_key(|variant| std::cmp::Reverse(variant.clusters.len()));
     if let [first, rest @ ..] = variants.as_mut_slice() {
         first.drifted = rest.first().is_some_and(|second| second.clusters.len() == first.clusters.len());
@@ -99,10 +100,12 @@ fn compare(path: &str, values: &[&Value], report: &mut impl FnMut(&str, &[&Value
     let children = values.iter().map(|value| children(value)).collect::<Option<Vec<_>>>();
     let Some(children) = children.filter(|_| same_type && !is_missing_element) else { return report(path, values) };
     let segments: BTreeSet<_> = children.iter().flat_map(BTreeMap::keys).collect();
+
     // An empty object can differ in meaning from an absent one, as with `emptyDir: {}`.
     if segments.is_empty() && !path.contains("metadata") {
         return report(path, values);
     }
+
     for segment in segments {
         let inner: Vec<_> =
             children.iter().map(|children| children.get(segment).copied().unwrap_or(&Value::Null)).collect();

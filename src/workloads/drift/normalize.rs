@@ -48,6 +48,7 @@ pub fn normalize(group_kind: GroupKind, object: &Value) -> Value {
     if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
         metadata.retain(|key, _| key == "labels" || key == "annotations");
     }
+
     for path in assigned_fields(group_kind) {
         remove(&mut normalized, path);
     }

@@ -17,11 +17,13 @@ pub fn generic(object: &Value) -> HealthResult {
     let describe =
         |entry: &Value| reason_and_message(entry, &format!("{} is {}", entry.text("/type"), entry.text("/status")));
     let generation = object.count("/metadata/generation")?.unwrap_or(0);
+
     // Some controllers put a hash in this field, so anything but a number is ignored.
     let is_stale = |status: &Value| status["observedGeneration"].as_u64().is_some_and(|seen| seen < generation);
     for entry in with_type(&NEGATIVE_CONDITIONS).chain(with_type(&POSITIVE_CONDITIONS)) {
         entry.string("/status")?;
     }
+
     Ok(if is_stale(&object["status"]) || with_type(&POSITIVE_CONDITIONS).any(is_stale) {
         Progressing.with_reason(STALE_STATUS_REASON)
     } else if let Some(bad) = with_type(&NEGATIVE_CONDITIONS).find(|entry| entry["status"] == "True") {

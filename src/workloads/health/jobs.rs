@@ -17,6 +17,7 @@ pub fn job(object: &Value) -> HealthResult {
         None if is_complete => succeeded.max(1),
         None => object.count("/spec/parallelism")?.unwrap_or(1).max(succeeded).max(1),
     };
+
     let failures = [object.condition("Failed")?, object.condition("FailureTarget")?];
     let status = if let Some(failure) = failures.into_iter().find(|condition| condition["status"] == "True") {
         Degraded.with_reason(reason_and_message(failure, "failed"))

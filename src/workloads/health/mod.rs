@@ -38,6 +38,7 @@ pub fn assess_json(group_kind: GroupKind, json: &[u8]) -> Health {
         let value = exact(value).and_then(|value| serde_json::from_slice(value).ok());
         value.map(|value| into.insert(String::from_utf8_lossy(key).into_owned(), value)).is_none()
     };
+
     let is_unreadable = any_field(json, |key, value| match key {
         b"spec" if value.trim_ascii_start().starts_with(b"{") => any_field(value, |key, value| {
             let is_needless =
@@ -50,6 +51,7 @@ pub fn assess_json(group_kind: GroupKind, json: &[u8]) -> Health {
         }),
         _ => false,
     });
+
     object.insert("metadata".to_owned(), metadata.into());
     object.entry("spec").or_insert(spec.into());
     if is_unreadable { Health::Unknown } else { assess(group_kind, &object.into()).health }
@@ -73,6 +75,7 @@ pub fn assess(group_kind: GroupKind, object: &Value) -> HealthStatus {
         ("", "PersistentVolumeClaim") => storage::claim(object),
         _ => conditions::generic(object),
     };
+
     match result {
         Err(error) => Health::Unknown.with_reason(format!("malformed: {error}")),
         Ok(status) if object["metadata"]["deletionTimestamp"].is_string() => {

@@ -50,6 +50,7 @@ fn history(states: &[&Value]) -> Result<String, FieldError> {
         history.extend(termination["exitCode"].as_i64().map(|code| format!(" with {code}")));
         history.extend(termination["reason"].as_str().map(|reason| format!(" ({reason})")));
     }
+
     let mut restarts = 0_u64;
     for container in states {
         restarts = restarts.saturating_add(container.count("/restartCount")?.unwrap_or(0));

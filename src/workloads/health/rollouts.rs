@@ -20,6 +20,7 @@ pub fn deployment(object: &Value) -> HealthResult {
     let availability = object.condition("Available")?;
     let is_paused = object.boolean("/spec/paused")?;
     let is_rolled_out = progress["reason"] == "NewReplicaSetAvailable";
+
     // The controller writes no `Progressing` condition if there is no deadline.
     let has_no_deadline = progress.is_null() && availability["status"] == "False";
     // Otherwise these are a rollout's first pods, and the deadline decides.

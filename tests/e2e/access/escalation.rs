@@ -130,7 +130,8 @@ fn a_forged_header_never_changes_the_caller() {
         }
     }
     // The front proxy's name under the users' CA, and another name under the front proxy's CA.
-    let (hub, [_, direct]) = (&prepared_clusters().hub, routes("anonymous"));
+    let hub = &prepared_clusters().hub;
+    let [_, direct] = routes("anonymous");
     let signed_by_front = |name| direct.with_certificate(hub.front_proxy_authority().client(name, None));
     let as_admin = |client: Client| {
         forge(&client.fleet(), ["x-remote-user", "x-remote-group"]).get("/api/v1/namespaces/vault/configmaps")

@@ -27,7 +27,9 @@ fn a_caller_with_rights_on_one_member_is_warned_and_one_with_none_is_forbidden()
 
 #[test]
 fn a_hub_service_account_gains_nothing_from_the_same_name_on_a_member() {
-    let (hub, west, name) = (&prepared_clusters().hub, &prepared_clusters().west, "system:serviceaccount:shop:robot");
+    let hub = &prepared_clusters().hub;
+    let west = &prepared_clusters().west;
+    let name = "system:serviceaccount:shop:robot";
     hub.create("/api/v1/namespaces/shop/serviceaccounts", &json!({"metadata": {"name": "robot"}}));
     grant_reader(hub, name);
     grant(hub, name, Some("shop"), &[rule("list", "configmaps", "")]);
@@ -45,7 +47,8 @@ fn a_hub_service_account_gains_nothing_from_the_same_name_on_a_member() {
 
 #[test]
 fn a_member_sees_the_callers_groups_and_extras_under_its_prefix() {
-    let (hub, west) = (&prepared_clusters().hub, &prepared_clusters().west);
+    let hub = &prepared_clusters().hub;
+    let west = &prepared_clusters().west;
     let seen_as = whoami(&hub.member("west"));
     assert_eq!((&seen_as["username"], &seen_as["extra"]), (&json!("admin"), &whoami(hub)["extra"]));
 
@@ -61,7 +64,8 @@ fn a_member_sees_the_callers_groups_and_extras_under_its_prefix() {
 
 #[test]
 fn a_member_that_ignores_impersonation_is_never_used() {
-    let (server, member) = (prepared_clusters().hub.sandbox(""), Scripted::with_pods(&["private"]));
+    let server = prepared_clusters().hub.sandbox("");
+    let member = Scripted::with_pods(&["private"]);
     server.write(&Record::new("deaf", &member).annotation("kubefan.io/access", "impersonate"));
     xtask::eventually("the cause", || server.wait_until_down("deaf").to_string().contains("mpersonat"));
     server.member("deaf").get("/api/v1/pods").refused(503);

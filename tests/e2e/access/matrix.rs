@@ -98,7 +98,8 @@ fn only_an_impersonate_member_takes_writes_and_only_with_the_grant() {
     let mut before = [reset(&prepared_clusters().east), reset(&prepared_clusters().west)];
     for caller in CALLERS {
         for member_path in member_paths(&caller) {
-            let (target, change) = (format!("{collection}/{}", member_path.name("target")), json!({"by": caller.name}));
+            let target = format!("{collection}/{}", member_path.name("target"));
+            let change = json!({"by": caller.name});
             for (method, path, format, body) in [
                 ("POST", collection, "json", object("another", change.clone()).to_string()),
                 ("PUT", &target, "json", object("target", change.clone()).to_string()),

@@ -6,9 +6,10 @@ use xtask::{Cluster, Kubelet, Scripted, eventually, kubefan, scratch_file};
 use crate::writable::{clusters, server};
 
 #[test]
-#[ignore = "takes 30 s: run by `cargo xtask test-extra`"]
+#[ignore = "takes 20 s: run by `cargo xtask test-extra`"]
 fn a_tunnel_closes_when_the_members_token_is_revoked() {
-    let (server, west) = (clusters().hub.sandbox("--allow-writes"), Cluster::start("west"));
+    let server = clusters().hub.sandbox("--allow-writes --shorten-intervals 4");
+    let west = Cluster::start("west");
     server.join(&west, "--access impersonate");
     let pod = json!({"metadata": {"name": "open"}, "spec": {"containers": [{"name": "app", "image": "app"}]}});
     west.create("/api/v1/namespaces/default/pods", &pod);
@@ -23,7 +24,8 @@ fn a_tunnel_closes_when_the_members_token_is_revoked() {
 
 #[test]
 fn impersonation_is_honoured_by_the_hub_and_refused_where_kubefan_is_called_directly() {
-    let (hub, question) = (&clusters().hub, "auth can-i list secrets --as bob");
+    let hub = &clusters().hub;
+    let question = "auth can-i list secrets --as bob";
     assert!(server().fleet().kubectl(question).failed().contains("does not impersonate"));
     let through_hub = hub.fleet().kubectl(question);
     assert!(!through_hub.status.success() && !through_hub.stdout.contains("yes"), "{through_hub:?}");

@@ -46,7 +46,8 @@ fn kubectl(client: &Client, websockets: &str, words: &str) -> Command {
 
 #[test]
 fn kubectl_reaches_a_pod_through_the_hub_by_websocket_and_by_spdy() {
-    let (kubelet, west) = (kubelet(), prepared_clusters().hub.user("operator").member("west"));
+    let kubelet = kubelet();
+    let west = prepared_clusters().hub.user("operator").member("west");
     for websockets in ["true", "false"] {
         let input = "0123456789abcdef".repeat(1 << 16);
         let said = kubectl(&west, websockets, "exec -i open -- sh -c 'a&b=c d' -c").stdin(&input).run().clean();
@@ -69,8 +70,10 @@ fn kubectl_reaches_a_pod_through_the_hub_by_websocket_and_by_spdy() {
 
 #[test]
 fn a_tunnel_needs_the_flag_the_grant_and_impersonation() {
-    let (kubelet, hub) = (kubelet(), &prepared_clusters().hub);
-    let (operator, read_only) = (hub.user("operator"), hub.replica(""));
+    let kubelet = kubelet();
+    let hub = &prepared_clusters().hub;
+    let operator = hub.user("operator");
+    let read_only = hub.replica("");
     for (client, pod, cause) in [
         (read_only.member("west"), "shut", "--allow-writes"),
         (hub.user("bystander").member("west"), "shut", "clusters/connect"),
@@ -114,7 +117,8 @@ pub fn exchange_bytes(server: &Client, bytes: &str) -> String {
     let config =
         builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
     let tls = rustls::ClientConnection::new(Arc::new(config), ServerName::try_from("localhost").unwrap()).unwrap();
-    let (mut stream, mut heard) = (rustls::StreamOwned::new(tls, connect(server.port())), Vec::new());
+    let mut stream = rustls::StreamOwned::new(tls, connect(server.port()));
+    let mut heard = Vec::new();
     stream.write_all(bytes.as_bytes()).unwrap();
     if let Err(error) = stream.read_to_end(&mut heard) {
         assert!(!matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut), "the server never hung up");
@@ -124,7 +128,8 @@ pub fn exchange_bytes(server: &Client, bytes: &str) -> String {
 
 #[test]
 fn an_upgrade_that_the_member_does_not_accept_opens_no_tunnel() {
-    let (hub, west) = (&prepared_clusters().hub, &prepared_clusters().west);
+    let hub = &prepared_clusters().hub;
+    let west = &prepared_clusters().west;
     grant_reader(hub, "alice");
     grant(hub, "alice", None, &[rule("create", "clusters/connect.proxy.kubefan.io", "west")]);
     grant(west, "alice", Some("default"), &[rule("list", "configmaps", "")]);
@@ -144,7 +149,8 @@ fn an_upgrade_that_the_member_does_not_accept_opens_no_tunnel() {
 
 #[test]
 fn a_members_redirect_is_neither_followed_nor_relayed() {
-    let (server, member) = (prepared_clusters().hub.sandbox(""), Scripted::start());
+    let server = prepared_clusters().hub.sandbox("");
+    let member = Scripted::start();
     let elsewhere = TcpListener::bind((Ipv4Addr::LOCALHOST, free_port())).unwrap();
     elsewhere.set_nonblocking(true).unwrap();
     let location = format!("https://{}/api/v1/pods", elsewhere.local_addr().unwrap());
@@ -162,7 +168,8 @@ fn a_members_redirect_is_neither_followed_nor_relayed() {
 
 #[test]
 fn an_upgrade_header_does_not_turn_a_write_into_a_tunnel() {
-    let (_, west) = (kubelet(), prepared_clusters().hub.user("operator").member("west"));
+    let _ = kubelet();
+    let west = prepared_clusters().hub.user("operator").member("west");
     let pod = "/api/v1/namespaces/default/pods/shut";
     grant(&prepared_clusters().hub, "operator", None, &[rule("delete", "clusters/proxy.proxy.kubefan.io", "")]);
     let direct = server().with_user_of(&west).member("west");

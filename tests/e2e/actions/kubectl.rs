@@ -120,7 +120,8 @@ fn a_selector_reaches_every_member_and_each_audit_line_names_its_own() {
 
 #[test]
 fn a_version_from_a_watch_guards_a_write_as_the_members_own_would() {
-    let (twins, fleet) = (Twins::new("versions"), server().fleet());
+    let twins = Twins::new("versions");
+    let fleet = server().fleet();
     let maps = "/api/v1/namespaces/versions/configmaps";
     let version = fleet.get(maps).ok()["metadata"]["resourceVersion"].take();
     let mut watch = fleet.stream(&format!("{maps}?watch=true&resourceVersion={}", version.as_str().unwrap()));

@@ -82,8 +82,11 @@ fn new_objects_and_collections_are_refused_with_the_members_own_context() {
 
 #[test]
 fn each_missing_flag_or_grant_is_named_and_can_i_agrees() {
-    let (twins, hub, _registered) = (Twins::new("grants"), &clusters().hub, writable::server());
-    let (restart, exec) = ("rollout restart -n grants deployment/web@west", "exec -n grants web-1@west -- id");
+    let twins = Twins::new("grants");
+    let hub = &clusters().hub;
+    let _registered = writable::server();
+    let restart = "rollout restart -n grants deployment/web@west";
+    let exec = "exec -n grants web-1@west -- id";
     let can_patch = |fleet: &xtask::Client, name: &str| {
         fleet.kubectl(&format!("auth can-i patch -n grants deployments.apps/{name}")).stdout.starts_with("yes")
     };

@@ -72,7 +72,8 @@ fn survives(outage: Duration) {
         scene.recover("a replica's restart");
     }
 
-    let (began, closed) = (Instant::now(), || process.stderr().matches("a tunnel closed").count());
+    let began = Instant::now();
+    let closed = || process.stderr().matches("a tunnel closed").count();
     let closed_before = closed();
     network.drop_packets();
     scene.wait_until_down();
@@ -105,7 +106,8 @@ fn no_event_is_lost_in_a_minute_without_a_network() {
 #[test]
 fn a_second_agent_takes_over_from_one_that_cannot_reach_the_api_server() {
     let east = &clusters().east;
-    let (mut agent, way) = (server().join_agent("twice", east, ""), Relay::to(east.port()));
+    let mut agent = server().join_agent("twice", east, "");
+    let way = Relay::to(east.port());
     agent.member = agent.member.with_port(way.port());
     let _first = agent.spawn();
     server().wait_until_ready("twice");

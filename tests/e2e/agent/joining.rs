@@ -73,7 +73,8 @@ fn a_viewers_agent_may_only_read_and_its_pod_meets_the_restricted_level() {
     }
 
     east.kubectl("label namespace reading pod-security.kubernetes.io/enforce=restricted").ok();
-    let (mut pod, pods) = (agent.deployment["spec"]["template"].clone(), format!("{}?dryRun=All", pods("reading")));
+    let mut pod = agent.deployment["spec"]["template"].clone();
+    let pods = format!("{}?dryRun=All", pods("reading"));
     pod["metadata"]["name"] = "agent".into();
     let mut lax = pod.clone();
     lax["spec"]["securityContext"].take();

@@ -60,7 +60,8 @@ fn read_a_member_in_another_network() {
 
 /// The Deployment's own command, with its volume and its token where a kubelet puts them.
 fn pod_of(agent: &Agent) -> Command {
-    let (container, account) = (agent.container(), "/run/secrets/kubernetes.io/serviceaccount");
+    let container = agent.container();
+    let account = "/run/secrets/kubernetes.io/serviceaccount";
     let volume = container["volumeMounts"][0]["mountPath"].as_str().unwrap().trim_start_matches("/var");
     let token = agent.member.kubeconfig_json("pod")["users"][0]["user"]["token"].as_str().unwrap().to_owned();
     let files = [

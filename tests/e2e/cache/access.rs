@@ -10,7 +10,8 @@ use crate::writable::{grant, grant_reader, rule};
 
 #[test]
 fn an_impersonate_member_decides_who_reads_its_cached_objects() {
-    let (west, server) = (Cluster::start("west"), hub().sandbox("--cache pods"));
+    let west = Cluster::start("west");
+    let server = hub().sandbox("--cache pods --shorten-intervals 4");
     ["shop", "vault"].iter().for_each(|namespace| create_pods(&west, namespace, ["web"]));
     server.join(&west, "--access impersonate");
     assert_mentions(text(&wait_for_state(&server, "west", "Forbidden")["message"]), &["own credential", "list"]);
@@ -38,7 +39,8 @@ fn an_impersonate_member_decides_who_reads_its_cached_objects() {
 
 #[test]
 fn a_revoked_credential_leaves_no_last_known_state() {
-    let (west, server) = (Cluster::start("west"), hub().sandbox("--cache pods"));
+    let west = Cluster::start("west");
+    let server = hub().sandbox("--cache pods --shorten-intervals 4");
     create_pods(&west, "shop", ["web"]);
     server.join(&west, "");
     wait_for_state(&server, "west", "Current");

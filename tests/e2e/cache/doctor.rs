@@ -19,7 +19,8 @@ fn wait_for_lines(hub: &Client, beginnings: &[&str]) -> (String, bool) {
 
 #[test]
 fn doctor_says_what_is_cached_and_why_not() {
-    let (hub, west) = (exclusive_hub(), Cluster::start("west"));
+    let hub = exclusive_hub();
+    let west = Cluster::start("west");
     let server = hub.install_and_serve("");
     server.add("west", &west);
     assert_omits(&wait_for_lines(&hub, &["ok    member west"]).0, &["cache"]);

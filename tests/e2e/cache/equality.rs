@@ -57,7 +57,8 @@ fn populate(member: &Client) {
         let last = json!({"terminated": {"exitCode": 1, "finishedAt": ago(finished)}});
         json!({"name": name, "image": "", "imageID": "", "restartCount": restarts, "state": state, "lastState": last})
     };
-    let (done, failing) = (json!({"terminated": {"exitCode": 0}}), json!({"waiting": {"reason": "CrashLoopBackOff"}}));
+    let done = json!({"terminated": {"exitCode": 0}});
+    let failing = json!({"waiting": {"reason": "CrashLoopBackOff"}});
     for (index, (namespace, name, init, phase)) in [
         ("a", "initializing", &failing, "Pending"),
         ("a", "web-0", &done, "Running"),
@@ -99,12 +100,15 @@ fn populate(member: &Client) {
         ),
         ("undated", json!({})),
     ] {
-        (event["metadata"], event["reason"]) = (json!({"name": name}), json!(name));
+        event["metadata"] = json!({"name": name});
+        event["reason"] = json!(name);
         event["involvedObject"] = json!({"kind": "Pod", "namespace": "a", "name": "web-0"});
         member.create("/api/v1/namespaces/a/events", &event);
     }
     // One age for each way of writing one.
-    let (minute, hour, day) = (60, 3600, 86_400);
+    let minute = 60;
+    let hour = 3600;
+    let day = 86_400;
     let ages = [10, 3 * minute, 30 * minute, 3 * hour + 30, 5 * hour + 90, 20 * hour, 2 * day, 3 * day + hour];
     let ages = ages.into_iter().chain([100 * day, 730 * day, 800 * day, 4000 * day, -day]);
     for (index, at) in ages.map(|age| json!(ago(age))).chain([json!("soon"), json!(7), json!(null)]).enumerate() {
@@ -136,7 +140,8 @@ fn assert_same(view: &Client, path: &str) {
 fn compare_with(member: Cluster) {
     populate(&member);
     let server = caching(TYPES, &[("east", &member)]);
-    let (view, age) = (server.fleet(), || column(&member.tables().get(&pods("a")).ok(), "Age").remove(0));
+    let view = server.fleet();
+    let age = || column(&member.tables().get(&pods("a")).ok(), "Age").remove(0);
     for _ in 0..2 {
         let before = age();
         eventually("time to pass", || age() != before);

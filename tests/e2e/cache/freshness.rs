@@ -24,7 +24,8 @@ fn loads(member: &Scripted) -> usize {
 fn names_live_reads_and_later_versions_go_to_the_member() {
     let member = member_with_a_silent_watch();
     let view = caching("pods", &[("east", &member)]);
-    let (server, view) = (&view, view.fleet());
+    let server = &view;
+    let view = view.fleet();
     member.put_pod("new");
     let cached = view.get(SHOP_PODS);
     assert_eq!((cached.names(), cached.header(CACHED)), (vec!["old@east".to_owned()], "1".to_owned()));
@@ -138,8 +139,8 @@ fn bad_flags_are_refused_with_their_cause() {
 #[test]
 fn local_mode_has_the_cache_too() {
     let member = Scripted::with_pods(&["a"]);
-    let (config, written) =
-        (scratch_file("config", member.kubeconfig_json("east").to_string()), scratch_file("fleet", ""));
+    let config = scratch_file("config", member.kubeconfig_json("east").to_string());
+    let written = scratch_file("fleet", "");
     let local = kubefan("local --cache Pod --write-kubeconfig").arg(&written).env("KUBECONFIG", config).spawn();
     local.wait_for_output("Serving until");
     let get = || member.kubectl_command("get pods -A -v=8 --kubeconfig").arg(&written).run();

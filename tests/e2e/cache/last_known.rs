@@ -15,13 +15,15 @@ const LAST_KNOWN: &str = "kubefan-last-known-clusters";
 
 #[test]
 fn a_stopped_members_objects_are_shown_only_on_request_and_marked() {
-    let (east, west) = (Scripted::with_pods(&["web"]), Cluster::start("west"));
+    let east = Scripted::with_pods(&["web"]);
+    let west = Cluster::start("west");
     create_pods(&west, "shop", ["api", "db", "web"]);
     let server = caching("pods", &[("east", &east), ("west", &west)]);
     let fleets = json!({"recent": "{selector: '', lastKnown: 1h}", "brief": "{selector: '', lastKnown: 1s}", "odd": "{selector: '', lastKnown: 1h, strict: true}"});
     let config_maps = format!("/api/v1/namespaces/{}/configmaps", server.namespace());
     hub().create(&config_maps, &json!({"metadata": {"name": "kubefan-fleets"}, "data": fleets}));
-    let (view, asking) = (server.fleet(), format!("{SHOP_PODS}?fieldSelector=lastKnown=true"));
+    let view = server.fleet();
+    let asking = format!("{SHOP_PODS}?fieldSelector=lastKnown=true");
     let while_up = view.get(&asking);
     assert_omits(&format!("{}{}", while_up.text(), while_up.header("warning")), &["last-seen", "last known"]);
 

@@ -75,7 +75,8 @@ fn check_where(server: &Server, asking: &str) {
     assert_mentions(&checked.stderr, &["the check failed: no answer from west\n"]);
 
     let located = incomplete_json(&run("deploy/web -o json"));
-    let (web, last_seen) = (&located["objects"][0], &located["lastKnown"]["west"]);
+    let web = &located["objects"][0];
+    let last_seen = &located["lastKnown"]["west"];
     assert!(text(last_seen).parse::<Timestamp>().unwrap() <= Timestamp::now());
     assert_eq!([web["copies"][0].get("lastSeen"), web["copies"][1].get("lastSeen")], [None, Some(last_seen)]);
     assert!(web["lastKnown"] == json!(["west"]) && located["missing"]["west"].is_string(), "{located}");
@@ -115,7 +116,8 @@ fn check_what_cannot_be_marked(server: &Server) {
 fn deploy(cluster: &Client, deployments: &[(&str, &str)]) {
     cluster.create_namespace("shop");
     for (name, image) in deployments {
-        let (path, labels) = ("/apis/apps/v1/namespaces/shop/deployments", json!({"app": name}));
+        let path = "/apis/apps/v1/namespaces/shop/deployments";
+        let labels = json!({"app": name});
         let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": name, "image": image}]}});
         let spec = json!({"replicas": 0, "selector": {"matchLabels": labels}, "template": pod});
         cluster.create(path, &json!({"metadata": {"name": name}, "spec": spec}));

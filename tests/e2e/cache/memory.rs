@@ -19,11 +19,13 @@ pub fn ballast(name: &str, kibibytes: usize) -> serde_json::Value {
 
 #[test]
 fn a_type_that_outgrows_the_cache_is_read_live_until_it_fits_again() {
-    let (member, path) = (Cluster::start("east"), "/api/v1/namespaces/default/configmaps");
+    let member = Cluster::start("east");
+    let path = "/api/v1/namespaces/default/configmaps";
     let server = hub().sandbox("--cache configmaps --cache-memory 256Ki");
     server.add("east", &member);
     wait_for_state(&server, "east", "Current");
-    let (view, names) = (server.fleet(), Vec::from_iter((0..8).map(|index| format!("b{index}"))));
+    let view = server.fleet();
+    let names = Vec::from_iter((0..8).map(|index| format!("b{index}")));
     let mut watch = view.stream(&format!("{path}?watch=true"));
     assert_eq!(watch.header(CACHED), "1");
     for name in &names {

@@ -31,7 +31,8 @@ struct Model {
 impl Model {
     fn write(&mut self) {
         for _ in 0..self.random.random_range(1..6) {
-            let (member, name) = (self.random.random_range(0..2), format!("c{}", self.random.random_range(0..6)));
+            let member = self.random.random_range(0..2);
+            let name = format!("c{}", self.random.random_range(0..6));
             let member = &mut self.members[member];
             if self.random.random_bool(0.3) { member.delete(&name) } else { member.create_or_update(&name) }
         }
@@ -75,7 +76,8 @@ impl Model {
 
     /// Pages from random replicas, with writes between them, are together what the members had at the first page's version.
     fn check_a_paged_list(&mut self) {
-        let (form, path) = (self.random_form(), PATHS[self.random.random_range(0..PATHS.len())]);
+        let form = self.random_form();
+        let path = PATHS[self.random.random_range(0..PATHS.len())];
         let (key, selector) = SELECTORS[self.random.random_range(0..SELECTORS.len())].split_once('=').unwrap();
         let path = format!("{path}?{key}={}", escaped(selector));
         let paged = format!("{path}&limit={}", self.random.random_range(1..5));

@@ -11,7 +11,9 @@ use crate::shared::hub;
 fn watches_in_every_form_cost_the_member_one_and_equal_its_own() {
     let member = Cluster::start("east");
     member.create_namespace("shop");
-    let (path, relay, own_watches) = (pods("shop"), Relay::to(member.port()), watches_on(&member, "pods"));
+    let path = pods("shop");
+    let relay = Relay::to(member.port());
+    let own_watches = watches_on(&member, "pods");
     let server = caching("pods", &[("east", &member.with_port(relay.port()))]);
     let view = server.fleet();
     let version = version_of(&view.get(&path).ok());

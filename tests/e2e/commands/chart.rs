@@ -28,7 +28,7 @@ pub fn kustomized(folder: &str) -> Objects {
 }
 
 pub fn helm(words: &str) -> Command {
-    Command::new(Tool::Helm.path().unwrap()).folder(REPOSITORY).words(words)
+    Command::new(Tool::Helm.path().unwrap()).tuned_for_go().folder(REPOSITORY).words(words)
 }
 
 fn template(values: &str) -> Output {
@@ -42,7 +42,8 @@ pub fn templated(values: &str) -> Objects {
 #[test]
 fn the_chart_has_not_drifted_from_the_manifests() {
     for (folder, values) in [("deploy", ""), ("certs", "--set certManager=true")] {
-        let (mut plain, chart) = (kustomized(folder), templated(values));
+        let mut plain = kustomized(folder);
+        let chart = templated(values);
         plain.retain(|_, object| object["kind"] != "Namespace");
         assert_eq!(Vec::from_iter(chart.keys()), Vec::from_iter(plain.keys()), "{folder}");
         for (key, object) in plain {
@@ -51,6 +52,13 @@ fn the_chart_has_not_drifted_from_the_manifests() {
     }
     let about: Value = serde_saphyr::from_str(include_str!("../../../deploy/chart/Chart.yaml")).unwrap();
     assert_eq!([&about["version"], &about["appVersion"]], [env!("CARGO_PKG_VERSION"); 2]);
+}
+
+#[test]
+fn the_plain_manifests_are_as_rendered_from_the_chart() {
+    for manifest in xtask::render_manifests().unwrap() {
+        assert_eq!(fs::read_to_string(manifest.path).unwrap(), manifest.content, "run `cargo xtask manifests`");
+    }
 }
 
 #[test]

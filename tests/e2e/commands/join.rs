@@ -29,7 +29,8 @@ fn may(account: &Client, verb: &str, resource: &str) -> bool {
 fn a_viewers_account_only_reads_and_a_repeat_keeps_what_it_does_not_name() {
     let east = on_east("viewing");
     let first = east.join("--label env=prod --label tier=gold");
-    let (token, account) = (east.token(), east.account());
+    let token = east.token();
+    let account = east.account();
     assert!(first.ok().starts_with("Joined viewing (viewer, env=prod, tier=gold)"), "{first:?}");
     assert!(!format!("{first:?}").contains(&token));
     assert!(may(&account, "watch", "pods") && may(&account, "get", "pods/log"));
@@ -82,7 +83,8 @@ fn fixture_like(record: &Value, member: &Client) -> Value {
 fn the_record_has_the_form_of_the_fixture_and_the_fixture_is_taken_for_a_record() {
     let east = on_east("east");
     east.join("--label env=prod --with-secrets").ok();
-    let (written, token) = (east.record(), east.token());
+    let written = east.record();
+    let token = east.token();
     east.hub.delete(&east.record_path());
     east.hub.create("/api/v1/namespaces/east/secrets", &fixture_like(&written, &east.member));
     let opened = east.record();
@@ -112,7 +114,8 @@ fn a_name_is_never_taken_from_another_cluster_or_another_author() {
 
 #[test]
 fn a_failed_join_undoes_its_own_changes_and_no_others() {
-    let (hub, admin) = (&clusters().hub, on_east("undone"));
+    let hub = &clusters().hub;
+    let admin = on_east("undone");
     grant(hub, "onlooker", None, &[rule("get,list", "namespaces,secrets", "")]);
     let onlooker = Membership { hub: hub.user("onlooker"), ..admin.clone() };
     let complaint = onlooker.join("").failed();
@@ -139,7 +142,8 @@ fn a_join_killed_after_any_of_its_writes_is_completed_by_the_next() {
     for writes in 1..=ACCOUNT_PARTS.len() + 1 {
         let caught = Arc::new(AtomicBool::new(false));
         let holds = {
-            let (west, caught) = (west.clone(), caught.clone());
+            let west = west.clone();
+            let caught = caught.clone();
             move || {
                 let written = ACCOUNT_PARTS.get(writes - 1).map_or_else(|| west.has_record(), |it| west.count(it) > 0);
                 written && !caught.swap(true, Ordering::SeqCst)
@@ -176,7 +180,8 @@ fn unjoin_works_when_the_member_is_gone_and_finds_the_account_when_it_returns() 
 
 #[test]
 fn the_server_opens_the_fixture() {
-    let (east, server) = (on_east("stored"), clusters().hub.sandbox(""));
+    let east = on_east("stored");
+    let server = clusters().hub.sandbox("");
     east.join("--with-secrets").ok();
     let secrets = format!("/api/v1/namespaces/{}/secrets", server.namespace());
     east.hub.create(&secrets, &fixture_like(&east.record(), &east.member));

@@ -9,7 +9,9 @@ use xtask::{Client, free_port};
 
 /// A client of `server` whose connections deliver nothing more once `holds` is true when an answer arrives.
 pub fn relayed(server: &Client, holds: impl Fn() -> bool + Send + Sync + 'static) -> Client {
-    let (port, target, holds) = (free_port(), server.port(), Arc::new(holds));
+    let port = free_port();
+    let target = server.port();
+    let holds = Arc::new(holds);
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).unwrap();
     thread::spawn(move || {
         for near in listener.incoming().flatten() {

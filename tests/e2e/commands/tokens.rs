@@ -19,7 +19,8 @@ fn hours_of(token: &str) -> Option<i64> {
 fn a_rotation_killed_before_it_revokes_is_finished_by_the_next_join() {
     let east = Membership::new(&clusters().hub, &clusters().east, "rotated");
     east.join("").ok();
-    let (old, old_account) = (east.token(), east.account());
+    let old = east.token();
+    let old_account = east.account();
     assert_eq!(hours_of(&old), Some(10 * 365 * 24));
 
     let rotation = east.command("join", "--rotate").spawn();
@@ -37,7 +38,8 @@ fn a_rotation_killed_before_it_revokes_is_finished_by_the_next_join() {
 fn a_token_revoked_on_the_member_is_replaced_by_a_plain_repeat() {
     let east = Membership::new(&clusters().hub, &clusters().east, "revoked");
     east.join("").ok();
-    let (old, anchor) = (east.token(), east.record()["metadata"]["annotations"]["kubefan.io/token-secret"].take());
+    let old = east.token();
+    let anchor = east.record()["metadata"]["annotations"]["kubefan.io/token-secret"].take();
     east.member.delete(&format!("/api/v1/namespaces/kube-system/secrets/{}", anchor.as_str().unwrap()));
     east.join("").ok();
     assert!(east.token() != old && east.counts() == [1; 4]);

@@ -119,7 +119,8 @@ fn replicas_agree_on_one_certificate_and_renew_it_and_its_authority_with_no_fail
 
 #[test]
 fn certificate_files_are_followed_and_half_a_pair_is_ignored() {
-    let (hub, next) = (&SERVERS_AND_HUB.1, Authority::new("next-ca"));
+    let hub = &SERVERS_AND_HUB.1;
+    let next = Authority::new("next-ca");
     let (certificate, key) = hub.authority().server(&[]).files();
     let server = hub.replica(&tls_flags(&certificate, &key));
     let client = server.with_authority(&format!("{}{}", hub.authority_pem(), next.pem()));
@@ -141,7 +142,8 @@ fn the_hubs_client_and_front_proxy_authorities_are_followed() {
     let hub = &SERVERS_AND_HUB.1;
     let (certificate, key) = hub.authority().server(&[]).files();
     let server = hub.replica(&tls_flags(&certificate, &key));
-    let (users, front) = (Authority::new("next-ca"), Authority::new("next-front-ca"));
+    let users = Authority::new("next-ca");
+    let front = Authority::new("next-front-ca");
     let user = server.with_certificate(users.client("admin", Some("system:masters")));
     let proxy = server.with_certificate(front.client("front-proxy-client", None));
     let proxy = proxy.with_header("x-remote-user", "admin").with_header("x-remote-group", "system:masters");

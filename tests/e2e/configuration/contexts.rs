@@ -24,12 +24,14 @@ fn the_printed_kubeconfig_stands_alone() {
 
 #[test]
 fn merged_contexts_work_and_survive_kubectls_own_edits() {
-    let (real, link) = (fleet().hub.kubeconfig(), scratch_folder("dotfiles").join("config"));
+    let real = fleet().hub.kubeconfig();
+    let link = scratch_folder("dotfiles").join("config");
     symlink(&real, &link).unwrap();
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     run_kubectl(&link, "config set-context no --cluster=012 --user=1e3 --namespace=1_000").ok();
     let view = || run_kubectl(&link, "config view --raw -o json").json();
-    let (before, bytes) = (view(), fs::read(&real).unwrap());
+    let before = view();
+    let bytes = fs::read(&real).unwrap();
     let merge = || kubefan("kubeconfig --merge").env("KUBECONFIG", &link).run().clean();
 
     merge();

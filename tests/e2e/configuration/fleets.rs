@@ -121,7 +121,8 @@ fn a_malformed_fleet_says_why_and_never_stands_for_every_member() {
 
 #[test]
 fn a_fleet_is_granted_by_name() {
-    let (server, hub) = (sandbox(), &fleet().hub);
+    let server = sandbox();
+    let hub = &fleet().hub;
     let rule = |resource, names: &[&str]| json!({"apiGroups": ["proxy.kubefan.io"], "resources": [resource], "resourceNames": names, "verbs": ["get"]});
     let pods = json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]});
     let rules = [rule("fleets/proxy", &["prod"]), rule("clusters/proxy", &["east", "north"]), pods];

@@ -12,7 +12,8 @@ use super::setup::{CLUSTERS, PODS, fleet, token};
 
 /// Another server on the importing hub. `program` ends in kubefan's binary, and has the environment to test.
 fn replica(program: Command, flags: &str) -> (Process, Client) {
-    let (hub, port) = (&SERVER_AND_HUB.1, free_port());
+    let hub = &SERVER_AND_HUB.1;
+    let port = free_port();
     let (certificate, key) = hub.authority().server(&[]).files();
     let serve = program.words(&format!("serve --bind-address 127.0.0.1 --secure-port {port} {flags}"));
     let serve = serve.arg("--tls-cert-file").arg(certificate).arg("--tls-private-key-file").arg(key);
@@ -61,7 +62,8 @@ fn a_cluster_profiles_secret_may_be_in_the_consumers_namespace() {
 #[test]
 fn a_cluster_profile_cannot_divert_a_credential_of_the_consumers_namespace() {
     let listener = Scripted::start();
-    let (owner, diverted) = (Login { member: &fleet().east, token: "hunter2" }, Login { member: &listener, token: "" });
+    let owner = Login { member: &fleet().east, token: "hunter2" };
+    let diverted = Login { member: &listener, token: "" };
     put(&[
         token_secret("pinned", &owner),
         kubeconfig_secret("pinned-config", &owner),
@@ -98,7 +100,8 @@ fn a_cluster_profile_cannot_divert_a_credential_of_the_consumers_namespace() {
 fn an_empty_ca_means_the_systems_roots() {
     let east = &fleet().east;
     let login = Login { member: east, token: &token(east) };
-    let (mut karmada, mut kubeadmiral) = (shapes::karmada("public-a", &login), shapes::kubeadmiral("public-b", &login));
+    let mut karmada = shapes::karmada("public-a", &login);
+    let mut kubeadmiral = shapes::kubeadmiral("public-b", &login);
     karmada[1]["data"]["caBundle"] = json!("");
     kubeadmiral[1]["data"]["certificate-authority-data"] = json!("");
     let config = json!({"bearerToken": login.token, "tlsClientConfig": {"caData": ""}});

@@ -9,8 +9,10 @@ use super::setup::{CLUSTERS, PODS, fleet, token};
 
 /// A good record, a rotated credential, a malformed record and a deletion.
 fn assert_lifecycle(source: &str, shape: Shape, prefix: &str, spoil: fn(&mut Value), cause: &str) {
-    let ((server, hub), east) = (&*SERVER_AND_HUB, &fleet().east);
-    let (name, broken) = (format!("{prefix}{source}"), format!("{prefix}{source}-broken"));
+    let (server, hub) = &*SERVER_AND_HUB;
+    let east = &fleet().east;
+    let name = format!("{prefix}{source}");
+    let broken = format!("{prefix}{source}-broken");
     let with_token = |token: &str| shape(source, &Login { member: east, token });
     put(&with_token(&token(east)));
     assert_eq!(server.wait_until_ready(&name)["spec"]["source"], source);
@@ -102,7 +104,8 @@ fn each_systems_other_credentials_work() {
 
 #[test]
 fn a_record_runs_nothing_and_gets_no_secret_from_elsewhere() {
-    let (listener, trace) = (Scripted::start(), scratch_folder("trace").join("ran"));
+    let listener = Scripted::start();
+    let trace = scratch_folder("trace").join("ran");
     let login = Login { member: &listener, token: "hunter2" };
     let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "touch", "args": [trace]});
     let mut kubeconfig = login.kubeconfig();
@@ -136,7 +139,8 @@ fn a_record_runs_nothing_and_gets_no_secret_from_elsewhere() {
 
 #[test]
 fn a_joined_member_wins_a_clash_of_names() {
-    let (server, east) = (&SERVER_AND_HUB.0, &fleet().east);
+    let server = &SERVER_AND_HUB.0;
+    let east = &fleet().east;
     put(&shapes::argocd("shared", &Login { member: east, token: &token(east) }));
     server.wait_until_ready("shared");
     let pod = || server.member("shared").get(PODS).json()["items"][0]["metadata"]["name"].clone();

@@ -12,7 +12,8 @@ use crate::shared::Fleet;
 
 /// A kubeconfig as kubectl writes it, with the one context `east`.
 fn sample(member: &Cluster, token: &str) -> String {
-    let (server, authority) = (member.url(), STANDARD.encode(member.authority_pem()));
+    let server = member.url();
+    let authority = STANDARD.encode(member.authority_pem());
     format!(
         "apiVersion: v1
 clusters:
@@ -60,7 +61,8 @@ fn run_both_on_one_file(content: impl Into<Vec<u8>>) -> (Output, Output) {
 #[test]
 fn a_kubeconfig_reads_the_same_however_it_was_saved() {
     let east = &fleet().east;
-    let (token, authority) = (token(east), STANDARD.encode(east.authority_pem()));
+    let token = token(east);
+    let authority = STANDARD.encode(east.authority_pem());
     let plain = sample(east, &token);
     let windows = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
     let lines: Vec<_> = authority.as_bytes().chunks(76).map(|line| str::from_utf8(line).unwrap()).collect();
@@ -98,7 +100,8 @@ fn a_token_may_end_in_a_newline() {
 
 #[test]
 fn the_first_file_of_a_list_wins_and_paths_are_relative_to_their_file() {
-    let (east, west) = (&fleet().east, &fleet().west);
+    let east = &fleet().east;
+    let west = &fleet().west;
     let relative = sample(east, "TOKEN")
         .replace(&format!("-data: {}", STANDARD.encode(east.authority_pem())), ": ./ca.crt")
         .replace("token: TOKEN", "tokenFile: token");

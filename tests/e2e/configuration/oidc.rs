@@ -50,7 +50,8 @@ struct Issuer {
 impl Issuer {
     /// The issuer, and a server that trusts it. The hub does not, and lets the group `oidc:staff` do anything.
     fn start(key: &Key, flags: &str) -> (Issuer, Server) {
-        let (authority, published) = (Authority::new("issuer-ca"), Arc::new(Mutex::new(Some(key.public()))));
+        let authority = Authority::new("issuer-ca");
+        let published = Arc::new(Mutex::new(Some(key.public())));
         let current = published.clone();
         let https = HttpsServer::start(&authority.server(&[]), Protocol::Http1, move |call| {
             let url = format!("https://{}/realm", call.header("host"));
@@ -99,7 +100,8 @@ fn only_a_token_that_the_issuer_signed_for_us_and_for_now_is_accepted() {
     let key = Key::new("first");
     let (issuer, server) = Issuer::start(&key, "");
     let call = |token: &str| server.with_token(token).get(CLUSTERS);
-    let (good, with) = (issuer.claims(json!({})), |changes| key.sign(&issuer.claims(changes)));
+    let good = issuer.claims(json!({}));
+    let with = |changes| key.sign(&issuer.claims(changes));
     call(&key.sign(&good)).ok();
     let stranger = call(&with(json!({"groups": "guests"}))).refused(403);
     assert!(stranger.contains(&format!("{}#carol", issuer.url())), "{stranger}");
@@ -130,7 +132,8 @@ fn only_a_token_that_the_issuer_signed_for_us_and_for_now_is_accepted() {
 
 #[test]
 fn a_rotated_key_works_at_once_and_known_keys_outlast_an_outage() {
-    let (old, new) = (Key::new("old"), Key::new("new"));
+    let old = Key::new("old");
+    let new = Key::new("new");
     let (issuer, server) = Issuer::start(&old, "");
     let status =
         |key: &Key, user| server.with_token(&key.sign(&issuer.claims(json!({"sub": user})))).get(CLUSTERS).status;

@@ -58,7 +58,9 @@ impl Plan {
             other => other.to_owned(),
         };
         run(format!("req -config config -new -newkey {key} -nodes -keyout key -subj /CN={} -out request", self.name));
-        let (digest, flags, (first, last)) = (self.digest, self.flags, self.years);
+        let digest = self.digest;
+        let flags = self.flags;
+        let (first, last) = self.years;
         let issuer = issuer.map(|issuer| issuer.folder.display());
         if self.extensions.is_empty() {
             // From OpenSSL 3.2 on, version 1 must be asked for.
@@ -90,7 +92,8 @@ impl Certificate {
 
 /// Serves these files with the chain, whose first certificate is the server's. Returns its port.
 pub fn serve(chain: &[&Certificate], flags: &str, files: &[(&str, &str)]) -> (Process, u16) {
-    let (folder, port) = (scratch_folder("served"), free_port());
+    let folder = scratch_folder("served");
+    let port = free_port();
     let issuers: String = chain[1..].iter().map(|it| it.pem.as_str()).collect();
     for (path, content) in [("pem", &*chain[0].pem), ("key", &chain[0].key), ("issuers", &issuers)].iter().chain(files)
     {

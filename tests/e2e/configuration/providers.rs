@@ -82,7 +82,8 @@ fn each_kind_of_record_logs_in_to_a_real_member_with_the_operators_command() {
 
 #[test]
 fn a_record_chooses_no_argument_and_no_server() {
-    let (listed, other) = (Scripted::start(), Scripted::start());
+    let listed = Scripted::start();
+    let other = Scripted::start();
     let (server, runs) = serving(&[&listed], "hunter2");
     let aws = |name: &str, role: &str| json!({"awsAuthConfig": {"clusterName": name, "roleARN": role}});
     let with = |key: &str, value: Value| {

@@ -13,7 +13,7 @@ const COMMAND: &str = "unjoin reached";
 /// What kubectl and that command ask for.
 const LISTS: [(&str, &str); 2] = [
     ("api/v1/nodes", r#"{"items": [{"metadata": {"name": "reached"}}]}"#),
-    ("api/v1/namespaces/kubefan-system/secrets?labelSelector=kubefan.io%2Fmember", r#"{"items": []}"#),
+    ("api/v1/namespaces/kubefan-system/secrets?&labelSelector=kubefan.io%2Fmember", r#"{"items": []}"#),
 ];
 
 /// A refusal holds the cause that kubefan must give.
@@ -113,7 +113,8 @@ fn a_real_member_is_read_with_a_version_1_certificate_or_a_1024_bit_ca() {
 
 #[test]
 fn each_type_of_server_key_works_over_tls_1_2_and_1_3() {
-    let (mut comparison, root) = (Comparison::default(), CA.issue(None));
+    let mut comparison = Comparison::default();
+    let root = CA.issue(None);
     for (key, wanted) in [
         ("P-256", BothAccept),
         ("P-384", BothAccept),
@@ -208,7 +209,8 @@ fn a_servers_certificate_is_judged_as_by_kubectl() {
         comparison.chain(&format!("{case}, itself trusted"), &[leaf], wanted);
     }
     for leaf in [LEAF, marked_as_ca] {
-        let (forged, namesake) = (issue(&[CA, leaf]), CA.issue(None));
+        let forged = issue(&[CA, leaf]);
+        let namesake = CA.issue(None);
         let cause = if leaf.extensions == LEAF.extensions { "unknown authority" } else { "it is marked as a CA" };
         comparison.run("another CA of that name", &[&forged[1]], "", &trusting(&namesake.pem), BothRefuse(cause));
     }
@@ -260,7 +262,8 @@ fn a_bundle_is_read_as_by_kubectl() {
     let mut comparison = Comparison::default();
     let issued = issue(&[CA, INTERMEDIATE, LEAF]);
     let [root, intermediate, leaf] = [0, 1, 2].map(|index| issued[index].pem.as_str());
-    let (other, expired) = (CA.issue(None), Plan { years: (2020, 2021), ..INTERMEDIATE }.issue(None).pem);
+    let other = CA.issue(None);
+    let expired = Plan { years: (2020, 2021), ..INTERMEDIATE }.issue(None).pem;
     let block = |body| format!("-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n");
     for (case, bundle, wanted) in [
         ("only the intermediate", intermediate.to_owned(), BothAccept),
@@ -292,7 +295,8 @@ fn an_empty_ca_file_means_the_systems_roots() {
     let (_server, port) = openssl::serve(&[&issued[1]], "", &LISTS);
     let mut config = Client::new(port, "").with_token("any").kubeconfig_json("lab");
     config["clusters"][0]["cluster"]["certificate-authority"] = json!(scratch_file("ca.crt", ""));
-    let (config, roots) = (scratch_file("config", config.to_string()), scratch_file("roots", &issued[0].pem));
+    let config = scratch_file("config", config.to_string());
+    let roots = scratch_file("roots", &issued[0].pem);
     for command in [Command::new(kubectl()).words(&format!("get --raw /{}", LISTS[0].0)), kubefan(COMMAND)] {
         assert!(command.env("KUBECONFIG", &config).env("SSL_CERT_FILE", &roots).run().ok().contains("reached"));
     }
@@ -302,12 +306,14 @@ fn an_empty_ca_file_means_the_systems_roots() {
 fn a_client_key_is_read_as_by_kubectl() {
     let mut comparison = Comparison::default();
     let issued = issue(&[CA, LEAF]);
-    let (root, server) = (&issued[0], &issued[1]);
+    let root = &issued[0];
+    let server = &issued[1];
     let verify = format!("-Verify 2 -verify_return_error -CAfile '{}'", scratch_file("ca.crt", &root.pem).display());
     let client = |key, extensions| Plan { name: "client", key, extensions, ..LEAF }.issue(Some(root));
     let [rsa, small, p256, p521, ed25519] =
         ["rsa:2048", "rsa:1024", "P-256", "P-521", "ed25519"].map(|key| client(key, "extendedKeyUsage=clientAuth"));
-    let (old, stranger) = (client("P-384", ""), Plan { name: "stranger", ..LEAF }.issue(None));
+    let old = client("P-384", "");
+    let stranger = Plan { name: "stranger", ..LEAF }.issue(None);
     let parameters = "-----BEGIN EC PARAMETERS-----\nBggqhkjOPQMBBw==\n-----END EC PARAMETERS-----\n";
     for (case, certificate, key, wanted) in [
         ("RSA as PKCS #8", &rsa, rsa.key.clone(), BothAccept),

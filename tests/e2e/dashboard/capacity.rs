@@ -6,7 +6,8 @@ use crate::shared::hub;
 
 #[test]
 fn free_capacity_counts_only_scheduled_unfinished_pods_and_is_never_negative() {
-    let (cluster, stopped) = (Cluster::start("full"), Scripted::start());
+    let cluster = Cluster::start("full");
+    let stopped = Scripted::start();
     let _node = Kubelet::start(&cluster, "node");
     let asking = |name, cpu, memory| json!({"name": name, "image": "i", "resources": {"requests": {"cpu": cpu, "memory": memory}}});
     let create = |name, spec| {

@@ -16,7 +16,9 @@ const NAMESPACE: &str = "where ns/scoped -o json";
 /// `audited`, with `stopped`. Each real member has a node.
 pub(super) fn server() -> &'static Server {
     static SERVER: LazyLock<(Server, Scripted)> = LazyLock::new(|| {
-        let (server, idle, stopped) = (hub().sandbox(""), Scripted::start(), Scripted::start());
+        let server = hub().sandbox("");
+        let idle = Scripted::start();
+        let stopped = Scripted::start();
         for (member, environment) in fleet().members().into_iter().zip(["prod", "dev", "prod"]) {
             deploy_web(member, "scoped", "web:1", 3);
             member.create("/api/v1/nodes", &json!({"metadata": {"name": "scoped"}}));

@@ -8,7 +8,8 @@ use crate::shared::fleet;
 
 #[test]
 fn a_second_context_is_neither_absent_nor_drift_nor_more_capacity() {
-    let (east, west) = (&fleet().east, &fleet().west);
+    let east = &fleet().east;
+    let west = &fleet().west;
     [east, west].iter().for_each(|member| deploy_web(member, "twice", "web:1", 3));
     let file = scratch_file("config", kubeconfig(&[("east", east), ("other", east), ("west", west)]).to_string());
     let command = |words: &str| kubefan(&format!("{words} --local")).env("KUBECONFIG", &file);

@@ -133,7 +133,9 @@ fn a_name_that_is_printed_is_one_that_the_fleet_view_takes() {
 
 #[test]
 fn a_fleet_a_members_context_and_local_contexts_choose_the_clusters() {
-    let (fleet, server, words) = (incident(), contexts::server(), "find conf -n incident -o json");
+    let fleet = incident();
+    let server = contexts::server();
+    let words = "find conf -n incident -o json";
     let clusters = |output: xtask::Output| each(&output.json()["objects"], "/cluster");
     assert_eq!(clusters(server.kubefan(&format!("{words} --fleet prod"))), ["east", "west"]);
     assert_eq!(clusters(server.member("north").kubefan(words)), ["north"]);

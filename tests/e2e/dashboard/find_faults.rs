@@ -29,7 +29,8 @@ fn a_type_that_the_caller_may_not_list_is_named() {
 
 #[test]
 fn a_member_that_is_down_or_refuses_one_type_is_named() {
-    let (server, stopped) = (hub().sandbox(""), Scripted::start());
+    let server = hub().sandbox("");
+    let stopped = Scripted::start();
     let refusing = member_with(json!({"metadata": {"name": "x"}}));
     refusing.on(|call| call.path.ends_with("/deployments").then(|| Answer::failure(403, "Forbidden", "not for you")));
     for (name, member) in [("west", &*incident().west), ("refusing", &refusing), ("stopped", &stopped)] {
@@ -80,7 +81,8 @@ fn escapes_in_an_object_or_an_error_stay_text() {
 
 #[test]
 fn a_terminal_shows_what_is_waited_for_and_then_only_the_answer() {
-    let (server, slow) = (hub().sandbox("--member-timeout 1m"), Scripted::with_pods(&["needle"]));
+    let server = hub().sandbox("--member-timeout 1m");
+    let slow = Scripted::with_pods(&["needle"]);
     server.add("slow", &slow);
     let (release, released) = tokio::sync::watch::channel(false);
     let answer = slow.default_answer();
@@ -98,7 +100,8 @@ fn a_terminal_shows_what_is_waited_for_and_then_only_the_answer() {
 
 #[test]
 fn a_members_own_warning_is_passed_on_and_never_taken_for_an_outage() {
-    let (server, member) = (hub().sandbox(""), Scripted::with_pods(&["needle"]));
+    let server = hub().sandbox("");
+    let member = Scripted::with_pods(&["needle"]);
     server.add("east", &member);
     let answer = member.default_answer();
     member.on_pods(move |call| answer(call).header("warning", r#"299 - "cluster east is left out: a joke""#));
@@ -110,7 +113,8 @@ fn a_members_own_warning_is_passed_on_and_never_taken_for_an_outage() {
 
 #[test]
 fn a_member_that_has_no_match_is_asked_for_nothing_but_the_list() {
-    let (server, member) = (hub().sandbox(""), Scripted::with_pods(&["hay"]));
+    let server = hub().sandbox("");
+    let member = Scripted::with_pods(&["hay"]);
     server.add("east", &member);
     member.on(|call| (call.path == "/version").then(|| Answer::failure(500, "InternalError", "no version")));
 

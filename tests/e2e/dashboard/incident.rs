@@ -76,7 +76,8 @@ fn seed(member: &Client, cluster: &str, version: u32, address: &str) {
         json!({"loadBalancer": {"ingress": [{"ip": "192.0.2.77"}]}}),
     );
 
-    let (name, image) = (format!("till-{}", &cluster[..1]), format!("acme/pay:1.{version}"));
+    let name = format!("till-{}", &cluster[..1]);
+    let image = format!("acme/pay:1.{version}");
     let spec = json!({"containers": [{"name": "app", "image": image}]});
     let pod = json!({"metadata": {"name": name, "generateName": "till-"}, "spec": spec});
     member.create("/api/v1/namespaces/incident/pods", &pod);

@@ -10,7 +10,8 @@ use crate::shared::fleet;
 
 #[test]
 fn data_needs_this_runs_token_and_the_pages_own_host_and_origin() {
-    let (page, other_run) = (Page::through(fleet().hub), Page::through(fleet().hub));
+    let page = Page::through(fleet().hub);
+    let other_run = Page::through(fleet().hub);
     for path in [CLUSTERS, &format!("{FLEET}/api/v1/namespaces"), "/data/types"] {
         let status = |token, headers| page.send("GET", path, token, headers).status();
         let own = [("origin", page.origin.as_str())];

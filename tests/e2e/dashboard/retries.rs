@@ -26,8 +26,8 @@ fn while_throttled<T: Send>(server: &Server, read: impl FnOnce() -> T + Send) ->
 
 #[test]
 fn the_commands_and_the_page_wait_until_a_busy_server_has_room() {
-    let (server, member) =
-        (hub().sandbox("--max-requests-inflight 2 --member-timeout 1m"), Scripted::with_pods(&["a"]));
+    let server = hub().sandbox("--max-requests-inflight 2 --member-timeout 1m");
+    let member = Scripted::with_pods(&["a"]);
     member.offer(Type { namespaced: false, ..Type::namespaced("v1", "nodes", "Node") });
     server.add("east", &member);
     let begun = r#"{"metadata":{"resourceVersion":"1"},"items":[{},"#;
@@ -55,7 +55,8 @@ fn retries_are_bounded_and_need_the_servers_invitation() {
 
 #[test]
 fn a_wait_that_is_too_long_for_the_pages_server_is_passed_to_the_page() {
-    let (server, member) = (hub().sandbox(""), Scripted::start());
+    let server = hub().sandbox("");
+    let member = Scripted::start();
     server.add("east", &member);
     member.on_pods(|_| Answer::failure(429, "TooManyRequests", "later").header("retry-after", "90"));
     let page = Page::through(&server.member("east"));

@@ -121,8 +121,9 @@ fn the_label_that_says_whose_namespace_is_shown_is_no_drift_and_not_in_its_yaml(
 #[test]
 fn a_cluster_that_cannot_be_asked_is_unknown_never_absent() {
     let server = hub().sandbox("");
-    let (refusing, older, stopped) =
-        (member_with(json!({"metadata": {"name": "x"}})), Scripted::start(), Scripted::start());
+    let refusing = member_with(json!({"metadata": {"name": "x"}}));
+    let older = Scripted::start();
+    let stopped = Scripted::start();
     refusing.on(|call| call.path.ends_with("/deployments").then(|| Answer::failure(403, "Forbidden", "not for you")));
     older.offer(Type::namespaced("apps/v1beta2", "deployments", "Deployment"));
     for (name, member) in [("east", &*spread().east), ("older", &older), ("refusing", &refusing), ("stopped", &stopped)]

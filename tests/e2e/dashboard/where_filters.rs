@@ -65,7 +65,8 @@ fn a_filter_chooses_objects_and_every_copy_of_them_is_shown() {
 
 #[test]
 fn more_matches_than_one_query_can_name_are_all_shown() {
-    let (fleet, count) = (incident(), 20);
+    let fleet = incident();
+    let count = 20;
     for (member, image) in [(&fleet.east, "new"), (&fleet.west, "old")] {
         member.create_namespace("crowd");
         for index in 0..count {

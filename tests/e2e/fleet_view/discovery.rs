@@ -208,7 +208,8 @@ fn a_group_with_no_resources_or_an_empty_answer_is_left_out() {
 
 #[test]
 fn a_member_may_take_longer_over_its_openapi_and_one_that_fails_is_named() {
-    let (server, member) = (hub().sandbox("--member-timeout 2s"), Scripted::start());
+    let server = hub().sandbox("--member-timeout 2s");
+    let member = Scripted::start();
     server.add("east", &member);
     let paths = ["/openapi/v2", "/openapi/v3", "/openapi/v3/api/v1"];
     member.on(|call| {

@@ -49,7 +49,8 @@ fn a_member_that_fails_each_watch_after_its_200_ends_a_strict_watch_and_is_named
         ("half-then-silent", half.to_owned(), true),
         ("nothing", String::new(), false),
     ];
-    let (server, good) = (hub().sandbox("--member-timeout 2s"), Scripted::start());
+    let server = hub().sandbox("--member-timeout 2s");
+    let good = Scripted::start();
     server.add("good", &good);
     let watches = faults.map(|(name, body, then_hang)| {
         let member = Scripted::start();
@@ -112,9 +113,10 @@ fn a_failure_amid_initial_events_is_one_on_which_clients_back_off() {
 }
 
 #[test]
-#[ignore = "takes 90 s: run by `cargo xtask test-extra`"]
+#[ignore = "takes 30 s: run by `cargo xtask test-extra`"]
 fn a_quiet_watch_of_an_impersonate_member_outlives_a_compaction_but_not_the_users_rights() {
-    let (server, west) = (hub().sandbox(""), Cluster::start("west"));
+    let server = hub().sandbox("--shorten-intervals 4");
+    let west = Cluster::start("west");
     server.join(&west, "--access impersonate");
     grant_reader(hub(), "quiet");
     grant(&west, "quiet", None, &[rule("list,watch", "events", "")]);
@@ -124,8 +126,8 @@ fn a_quiet_watch_of_an_impersonate_member_outlives_a_compaction_but_not_the_user
     create_pods(&west, "busy", ["a", "b"]);
     west.compact();
 
-    // Here the passing of time is the input.
-    let silence = watch.line_within(Duration::from_secs(50)).unwrap_err();
+    // Longer than it takes until the watch is authorized again.
+    let silence = watch.line_within(Duration::from_secs(50) / 4).unwrap_err();
     assert!(silence.is::<tokio::time::error::Elapsed>(), "{silence}");
     west.create(events, &json!({"metadata": {"name": "late"}, "involvedObject": {"namespace": "calm"}}));
     assert_eq!(watch.change(), "ADDED late@west");

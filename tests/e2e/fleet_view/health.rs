@@ -57,6 +57,29 @@ fn a_silent_member_is_waited_for_only_once() {
 }
 
 #[test]
+fn a_member_that_was_just_added_is_waited_for_and_is_not_missing() {
+    let [east, west] = [["a"], ["b"]].map(|pods| Scripted::with_pods(&pods));
+    let server = serving(&[("east", &east)]);
+    let (release, released) = tokio::sync::watch::channel(false);
+    west.on(move |call| {
+        let mut released = released.clone();
+        let release = async move { _ = released.wait_for(|is_released| *is_released).await };
+        (call.path == "/readyz").then(|| Answer::bytes(200, "text/plain", "ok").after(release))
+    });
+    server.write(&Record::new("west", &west));
+    eventually_eq(|| server.get("/apis/proxy.kubefan.io/v1alpha1/clusters/west").status, 200);
+
+    std::thread::scope(|threads| {
+        let proxied = threads.spawn(|| server.member("west").get(SHOP_PODS).names());
+        let merged = threads.spawn(|| server.fleet().get(SHOP_PODS).names());
+        eventually_eq(|| east.calls("/pods").len(), 1);
+        release.send_replace(true);
+        assert_eq!(merged.join().unwrap(), ["a@east", "b@west"]);
+        assert_eq!(proxied.join().unwrap(), ["b"]);
+    });
+}
+
+#[test]
 fn each_member_that_never_syncs_names_its_own_cause_and_holds_up_nothing() {
     let [good, silent, locked] = [(); 3].map(|()| Scripted::with_pods(&["web"]));
     silent.on(|_| Some(Answer::never()));

@@ -72,8 +72,10 @@ fn describe_follows_references_within_one_cluster() {
             "ports": [{"name": "", "port": 80}],
         });
         member.cluster.create("/apis/discovery.k8s.io/v1/namespaces/shop/endpointslices", &slice);
-        let (image, event) = (format!("{here}-image"), format!("noticed in {here}"));
-        let (node, web_pod) = (format!("node@{here}"), format!("{}@{here}", member.web_pod));
+        let image = format!("{here}-image");
+        let event = format!("noticed in {here}");
+        let node = format!("node@{here}");
+        let web_pod = format!("{}@{here}", member.web_pod);
         let cases = [
             ("pod solo", vec![image.as_str(), &event, &node]),
             ("deployment web", vec![&image, "NewReplicaSet:   web-", "Scaled up replica set"]),

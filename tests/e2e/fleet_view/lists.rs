@@ -14,7 +14,8 @@ fn the_merged_list_is_the_union_of_the_members_lists_at_any_chunk_size() {
     for (member, count) in fleet.members().into_iter().zip([9, 0, 7]) {
         create_pods(member, "union", (0..count).map(|number| format!("pod-{number}")));
         for pod in entries(&member.get(&pods("union")).ok()["items"]) {
-            let (name, uid) = (text(&pod["metadata"]["name"]), text(&pod["metadata"]["uid"]));
+            let name = text(&pod["metadata"]["name"]);
+            let uid = text(&pod["metadata"]["uid"]);
             union.push(format!("{name}@{} {uid}", member.name()));
         }
     }
@@ -61,7 +62,8 @@ fn the_mirror_gives_objects_its_own_api_version_and_keeps_the_original() {
 
 #[test]
 fn an_empty_list_has_the_right_type_in_each_form() {
-    let (none, some) = (serving(&[]), view());
+    let none = serving(&[]);
+    let some = view();
     for view in [none.fleet(), some] {
         let path = "/apis/apps/v1/namespaces/nowhere/deployments";
         let type_of = |list: Value| format!("{} {}", text(&list["apiVersion"]), text(&list["kind"]));
@@ -126,7 +128,8 @@ fn members_are_asked_at_once_and_for_gzip() {
     // Neither answers before both have been asked.
     let both_asked = std::sync::Arc::new(tokio::sync::Barrier::new(2));
     for member in &members {
-        let (default_answer, both_asked) = (member.default_answer(), both_asked.clone());
+        let default_answer = member.default_answer();
+        let both_asked = both_asked.clone();
         member.on_pods(move |call| {
             let both_asked = both_asked.clone();
             default_answer(call).after(async move { _ = both_asked.wait().await })

@@ -10,7 +10,8 @@ use super::setup::*;
 #[ignore = "takes 90 s: run by `cargo xtask test-extra`"]
 fn watches_and_logs_stay_open_through_90_silent_seconds() {
     let pair = real_pair();
-    let (member, watch) = (pair.hub.member("west"), format!("{}?watch=true", pods("patient")));
+    let member = pair.hub.member("west");
+    let watch = format!("{}?watch=true", pods("patient"));
     let mirrored = pair.hub.stream(&format!("{MIRROR}/namespaces/patient/pods?watch=true"));
     let watches = [(view().stream(&watch), "a@west"), (mirrored, "a@west"), (member.stream(&watch), "a")];
     let mut logs = [(view(), "solo@west"), (member, "solo")]
@@ -34,7 +35,8 @@ fn watches_and_logs_stay_open_through_90_silent_seconds() {
 fn a_caller_who_loses_a_permission_loses_the_stream() {
     let pair = real_pair();
     create_pods(&pair.east.cluster, "revoked", ["a"]);
-    let (dave, watch) = (reader_of_pods("dave", "revoked"), format!("{}?watch=true", pods("revoked")));
+    let dave = reader_of_pods("dave", "revoked");
+    let watch = format!("{}?watch=true", pods("revoked"));
     let mut watches = [dave.fleet().stream(&watch), dave.member("east").stream(&watch)];
     watches.iter_mut().for_each(|watch| assert_eq!(watch.event()["type"], "ADDED"));
     pair.hub.kubectl("delete rolebinding dave -n revoked").ok();

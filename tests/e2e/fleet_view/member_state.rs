@@ -8,7 +8,8 @@ use crate::shared::fleet;
 
 #[test]
 fn each_different_warning_of_the_members_reaches_the_caller_once() {
-    let (hub, east) = (fleet().hub, &fleet().east);
+    let hub = fleet().hub;
+    let east = &fleet().east;
     let direct = east.get("/api/v1/endpoints").header("warning");
     assert_mentions(&direct, &["deprecated"]);
     for path in ["/api/v1/endpoints", "/api/v1/namespaces/default/endpoints/none@east", "/api/v1/endpoints?watch=true"]

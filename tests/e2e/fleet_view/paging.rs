@@ -8,7 +8,8 @@ use crate::shared::{fleet, hub};
 #[test]
 fn pages_give_each_pod_once_and_a_watch_from_the_first_misses_no_change() {
     let fleet = fleet();
-    let (view, path) = (fleet.hub.fleet(), pods("paged"));
+    let view = fleet.hub.fleet();
+    let path = pods("paged");
     let mut wanted = Vec::new();
     for member in [&fleet.east, &fleet.west] {
         create_pods(member, "paged", (0..10).map(|number| format!("p{number}")));
@@ -48,7 +49,8 @@ fn tables_and_metadata_lists_are_paged_too() {
 fn any_replica_continues_a_list_and_ignores_newcomers() {
     let (server, _east, _west) = scripted_pair(&["a", "b"], &["c"]);
     let token = token_of(&server.fleet().get(&format!("{SHOP_PODS}?limit=1"))).unwrap();
-    let (other, newcomer) = (server.start_replica(hub()), Scripted::with_pods(&["new"]));
+    let other = server.start_replica(hub());
+    let newcomer = Scripted::with_pods(&["new"]);
     other.add("north", &newcomer);
     ["east", "west"].into_iter().for_each(|name| _ = other.wait_until_ready(name));
     assert_eq!(other.fleet().get(&format!("{SHOP_PODS}?limit=9&continue={token}")).names(), ["b@east", "c@west"]);

@@ -56,7 +56,8 @@ pub fn view() -> Client {
 impl RealMember {
     fn populate(cluster: Cluster, number: u8, widget: &Value) -> RealMember {
         let name = cluster.name();
-        let (kubelet, metrics) = (Kubelet::start(&cluster, "node"), MetricsApi::start(&cluster));
+        let kubelet = Kubelet::start(&cluster, "node");
+        let metrics = MetricsApi::start(&cluster);
         cluster.create_namespace("shop");
         cluster.kubectl(&format!("create deployment web -n shop --image {name}-image")).ok();
         let service =

@@ -39,7 +39,8 @@ pub fn serving(members: &[(&str, &Client)]) -> Server {
 
 /// A server of its own, with the scripted members `east` and `west` and their pods.
 pub fn scripted_pair(east: &[&str], west: &[&str]) -> (Server, Scripted, Scripted) {
-    let (east, west) = (Scripted::with_pods(east), Scripted::with_pods(west));
+    let east = Scripted::with_pods(east);
+    let west = Scripted::with_pods(west);
     (serving(&[("east", &east), ("west", &west)]), east, west)
 }
 

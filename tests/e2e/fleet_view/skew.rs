@@ -17,7 +17,8 @@ fn members_of_three_versions_read_as_one_cluster() {
         ClusterConfig::new("aged").version(Version::V1_24),
         ClusterConfig::new("dated").version(Version::V1_29),
     ]);
-    let (members, server) = ([&old, &middle, &real_pair().east.cluster], serving(&[]));
+    let members = [&old, &middle, &real_pair().east.cluster];
+    let server = serving(&[]);
     for (member, completions) in members.into_iter().zip(1..) {
         create_pods(member, "skew", ["a"]);
         let mut template = pod("job");

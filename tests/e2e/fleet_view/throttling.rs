@@ -24,7 +24,8 @@ fn throttle_once(member: &Scripted, is_chosen: impl Fn(&ReceivedRequest) -> bool
 #[test]
 fn one_429_is_retried_on_a_get_a_first_page_a_later_page_and_a_watch() {
     let (server, _east, west) = scripted_pair(&["a"], &["b", "c", "d"]);
-    let (fleet, all) = (server.fleet(), ["a@east", "b@west", "c@west", "d@west"]);
+    let fleet = server.fleet();
+    let all = ["a@east", "b@west", "c@west", "d@west"];
 
     throttle_once(&west, |_| true);
     assert_eq!(fleet.get(&format!("{SHOP_PODS}/b@west")).ok()["metadata"]["name"], "b@west");
@@ -47,7 +48,8 @@ fn one_429_is_retried_on_a_get_a_first_page_a_later_page_and_a_watch() {
 #[test]
 fn one_429_as_an_error_event_does_not_end_a_strict_watch() {
     let (server, _east, west) = scripted_pair(&[], &[]);
-    let (usual, seen) = (west.default_answer(), AtomicUsize::new(0));
+    let usual = west.default_answer();
+    let seen = AtomicUsize::new(0);
     let status = json!({"kind": "Status", "code": 429, "message": "busy", "details": {"retryAfterSeconds": 1}});
     west.on_pods(move |call| match call.is_watch() && seen.fetch_add(1, Ordering::Relaxed) == 0 {
         true => Answer::json(&json!({"type": "ERROR", "object": status})),

@@ -85,7 +85,8 @@ fn a_member_with_only_another_version_gives_a_warning_and_a_type_that_nobody_ser
 
 #[test]
 fn a_type_that_is_newer_than_the_join_asks_for_another_join() {
-    let (late, server) = (Cluster::start("late"), serving(&[("west", &real_pair().west.cluster)]));
+    let late = Cluster::start("late");
+    let server = serving(&[("west", &real_pair().west.cluster)]);
     server.join(&late, "");
     define(&late, "Widget", &[]);
     let warning = wait_for("a warning", || {
@@ -100,7 +101,8 @@ fn a_type_that_is_newer_than_the_join_asks_for_another_join() {
 
 #[test]
 fn a_type_that_is_newer_than_the_join_gives_a_warning_that_says_to_repeat_it() {
-    let (east, west) = (Cluster::start("east"), Scripted::start());
+    let east = Cluster::start("east");
+    let west = Scripted::start();
     west.offer(Type::namespaced("example.com/v1", "gizmos", "Gizmo"));
     let server = serving(&[("west", &west)]);
     server.join(&east, "");

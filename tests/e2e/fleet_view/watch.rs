@@ -66,7 +66,8 @@ fn changes_arrive_as_objects_tables_and_metadata_on_the_fleet_view_and_the_mirro
 #[test]
 fn a_watch_resumes_from_any_events_version_on_any_replica() {
     let fleet = fleet();
-    let (view, path) = (fleet.hub.fleet(), pods("resumed"));
+    let view = fleet.hub.fleet();
+    let path = pods("resumed");
     let mut versions = vec![version_of(&view.get(&path).ok())];
     let mut watch = view.stream(&format!("{path}?watch=true&resourceVersion={}", versions[0]));
     let mut history = Vec::new();
@@ -92,7 +93,8 @@ fn a_watch_resumes_from_any_events_version_on_any_replica() {
 fn a_streaming_list_ends_once_whether_or_not_members_can_stream() {
     let fleet = fleet();
     fleet.members().into_iter().for_each(|member| create_pods(member, "streamed", ["a"]));
-    let (view, path) = (fleet.hub.fleet(), pods("streamed"));
+    let view = fleet.hub.fleet();
+    let path = pods("streamed");
     let mut watch = view.stream(&format!("{path}?{STREAMING}"));
     let (names, end) = initial_events(&mut watch);
     assert_eq!(names, ["a@east", "a@north", "a@west"]);
@@ -109,7 +111,8 @@ fn a_streaming_list_ends_once_whether_or_not_members_can_stream() {
 fn an_objects_own_version_resumes_a_watch_that_names_its_member() {
     let fleet = fleet();
     create_pods(&fleet.west, "bare", ["a"]);
-    let (view, path) = (fleet.hub.fleet(), pods("bare"));
+    let view = fleet.hub.fleet();
+    let path = pods("bare");
     let version = version_of(&view.get(&format!("{path}/a@west")).ok());
     fleet.west.patch(&format!("{path}/a"), &json!({"metadata": {"labels": {"new": "yes"}}}));
     let query = format!("watch=true&fieldSelector=metadata.name%3Da@west&resourceVersion={version}");
@@ -143,7 +146,8 @@ fn a_namespace_is_deleted_only_when_the_last_member_loses_it() {
 
 #[test]
 fn clusters_and_fleets_can_be_watched() {
-    let (east, west) = (Scripted::start(), Scripted::start());
+    let east = Scripted::start();
+    let west = Scripted::start();
     let server = serving(&[("east", &east)]);
     let version = version_of(&server.get(&format!("{PROXY}/clusters")).ok());
     let replica = server.start_replica(hub());

@@ -16,7 +16,8 @@ fn list_then_watch(server: &Server) -> Stream {
 
 #[test]
 fn a_watch_on_no_members_sees_the_first_join() {
-    let (server, east) = (serving(&[]), Scripted::with_pods(&["a"]));
+    let server = serving(&[]);
+    let east = Scripted::with_pods(&["a"]);
     let mut watch = list_then_watch(&server);
     server.add("east", &east);
     assert_eq!(watch.change(), "ADDED a@east");
@@ -37,7 +38,8 @@ fn an_unjoin_ends_the_watch_and_its_versions_so_that_clients_drop_its_objects() 
 #[test]
 fn what_a_real_member_did_while_out_of_reach_arrives_unless_it_has_expired() {
     let west: Cluster = ClusterConfig::new("west").flags("--watch-cache=false").start();
-    let (east, relay) = (Scripted::start(), Relay::to(west.port()));
+    let east = Scripted::start();
+    let relay = Relay::to(west.port());
     create_pods(&west, "shop", ["old"]);
     let server = serving(&[("east", &east), ("west", &west.with_port(relay.port()))]);
     let mut watch = list_then_watch(&server);
@@ -69,7 +71,8 @@ fn a_member_that_returns_under_500_watches_gets_at_most_50_requests_in_its_first
 fn a_streaming_list_ends_once_after_the_slow_members_items_and_cannot_be_resumed_before() {
     let (server, _east, west) = scripted_pair(&["a", "b"], &["c"]);
     let (release, released) = tokio::sync::oneshot::channel::<()>();
-    let (default_answer, released) = (west.default_answer(), released.map(drop).shared());
+    let default_answer = west.default_answer();
+    let released = released.map(drop).shared();
     west.on_pods(move |call| default_answer(call).after(released.clone()));
     let opening = std::thread::spawn({
         let view = server.fleet();
@@ -98,7 +101,8 @@ fn a_streaming_list_ends_once_after_the_slow_members_items_and_cannot_be_resumed
 fn garbage_in_mid_watch_costs_only_that_members_connection() {
     for garbage in ["<html>\n", "{\"type\":\"ADDED\",\"object\":7}\n", "{\"type\":\"ADDED\",\"object\":{\"meta"] {
         let (server, east, west) = scripted_pair(&[], &[]);
-        let (default_answer, spoilt) = (west.default_answer(), AtomicBool::new(false));
+        let default_answer = west.default_answer();
+        let spoilt = AtomicBool::new(false);
         west.on_pods(move |call| match call.is_watch() && !spoilt.swap(true, Ordering::Relaxed) {
             true => Answer::bytes(200, "application/json", garbage),
             false => default_answer(call),

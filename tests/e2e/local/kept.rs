@@ -16,7 +16,8 @@ const SERVER: &str = "kubectl config view --minify -o jsonpath={.clusters[0].clu
 
 /// East's plugin notes the id of the process that ran it.
 fn user() -> User {
-    let (east, west) = (&fleet().east, &fleet().west);
+    let east = &fleet().east;
+    let west = &fleet().west;
     let contexts = [("east", &**east, &*token(east), "echo $PPID >> runs"), ("west", west, &token(west), "")];
     User::with_kubeconfig(with_plugins(&contexts))
 }
@@ -128,7 +129,8 @@ fn a_stopped_killed_frozen_or_outdated_server_is_replaced_in_silence() {
     watch.signal(xtask::Signal::TERM);
     eventually("the outdated server to end", || TcpStream::connect(&first).is_err());
 
-    let (frozen, at) = (servers(&user).pop().unwrap(), address(&user, KEEP));
+    let frozen = servers(&user).pop().unwrap();
+    let at = address(&user, KEEP);
     signal_newest(&user, "STOP");
     let outcome = std::panic::catch_unwind(|| is_replaced(6));
     user.shell(&format!("kill -s CONT {frozen}")).run().ok();
@@ -198,7 +200,8 @@ fn a_folder_that_others_can_enter_and_a_wrong_time_are_refused() {
 
 #[test]
 fn the_first_command_may_prompt_and_its_server_outlives_the_terminal() {
-    let (east, prompt) = (&fleet().east, "test -t 0; echo 'Code?' >&2; read code; echo $PPID >> runs");
+    let east = &fleet().east;
+    let prompt = "test -t 0; echo 'Code?' >&2; read code; echo $PPID >> runs";
     let user = User::with_kubeconfig(with_plugins(&[("east", east, &token(east), prompt)]));
     let variables =
         format!("HOME={0} XDG_RUNTIME_DIR={0} KUBECONFIG={1}", user.home.display(), user.kubeconfig.display());

@@ -88,7 +88,9 @@ fn contexts_with_one_server_and_user_count_once_and_both_names_resolve() {
         ("kubefan.io/cluster+in+(other,west)", &["in-east@other", "in-west@west"]),
         ("kubefan.io/cluster!%3Deast", &["in-west@west"]),
     ] {
-        let (path, mut paged, mut next) = (format!("{PODS}?labelSelector={selector}"), Vec::new(), String::new());
+        let path = format!("{PODS}?labelSelector={selector}");
+        let mut paged = Vec::new();
+        let mut next = String::new();
         while paged.is_empty() || !next.is_empty() {
             let page = view.get(&format!("{path}&limit=1&continue={next}"));
             paged.extend(page.names());
@@ -165,7 +167,8 @@ fn the_command_gets_our_signals_and_we_exit_with_its_status() {
 
 #[test]
 fn the_server_needs_its_token_and_follows_the_kubeconfig() {
-    let (own, written) = (saved(&three_contexts()), scratch_folder("written").join("fleet"));
+    let own = saved(&three_contexts());
+    let written = scratch_folder("written").join("fleet");
     let local = kubefan("local --write-kubeconfig").arg(&written).env("KUBECONFIG", &own).spawn();
     local.wait_for_output(&format!("kubectl --kubeconfig {} get pods -A", written.display()));
     assert!(
@@ -193,7 +196,8 @@ fn the_server_needs_its_token_and_follows_the_kubeconfig() {
 
 #[test]
 fn the_users_own_files_are_never_written_over() {
-    let (own, notes) = (saved(&three_contexts()), scratch_file("notes", "my: notes"));
+    let own = saved(&three_contexts());
+    let notes = scratch_file("notes", "my: notes");
     for target in [&own, &saved(&three_contexts()), &notes] {
         let before = fs::read(target).unwrap();
         let local = kubefan("local --write-kubeconfig").arg(target).words("-- true").env("KUBECONFIG", &own);

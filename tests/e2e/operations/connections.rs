@@ -12,7 +12,8 @@ use crate::writable::{clusters, server};
 
 #[test]
 fn a_url_beyond_64_kib_gets_414_through_the_hub_and_spares_the_hubs_connection() {
-    let (hub, _server) = (&clusters().hub, server());
+    let hub = &clusters().hub;
+    let _server = server();
     hub.create_namespace("long-urls");
     let mut watch = hub.fleet().stream("/api/v1/namespaces/long-urls@east/configmaps?watch=true");
     // HPACK compresses some letters more than others.
@@ -38,7 +39,8 @@ fn a_url_beyond_64_kib_gets_414_through_the_hub_and_spares_the_hubs_connection()
 fn connections_with_no_credential_are_capped_and_lock_nobody_out() {
     let hard = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: hard, maximum: hard }).unwrap();
-    let (server, member) = (clusters().hub.sandbox(""), Scripted::start());
+    let server = clusters().hub.sandbox("");
+    let member = Scripted::start();
     server.add("east", &member);
     let mut watch = server.fleet().stream("/api/v1/pods?watch=true");
 
@@ -57,7 +59,8 @@ fn connections_with_no_credential_are_capped_and_lock_nobody_out() {
 
 #[test]
 fn a_download_or_a_followed_log_is_aborted_at_shutdown_and_a_watch_ends_cleanly() {
-    let (hub, member) = (&clusters().hub, Scripted::with_pods(&["web"]));
+    let hub = &clusters().hub;
+    let member = Scripted::with_pods(&["web"]);
     let server = hub.sandbox("--allow-writes");
     member.on(|call| match call.path.rsplit('/').next().unwrap() {
         "selfsubjectreviews" => Some(Answer::json(
@@ -69,7 +72,8 @@ fn a_download_or_a_followed_log_is_aborted_at_shutdown_and_a_watch_ends_cleanly(
     server.write(&Record::new("east", &member).annotation("kubefan.io/access", "impersonate"));
     server.wait_until_ready("east");
     let open = |path: &str| server.member("east").stream(&format!("/api/v1/namespaces/shop/pods{path}"));
-    let (mut partial, watch) = ([open("/web/proxy/file"), open("/web/log?follow=true")], open("?watch=true"));
+    let mut partial = [open("/web/proxy/file"), open("/web/log?follow=true")];
+    let watch = open("?watch=true");
     partial.iter_mut().for_each(|stream| assert_eq!(stream.line().unwrap(), "the first half"));
 
     server.process().signal(Signal::TERM);

@@ -55,7 +55,8 @@ fn doctor_follows_the_chain_from_the_hub_to_the_server() {
 #[test]
 fn doctor_names_each_fault_of_a_member() {
     let hub = exclusive_hub();
-    let (server, real) = (hub.install_and_serve(""), hub.real());
+    let server = hub.install_and_serve("");
+    let real = hub.real();
     server.join(real, "");
     assert!(wait_until_healthy(&hub).ends_with("viewer\n0 faults, 0 warnings\n"));
 

@@ -22,7 +22,8 @@ impl Members<'_> {
     /// Replaces each member's one ConfigMap, and waits until the load has seen that and a whole list.
     #[track_caller]
     fn settle(&self, load: &Load) {
-        let (old, new) = (self.round.get(), self.round.get() + 1);
+        let old = self.round.get();
+        let new = self.round.get() + 1;
         self.round.set(new);
         let object = |member| {
             let metadata = json!({"namespace": "shop", "name": format!("round-{new}")});
@@ -108,7 +109,9 @@ fn resource_usage(server: &Server) -> (usize, usize) {
 fn no_fault_under_load_makes_an_answer_wrong_or_leaves_a_leak() {
     let hub = exclusive_hub();
     let flags = "--member-timeout 2s";
-    let (server, replica, real) = (hub.install_and_serve(flags), hub.replica(flags), hub.real());
+    let server = hub.install_and_serve(flags);
+    let replica = hub.replica(flags);
+    let real = hub.real();
     let [flaky, steady] = [(); 2].map(|()| Scripted::with_pods(&PODS));
     real.create_namespace("shop");
     for name in PODS {

@@ -17,7 +17,8 @@ fn a_namespace_is_deleted_while_all_members_hang_and_uninstall_restores_discover
     let before = discovery(&hub);
     // A request that waited for a member would make this test time out.
     let server = hub.install_and_serve("--member-timeout 5m");
-    let (known, unknown) = (Scripted::with_pods(&["web"]), Scripted::start());
+    let known = Scripted::with_pods(&["web"]);
+    let unknown = Scripted::start();
     server.add("known", &known);
     for member in [&known, &unknown] {
         member.on(|_| Some(Answer::never()));

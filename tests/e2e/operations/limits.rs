@@ -14,8 +14,8 @@ const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 #[test]
 fn one_user_takes_half_of_the_watches_and_requests_and_discovery_is_never_refused() {
     let hub = &clusters().hub;
-    let (server, member) =
-        (hub.sandbox("--max-watches-inflight 4 --max-requests-inflight 4 --member-timeout 1m"), Scripted::start());
+    let server = hub.sandbox("--max-watches-inflight 4 --max-requests-inflight 4 --member-timeout 1m");
+    let member = Scripted::start();
     server.add("east", &member);
     hub.create_namespace("shop");
     let [first, second, third] = ["greedy", "modest", "late"].map(|name| {
@@ -48,7 +48,8 @@ fn one_user_takes_half_of_the_watches_and_requests_and_discovery_is_never_refuse
 
 #[test]
 fn requests_that_are_too_large_are_refused_by_name_and_large_real_ones_are_not() {
-    let (server, member) = (clusters().hub.sandbox(""), Scripted::with_pods(&["web"]));
+    let server = clusters().hub.sandbox("");
+    let member = Scripted::with_pods(&["web"]);
     server.add("east", &member);
     for fleet in [server.fleet(), server.fleet().with_http2()] {
         let padded = |bytes| fleet.get(&format!("{PODS}?padding={}", "x".repeat(bytes)));
@@ -72,7 +73,8 @@ fn requests_that_are_too_large_are_refused_by_name_and_large_real_ones_are_not()
 #[test]
 fn a_first_object_that_is_too_large_or_too_deep_costs_only_its_member() {
     let server = clusters().hub.sandbox("--member-timeout 1m");
-    let (east, west) = (Scripted::start(), Scripted::with_pods(&["web"]));
+    let east = Scripted::start();
+    let west = Scripted::with_pods(&["web"]);
     server.add("east", &east);
     server.add("west", &west);
     let list = |item: String| format!(r#"{{"kind":"PodList","metadata":{{"resourceVersion":"1"}},"items":[{item}]}}"#);
@@ -107,9 +109,9 @@ fn a_sender_that_never_finishes_its_first_request_is_disconnected() {
 }
 
 #[test]
-#[ignore = "takes 30 s: run by `cargo xtask test-extra`"]
 fn a_watcher_that_reads_nothing_is_cut_off() {
-    let (server, member) = (clusters().hub.sandbox(""), Scripted::start());
+    let server = clusters().hub.sandbox("--shorten-intervals 4");
+    let member = Scripted::start();
     server.add("east", &member);
     let event = json!({"type": "ADDED", "object": {"metadata": {"name": "a", "resourceVersion": "2"}, "data": "x".repeat(100_000)}});
     let default_answer = member.default_answer();

@@ -88,7 +88,8 @@ impl Load {
                 seen.failed += 1;
                 continue;
             };
-            let (named, warning) = (reply.header("kubefan-missing-clusters"), reply.header("warning"));
+            let named = reply.header("kubefan-missing-clusters");
+            let warning = reply.header("warning");
             let (missing, present): (Vec<_>, Vec<_>) =
                 MEMBERS.into_iter().partition(|member| named.contains(member) && warning.contains(member));
             let wanted = present.iter().flat_map(|member| PODS.map(|pod| format!("{pod}@{member}")));

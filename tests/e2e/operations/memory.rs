@@ -59,7 +59,8 @@ fn open_until_refused(user: &Client, path: &str) -> Vec<Stream> {
 #[test]
 fn a_reader_who_leaves_lists_unread_is_refused_while_others_are_served_and_all_is_released() {
     let (server, _member) = busy_fleet("128Mi");
-    let (greedy, other) = (reader(&server, "hoarder"), reader(&server, "neighbour"));
+    let greedy = reader(&server, "hoarder");
+    let other = reader(&server, "neighbour");
     for client in [greedy.clone(), greedy.with_http2()] {
         let unread = open_until_refused(&client, &format!("{PODS}?labelSelector=endless"));
         assert!(unread.len() > 1);

@@ -9,7 +9,8 @@ const ALERTS: &str = include_str!("../../../deploy/alerts.yaml");
 
 #[test]
 fn metrics_count_what_happened_and_hold_every_name_that_the_alerts_use() {
-    let (hub, member) = (&clusters().hub, Scripted::with_pods(&["web"]));
+    let hub = &clusters().hub;
+    let member = Scripted::with_pods(&["web"]);
     let server = hub.sandbox("");
     server.add("east", &member);
     server.write(&Record::new("gone", &Client::with_port(&member, free_port()).with_user_of(hub)));
@@ -41,7 +42,8 @@ fn metrics_count_what_happened_and_hold_every_name_that_the_alerts_use() {
 
 #[test]
 fn the_audit_line_says_who_asked_what_of_whom_and_never_a_credential() {
-    let (server, member) = (clusters().hub.sandbox("--logging-format json"), Scripted::with_pods(&["web"]));
+    let server = clusters().hub.sandbox("--logging-format json");
+    let member = Scripted::with_pods(&["web"]);
     server.add("east", &member);
     server.fleet().with_header("audit-id", "first").get("/api/v1/pods?labelSelector=in%3Dthe-query").ok();
     server.fleet().with_header("audit-id", "second").with_token("bob").get("/api/v1/pods").refused(403);
@@ -60,7 +62,8 @@ fn the_audit_line_says_who_asked_what_of_whom_and_never_a_credential() {
 
 #[test]
 fn the_hubs_audit_id_ties_the_two_logs_together() {
-    let (server, id) = (server(), clusters().hub.fleet().get("/api/v1/namespaces").header("audit-id"));
+    let server = server();
+    let id = clusters().hub.fleet().get("/api/v1/namespaces").header("audit-id");
     assert_eq!(id.len(), 36, "{id}");
     eventually("the line", || server.log().contains(&id));
 }

@@ -11,10 +11,11 @@ use crate::writable::{clusters, server};
 
 #[test]
 fn on_sigterm_a_replica_turns_unready_serves_on_and_finishes_what_it_began() {
-    let (replica, member) =
-        (clusters().hub.sandbox("--shutdown-delay-duration 3s --member-timeout 1m"), Scripted::with_pods(&["web"]));
+    let replica = clusters().hub.sandbox("--shutdown-delay-duration 3s --member-timeout 1m");
+    let member = Scripted::with_pods(&["web"]);
     replica.add("slow", &member);
-    let (semaphore, default_answer) = (Arc::new(Semaphore::new(0)), member.default_answer());
+    let semaphore = Arc::new(Semaphore::new(0));
+    let default_answer = member.default_answer();
     member.on_pods({
         let semaphore = semaphore.clone();
         move |call| {
@@ -40,7 +41,9 @@ fn on_sigterm_a_replica_turns_unready_serves_on_and_finishes_what_it_began() {
 
 #[test]
 fn a_watch_ends_cleanly_on_sigterm_and_resumes_on_another_replica() {
-    let (other, replica, east) = (server(), clusters().hub.replica(""), &clusters().east);
+    let other = server();
+    let replica = clusters().hub.replica("");
+    let east = &clusters().east;
     let collection = "/api/v1/namespaces/draining/configmaps";
     east.create_namespace("draining");
     ["east", "west"].into_iter().for_each(|member| drop(replica.wait_until_ready(member)));
@@ -59,7 +62,8 @@ fn a_watch_ends_cleanly_on_sigterm_and_resumes_on_another_replica() {
 
 #[test]
 fn no_request_fails_and_no_watch_ends_while_a_token_is_rotated() {
-    let (server, west) = (clusters().hub.sandbox(""), &clusters().west);
+    let server = clusters().hub.sandbox("");
+    let west = &clusters().west;
     let collection = "/api/v1/namespaces/rotating/configmaps";
     west.create_namespace("rotating");
     server.join(west, "");

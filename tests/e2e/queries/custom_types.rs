@@ -39,7 +39,8 @@ fn create(member: &Client, name: &str, spec: Value) {
 
 #[test]
 fn a_custom_type_is_queried_by_what_any_member_knows_of_it() {
-    let (old, new) = (&fleet().east, &fleet().west);
+    let old = &fleet().east;
+    let new = &fleet().west;
     define(old, false);
     define(new, true);
     let pod = json!({"template": {"spec": {"containers": [{"image": "torch:2"}]}}});

@@ -90,7 +90,8 @@ fn each_key_finds_what_the_manual_says() {
 
 #[test]
 fn a_filtered_item_is_the_same_as_in_the_whole_list_in_every_form() {
-    let (view, path) = (oncall().hub.fleet(), pods("oncall"));
+    let view = oncall().hub.fleet();
+    let path = pods("oncall");
     let forms = [
         (view.clone(), "items", ""),
         (metadata_only(&view, "PartialObjectMetadataList"), "items", ""),

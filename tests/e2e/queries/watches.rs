@@ -6,7 +6,8 @@ use crate::shared::fleet;
 
 #[test]
 fn kubectl_sees_pods_begin_and_cease_to_be_degraded() {
-    let (fleet, namespace) = (fleet(), "query-kubectl");
+    let fleet = fleet();
+    let namespace = "query-kubectl";
     for member in [&fleet.east, &fleet.west] {
         member.create_namespace(namespace);
         create_pod(member, namespace, "web", &running(0));
@@ -28,8 +29,10 @@ fn kubectl_sees_pods_begin_and_cease_to_be_degraded() {
 
 #[test]
 fn a_watch_from_a_lists_version_knows_what_the_list_held() {
-    let (fleet, namespace) = (fleet(), "query-resume");
-    let (view, path) = (fleet.hub.fleet(), pods(namespace));
+    let fleet = fleet();
+    let namespace = "query-resume";
+    let view = fleet.hub.fleet();
+    let path = pods(namespace);
     // East has no watch cache.
     for member in [&fleet.east, &fleet.west] {
         member.create_namespace(namespace);

@@ -9,5 +9,3 @@ mod plain_names;
 mod prometheus;
 mod schemas;
 mod setup;
-#[path = "../../../src/fleet/splice/references.rs"]
-mod table;

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use kubefan::references::{ANY_TYPE, Shape, TYPES, expand};
 use xtask::ClusterConfig;
 use xtask::programs::Version;
 
 use super::exceptions::{NOT_IN_SCHEMAS, UNCHANGED};
 use super::schemas::{self, Field};
-use super::table::{ANY_TYPE, Shape, TYPES, expand};
 
 const EVERY_API: &str = "--runtime-config=api/all=true --feature-gates=AllAlpha=true,AllBeta=true";
 
@@ -21,7 +21,8 @@ struct Entry {
 
 #[test]
 fn every_reference_and_selector_in_the_members_openapi_is_in_the_table_or_excepted() {
-    let (mut fields, mut kinds) = (Vec::new(), BTreeSet::new());
+    let mut fields = Vec::new();
+    let mut kinds = BTreeSet::new();
     for version in [Version::Current, Version::V1_29, Version::V1_24] {
         let member = ClusterConfig::new("alpha").version(version).flags(EVERY_API).start();
         let served = schemas::served_by(&member, version);

@@ -78,7 +78,8 @@ fn the_manuals_relabelling_turns_service_addresses_into_host_names() {
     let manual = include_str!("../../../docs/references.md");
     let example: Value =
         serde_saphyr::from_str(manual.split("```").nth(1).unwrap().trim_start_matches("yaml")).unwrap();
-    let (port, mut relabelling) = (free_port(), example["relabel_configs"].as_array().unwrap().clone());
+    let port = free_port();
+    let mut relabelling = example["relabel_configs"].as_array().unwrap().clone();
     relabelling.push(json!({"source_labels": ["__address__"], "target_label": "instance"}));
     relabelling.push(json!({"target_label": "__address__", "replacement": format!("127.0.0.1:{port}")}));
     let prometheus = Prometheus::start(

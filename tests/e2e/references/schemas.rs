@@ -27,7 +27,8 @@ pub fn served_by(member: &Cluster, version: Version) -> (Vec<Field>, Vec<String>
         let index = member.get("/openapi/v3").json();
         if index["paths"][format!("apis/{last_group}.k8s.io/v1")].is_object() { Ok(index) } else { Err(index) }
     });
-    let (mut fields, mut kinds) = (Vec::new(), Vec::new());
+    let mut fields = Vec::new();
+    let mut kinds = Vec::new();
     for prefix in index["paths"].as_object().unwrap().keys() {
         let (group, version) = match prefix.split('/').collect::<Vec<_>>()[..] {
             ["api", version] => ("", version),
@@ -63,7 +64,8 @@ fn walk(document: &Value, schema: &Value, prefix: &str, found: &mut impl FnMut(&
     for (key, mut property) in schema["properties"].as_object().into_iter().flatten() {
         let mut path = format!("{prefix}{key}");
         if property["type"] == "array" {
-            (path, property) = (format!("{path} []"), &property["items"]);
+            path = format!("{path} []");
+            property = &property["items"];
         }
         found(&path, owner, key, resolve(document, property).0);
         walk(document, property, &format!("{path} "), found);

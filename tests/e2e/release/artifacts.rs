@@ -64,7 +64,8 @@ fn from_the_archives_alone_kubefan_local_and_kubectl_fan_list_a_fleet() {
     assert!(!licences.contains("\nproptest v") && folder.join("LICENSE").is_file());
 
     // As krew installs: it checks the sum, refuses all but files and folders, and links to `bin`.
-    let (platform, bin) = (krew_platform(&DIST), scratch_folder("krew"));
+    let platform = krew_platform(&DIST);
+    let bin = scratch_folder("krew");
     let archive = DIST.join(platform["uri"].as_str().unwrap());
     assert_eq!(Command::new("sha256sum").arg(&archive).run().rows()[0][0], platform["sha256"]);
     let (store, entries) = unpack(&archive);
@@ -77,8 +78,10 @@ fn from_the_archives_alone_kubefan_local_and_kubectl_fan_list_a_fleet() {
 #[test]
 #[ignore = "needs the release build: run by `cargo xtask test-release`"]
 fn the_image_has_one_digest_and_nothing_of_the_machine_that_built_it() {
-    let (registry, folder) = (Registry::start(), scratch_folder("image"));
-    let (file, name) = (folder.join("image.tar"), format!("{}/kubefan:{VERSION}", registry.address));
+    let registry = Registry::start();
+    let folder = scratch_folder("image");
+    let file = folder.join("image.tar");
+    let name = format!("{}/kubefan:{VERSION}", registry.address);
     let digest = xtask(&format!("image --output {} --push {name}", file.display())).unwrap();
     let earlier = DIST.join(format!("kubefan-image-{VERSION}-linux-{ARCH}.tar"));
     assert!(fs::read(&file).unwrap() == fs::read(earlier).unwrap(), "two runs made different images");
@@ -115,7 +118,8 @@ fn the_image_has_one_digest_and_nothing_of_the_machine_that_built_it() {
 #[test]
 #[ignore = "needs the release build: run by `cargo xtask test-release`"]
 fn publish_pushes_the_image_and_the_chart_under_the_repository_that_it_is_given() {
-    let (registry, folder) = (Registry::start(), scratch_folder("publish"));
+    let registry = Registry::start();
+    let folder = scratch_folder("publish");
     Command::new("cp").arg("-R").arg(DIST.join(".")).arg(&folder).run().ok();
     let publish = |tag: &str| {
         let target = format!("--repository {}/Some/Fork --download-url https://files.example/{tag}", registry.address);

@@ -27,7 +27,8 @@ fn loses_no_event(hub: &Cluster, members: &mut [Member], replace_pods: impl FnOn
     catch_up(members);
 
     let names = || pods(hub).into_iter().map(|mut pod| pod["metadata"]["name"].take()).collect::<Vec<_>>();
-    let (old, command) = (names(), replace_pods());
+    let old = names();
+    let command = replace_pods();
     assert_eq!(old.len(), 2);
     command.wait_until("end", || {
         write(members);

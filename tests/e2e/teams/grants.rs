@@ -9,7 +9,8 @@ use crate::dashboard::Page;
 #[test]
 fn one_grant_gives_a_group_one_namespace_of_whichever_clusters_are_in_the_fleet() {
     let company = Company::new();
-    let (hub, ann) = (&company.hub, company.teammate("ann"));
+    let hub = &company.hub;
+    let ann = company.teammate("ann");
     let sees = |wanted: &[&str]| eventually_eq(|| pods(&ann), Ok(wanted.iter().map(|it| it.to_string()).collect()));
     assert_eq!(pods(&ann), Err(403));
     hub.kubefan("grant --group shop-team --fleet prod -n trust").clean();
@@ -45,7 +46,8 @@ fn one_grant_gives_a_group_one_namespace_of_whichever_clusters_are_in_the_fleet(
 #[test]
 fn a_team_uses_every_command_and_learns_no_other_members_name() {
     let company = Company::new();
-    let (hub, ben) = (&company.hub, company.teammate("ben"));
+    let hub = &company.hub;
+    let ben = company.teammate("ben");
     let advice = ben.kubefan("where pods --fleet prod -n trust").failed();
     assert!(
         advice.contains("`kubefan grant --user=ben --fleet prod -n NAMESPACE`") && !advice.contains("kubefan-reader"),

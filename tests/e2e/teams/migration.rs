@@ -14,7 +14,8 @@ const FORMAT_2: &str = include_str!("../../fixtures/grants-2.yaml");
 const DECISIONS_EXPIRE: Duration = Duration::from_secs(11);
 
 fn with_old_grants() -> Company {
-    let company = Company::new();
+    // With the usual intervals, which are what the conversion waits for.
+    let company = Company::serving("");
     company.hub.create_namespace("trust");
     company.hub.apply(FORMAT_1);
     eventually("the old grant", || pods(&company.teammate("first")).is_ok());

@@ -18,7 +18,7 @@ pub struct Company {
 
 impl Company {
     pub fn new() -> Company {
-        Company::serving("")
+        Company::serving("--shorten-intervals 4")
     }
 
     pub fn serving(flags: &str) -> Company {

@@ -9,8 +9,8 @@ const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 #[test]
 fn a_viewer_reads_a_new_type_that_is_aggregated_into_view_or_with_all_types_any() {
-    let (server, member) =
-        (hub().sandbox(""), ClusterConfig::new("edge").controllers("clusterrole-aggregation").start());
+    let server = hub().sandbox("");
+    let member = ClusterConfig::new("edge").controllers("clusterrole-aggregation").start();
     server.join(&member, "");
     for plural in ["widgets", "gadgets"] {
         let version =
@@ -65,7 +65,8 @@ fn a_viewer_reads_a_new_type_that_is_aggregated_into_view_or_with_all_types_any(
 
 #[test]
 fn label_needs_only_the_hub_and_says_why_it_cannot() {
-    let (server, member) = (hub().sandbox(""), xtask::Scripted::start());
+    let server = hub().sandbox("");
+    let member = xtask::Scripted::start();
     server.add("east", &member);
     let label = |words: &str| hub().kubefan(&format!("label -n {} {words}", server.namespace()));
     assert_eq!(label("east env=prod region=eu").ok(), "east has env=prod, region=eu\n");

@@ -42,7 +42,8 @@ fn copies_of_one_manifest_give_no_warning_until_one_is_changed() {
     for member in members() {
         install(member, &crd("alike.example.com", "Bolt", &["v1"]));
     }
-    let (server, definition) = (serve(""), format!("{CRDS}/bolts.alike.example.com"));
+    let server = serve("");
+    let definition = format!("{CRDS}/bolts.alike.example.com");
     for client in in_every_form(&server.fleet()) {
         for path in ["/api/v1/namespaces/alike", &definition] {
             let reply = client.get(path);

@@ -13,9 +13,12 @@ fn a_type_whose_scope_differs_gives_the_object_or_names_the_scopes() {
         let namespaced_path = install(in_namespace, &definition);
         definition["spec"]["scope"] = "Cluster".into();
         let cluster_path = install(outside, &definition);
-        let (plural, inner, outer) = (format!("{}s", kind.to_lowercase()), in_namespace.name(), outside.name());
+        let plural = format!("{}s", kind.to_lowercase());
+        let inner = in_namespace.name();
+        let outer = outside.name();
         let server = serve(&format!("--mirror {plural}.scope.example.com"));
-        let (view, scopes) = (server.fleet(), ["as cluster-scoped, not as namespaced", outer]);
+        let view = server.fleet();
+        let scopes = ["as cluster-scoped, not as namespaced", outer];
 
         assert_eq!(view.kubectl(&format!("get {plural} -A -o name")).clean().lines().count(), 2);
         assert_mentions(&view.kubectl(&format!("get {plural} main@{inner}")).clean(), &["main@"]);

@@ -6,7 +6,8 @@ use crate::fleet_view::setup::*;
 
 #[test]
 fn a_mirrored_type_needs_well_formed_names_that_no_other_type_has() {
-    let (east, west) = (Scripted::start(), Scripted::start());
+    let east = Scripted::start();
+    let west = Scripted::start();
     let refused =
         [("slashes", "A/B~"), ("escapes", "E\u{1b}[2J"), ("digits", "1Up"), ("twins", "Pod"), ("shorts", "Po")];
     for (plural, kind) in refused.into_iter().chain([("cogs", "Cog#"), ("copies", "Cog"), ("bindings", "Binding")]) {

@@ -11,7 +11,8 @@ use crate::fleet_view::setup::*;
 fn discovery_lists_exactly_the_self_reviews_that_are_answered_even_if_no_member_has_them() {
     let member = Scripted::start();
     let server = serving(&[("east", &member)]);
-    let (view, mut answered) = (server.fleet(), Vec::new());
+    let view = server.fleet();
+    let mut answered = Vec::new();
     for version in working_group_versions(&view) {
         for resource in entries(&view.get(&format!("/apis/{version}")).ok()["resources"]) {
             assert_eq!([&resource["verbs"], &resource["namespaced"]], [&json!(["create"]), &json!(false)]);

@@ -44,7 +44,8 @@ pub fn crd(group: &str, kind: &str, versions: &[&str]) -> Value {
 pub fn install(member: &Client, crd: &Value) -> String {
     member.create(CRDS, crd);
     let text = |pointer| crd.pointer(pointer).and_then(Value::as_str).unwrap();
-    let (group, plural) = (text("/spec/group"), text("/spec/names/plural"));
+    let group = text("/spec/group");
+    let plural = text("/spec/names/plural");
     let aggregated =
         member.with_header("accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList");
     let versions_listed = || {
@@ -57,7 +58,8 @@ pub fn install(member: &Client, crd: &Value) -> String {
     let api_version = format!("{group}/{}", text("/spec/versions/0/name"));
     let scope = if text("/spec/scope") == "Namespaced" { "/namespaces/default" } else { "" };
     let path = format!("/apis/{api_version}{scope}/{plural}");
-    let (kind, spec) = (text("/spec/names/kind"), json!({"replicas": 1}));
+    let kind = text("/spec/names/kind");
+    let spec = json!({"replicas": 1});
     member.create(&path, &json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "main"}, "spec": spec}));
     format!("{path}/main")
 }

@@ -17,7 +17,8 @@ fn an_object_that_only_a_stopped_member_has_is_a_503() {
     west.stop();
     server.wait_until_down("west");
 
-    let (definition, pod) = (format!("{CRDS}/hermits.lonely.example.com"), format!("{}/only", pods("lonely")));
+    let definition = format!("{CRDS}/hermits.lonely.example.com");
+    let pod = format!("{}/only", pods("lonely"));
     let mut paths =
         ["/api/v1/namespaces/lonely", &definition, &pod, &custom].map(|path| (&view, path.to_owned())).to_vec();
     paths.push((&*server, format!("{MIRROR}/namespaces/lonely")));
@@ -64,8 +65,8 @@ fn with_no_member_ready_in_local_mode_kubectls_error_names_the_causes() {
     for list in ["clusters", "users", "contexts"] {
         config[list].as_array_mut().unwrap().push(revoked[list][0].clone());
     }
-    let (file, kubectl) =
-        (xtask::scratch_file("config", config.to_string()), programs::kubernetes(Version::Current).unwrap().kubectl);
+    let file = xtask::scratch_file("config", config.to_string());
+    let kubectl = programs::kubernetes(Version::Current).unwrap().kubectl;
     for words in ["get ns", "get widgets.example.com -A", "api-resources", "explain pods", "get --raw /apis"] {
         let stderr = xtask::kubefan("local --").arg(&kubectl).words(words).env("KUBECONFIG", &file).run().failed();
         let causes = ["Error from server", "cluster closed: connection refused", "cluster revoked: unauthorized"];

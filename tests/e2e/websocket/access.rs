@@ -9,7 +9,8 @@ use crate::writable::{clusters, grant, grant_reader, rule};
 #[test]
 fn a_viewer_may_watch_and_still_opens_no_tunnel() {
     populate("ws-viewer");
-    let (hub, west) = (&clusters().hub, &clusters().west);
+    let hub = &clusters().hub;
+    let west = &clusters().west;
     grant_reader(hub, "ws-viewer");
     for cluster in [hub, west] {
         grant(cluster, "ws-viewer", Some("ws-viewer"), &[rule("*", "*", "")]);

@@ -10,7 +10,8 @@ use crate::writable::clusters;
 /// The second path is east's URL, and the others show the whole fleet.
 fn each_sends_every_change(root: &Client, namespace: &str, paths: &[String]) {
     populate(namespace);
-    let (east, west) = (&clusters().east, &clusters().west);
+    let east = &clusters().east;
+    let west = &clusters().west;
     let mut sockets: Vec<_> = paths.iter().map(|path| Socket::open(root, path, &[])).collect();
     let mut member = sockets.remove(1);
     assert_eq!(member.changes(1), ["ADDED first"]);
@@ -70,7 +71,8 @@ fn the_subprotocol_and_the_messages_are_those_of_a_real_member() {
 #[test]
 fn a_watch_resumes_from_a_list_and_ends_at_its_timeout_as_on_a_real_member() {
     populate("ws-resume");
-    let (hub, east) = (&clusters().hub, &clusters().east);
+    let hub = &clusters().hub;
+    let east = &clusters().east;
     let clients = [(Client::clone(east), "second"), (hub.member("east"), "second"), (hub.fleet(), "second@east")];
     let lists = clients.each_ref().map(|(client, _)| client.get(&configmaps("ws-resume")).ok());
     put(east, "ws-resume", "second");

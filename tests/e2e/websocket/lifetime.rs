@@ -31,10 +31,12 @@ fn it_counts_against_the_limit_on_watches_and_not_the_one_on_requests() {
 
 #[test]
 fn closing_it_or_hanging_up_ends_the_members_watch() {
-    let (server, member) = (clusters().hub.sandbox(""), Scripted::with_pods(&["web"]));
+    let server = clusters().hub.sandbox("");
+    let member = Scripted::with_pods(&["web"]);
     server.add("east", &member);
     // Each open watch holds one reference.
-    let (counter, usual) = (Arc::new(()), member.default_answer());
+    let counter = Arc::new(());
+    let usual = member.default_answer();
     let weak = Arc::downgrade(&counter);
     member.on_pods(move |call| match weak.upgrade().filter(|_| call.is_watch()) {
         Some(held) => usual(call).then(stream::pending().inspect(move |_| _ = Arc::strong_count(&held))),
@@ -59,7 +61,8 @@ fn closing_it_or_hanging_up_ends_the_members_watch() {
 
 #[test]
 fn pings_are_answered_other_messages_are_ignored_and_a_stopping_server_says_goodbye() {
-    let (server, member) = (clusters().hub.sandbox(""), Scripted::with_pods(&["web"]));
+    let server = clusters().hub.sandbox("");
+    let member = Scripted::with_pods(&["web"]);
     server.add("east", &member);
     let mut socket = Socket::open(&server.member("east"), PODS, &[]);
     assert_eq!(socket.changes(1), ["ADDED web"]);
@@ -75,7 +78,8 @@ fn pings_are_answered_other_messages_are_ignored_and_a_stopping_server_says_good
 
 #[test]
 fn a_members_broken_stream_is_not_a_normal_close() {
-    let (server, member) = (clusters().hub.sandbox(""), Scripted::start());
+    let server = clusters().hub.sandbox("");
+    let member = Scripted::start();
     server.add("east", &member);
     const EVENT: &str = r#"{"type":"ADDED","object":{"metadata":{"name":"web"}}}"#;
     for (rest, is_cut) in [("", true), ("<html>\n", false), (r#"{"type":"ADD"#, false)] {

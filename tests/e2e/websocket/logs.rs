@@ -10,7 +10,8 @@ use crate::writable::clusters;
 
 #[test]
 fn a_log_is_framed_as_by_a_real_member_and_can_be_followed() {
-    let (east, pods) = (&clusters().east, "/api/v1/namespaces/ws-logs/pods");
+    let east = &clusters().east;
+    let pods = "/api/v1/namespaces/ws-logs/pods";
     east.create_namespace("ws-logs");
     east.create(pods, &json!({"metadata": {"name": "web"}, "spec": {"containers": [{"name": "app", "image": "app"}]}}));
     let kubelet = Kubelet::start(east, "ws-node");

@@ -35,7 +35,9 @@ fn sorted(mut lines: Vec<String>) -> Vec<String> {
 #[ignore = "needs Node.js: run by `cargo xtask test-extra`"]
 fn list_watch_and_informer_give_on_the_fleet_what_they_give_on_the_members() {
     populate(NAMESPACE);
-    let (hub, east, west) = (&clusters().hub, &clusters().east, &clusters().west);
+    let hub = &clusters().hub;
+    let east = &clusters().east;
+    let west = &clusters().west;
     let [on_east, on_west, on_fleet, on_url] = [east as &Client, west, &hub.fleet(), &hub.member("east")].map(start);
     for member in [east, west] {
         put(member, NAMESPACE, "second");

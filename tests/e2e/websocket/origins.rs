@@ -39,7 +39,8 @@ fn a_foreign_page_cannot_use_the_browsers_client_certificate() {
 #[test]
 fn a_foreign_page_cannot_use_the_token_that_kubectl_proxy_adds() {
     populate("ws-proxy");
-    let (hub, port) = (&clusters().hub, xtask::free_port());
+    let hub = &clusters().hub;
+    let port = xtask::free_port();
     let user = hub.with_token(&watcher_token(hub, "ws-proxy"));
     let proxy = user.kubectl_command(&format!("proxy --port {port}")).spawn();
     proxy.wait_for_output("Starting to serve");
@@ -52,7 +53,8 @@ fn a_foreign_page_cannot_use_the_token_that_kubectl_proxy_adds() {
 #[test]
 fn allowed_pages_and_clients_that_are_no_browser_are_served() {
     populate("ws-allowed");
-    let (hub, path) = (&clusters().hub, watch("ws-allowed"));
+    let hub = &clusters().hub;
+    let path = watch("ws-allowed");
     let replica = hub.replica(r"--cors-allowed-origins ^https://dashboard\.example$");
     replica.wait_until_ready("east");
     assert!(refusal(&replica.fleet(), &path, &[("origin", FOREIGN)]).refused(403).contains("--cors-allowed-origins"));

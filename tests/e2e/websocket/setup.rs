@@ -34,7 +34,8 @@ pub fn routes(user: &Client) -> [Client; 2] {
 
 /// The watch of a namespace's ConfigMaps on the fleet view, on east's URL and on the mirror.
 pub fn watches(namespace: &str) -> [String; 3] {
-    let (proxy, watch) = ("/apis/proxy.kubefan.io/v1alpha1", watch(namespace));
+    let proxy = "/apis/proxy.kubefan.io/v1alpha1";
+    let watch = watch(namespace);
     [
         format!("{proxy}/fleets/all/proxy{watch}"),
         format!("{proxy}/clusters/east/proxy{watch}"),
@@ -65,7 +66,8 @@ pub fn local() -> (Process, Client) {
     for list in ["clusters", "users", "contexts"] {
         config[list].as_array_mut().unwrap().push(west[list][0].clone());
     }
-    let (members, written) = (scratch_file("config", config.to_string()), scratch_folder("written").join("fleet"));
+    let members = scratch_file("config", config.to_string());
+    let written = scratch_folder("written").join("fleet");
     let process = kubefan("local --write-kubeconfig").arg(&written).env("KUBECONFIG", members).spawn();
     process.wait_for_output("Serving until");
     let config = clusters().east.kubectl_command("config view --raw -o json").env("KUBECONFIG", written).run().json();

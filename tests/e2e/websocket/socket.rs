@@ -99,7 +99,8 @@ impl Socket {
         let mut changes = Vec::new();
         while changes.len() < count {
             let event = self.event();
-            let (kind, name) = (event["type"].as_str().unwrap(), event["object"]["metadata"]["name"].as_str());
+            let kind = event["type"].as_str().unwrap();
+            let name = event["object"]["metadata"]["name"].as_str();
             if kind != "BOOKMARK" {
                 changes.push(format!("{kind} {}", name.unwrap_or_default()));
             }

@@ -13,7 +13,8 @@ fn offer(token: &str) -> String {
 #[test]
 fn it_is_accepted_wherever_a_bearer_token_is_and_never_echoed() {
     populate("ws-token");
-    let (token, (_process, local)) = (watcher_token(&clusters().hub, "ws-token"), local());
+    let token = watcher_token(&clusters().hub, "ws-token");
+    let (_process, local) = local();
     let [hub, direct] = routes(&clusters().hub.anonymous());
     // Local mode has no mirror.
     for (root, token, count) in [(hub, &token, 3), (direct, &token, 3), (local.anonymous(), &token_of(&local), 2)] {
@@ -48,7 +49,8 @@ fn a_malformed_offer_is_refused_as_by_a_real_member() {
 #[test]
 fn it_is_neither_logged_nor_passed_to_a_member() {
     let hub = &clusters().hub;
-    let (server, member) = (hub.sandbox("--log-level debug"), Scripted::with_pods(&["web"]));
+    let server = hub.sandbox("--log-level debug");
+    let member = Scripted::with_pods(&["web"]);
     server.add("east", &member);
     let token = watcher_token(hub, "ws-secrecy");
     grant(hub, "system:serviceaccount:ws-secrecy:watcher", None, &[rule("watch,list", "pods", "")]);
@@ -63,6 +65,7 @@ fn it_is_neither_logged_nor_passed_to_a_member() {
     let calls = member.calls("/pods");
     assert!(calls.iter().any(|call| call.is_watch()));
     assert!(calls.iter().all(|call| call.header("upgrade").is_empty() && call.header(PROTOCOL).is_empty()));
-    let (seen, encoded) = (format!("{}{:?}", server.log(), member.calls("")), token_protocol(&token));
+    let seen = format!("{}{:?}", server.log(), member.calls(""));
+    let encoded = token_protocol(&token);
     assert!(!seen.contains(&token) && !seen.contains(encoded.rsplit('.').next().unwrap()));
 }

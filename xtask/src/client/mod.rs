@@ -219,7 +219,7 @@ impl Client {
     #[track_caller]
     pub fn kubectl_command(&self, words: &str) -> Command {
         let programs = programs::kubernetes(Version::Current).unwrap_or_else(|error| panic!("{error:#}"));
-        self.command(programs.kubectl).words(words)
+        self.command(programs.kubectl).tuned_for_go().words(words)
     }
 
     /// Runs kubectl with an empty discovery cache.

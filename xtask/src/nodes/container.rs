@@ -18,7 +18,8 @@ pub struct Container {
 
 impl Container {
     pub fn start(cluster: &Client, pod: &Value) -> Container {
-        let (spec, container) = (&pod["spec"], &pod["spec"]["containers"][0]);
+        let spec = &pod["spec"];
+        let container = &spec["containers"][0];
         let has_more = !spec["initContainers"].is_null() || !spec["containers"][1].is_null();
         assert!(!has_more && container["command"].is_null(), "the lab runs one container, by its image's entry point");
         let (root, image) = pull(text(&container["image"]));

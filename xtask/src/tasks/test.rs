@@ -58,7 +58,7 @@ pub fn release_suite() -> Result<()> {
     cargo(&format!("test --locked --test e2e -- --ignored release:: --test-threads={}", threads()))
 }
 
-/// Most tests spend their time waiting for a probe or a timeout, but each may also start control planes.
+/// Many tests wait for a probe or a timeout, and others use the processor meanwhile. Each may start control planes.
 fn threads() -> usize {
-    available_parallelism().map_or(4, |cores| cores.get() * 2).clamp(4, 8)
+    available_parallelism().map_or(6, |cores| cores.get() * 3).clamp(6, 12)
 }

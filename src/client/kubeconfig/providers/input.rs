@@ -42,6 +42,7 @@ impl ProviderInput<'_> {
             }
             None => return Err("needs the cluster's name, and the record gives none".to_owned()),
         };
+
         let is_listed = |role| roles.iter().any(|pattern| WildMatch::new(pattern).matches(role));
         match self.role {
             // The AWS command line would read a value such as `file://…` from that place.
@@ -56,6 +57,7 @@ impl ProviderInput<'_> {
                 plugin.env.retain(|(_, value)| !value.expose().contains(ROLE));
             }
         }
+
         for text in plugin.args.iter_mut().chain(plugin.env.iter_mut().map(|(_, value)| value)) {
             let filled = text.expose().replace(CLUSTER_NAME, cluster_name).replace(ROLE, self.role.unwrap_or_default());
             *text = Sensitive::new(filled);

@@ -62,6 +62,7 @@ impl CredentialProviders {
         let invalid = |cause: String| KubeconfigError::Invalid(format!("{origin}: {cause}"));
         let file: File = syntax::parse(&bytes, &origin)?.ok_or_else(|| invalid("the file is empty".to_owned()))?;
         let mut providers = Self::default();
+
         for entry in file.providers {
             let name = entry.name.clone();
             if providers.named(&name).is_ok() {
@@ -100,6 +101,7 @@ impl CredentialProvider {
                 "kubefan takes no argument or variable from a record, so its policies must be Ignore".to_owned()
             );
         }
+
         if entry.servers.is_empty() {
             return Err("servers must list the servers that may get its credentials".to_owned());
         }
@@ -137,6 +139,7 @@ impl CredentialProvider {
             ("a TLS server name", endpoint.tls_server_name.is_some()),
             ("no TLS verification", endpoint.insecure),
         ];
+
         if let Some((setting, _)) = settings.into_iter().find(|(_, is_set)| *is_set) {
             return Err(format!("is not used for a record with {setting}"));
         }

@@ -126,7 +126,7 @@ async fn a_user_who_loses_access_is_cut_off_at_the_next_recheck() {
 
     let error = client.next_within(100).await.unwrap_err();
     assert!(matches!(error, FleetError::Authorization(AuthorizationError::Forbidden(_))), "{error}");
-    assert_eq!(started.elapsed(), RECHECK_INTERVAL);
+    assert_eq!(started.elapsed(), RECHECK_INTERVAL.get());
 }
 
 #[tokio::test(start_paused = true)]

@@ -38,8 +38,14 @@ struct MemberKeys {
     entries: BTreeMap<Box<str>, Entry>,
     /// The member's versions at which it had no object but these.
     covered: Option<RangeInclusive<u64>>,
-    /// The time of the last pruning, and the newest version that was covered then.
-    pruned: Option<(Instant, u64)>,
+    last_pruning: Option<Pruning>,
+}
+
+#[derive(Clone, Copy)]
+struct Pruning {
+    at: Instant,
+    /// The newest version that was covered then.
+    newest: u64,
 }
 
 struct Entry {
@@ -130,16 +136,17 @@ impl MemberKeys {
     /// Forgets the objects that were deleted before the last pruning. Returns how many bytes that frees.
     fn prune(&mut self) -> usize {
         let newest = self.covered.as_ref().map_or(0, |covered| *covered.end());
-        let (pruned_at, newest_then) = *self.pruned.get_or_insert((Instant::now(), newest));
-        if pruned_at.elapsed() < KEEP_DELETED {
+        let this = Pruning { at: Instant::now(), newest };
+        let last = *self.last_pruning.get_or_insert(this);
+        if last.at.elapsed() < KEEP_DELETED {
             return 0;
         }
-        self.pruned = Some((Instant::now(), newest));
+        self.last_pruning = Some(this);
 
-        let forgotten = self.entries.extract_if(.., |_, entry| entry.is_deleted && entry.last_seen < pruned_at);
+        let forgotten = self.entries.extract_if(.., |_, entry| entry.is_deleted && entry.last_seen < last.at);
         let freed = forgotten.map(|(key, _)| ENTRY_BYTES + key.len()).sum();
         if freed > 0 {
-            self.covered = self.covered.take().map(|covered| newest_then.max(*covered.start())..=newest);
+            self.covered = self.covered.take().map(|covered| last.newest.max(*covered.start())..=newest);
         }
         freed
     }

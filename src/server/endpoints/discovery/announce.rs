@@ -33,6 +33,7 @@ pub async fn announce_changes(hub: kube::Client, context: Arc<FleetContext>) {
             let name = format!("{VERSION}.{MIRROR_GROUP}");
             let _ = tokio::time::timeout(TIMEOUT, services.patch(&name, &PatchParams::default(), &touch)).await;
         }
+
         announced = catalog;
         tokio::time::sleep(MIN_INTERVAL).await;
         tokio::select! {

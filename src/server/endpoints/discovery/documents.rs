@@ -96,7 +96,8 @@ pub fn with_etag(media_type: &str, document: String, headers: &HeaderMap) -> Res
     let tag = format!("\"{}\"", URL_SAFE_NO_PAD.encode(digest(&SHA256, document.as_bytes())));
     let mut response = response::bytes(media_type, document);
     if headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag) {
-        (*response.status_mut(), *response.body_mut()) = (StatusCode::NOT_MODIFIED, Body::empty());
+        *response.status_mut() = StatusCode::NOT_MODIFIED;
+        *response.body_mut() = Body::empty();
     }
     response.headers_mut().extend(HeaderValue::try_from(tag).map(|tag| (header::ETAG, tag)));
     response.headers_mut().insert(header::VARY, HeaderValue::from_static("Accept"));
@@ -110,6 +111,7 @@ fn aggregated<'a>(groups: impl Iterator<Item = &'a Group>, form: &str) -> String
         resources: &'a [Resource],
         freshness: &'a str,
     }
+
     let item = |group: &Group| {
         let versions = group.versions.iter().map(|it| Listed {
             version: &it.name,
@@ -119,6 +121,7 @@ fn aggregated<'a>(groups: impl Iterator<Item = &'a Group>, form: &str) -> String
         let versions = serde_json::to_string(&versions.collect::<Vec<_>>()).unwrap_or_default();
         format!(r#"{{"metadata":{},"versions":{versions}}}"#, json!({"name": group.name}))
     };
+
     let items = groups.map(item).collect::<Vec<_>>().join(",");
     format!(
         r#"{{"kind":"APIGroupDiscoveryList","apiVersion":"apidiscovery.k8s.io/{form}","metadata":{{}},"items":[{items}]}}"#
@@ -145,11 +148,13 @@ fn legacy_resources(group: &str, version: &Version) -> String {
                 ..entry(resource.resource.clone(), &resource.response_kind, &resource.verbs)
             });
         }
+
         let parts = resource.subresources.iter();
         listed.extend(parts.map(|part| {
             entry(format!("{}/{}", resource.resource, part.subresource), &part.response_kind, &part.verbs)
         }));
     }
+
     let name = json!(api_version(group, &version.name));
     let listed = serde_json::to_string(&listed).unwrap_or_default();
     format!(r#"{{"kind":"APIResourceList","apiVersion":"v1","groupVersion":{name},"resources":{listed}}}"#)

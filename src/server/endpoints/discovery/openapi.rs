@@ -54,10 +54,12 @@ fn describe<'a>(groups: impl Iterator<Item = &'a Group>, dialect: Dialect) -> (M
         } else {
             ("", &["name"])
         };
+
         let parameter = |name: &&str| match dialect {
             Dialect::V2 => json!({"name": name, "in": "path", "required": true, "type": "string"}),
             Dialect::V3 => json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}),
         };
+
         let answer = match dialect {
             Dialect::V2 => json!({"description": "OK", "schema": {"$ref": format!("#/definitions/{name}")}}),
             Dialect::V3 => {
@@ -95,6 +97,7 @@ fn cluster() -> Value {
         "access": field("string", "Who decides what callers see: viewer (the hub), impersonate or owner (the member)."),
         "withSecrets": field("boolean", "Whether a viewer member shows Secrets."),
     });
+
     let status = json!({
         "version": field("string", "Its last known version of Kubernetes."),
         "credentialExpiry": field("string", "When kubefan's token or certificate for it expires, if that is known."),

@@ -27,10 +27,12 @@ fn catalog_with(mirrored: &[MirroredType]) -> Catalog {
         verbs: texts(&["get", "list"]),
         ..Resource::default()
     });
+
     let proxy = vec![
         own_type("Cluster", vec![subresource("tunnel", "Cluster", &["get"])]),
         own_type("Fleet", vec![subresource("members", "ClusterList", &["get"])]),
     ];
+
     let groups = [(MIRROR_GROUP, mirror.collect()), (PROXY_GROUP, proxy)]
         .into_iter()
         .filter(|(_, resources)| !resources.is_empty());

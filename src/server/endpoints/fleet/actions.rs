@@ -61,6 +61,7 @@ pub async fn serve(
         let body = request_body::read(body.body).await?;
         return Err(refusal(&user, &view, &write, &action, unoffered, info, &body).await?);
     };
+
     let opens_tunnel = path.subresource.as_deref().is_some_and(is_tunnel);
     let form = if opens_tunnel { Form::Object } else { form.ok_or(RequestError::NotAcceptable)? };
     let in_cluster = |error| ServerError::in_cluster(member.name(), error);
@@ -82,11 +83,13 @@ pub async fn serve(
         sent.headers.insert(header::CONTENT_TYPE, media_type_header(edited.media_type)?);
         body = edited.bytes.into();
     }
+
     let proxy = ProxyRequest { registry: context.registry.clone(), user, member: member.clone(), action };
     let outcome = match proxy.forward(&target, &sent, RequestBody { body: body.into(), upgrade }).await {
         Ok(response) => rewrite_response(&write, member, response).await,
         Err(error) => Err(error),
     };
+
     let consulted = ConsultedMembers::of_one(member.name(), &outcome);
     let mut response = outcome.unwrap_or_else(|error| match error {
         ServerError::Fleet(_) => response::error(error),
@@ -141,6 +144,7 @@ async fn refusal(
         (None, Some(_)) if !is_apply(info) => write.holders().await?,
         (None, _) => Vec::new(),
     };
+
     let have_it = !members.is_empty();
     if !have_it {
         members.extend(view.members.iter().filter(|member| member.record.alias_of.is_none()).cloned());
@@ -153,6 +157,7 @@ async fn refusal(
         view.is_mirror
             .then(|| "the mirror is read-only, so use a context that `kubefan kubeconfig --merge` makes".to_owned()),
     );
+
     let is_plain = named.is_none() && unoffered.is_none();
     reasons.extend(unoffered);
     reasons.extend(name.filter(|_| is_plain).map(|name| format!("{name:?} does not say which cluster to act on")));
@@ -163,6 +168,7 @@ async fn refusal(
         }
         None => reasons.extend(user.missing_flag().filter(|_| members.is_empty()).map(str::to_owned)),
     }
+
     let message = format!("{}{commands}", reasons.join("; "));
     Ok(match of_copy {
         // Headlamp changes an object by creating it, and replaces it only after a 403 or a 409.

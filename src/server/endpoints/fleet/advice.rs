@@ -38,6 +38,7 @@ impl Advice<'_> {
             Some(fleet) => (fleet_context(fleet), format!("{name}@{}", first.name())),
             None => (member_context(first.name()), name.to_owned()),
         };
+
         let namespace = self.path.namespace.iter().flat_map(|namespace| ["-n".to_owned(), namespace.clone()]);
         let words = ["--context".to_owned(), context].into_iter().chain(namespace).chain(self.arguments(name));
         let command = format!(". Run `{} {}`", self.kubectl, command_line(words));

@@ -29,6 +29,7 @@ pub async fn serve(view: &FleetView, info: &RequestInfo) -> ServerResult {
     if Document::at(&info.path).is_some() {
         return serve_discovery(view, info).await;
     }
+
     let document = match *info.path.segments().as_slice() {
         ["version"] => {
             return Ok(response::json(&discovery::version(view).unwrap_or_else(|| Arc::new(own::version()))));
@@ -60,10 +61,12 @@ async fn serve_discovery(view: &FleetView, info: &RequestInfo) -> ServerResult {
         }
         Err(error) => return Err(error.into()),
     };
+
     let view = view.clone();
     let path = info.path.clone();
     let headers = info.headers.clone();
     let permit = UNITING.acquire().await;
+
     // The largest catalogs take too long for a thread that serves requests.
     let write = tokio::task::spawn_blocking(move || {
         let _permit = permit;

@@ -42,6 +42,7 @@ pub async fn check_releases(
         IncludeObject::Metadata,
         memory.clone(),
     )?;
+
     let Some(ReleaseClash { release, clusters: [first, second] }) = find_release_clash(&request).await? else {
         return Ok(());
     };
@@ -51,6 +52,7 @@ pub async fn check_releases(
         Some(namespace) => vec!["list", "-n", namespace],
         None => vec!["list", "-A"],
     };
+
     let context = member_context(&first);
     let command = command_line(arguments.into_iter().chain(["--kube-context", &context]).map(str::to_owned));
     Err(FleetError::AmbiguousName(format!(

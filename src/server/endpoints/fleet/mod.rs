@@ -35,6 +35,7 @@ pub async fn serve(
             ReviewScope { user: &user, members: &view.members, is_fleet: true, timeout: context.member_timeout };
         return Box::pin(self_review::serve(&scope, kind, info, body.body)).await;
     }
+
     match &info.resource {
         Some(path) if is_own_group(&path.group) => Err(RequestError::NoSuchPath.into()),
         Some(path) if !objects::is_read(path, info) => {

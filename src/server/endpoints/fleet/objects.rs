@@ -47,6 +47,7 @@ pub async fn serve(
             RequestError::malformed("countBy answers a Table: leave out kubectl's -o, or accept as=Table").into()
         );
     }
+
     // The name of a watched object is in the field selector by now.
     let path = ResourcePath { name: path.name.clone().filter(|_| info.verb() == "get"), ..path.clone() };
     loop {
@@ -62,6 +63,7 @@ pub async fn serve(
             include_object,
             memory.clone(),
         )?;
+
         let member_warnings = request.member_warnings();
         let sources = request.answer_sources();
         let _reservation = if info.verb() == "get" { Some(request.reserve_for_get().await?) } else { None };
@@ -69,10 +71,12 @@ pub async fn serve(
             true => Box::pin(proxy_log(context, user, request, info, &mut missing)).await,
             false => read(request, info.verb(), &options, &mut missing).await,
         };
+
         // An aggregated API may have no Tables.
         if matches!(&outcome, Err(ServerError::Fleet(error)) if error.is_form_unsupported()) && forms.peek().is_some() {
             continue;
         }
+
         let mut response = outcome.unwrap_or_else(response::error);
         missing.warnings.extend(view.why_empty());
         if !is_log {
@@ -91,6 +95,7 @@ fn check_path(resource: &Resource, path: &ResourcePath, verb: &str) -> Result<()
         true => path.namespace.is_some() || path.name.is_none(),
         false => path.namespace.is_none(),
     };
+
     let has_subresource =
         |name: &String| verb == "get" && resource.subresources.iter().any(|part| part.subresource == *name);
     if !is_in_scope || path.has_tail || !path.subresource.as_ref().is_none_or(has_subresource) {

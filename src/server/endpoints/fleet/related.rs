@@ -31,6 +31,7 @@ pub async fn confined(
         IncludeObject::None,
         memory.clone(),
     );
+
     let request = request.ok()?;
     let _reservation = request.reserve_for_get().await.ok()?;
     let member = fleet::locate(&request, &mut MissingMembers::default()).await.ok()?;
@@ -49,6 +50,7 @@ fn described_object(path: &ResourcePath, info: &RequestInfo) -> Option<ResourceP
         let mut terms = info.query.get(selector)?.split(',');
         terms.find_map(|term| term.strip_prefix(key)?.strip_prefix('=')).filter(|name| !name.contains('@'))
     };
+
     let (resource, namespace, name) = match (path.group.as_str(), path.resource.as_str()) {
         ("discovery.k8s.io", "endpointslices") => {
             ("services", path.namespace.clone(), value("labelSelector", "kubernetes.io/service-name")?)
@@ -56,6 +58,7 @@ fn described_object(path: &ResourcePath, info: &RequestInfo) -> Option<ResourceP
         ("", "pods") => ("nodes", None, value("fieldSelector", "spec.nodeName")?),
         _ => return None,
     };
+
     Some(ResourcePath {
         version: "v1".to_owned(),
         resource: resource.to_owned(),

@@ -4,8 +4,8 @@ use axum::body::Body;
 use http::{HeaderValue, Response, header};
 use jiff::Timestamp;
 
-use crate::api::elapsed::Elapsed;
 use crate::api::names::{CACHED_CLUSTERS_HEADER, LAST_KNOWN_CLUSTERS_HEADER, MISSING_CLUSTERS_HEADER};
+use crate::api::time::Elapsed;
 use crate::fleet::MissingMembers;
 use crate::members::reader::{AnswerSource, AnswerSources};
 use crate::server::response::{self, ConsultedMembers};
@@ -25,6 +25,7 @@ pub fn add(response: &mut Response<Body>, members: MissingMembers) {
             response::warn(response, &format!("{others} more clusters are left out"));
         }
     }
+
     // Also on a partial answer, where it says when a whole one can be had.
     if let Some(delay) = missing.iter().filter_map(|(_, cause)| cause.retry_after).max() {
         response.headers_mut().insert(header::RETRY_AFTER, delay.as_secs().into());
@@ -49,6 +50,7 @@ pub fn add_sources(response: &mut Response<Body>, sources: &AnswerSources, has_t
             );
         }
     }
+
     if let Some(others) = last_known.len().checked_sub(MAX_WARNINGS).filter(|count| *count > 0 && !has_told_causes) {
         response::warn(response, &format!("{others} more clusters are shown in their last known state"));
     }

@@ -53,6 +53,7 @@ pub fn serve(registry: Arc<Registry>, user: AuthorizedUser, path: &ResourcePath,
         verb = "list";
         fleet = Some(find_fleet(&registry.snapshot(), &name)?.0.clone());
     }
+
     let path = &path;
     let selection = Selection {
         registry,
@@ -62,6 +63,7 @@ pub fn serve(registry: Arc<Registry>, user: AuthorizedUser, path: &ResourcePath,
         form: Form::accepted(&info.headers, verb == "list")?[0],
         include_object: info.include_object()?,
     };
+
     if let Some(term) = selection.options.fields.0.iter().find(|term| term.field != "metadata.name") {
         return Err(RequestError::malformed(format!(
             "{} are selected by metadata.name only, not by {:?}",
@@ -69,6 +71,7 @@ pub fn serve(registry: Arc<Registry>, user: AuthorizedUser, path: &ResourcePath,
         ))
         .into());
     }
+
     if selection.options.continue_token.is_some() {
         return Err(RequestError::malformed(format!(
             "{} come in one page, so there is no continue token",
@@ -76,6 +79,7 @@ pub fn serve(registry: Arc<Registry>, user: AuthorizedUser, path: &ResourcePath,
         ))
         .into());
     }
+
     if verb == "watch" {
         return watch::watch(selection, user);
     }

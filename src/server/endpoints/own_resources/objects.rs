@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::api::digest::sha256_hex;
+use crate::api::digest::{derived_uid, sha256_hex};
 use crate::api::names::PROXY_API_VERSION;
 use crate::api::table::column;
+use crate::api::time::rfc3339;
 use crate::members::agent::AgentStatus;
 use crate::members::cache::CacheStatus;
 use crate::members::{Access, Member, NamedFleet, Snapshot};
@@ -66,6 +67,7 @@ impl Type {
                 ("Message", 1, "Its state, in full."),
             ],
         };
+
         let all = [("Name", 0, "Its name."), ("Age", 0, "The age of its record.")];
         let all = all[..1].iter().chain(own).chain(&all[1..]);
         all.map(|(name, priority, description)| column(name, "string", *priority, description)).collect()
@@ -81,15 +83,14 @@ impl Entry {
         mut object: Value,
         cells: Vec<Value>,
     ) -> Self {
-        let uid = sha256_hex(format!("{} {name} {created:?}", kind.kind()), 16);
-        let uid = [&uid[..8], &uid[8..12], &uid[12..16], &uid[16..20], &uid[20..32]].join("-");
+        let uid = derived_uid(&format!("{} {name} {created:?}", kind.kind()));
         object["kind"] = json!(kind.kind());
         object["apiVersion"] = json!(PROXY_API_VERSION);
         object["metadata"] = json!({"name": name, "uid": uid, "labels": labels});
         let revision =
             u32::from_str_radix(&sha256_hex(object.to_string(), 4), 16).unwrap_or_default().max(1).to_string();
         let created = created.unwrap_or(*FIRST_USE);
-        object["metadata"]["creationTimestamp"] = json!(time(created));
+        object["metadata"]["creationTimestamp"] = json!(rfc3339(created));
         object["metadata"]["resourceVersion"] = json!(revision);
         Self { name: name.to_owned(), labels, object, revision, created, cells }
     }
@@ -98,7 +99,7 @@ impl Entry {
     /// after the revision is computed.
     fn with_transition_time(mut self, transition: Option<Timestamp>) -> Self {
         if let Some(transition) = transition {
-            self.object["status"]["conditions"][0]["lastTransitionTime"] = json!(time(transition));
+            self.object["status"]["conditions"][0]["lastTransitionTime"] = json!(rfc3339(transition));
         }
         self
     }
@@ -109,14 +110,16 @@ impl Entry {
             let entry = &mut self.object["status"]["cache"][index];
             entry["objects"] = json!(status.objects);
             entry["bytes"] = json!(status.bytes);
-            status.last_seen.into_iter().for_each(|last_seen| entry["lastSeen"] = json!(time(last_seen)));
+            status.last_seen.into_iter().for_each(|last_seen| entry["lastSeen"] = json!(rfc3339(last_seen)));
         }
         self
     }
 
     /// While an agent is connected this is the present time, so it too is not in the revision.
     fn with_last_connected(mut self, last_connected: Option<Timestamp>) -> Self {
-        last_connected.into_iter().for_each(|last| self.object["status"]["agent"]["lastConnected"] = json!(time(last)));
+        last_connected
+            .into_iter()
+            .for_each(|last| self.object["status"]["agent"]["lastConnected"] = json!(rfc3339(last)));
         self
     }
 
@@ -142,6 +145,7 @@ fn cluster(member: &Member) -> Entry {
         false if health.is_probed() => "False",
         false => "Unknown",
     };
+
     let mut conditions = vec![condition("Ready", ready, health.reason, &health.message)];
     conditions.extend(health.failing_checks.iter().map(|cause| condition("Degraded", "True", "ChecksFailing", cause)));
     conditions
@@ -154,22 +158,26 @@ fn cluster(member: &Member) -> Entry {
         );
         conditions.push(condition("NameClash", "True", "RecordsIgnored", &message));
     }
+
     let mut object = json!({
         "spec": {"source": record.source, "server": server, "access": record.access.name()},
         "status": {"version": health.git_version(), "conditions": conditions},
     });
+
     if let Some(primary) = &record.alias_of {
         object["spec"]["aliasOf"] = json!(primary);
     }
     if let Access::Viewer { with_secrets } = record.access {
         object["spec"]["withSecrets"] = json!(with_secrets);
     }
+
     if let Access::Impersonate { prefix: Some(prefix) } = &record.access {
         object["spec"]["identityPrefix"] = json!(prefix);
     }
     if let Some(expiry) = record.credential_expiry() {
-        object["status"]["credentialExpiry"] = json!(time(expiry));
+        object["status"]["credentialExpiry"] = json!(rfc3339(expiry));
     }
+
     if let Some(catalog) = health.catalog.as_ref().filter(|catalog| !catalog.orphans.is_empty()) {
         object["status"]["orphanedGroups"] = json!(catalog.orphans);
     }
@@ -181,11 +189,13 @@ fn cluster(member: &Member) -> Entry {
             object["status"]["agent"]["version"] = json!(version);
         }
     }
+
     let cache: Vec<_> = member.cache.iter().flat_map(|cache| cache.statuses()).collect();
     if !cache.is_empty() {
         let state = |it: &CacheStatus| json!({"type": it.type_name, "state": it.state, "message": it.message});
         object["status"]["cache"] = cache.iter().map(state).collect();
     }
+
     let cells =
         [ready, health.reason, health.git_version(), record.access.name(), record.source, &server, &health.message];
     Entry::new(
@@ -214,11 +224,13 @@ fn fleet(fleet: &NamedFleet, snapshot: &Snapshot) -> Entry {
         Ok(_) if strict == Some(true) || ready == 0 => ("False", "MembersNotReady", &count),
         Ok(_) => ("True", "SomeMembersNotReady", &count),
     };
+
     let names: Vec<&str> = members.iter().map(|member| member.name()).collect();
     let mut object = json!({
         "spec": {"selector": selector},
         "status": {"members": names, "readyMembers": ready, "conditions": [condition("Ready", status, reason, message)]},
     });
+
     if let Some(strict) = strict {
         object["spec"]["strict"] = json!(strict);
     }
@@ -233,8 +245,4 @@ fn fleet(fleet: &NamedFleet, snapshot: &Snapshot) -> Entry {
 
 fn condition(kind: &str, status: &str, reason: &str, message: &str) -> Value {
     json!({"type": kind, "status": status, "reason": reason, "message": message})
-}
-
-fn time(moment: Timestamp) -> String {
-    moment.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }

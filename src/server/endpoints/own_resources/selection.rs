@@ -47,6 +47,7 @@ impl Selection {
         if self.options.exact && self.options.version.as_ref() != Some(&version) {
             return Err(RequestError::expired("only the present state is kept: list again"));
         }
+
         if self.form.is_table() {
             return Ok(self.table(entries, &version));
         }
@@ -75,6 +76,7 @@ impl Selection {
             };
             json!({"cells": entry.cells(), "object": object})
         };
+
         json!({
             "kind": "Table",
             "apiVersion": self.form.converted_type(true).map(|(_, api_version)| api_version),

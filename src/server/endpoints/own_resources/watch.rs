@@ -72,11 +72,12 @@ impl Watch {
         if !held.keys().all(|id| seen.contains_key(id)) {
             return Err(RequestError::expired("an object was removed since that resourceVersion: list again"));
         }
+
         let mut watch = Self {
             is_amid_initial_events: options.has_initial_events(),
             end_bookmark_pending: options.send_initial_events == Some(true),
             deadline: options.timeout.map(|timeout| Instant::now() + timeout),
-            recheck_due: Instant::now() + RECHECK_INTERVAL,
+            recheck_due: Instant::now() + RECHECK_INTERVAL.get(),
             pending: VecDeque::new(),
             deleted: BTreeMap::new(),
             selection,
@@ -98,6 +99,7 @@ impl Watch {
             if std::mem::take(&mut self.end_bookmark_pending) {
                 return Ok(Some(self.end_bookmark()));
             }
+
             let wake = self.deadline.map_or(self.recheck_due, |deadline| deadline.min(self.recheck_due));
             tokio::select! {
                 biased;
@@ -106,7 +108,7 @@ impl Watch {
                         return Ok(None);
                     }
                     self.user.authorize_endpoint().await?;
-                    self.recheck_due = Instant::now() + RECHECK_INTERVAL;
+                    self.recheck_due = Instant::now() + RECHECK_INTERVAL.get();
                 }
                 Ok(()) = self.changes.changed() => {
                     sleep(COALESCING_DELAY).await;
@@ -132,6 +134,7 @@ impl Watch {
             Some(entry) => ("ADDED", entry),
             None => self.held.remove(&id).and(self.deleted.get(&id)).map(|entry| ("DELETED", entry))?,
         };
+
         let version = match self.is_amid_initial_events && !self.pending.is_empty() {
             true => VersionVector {
                 amid_initial_events: true,

@@ -23,6 +23,7 @@ pub async fn review(scope: &ReviewScope<'_>, mut access: AccessSpec) -> Result<V
             RequestError::Invalid("an access review needs either resourceAttributes or nonResourceAttributes").into()
         );
     }
+
     let mut members = scope.members.to_vec();
     let mut is_qualified = false;
     if let Some(attributes) = &mut access.resource_attributes {
@@ -36,18 +37,22 @@ pub async fn review(scope: &ReviewScope<'_>, mut access: AccessSpec) -> Result<V
         is_qualified |= scope.narrow(&mut attributes.namespace, &mut members);
         is_qualified |= scope.narrow(&mut attributes.name, &mut members);
     }
+
     let action = &Action { access, is_upgrade: false };
     if let Some(reason) = why_no_fleet_allows(action, is_qualified).filter(|_| scope.is_fleet) {
         return Ok(json!({"allowed": false, "reason": reason}));
     }
+
     if scope.is_fleet && is_qualified && action.required_grants().is_empty() {
         let other_users = scope.members.iter().filter(|other| members.iter().any(|it| it.has_other_user(other)));
         members.extend(other_users.cloned().collect::<Vec<_>>());
     }
+
     // A fleet with no members yet answers any read with an empty list.
     if scope.members.is_empty() {
         return Ok(json!({"allowed": action.required_grants().is_empty()}));
     }
+
     let mut decisions = stream::iter(members)
         .map(|member| async move { authorize(scope, &member, action).await })
         .buffer_unordered(REVIEWS_AT_ONCE);

@@ -50,6 +50,7 @@ pub async fn serve(scope: &ReviewScope<'_>, kind: ReviewKind, info: &RequestInfo
         }
         ReviewKind::User => json!({"kind": USER_REVIEW, "status": review_user(scope, info).await?}),
     };
+
     review["apiVersion"] = json!(info.resource.as_ref().map(|path| path.api_version()));
     review["metadata"] = json!({});
     let mut response = response::json(&review);

@@ -35,6 +35,7 @@ impl ReviewScope<'_> {
             rules.extend(as_rules(self.permitted_reads(&viewers, &namespace).await?));
             errors.push("rights to single objects of viewer members are not listed".to_owned());
         }
+
         let namespace = &namespace;
         let ask = |member: Arc<Member>| async move { (self.member_rules(&member, namespace).await, member) };
         let mut answers = stream::iter(others).map(ask).buffered(REVIEWS_AT_ONCE);
@@ -44,6 +45,7 @@ impl ReviewScope<'_> {
                 Err(cause) => errors.push(format!("cluster {}: {cause}", member.name())),
             }
         }
+
         Ok(json!({
             "resourceRules": Value::from_iter(rules),
             "nonResourceRules": [{"verbs": ["get"], "nonResourceURLs": ["/api", "/api/*", "/apis", "/apis/*", "/openapi/*", "/version"]}],
@@ -67,6 +69,7 @@ impl ReviewScope<'_> {
                 types.extend(readable.map(|it| (group.name.clone(), it.resource.clone(), "", it.is_namespaced())));
             }
         }
+
         let mut reads = Vec::new();
         for (group, resource, subresource, is_namespaced) in types {
             let namespace = if is_namespaced { namespace } else { "" }.to_owned();
@@ -80,6 +83,7 @@ impl ReviewScope<'_> {
             let verbs = if subresource.is_empty() { &READ_VERBS[..] } else { &["get"] };
             reads.extend(verbs.iter().map(|verb| ResourceAttributes { verb: (*verb).to_owned(), ..read.clone() }));
         }
+
         let check = |read: ResourceAttributes| async move {
             let refusals = self.user.refusals(&read, members.to_vec()).await?;
             Ok::<_, ServerError>((refusals.len() < members.len()).then_some(read))
@@ -104,6 +108,7 @@ impl ReviewScope<'_> {
         for verb in WRITE_VERBS {
             writes.extend(self.passes_on(member, verb, "").await?.then_some(verb));
         }
+
         let tunnels = self.passes_on(member, "get", "exec").await?;
         let passes = |group: &str, resource: &str, verb: &str| {
             let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
@@ -113,6 +118,7 @@ impl ReviewScope<'_> {
                 false => READ_VERBS.contains(&verb) || (writes.contains(&verb) && is_offered),
             }
         };
+
         let mut rules = Vec::new();
         for rule in status["resourceRules"].as_array().into_iter().flatten() {
             let texts =
@@ -121,6 +127,7 @@ impl ReviewScope<'_> {
             let groups = texts("apiGroups");
             let group = groups.first().filter(|_| !groups.contains(&"") && !groups.contains(&"*")).unwrap_or(&"");
             let mut by_verbs = IndexMap::<_, Vec<_>>::new();
+
             for resource in texts("resources") {
                 let known = READ_VERBS.into_iter().chain(WRITE_VERBS);
                 let passed = match known.clone().all(|verb| passes(group, resource, verb)) {
@@ -132,6 +139,7 @@ impl ReviewScope<'_> {
                 };
                 by_verbs.entry(passed).or_default().push(resource);
             }
+
             rules.extend(by_verbs.into_iter().filter(|(verbs, _)| !verbs.is_empty()).map(|(verbs, resources)| {
                 json!({"verbs": verbs, "apiGroups": groups, "resources": resources, "resourceNames": texts("resourceNames")})
             }));

@@ -64,7 +64,8 @@ fn install_applies_the_manifests_and_may_be_repeated() {
 
     hub.kubefan("install --image kubefan --timeout 0").ok();
     assert_installed(&hub, kustomized("deploy").into_values());
-    let (secret, kept) = ("/api/v1/namespaces/kubefan-system/secrets/kubefan-tls", "a2VwdA==");
+    let secret = "/api/v1/namespaces/kubefan-system/secrets/kubefan-tls";
+    let kept = "a2VwdA==";
     hub.patch(secret, &json!({"data": {"ca.crt": kept}}));
     assert_repeat_changes_nothing(&hub, "--image kubefan");
     assert_eq!(hub.get(secret).ok()["data"]["ca.crt"], kept);
@@ -216,7 +217,8 @@ fn a_failed_install_leaves_nothing_behind() {
 
 #[test]
 fn undoing_a_change_outlasts_a_conflict_with_a_controller() {
-    let (hub, has_conflicted) = (Scripted::start(), AtomicBool::new(false));
+    let hub = Scripted::start();
+    let has_conflicted = AtomicBool::new(false);
     let at_version = |version: &str| Answer::json(&json!({"metadata": {"resourceVersion": version}}));
     hub.on(move |request| {
         Some(match (request.method.as_str(), request.path.rsplit('/').nth(1)?) {

@@ -10,7 +10,9 @@ const MANUAL: &str = include_str!("../../../../docs/dashboards.md");
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn the_example_lists_then_watches_and_names_a_missing_member() {
-    let (server, east, west) = (hub().sandbox(""), &fleet().east, xtask::Cluster::start("west"));
+    let server = hub().sandbox("");
+    let east = &fleet().east;
+    let west = xtask::Cluster::start("west");
     for member in [east, &west] {
         deploy_web(member, "example", "web:1", 3);
         server.add(member.name(), member);

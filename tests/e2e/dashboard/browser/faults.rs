@@ -12,7 +12,8 @@ const MARKUP: &str = "<img src=x onerror=alert(1)><b id=injected>";
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn a_banner_names_a_member_for_as_long_as_it_is_stopped() {
-    let (server, south) = (hub().sandbox(""), Cluster::start("south"));
+    let server = hub().sandbox("");
+    let south = Cluster::start("south");
     deploy_web(&south, "shop", "example.com/shop/web:1.4.2", 3);
     server.add("east", &shop().east);
     server.add("south", &south);
@@ -73,7 +74,8 @@ fn markup_in_names_labels_annotations_and_logs_stays_text() {
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn empty_loading_forbidden_and_failed_views_say_so() {
-    let (server, member) = (hub().sandbox("--member-timeout 60s"), Scripted::start());
+    let server = hub().sandbox("--member-timeout 60s");
+    let member = Scripted::start();
     let visit = Visit::to(&server, "/clusters");
     visit.wait_for_text(".empty", "No clusters yet");
     visit.review("empty");

@@ -49,7 +49,8 @@ fn many_clusters_are_grouped_by_a_label_and_open_out() {
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn a_new_order_or_filter_starts_at_the_top_and_the_keyboard_goes_on_from_what_is_in_sight() {
-    let (server, member) = (hub().sandbox(""), Scripted::start());
+    let server = hub().sandbox("");
+    let member = Scripted::start();
     (0..1000).for_each(|number| member.put_pod(&format!("pod-{number:03}")));
     server.add("big", &member);
     let visit = Visit::to(&server, "/resources");
@@ -74,7 +75,8 @@ fn a_new_order_or_filter_starts_at_the_top_and_the_keyboard_goes_on_from_what_is
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn a_narrow_screen_shows_the_ends_of_long_names_and_tags() {
-    let (server, member) = (hub().sandbox(""), member());
+    let server = hub().sandbox("");
+    let member = member();
     let name = "payments-reconciliation-worker-for-european-merchants";
     member.put("deployments", deployment(name, "release-2026-12-01-build-4711-9f8e7d6", 2));
     server.add("prod-eu-west", &member);

@@ -21,7 +21,8 @@ fn a_log_is_whole_and_coloured_and_stays_when_its_pod_cannot_be_read() {
     let lines: String = (1..=1998).map(|number| format!("line {number};\n")).collect();
     kubelet.write_log("crasher", false, &format!("{lines}\x1b[31mERROR\x1b[0m \x1b[2Kfailed\nwaiting..."));
     kubelet.write_log("crasher", true, "panic: the last words\n");
-    let (server, network) = (hub().sandbox(""), Relay::to(east.port()));
+    let server = hub().sandbox("");
+    let network = Relay::to(east.port());
     server.add("east", &east.with_port(network.port()));
 
     let visit = Visit::to(&server, "/resources?open=long-logs/crasher@east&logs=crasher");

@@ -102,7 +102,8 @@ fn the_last_known_state_of_a_stopped_member_is_marked_in_every_view() {
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn a_ready_member_whose_watches_fail_is_listed_again() {
-    let (server, member) = (hub().sandbox("--member-timeout 3s"), member());
+    let server = hub().sandbox("--member-timeout 3s");
+    let member = member();
     member.on(|call| call.is_watch().then(|| Answer::failure(500, "InternalError", "no watches today")));
     member.put("deployments", deployment("first", "1", 2));
     server.add("flaky", &member);

@@ -9,7 +9,8 @@ use crate::shared::{fleet, hub};
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn a_new_crd_appears_with_all_its_columns_and_sorts_by_value() {
-    let (server, south) = (hub().sandbox(""), Cluster::start("south"));
+    let server = hub().sandbox("");
+    let south = Cluster::start("south");
     server.add("south", &south);
     let visit = Visit::to(&server, "/resources");
     visit.wait_for_text("[name=type]", "ConfigMap");
@@ -52,8 +53,8 @@ fn a_new_crd_appears_with_all_its_columns_and_sorts_by_value() {
 fn the_time_since_an_event_goes_on() {
     let east = &fleet().east;
     east.create_namespace("ticking");
-    let (now, object) =
-        (format!("{:.0}", jiff::Timestamp::now()), json!({"kind": "Pod", "name": "web", "namespace": "ticking"}));
+    let now = format!("{:.0}", jiff::Timestamp::now());
+    let object = json!({"kind": "Pod", "name": "web", "namespace": "ticking"});
     let event =
         json!({"metadata": {"name": "one"}, "involvedObject": object, "firstTimestamp": now, "lastTimestamp": now});
     east.create("/api/v1/namespaces/ticking/events", &event);

@@ -145,7 +145,8 @@ fn changes_arrive_live_through_a_hub() {
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn ten_thousand_rows_take_only_the_elements_in_sight() {
-    let (server, member) = (hub().sandbox(""), Scripted::start());
+    let server = hub().sandbox("");
+    let member = Scripted::start();
     for number in 0..10_000 {
         member.put("pods", json!({"metadata": {"namespace": "shop", "name": format!("pod-{number:05}")}}));
     }

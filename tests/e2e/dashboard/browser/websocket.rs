@@ -45,7 +45,10 @@ fn seen(browser: &Browser, name: &str, count: usize, suffix: &str) -> Vec<String
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn a_page_sees_on_the_fleet_what_it_sees_on_the_members() {
-    let (fleet, namespace, site, browser) = (fleet(), "ws-page", site(), Browser::start());
+    let fleet = fleet();
+    let namespace = "ws-page";
+    let site = site();
+    let browser = Browser::start();
     let open = |name: &str, client: &Client, token: &str| {
         watch(&browser, name, &format!("{}{}", client.url(), configmaps(namespace)), token);
     };
@@ -81,7 +84,10 @@ fn a_page_sees_on_the_fleet_what_it_sees_on_the_members() {
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn behind_kubectl_proxy_only_a_page_on_the_users_machine_gets_events() {
-    let (fleet, site, port, browser) = (fleet(), site(), free_port(), Browser::start());
+    let fleet = fleet();
+    let site = site();
+    let port = free_port();
+    let browser = Browser::start();
     put(&fleet.east, "ws-foreign", "first");
     let user = fleet.hub.with_token(&watcher_token(fleet.hub, "ws-foreign"));
     let proxy = user.kubectl_command(&format!("proxy --port {port}")).spawn();

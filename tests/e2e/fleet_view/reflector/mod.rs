@@ -89,7 +89,8 @@ impl Model {
 /// Each round injects every kind of fault once, in random order among random writes, and waits for convergence.
 fn run(seed: u8, rounds: usize, backends: [Backend; 3]) {
     let seed = std::env::var("KUBEFAN_SEED").map_or(seed, |seed| seed.parse().expect("a seed from 0 to 255"));
-    let (server, random) = (hub().sandbox(""), TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
+    let server = hub().sandbox("");
+    let random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
     let members: Vec<_> = NAMES.into_iter().zip(backends).map(|(name, backend)| Member::new(name, backend)).collect();
     members.iter().for_each(|member| server.add(member.name, &member.address()));
     let relay = Relay::to(server.port());
@@ -109,7 +110,8 @@ fn run(seed: u8, rounds: usize, backends: [Backend; 3]) {
             }
             model.members.iter_mut().for_each(Member::reconnect);
             for observer in observers.as_flattened() {
-                let (mut actual, story) = (model.actual(), format!("seed {seed}, after {:?}", model.steps));
+                let mut actual = model.actual();
+                let story = format!("seed {seed}, after {:?}", model.steps);
                 actual.retain(|_, revision| (observer.holds)(revision));
                 wait_for(&format!("{actual:?} ({story})"), || {
                     let (store, faults) = observer.state();

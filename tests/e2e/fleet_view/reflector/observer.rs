@@ -37,11 +37,14 @@ pub struct Observer {
 impl Observer {
     pub fn start(view: &Client, streaming: bool, (selector, holds): Filter) -> Observer {
         let kubeconfig: Kubeconfig = serde_json::from_value(view.kubeconfig_json("fleet")).unwrap();
-        let ((store, mut writer), faults) = (reflector::store(), Arc::new(Mutex::new(Vec::new())));
+        let (store, mut writer) = reflector::store();
+        let faults = Arc::new(Mutex::new(Vec::new()));
         let settings = watcher::Config::default().page_size(3).fields(selector);
         let settings = if streaming { settings.streaming_lists() } else { settings };
         let lists = Arc::new(AtomicUsize::new(0));
-        let (seen, found, listed) = (store.clone(), faults.clone(), lists.clone());
+        let seen = store.clone();
+        let found = faults.clone();
+        let listed = lists.clone();
         let watch = async move {
             let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
             let api = Api::<ConfigMap>::namespaced(kube::Client::try_from(config).unwrap(), "model");
@@ -87,7 +90,8 @@ fn fault(known: &Revisions, event: &Event<ConfigMap>, holds: fn(&Revision) -> bo
         Event::Delete(object) => (object, 0),
         Event::Init | Event::InitApply(_) | Event::InitDone => return None,
     };
-    let (name, now) = (object.name_any(), revision(object));
+    let name = object.name_any();
+    let now = revision(object);
     match known.get(&name) {
         Some(before) if now == (Revision { writes: before.writes + step, ..*before }) => None,
         // A member that joins or returns brings objects that are already old.

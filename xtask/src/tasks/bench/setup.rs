@@ -6,7 +6,7 @@ use std::env;
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
-use xtask::{Client, Cluster, Hub, Process, Record, Server, block_on, eventually_eq, scratch_file};
+use xtask::{Client, Cluster, ClusterConfig, Hub, Process, Record, Server, block_on, eventually_eq, scratch_file};
 
 use super::fetch::{ListRequest, read};
 use super::objects::{self, PODS};
@@ -32,7 +32,7 @@ pub struct Simulated {
 
 impl Setup {
     pub fn new(is_short: bool) -> Setup {
-        let cluster = Cluster::start("hub");
+        let cluster = ClusterConfig::new("hub").untuned().start();
         let recording = scratch_file("recording", serde_json::to_string(&record(&cluster)).expect("JSON"));
         let process = xtask::Command::new(env::current_exe().expect("the path of this program"))
             .arg("simulate")

@@ -88,7 +88,8 @@ impl Simulator {
             return Some(Answer::json(&json!({})));
         }
         let ["", name, first, second, rest] = *call.path.splitn(5, '/').collect::<Vec<_>>() else { return None };
-        let (numbers, path): ([usize; 2], _) = ([first.parse().ok()?, second.parse().ok()?], format!("/{rest}"));
+        let numbers: [usize; 2] = [first.parse().ok()?, second.parse().ok()?];
+        let path = format!("/{rest}");
         if matches!(name, "varied" | "churning") {
             let [number, pods] = numbers;
             return match path.as_str() {
@@ -161,7 +162,8 @@ impl Simulator {
         let mut metadata = json!({"resourceVersion": VERSION});
         if to < total {
             // As long as a real token.
-            (metadata["continue"], metadata["remainingItemCount"]) = (json!(format!("{to:0120}")), json!(total - to));
+            metadata["continue"] = json!(format!("{to:0120}"));
+            metadata["remainingItemCount"] = json!(total - to);
         }
         let item = |index| if is_pods { self.pod(index).to_string() } else { objects::large_config_map(index) };
         let kind = if is_pods { "PodList" } else { "ConfigMapList" };
@@ -178,7 +180,8 @@ impl Simulator {
     }
 
     fn pod(&self, index: usize) -> Value {
-        let (mut pod, own) = (self.recording.pod.clone(), objects::pod(index));
+        let mut pod = self.recording.pod.clone();
+        let own = objects::pod(index);
         for key in ["labels", "annotations", "ownerReferences"] {
             pod["metadata"][key] = own["metadata"][key].clone();
         }

@@ -1,6 +1,11 @@
-//! The value of `--image`.
+//! The values of `--output` and `--image`.
 
 use anyhow::ensure;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Json,
+}
 
 pub fn image_reference(text: &str) -> anyhow::Result<String> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-/:@[]".contains(&byte);

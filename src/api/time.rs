@@ -1,0 +1,43 @@
+//! Times and ages, as kube-apiserver writes them.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+/// In whole seconds.
+pub fn rfc3339(moment: Timestamp) -> String {
+    moment.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+/// An age in a Table's cell, in whole seconds.
+#[derive(Clone, Copy)]
+pub struct Elapsed(i64);
+
+impl Elapsed {
+    pub fn between(then: Timestamp, now: Timestamp) -> Self {
+        Self(now.duration_since(then).as_secs())
+    }
+}
+
+impl fmt::Display for Elapsed {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let seconds = self.0;
+        let minutes = seconds / 60;
+        let hours = seconds / 3600;
+        let days = seconds / 86_400;
+        let years = days / 365;
+
+        match () {
+            () if seconds < -1 => out.write_str("<invalid>"),
+            () if seconds < 120 => write!(out, "{}s", seconds.max(0)),
+            () if minutes < 10 && seconds % 60 != 0 => write!(out, "{minutes}m{}s", seconds % 60),
+            () if hours < 3 => write!(out, "{minutes}m"),
+            () if hours < 8 && minutes % 60 != 0 => write!(out, "{hours}h{}m", minutes % 60),
+            () if days < 2 => write!(out, "{hours}h"),
+            () if days < 8 && hours % 24 != 0 => write!(out, "{days}d{}h", hours % 24),
+            () if years < 2 => write!(out, "{days}d"),
+            () if years < 8 && days % 365 != 0 => write!(out, "{years}y{}d", days % 365),
+            () => write!(out, "{years}y"),
+        }
+    }
+}

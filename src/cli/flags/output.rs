@@ -1,6 +1,0 @@
-//! The values of `--output`.
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    Json,
-}
