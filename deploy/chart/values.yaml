@@ -35,6 +35,9 @@ credentialProviders: []
 # must be statically linked. Add `runAsUser` if the image runs as root.
 credentialPlugins: []
 
+# The `healthRules` of `kubefan serve --health-rules`. See docs/health.md.
+healthRules: []
+
 # More flags for `kubefan serve`, such as --allow-writes.
 serveFlags: []
 

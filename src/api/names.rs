@@ -14,6 +14,8 @@ pub const TLS_SECRET: &str = "kubefan-tls";
 pub const FLEETS_CONFIG_MAP: &str = "kubefan-fleets";
 pub const AGENTS_CONFIG_MAP: &str = "kubefan-agents";
 pub const FLEET_OF_ALL: &str = "all";
+/// Below the URL of a fleet or a member, this path has the operator's health rules.
+pub const HEALTH_RULES: &str = "healthrules";
 
 /// The prefix of kubefan's own labels and annotations.
 pub const KEY_PREFIX: &str = "kubefan.io/";

@@ -19,6 +19,7 @@ use crate::api::table::{Columns, IncludeObject};
 use crate::members::MemberError;
 use crate::members::reader::{ListHeader, ListPage, ListRequest, ListStart, MemberReader, ReadRequest};
 use crate::memory::MemoryBudget;
+use crate::query::HealthCheck;
 
 /// No caller waits for these requests.
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -77,7 +78,11 @@ pub fn own_request(path: &ResourcePath) -> ReadRequest {
     }
 }
 
-pub async fn describe(reader: &dyn MemberReader, served: ServedType) -> Result<Described, CacheError> {
+pub async fn describe(
+    reader: &dyn MemberReader,
+    served: ServedType,
+    health: HealthCheck,
+) -> Result<Described, CacheError> {
     let path = &served.path;
     let progress = progress(reader, &served).await?;
     let read = ReadRequest { form: Form::Object, ..own_request(path) };
@@ -99,6 +104,7 @@ pub async fn describe(reader: &dyn MemberReader, served: ServedType) -> Result<D
         crd: crd.map(|crd| crd.metadata),
         warnings: read.warnings.sorted(),
         served,
+        health,
     };
     Ok(Described { info, progress })
 }

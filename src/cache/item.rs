@@ -69,7 +69,7 @@ impl Item for CachedItem<'_> {
         Some(match key {
             Named::Name | Named::QualifiedName => visit(object.name()),
             Named::Namespace => object.namespace().is_some_and(visit),
-            Named::Health => visit(object.health.name()),
+            Named::Health => visit(object.health?.name()),
             _ => match index_in(OWN_KEYS) {
                 Some(index) => object.values(index).texts().any(visit),
                 None => {

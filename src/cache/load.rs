@@ -16,6 +16,7 @@ use super::store::Snapshot;
 use super::type_info::TypeInfo;
 use super::usage::{Held, Usage};
 use crate::members::reader::MemberReader;
+use crate::query::HealthRules;
 
 /// What an object is expected to take before any has been seen.
 const TYPICAL_OBJECT_BYTES: usize = 250;
@@ -26,6 +27,7 @@ pub struct Loader {
     pub dictionaries: Arc<Dictionaries>,
     /// Shared by all types and members.
     pub turns: Arc<Semaphore>,
+    pub health_rules: HealthRules,
 }
 
 pub struct Loaded {

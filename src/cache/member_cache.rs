@@ -19,6 +19,7 @@ use super::usage::Usage;
 use crate::members::cache::{Cache, CacheStatus, CacheUsage, MemberCache};
 use crate::members::client::MemberClient;
 use crate::members::reader::MemberReader;
+use crate::query::HealthRules;
 
 /// So that a start does not list every member at once.
 const LOADS_AT_ONCE: usize = 4;
@@ -34,6 +35,7 @@ struct MemoryCache {
     usage: Arc<Usage>,
     types: Vec<(String, Arc<Dictionaries>)>,
     turns: Arc<Semaphore>,
+    health_rules: HealthRules,
 }
 
 struct MemberStores {
@@ -44,13 +46,14 @@ struct MemberStores {
 
 impl CacheConfig {
     /// `None` if no type is cached.
-    pub fn into_cache(self) -> Option<Box<dyn Cache>> {
+    pub fn into_cache(self, health_rules: &HealthRules) -> Option<Box<dyn Cache>> {
         if self.types.is_empty() {
             return None;
         }
         let usage = Usage::new(self.memory);
         let types = self.types.into_iter().map(|name| (name, Arc::new(Dictionaries::new(usage.clone())))).collect();
-        Some(Box::new(MemoryCache { usage, types, turns: Arc::new(Semaphore::new(LOADS_AT_ONCE)) }))
+        let turns = Arc::new(Semaphore::new(LOADS_AT_ONCE));
+        Some(Box::new(MemoryCache { usage, types, turns, health_rules: health_rules.clone() }))
     }
 }
 
@@ -61,8 +64,12 @@ impl Cache for MemoryCache {
         let mut stores: Vec<Arc<Store>> = Vec::new();
         for (type_name, dictionaries) in &self.types {
             let store = Arc::new(Store::new(type_name, self.usage.clone(), state_changed.clone()));
-            let loader =
-                Loader { usage: self.usage.clone(), dictionaries: dictionaries.clone(), turns: self.turns.clone() };
+            let loader = Loader {
+                usage: self.usage.clone(),
+                dictionaries: dictionaries.clone(),
+                turns: self.turns.clone(),
+                health_rules: self.health_rules.clone(),
+            };
             let cached = CachedType { store: store.clone(), loader, intervals: Intervals::default() };
             let reflector = Reflector::new(cached, stores.iter().map(|store| store.type_name.clone()).collect());
             stores.push(store.clone());

@@ -6,6 +6,8 @@ use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::cells;
 use super::dictionary::Dictionaries;
 use super::error::{CacheError, parse_version};
@@ -15,8 +17,8 @@ use super::type_info::TypeInfo;
 use super::usage::{ALLOCATION_BYTES, Held, Usage};
 use crate::api::json::quote;
 use crate::api::json_parts::{any_field, exact, to_text};
-use crate::workloads::group_kind::GroupKind;
-use crate::workloads::health::{Health, assess_json};
+use crate::query::{MAX_WORK, Work};
+use crate::workloads::health::Health;
 
 /// The two counts of an `Arc`, two allocations, and a place in a list that is partly empty.
 const OVERHEAD_BYTES: usize = 16 + 2 * ALLOCATION_BYTES + 12;
@@ -31,7 +33,8 @@ pub struct CachedObject {
     pub metadata_at: u32,
     /// Where the name begins in the key.
     name_at: u8,
-    pub health: Health,
+    /// `None` if a query must assess the object itself: time will change its health, or the rules take too much work.
+    pub health: Option<Health>,
     pub head: Head,
     /// Whether every cell can be told at a later time.
     pub has_cells: bool,
@@ -228,6 +231,8 @@ impl CachedObject {
         });
 
         frames.iter().for_each(|frame| packed::push(&mut parts, frame));
+        let status =
+            info.health.assess_json(info.served.group_kind(), row.object, Timestamp::now(), &Work::new(MAX_WORK));
         let object = Self {
             // A copy has the exact size. Shrinking the buffer would leave a hole beside each object.
             parts: parts.as_slice().into(),
@@ -236,7 +241,7 @@ impl CachedObject {
             digest: row.digest,
             metadata_at: row.metadata.start as u32,
             name_at: row.name_at,
-            health: assess_json(GroupKind { group: &info.served.path.group, kind: &info.served.kind }, row.object),
+            health: status.ok().filter(|status| !status.is_temporary).map(|status| status.health),
             head: row.head,
             has_cells,
         };

@@ -170,7 +170,8 @@ impl Proof {
         // A member that has just returned gets no request that can wait.
         let checks_type = self.is_proven();
         let list = async move {
-            if checks_type && describe(&*upstream.reader, info.served.clone()).await?.info != *info {
+            if checks_type && describe(&*upstream.reader, info.served.clone(), info.health.clone()).await?.info != *info
+            {
                 return Err(CacheError::TypeChanged("it serves the type in another way now"));
             }
             loader.digests(&*upstream.reader, &info).await

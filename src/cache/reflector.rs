@@ -35,6 +35,7 @@ use crate::client::Backoff;
 use crate::members::MemberError;
 use crate::members::cache::CacheState;
 use crate::members::health::Expiry;
+use crate::query::HealthCheck;
 
 pub struct Reflector {
     cached: CachedType,
@@ -171,7 +172,8 @@ impl Reflector {
             return Ok(TypeToLoad { info: former.info.clone(), count: former.objects.count });
         }
 
-        let Described { info, progress } = describe(&*upstream.reader, served).await?;
+        let health = HealthCheck::new(&self.cached.loader.health_rules, served.group_kind(), served.has_status);
+        let Described { info, progress } = describe(&*upstream.reader, served, health).await?;
         // A credential that may list and not watch would otherwise load everything at each attempt.
         if self.was_forbidden {
             let read = own_request(&info.served.path);

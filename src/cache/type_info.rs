@@ -8,11 +8,14 @@ use crate::api::discovery::catalog::{Catalog, Resource};
 use crate::api::names::is_own_group;
 use crate::api::path::ResourcePath;
 use crate::api::table::Columns;
+use crate::query::HealthCheck;
+use crate::workloads::group_kind::GroupKind;
 
 /// If any of this changes, the same object may be served differently, so everything is loaded again.
 #[derive(Debug, PartialEq)]
 pub struct TypeInfo {
     pub served: ServedType,
+    pub health: HealthCheck,
     pub list_kind: Option<String>,
     pub columns: Columns,
     /// `None` if it is not known which cells tell elapsed time.
@@ -38,6 +41,7 @@ pub struct ServedType {
     pub path: ResourcePath,
     pub kind: String,
     pub is_namespaced: bool,
+    pub has_status: bool,
     pub server_version: String,
 }
 
@@ -70,9 +74,14 @@ impl ServedType {
                 },
                 kind: resource.response_kind.kind.clone(),
                 is_namespaced: resource.is_namespaced(),
+                has_status: resource.has_status(),
                 server_version: server_version.to_owned(),
             })
         })
+    }
+
+    pub fn group_kind(&self) -> GroupKind<'_> {
+        GroupKind { group: &self.path.group, kind: &self.kind }
     }
 
     /// Whether the path is for objects of this type.

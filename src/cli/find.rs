@@ -35,7 +35,7 @@ const CRITERIA: [&str; 6] = ["text", "unhealthy", "image", "types", "selector", 
 #[command(override_usage = "kubefan find [OPTIONS] [TEXT]", after_help = EXAMPLES)]
 #[command(group = ArgGroup::new("criteria").args(CRITERIA).required(true).multiple(true))]
 pub struct Args {
-    /// Part of a name, image, IP address or host, in any case. Optional with another filter
+    /// Part of a name, image, IP address or host, in any case; also TYPE/NAME, NAME@CLUSTER or a URL. Optional with another filter
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     text: Option<String>,
 
@@ -43,7 +43,7 @@ pub struct Args {
     filter: FilterFlags,
 
     /// The types to look in, as kubectl names them; may be repeated [default: workloads, pods, Services, Ingresses,
-    /// Gateways and routes, ConfigMaps, claims and nodes]
+    /// Gateways and routes, ConfigMaps, claims and nodes; with --unhealthy, also autoscalers and all that has health rules]
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
     types: Vec<String>,
 
@@ -110,17 +110,17 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     omissions::warn_of_types(&found.failed);
     omissions::warn_of_clusters(&found.omissions);
     omissions::warn_of_last_known(&found.omissions);
-    exit_status::of_answer(require_match(&found, namespaces, &args), found.is_incomplete())
+    exit_status::of_answer(require_match(&found, namespaces, &args, &filter), found.is_incomplete())
 }
 
 /// Fails if no current object has the text. With no text, that is only a warning.
-fn require_match(found: &Found, namespaces: &[String], args: &Args) -> anyhow::Result<()> {
+fn require_match(found: &Found, namespaces: &[String], args: &Args, filter: &Filter) -> anyhow::Result<()> {
     if found.objects.iter().any(|object| object.last_seen.is_none()) {
         return Ok(());
     }
 
     let mut nothing = if found.objects.is_empty() { "found nothing" } else { "found nothing current" }.to_owned();
-    nothing.extend(args.text.as_ref().map(|text| format!(" that matches \"{text}\"")));
+    nothing.extend(filter.text().map(|text| format!(" that matches \"{text}\"")));
     if !namespaces.is_empty() {
         nothing += &format!(" in namespace {}", namespaces.join(" or "));
     }

@@ -25,6 +25,7 @@ use crate::client::kubeconfig::CredentialProviders;
 use crate::fleet::FleetContext;
 use crate::members::Registry;
 use crate::memory::MemoryBudget;
+use crate::query::HealthRules;
 use crate::server::agents::keep_history;
 use crate::server::authentication::{Authenticator, ClientCa};
 use crate::server::authorization::{Authorizer, HubGrants};
@@ -87,6 +88,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     credential_providers: Option<PathBuf>,
 
+    /// Your own rules for the health of objects; read once, at the start
+    #[arg(long, value_name = "FILE")]
+    health_rules: Option<PathBuf>,
+
     /// Also offer on the mirror a type that only members have; may be repeated
     #[arg(long, value_name = "RESOURCE.GROUP", value_delimiter = ',', value_parser = mirrored_type)]
     mirror: Vec<String>,
@@ -137,10 +142,11 @@ Examples:
   kubefan serve --import argocd --allow-writes
   kubefan serve --cache pods,deployments.apps,nodes";
 
-/// What records are read with, besides kubefan's own namespace.
-struct Sources {
+/// The settings that have been resolved, or read from files.
+struct Loaded {
     imports: Vec<Import>,
     providers: Arc<CredentialProviders>,
+    health_rules: HealthRules,
 }
 
 pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<ExitCode> {
@@ -152,10 +158,11 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
     let imports = args.imports.resolve(&args.namespace.namespace)?;
     let providers = args.credential_providers.as_deref().map(CredentialProviders::load).transpose();
     let providers = Arc::new(providers.context("cannot use --credential-providers")?.unwrap_or_default());
-    let sources = Sources { imports, providers };
+    let health_rules = args.health_rules.as_deref().map(HealthRules::load).transpose()?.unwrap_or_default();
     let oidc = args.oidc.authenticator()?;
     let memory = MemoryBudget::new(args.memory_budget.unwrap_or_else(server::default_budget));
-    let registry = Registry::new(args.cache.config(memory.limit)?.into_cache());
+    let registry = Registry::new(args.cache.config(memory.limit)?.into_cache(&health_rules));
+    let loaded = Loaded { imports, providers, health_rules };
     let hub = Transport::new(&args.hub.endpoint()?).context("cannot use the hub's kubeconfig")?;
     let files = args.tls_cert_file.as_deref().zip(args.tls_private_key_file.as_deref());
     let certificate = files.map(|(certificate, key)| ServingCertificate::from_files(certificate, key)).transpose()?;
@@ -165,7 +172,7 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
     logging::start(log_level.unwrap_or(LogLevel::Info), args.logging_format);
 
     let server = tokio::select! {
-        server = build_server(&args, hub.clone(), sources, oidc, certificate, memory, registry) => Arc::new(server?),
+        server = build_server(&args, hub.clone(), loaded, oidc, certificate, memory, registry) => Arc::new(server?),
         () = stop_signal.next() => return Ok(ExitCode::SUCCESS),
     };
 
@@ -226,7 +233,7 @@ fn bind(args: &Args) -> anyhow::Result<TcpListener> {
 async fn build_server(
     args: &Args,
     hub: Transport,
-    Sources { imports, providers }: Sources,
+    Loaded { imports, providers, health_rules }: Loaded,
     oidc: Option<OidcAuthenticator>,
     certificate: Option<Arc<ServingCertificate>>,
     memory: Arc<MemoryBudget>,
@@ -273,6 +280,7 @@ async fn build_server(
         hub: Some(hub_health),
         member_timeout,
         extra_mirrored,
+        health_rules,
         schemas: Default::default(),
         viewers: Default::default(),
     });

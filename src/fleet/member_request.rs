@@ -17,7 +17,7 @@ use crate::api::time::Elapsed;
 use crate::members::Member;
 use crate::members::reader::ReadRequest;
 use crate::memory::Charge;
-use crate::query::FieldQuery;
+use crate::query::{FieldQuery, HealthCheck};
 
 #[derive(Clone)]
 pub struct MemberRequest {
@@ -28,6 +28,7 @@ pub struct MemberRequest {
     /// A viewer asks for more than one name, so its watch has a `Viewer`.
     pub is_viewers_list: bool,
     pub query: Arc<FieldQuery>,
+    pub health: HealthCheck,
     pub _query_memory: Arc<Charge>,
     /// Bounds how many members a filtered watch lists at once to learn which objects match.
     pub filter_lists: Arc<Semaphore>,

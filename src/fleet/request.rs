@@ -24,7 +24,9 @@ use crate::api::table::IncludeObject;
 use crate::members::MemberWarnings;
 use crate::members::reader::{AnswerSources, Freshness, ReadRequest, cost};
 use crate::memory::{MemoryAccount, Reservation};
+use crate::query::HealthCheck;
 use crate::query::list_options::ListOptions;
+use crate::workloads::group_kind::GroupKind;
 
 const FILTER_LISTS_AT_ONCE: usize = 8;
 
@@ -86,7 +88,9 @@ impl FleetRequest {
         let last_known = strictness.last_known(view.settings(), &options)?;
         let user = view.authorizer.user().clone();
         let timeout = view.context.member_timeout;
+        let group_kind = GroupKind { group: &route.path.group, kind: &resource.response_kind.kind };
         let read = Arc::new(MemberRequest {
+            health: HealthCheck::new(&view.context.health_rules, group_kind, resource.has_status()),
             query: options.query.clone(),
             _query_memory: Arc::new(memory.charge(options.query.memory_usage())),
             filter_lists: Arc::new(Semaphore::new(FILTER_LISTS_AT_ONCE)),

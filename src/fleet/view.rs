@@ -23,6 +23,7 @@ use crate::api::request_info::attributes;
 use crate::members::{
     Access, FleetDefinition, HealthState, Member, MemberError, NamedFleet, Registry, Snapshot, distinct_catalogs,
 };
+use crate::query::HealthRules;
 use crate::query::list_options::ListOptions;
 
 const NO_READY_MEMBER: &str = "no cluster of this fleet is ready";
@@ -35,6 +36,7 @@ pub struct FleetContext {
     pub member_timeout: Duration,
     /// As `RESOURCE.GROUP`, the types that the mirror offers besides the hub's.
     pub extra_mirrored: Vec<String>,
+    pub health_rules: HealthRules,
     pub schemas: SchemaCache,
     pub viewers: Viewers,
 }

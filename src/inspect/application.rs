@@ -17,6 +17,8 @@ use crate::workloads::distribution::{Distribution, ObjectCopy};
 use crate::workloads::fields::Fields;
 
 const MAX_EVENTS: usize = 200;
+const KINDS_WITH_PODS: [&str; 7] =
+    ["CronJob", "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"];
 
 /// `pods` and `events` are `None` if they cannot be read, and a warning then says why.
 #[derive(Serialize)]
@@ -65,7 +67,7 @@ pub async fn describe(client: &Client, resource: &str, namespace: &str, name: &s
     let owners = located.items.iter().map(|(_, it)| (kind.clone(), it.text("/metadata/name").to_owned())).collect();
     let mut reader = DependentsReader { client, namespace, owners, omissions: located.omissions };
     let selector = shared_labels(located.items.iter().map(|(_, object)| object));
-    let pod_type = ResourceType::built_in("", "pods", "Pod");
+    let pod_type = ResourceType::built_in("", "pods", "Pod").with_health_rules(&client.health_rules().await?, true);
 
     // If a type between the workload and its pods cannot be read, the pods are unknown and not none.
     let has_owners = match kind.as_str() {
@@ -78,13 +80,13 @@ pub async fn describe(client: &Client, resource: &str, namespace: &str, name: &s
 
     let (pods, event_fields) = match kind.as_str() {
         "Pod" => (Some(located.items.into_iter().map(|(_, pod)| pod).collect()), format!("involvedObject.kind={kind}")),
-        "Node" | "PersistentVolumeClaim" => (Some(Vec::new()), format!("involvedObject.kind={kind}")),
+        _ if !KINDS_WITH_PODS.contains(&kind.as_str()) => (Some(Vec::new()), format!("involvedObject.kind={kind}")),
         _ if has_owners => (reader.owned(&pod_type, &selector).await, String::new()),
         _ => (None, String::new()),
     };
 
     let summary = |pod: &Value| PodSummary {
-        copy: ObjectCopy::of(pod_type.group_kind(), pod.cluster(), pod, false),
+        copy: ObjectCopy::of(pod.cluster(), pod, pod_type.assess(pod), false),
         containers: containers::of(pod),
     };
     let events = reader.events(&event_fields).await.filter(|events| pods.is_some() || !events.is_empty());

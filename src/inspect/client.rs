@@ -16,10 +16,11 @@ use super::last_known::{LAST_KNOWN, LastKnownMode};
 use super::scope::Scope;
 use super::single_member::SingleMember;
 use crate::api::accept::JSON;
-use crate::api::names::{MEMBER_LABEL_PREFIX, PROXY_PATH, fleet_member_path, fleet_members_path};
+use crate::api::names::{HEALTH_RULES, MEMBER_LABEL_PREFIX, PROXY_PATH, fleet_member_path, fleet_members_path};
 use crate::api::query::Query;
 use crate::api::status::CauseType;
 use crate::client::{RequestClass, Transport};
+use crate::query::HealthRules;
 use crate::workloads::fields::Fields;
 
 /// A request under this path is sent to the client's scope instead.
@@ -155,6 +156,14 @@ impl Client {
     pub async fn get<T: DeserializeOwned>(&self, path: &str, accept: &str) -> Result<(T, HeaderMap), ReadError> {
         let (head, body) = self.open(path, accept, RequestClass::Regular).await?.into_parts();
         Ok((parse(path, body).await?, head.headers))
+    }
+
+    /// The operator's own, as the server applies them.
+    pub(super) async fn health_rules(&self) -> Result<HealthRules, ReadError> {
+        match self.get(&format!("{FLEET}/{HEALTH_RULES}"), JSON).await {
+            Err(ReadError::Api { code: StatusCode::NOT_FOUND, .. }) => Err(ReadError::NoOutcome),
+            answer => Ok(answer?.0),
+        }
     }
 
     /// Reads one member's own API. A user whose grant is on a fleet may reach it only below the fleet's URL.

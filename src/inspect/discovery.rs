@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::client::{Client, FLEET};
 use super::error::ReadError;
 use super::resource_type::ResourceType;
+use crate::query::HealthRules;
 use crate::workloads::fields::Fields;
 
 const AGGREGATED_DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -16,12 +17,16 @@ pub struct Discovery(Vec<ResourceType>);
 impl Discovery {
     pub async fn read(client: &Client) -> Result<Self, ReadError> {
         let [core, others] = ["api", "apis"].map(|root| format!("{FLEET}/{root}"));
-        let ((core, _), (others, _)) =
-            tokio::try_join!(client.get(&core, AGGREGATED_DISCOVERY), client.get(&others, AGGREGATED_DISCOVERY))?;
-        Ok(Self::of(&[core, others]))
+        let documents = async {
+            tokio::try_join!(client.get(&core, AGGREGATED_DISCOVERY), client.get(&others, AGGREGATED_DISCOVERY))
+        };
+        let (documents, health_rules) = tokio::join!(documents, client.health_rules());
+
+        let ((core, _), (others, _)) = documents?;
+        Ok(Self::of(&[core, others], &health_rules?))
     }
 
-    fn of(documents: &[Value]) -> Self {
+    fn of(documents: &[Value], health_rules: &HealthRules) -> Self {
         fn each<'a>(parent: &'a Value, list: &str) -> std::slice::Iter<'a, Value> {
             parent.list(list).unwrap_or_default().iter()
         }
@@ -29,16 +34,27 @@ impl Discovery {
         for group in documents.iter().flat_map(|document| each(document, "/items")) {
             for version in each(group, "/versions") {
                 let listable = each(version, "/resources").filter(|it| each(it, "/verbs").any(|verb| verb == "list"));
-                types.extend(listable.map(|resource| ResourceType {
-                    group: group.text("/metadata/name").to_owned(),
-                    version: version.text("/version").to_owned(),
-                    plural: resource.text("/resource").to_owned(),
-                    kind: resource.text("/responseKind/kind").to_owned(),
-                    namespaced: resource["scope"] == "Namespaced",
-                    singular: resource.text("/singularResource").to_owned(),
-                    short_names: each(resource, "/shortNames").filter_map(Value::as_str).map(str::to_owned).collect(),
-                    categories: each(resource, "/categories").filter_map(Value::as_str).map(str::to_owned).collect(),
-                }));
+                for resource in listable {
+                    let has_status = each(resource, "/subresources").any(|part| part["subresource"] == "status");
+                    let listed = ResourceType {
+                        health: Default::default(),
+                        group: group.text("/metadata/name").to_owned(),
+                        version: version.text("/version").to_owned(),
+                        plural: resource.text("/resource").to_owned(),
+                        kind: resource.text("/responseKind/kind").to_owned(),
+                        namespaced: resource["scope"] == "Namespaced",
+                        singular: resource.text("/singularResource").to_owned(),
+                        short_names: each(resource, "/shortNames")
+                            .filter_map(Value::as_str)
+                            .map(str::to_owned)
+                            .collect(),
+                        categories: each(resource, "/categories")
+                            .filter_map(Value::as_str)
+                            .map(str::to_owned)
+                            .collect(),
+                    };
+                    types.push(listed.with_health_rules(health_rules, has_status));
+                }
             }
         }
         Self(types)
@@ -98,11 +114,14 @@ mod tests {
             let versions: Vec<_> = versions.iter().map(|it| json!({"version": it, "resources": [resource]})).collect();
             json!({"metadata": {"name": name}, "versions": versions})
         };
-        Discovery::of(&[json!({"items": [
-            group("", &["v1"], "services", "Service", "svc"),
-            group("apps", &["v1"], "deployments", "Deployment", "deploy"),
-            group("serving.example.com", &["v2", "v1"], "services", "Service", "deployment"),
-        ]})])
+        Discovery::of(
+            &[json!({"items": [
+                group("", &["v1"], "services", "Service", "svc"),
+                group("apps", &["v1"], "deployments", "Deployment", "deploy"),
+                group("serving.example.com", &["v2", "v1"], "services", "Service", "deployment"),
+            ]})],
+            &HealthRules::default(),
+        )
     }
 
     #[test]

@@ -102,17 +102,18 @@ async fn locate_type(
     let Copies { namespace, name, items, omissions } = list_candidates(client, resource, selection, filter).await?;
     let mut copies: Vec<_> = items.iter().map(|(cluster, object)| (cluster.as_str(), object)).collect();
     let kind = resource.group_kind();
+    let assess = |object: &Value| resource.assess(object);
     let queried = omissions.queried();
     let matcher = filter.matcher(resource)?;
     let matching = copies.iter().filter(|(_, object)| matcher.accepts(object));
     let matching: BTreeSet<_> = matching.map(|(_, object)| group_of(object)).collect();
     let objects = if name.is_empty() || (namespace.is_empty() && resource.namespaced && !copies.is_empty()) {
         copies.retain(|(_, object)| matching.contains(&group_of(object)));
-        distribution::by_name(kind, &queried, copies)
+        distribution::by_name(kind, &assess, &queried, copies)
     } else if matching.is_empty() && !copies.is_empty() {
         Vec::new()
     } else {
-        vec![Distribution::new(kind, &queried, namespace, name, &copies)]
+        vec![Distribution::new(kind, &assess, &queried, namespace, name, &copies)]
     };
     Ok(Located { resource: resource.clone(), objects, omissions, name: selection.name.to_owned(), target: 0, items })
 }
@@ -125,7 +126,7 @@ async fn list_candidates<'a>(
     selection: &Selection<'a>,
     filter: &Filter,
 ) -> Result<Copies<'a>, ReadError> {
-    let terms = filter.terms().collect::<Vec<_>>().join(",");
+    let terms = filter.terms(resource).join(",");
     if terms.is_empty() || !selection.name.is_empty() || !client.scope.has_queries() {
         return copies::list(client, resource, selection, "").await;
     }

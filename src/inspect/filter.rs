@@ -1,17 +1,15 @@
 //! Text, an image and ill health as the terms of a query, and which of an object's values meet them.
 
-use std::net::IpAddr;
-
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::error::ReadError;
 use super::resource_type::ResourceType;
+use super::search_text::{self, escape};
 use crate::query::{self, JsonItem, QueryContext, Subject, Term, Work};
 use crate::workloads::fields::Fields;
-use crate::workloads::group_kind::GroupKind;
-use crate::workloads::health::{self, Health};
+use crate::workloads::health::Health;
 
 /// The longest name. Escaped, it still fits in a regular expression.
 const MAX_TEXT_BYTES: usize = 253;
@@ -19,18 +17,20 @@ const MAX_TEXT_BYTES: usize = 253;
 /// The default accepts everything.
 #[derive(Default)]
 pub struct Filter {
-    /// Terms with a regular expression.
-    patterns: Vec<String>,
-    is_by_image: bool,
+    text: Option<String>,
+    image: Option<String>,
     is_by_health: bool,
 }
 
 /// A `Filter` for one type.
 pub(super) struct Matcher<'a> {
-    group_kind: GroupKind<'a>,
+    resource: &'a ResourceType,
     patterns: Vec<Term>,
     is_by_health: bool,
 }
+
+/// The regular expression of `--image`.
+pub(super) struct ImagePattern(Vec<Term>);
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct MatchedValue {
@@ -42,40 +42,63 @@ pub struct MatchedValue {
 impl Filter {
     /// `text` is literal, and `image` is a regular expression.
     pub fn new(text: Option<&str>, image: Option<&str>, unhealthy: bool) -> Result<Self, ReadError> {
-        if text.is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
+        let text = text.map(search_text::without_url);
+        if text.as_ref().is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
             return Err(ReadError::InvalidRequest(format!("the text may have {MAX_TEXT_BYTES} bytes")));
         }
-        let of_text = text.map(|text| format!("name|image|ip|host=~(?i){}", text_pattern(text)));
-        let of_image = image.map(|image| format!("image=~{}", escape_commas(image)));
-        let patterns = of_text.into_iter().chain(of_image).collect();
-        let filter = Self { patterns, is_by_image: image.is_some(), is_by_health: unhealthy };
+
+        let filter = Self { text, image: image.map(str::to_owned), is_by_health: unhealthy };
         filter.matcher(&ResourceType::built_in("", "pods", "Pod"))?;
         Ok(filter)
     }
 
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref()
+    }
+
     pub(super) fn is_by_image(&self) -> bool {
-        self.is_by_image
+        self.image.is_some()
+    }
+
+    pub(super) fn is_by_health(&self) -> bool {
+        self.is_by_health
     }
 
     /// As the terms of a field selector.
-    pub(super) fn terms(&self) -> impl Iterator<Item = &str> {
-        self.patterns.iter().map(String::as_str).chain(self.is_by_health.then_some("health!=Healthy"))
+    pub(super) fn terms(&self, resource: &ResourceType) -> Vec<String> {
+        self.pattern_terms(resource).chain(self.is_by_health.then(|| "health!=Healthy".to_owned())).collect()
+    }
+
+    fn pattern_terms(&self, resource: &ResourceType) -> impl Iterator<Item = String> {
+        let of_text = self.text.as_deref().map(|text| search_text::term(text, resource));
+        of_text.into_iter().chain(self.image.as_deref().map(|image| format!("image=~{}", escape_commas(image))))
     }
 
     pub(super) fn matcher<'a>(&self, resource: &'a ResourceType) -> Result<Matcher<'a>, ReadError> {
         let mut patterns = Vec::new();
         // One at a time, so that a backslash at the end of one is an error and cannot escape the comma after it.
-        for term in &self.patterns {
-            let parsed = query::parse(term, &resource.resource_path(), false);
+        for term in self.pattern_terms(resource) {
+            let parsed = query::parse(&term, &resource.resource_path(), false);
             patterns.extend(parsed.map_err(|error| ReadError::InvalidSelector(error.to_string()))?.query.filter);
         }
-        Ok(Matcher { group_kind: resource.group_kind(), patterns, is_by_health: self.is_by_health })
+        Ok(Matcher { resource, patterns, is_by_health: self.is_by_health })
+    }
+}
+
+impl ImagePattern {
+    pub fn new(pattern: &str) -> Result<Self, ReadError> {
+        let filter = Filter { image: Some(pattern.to_owned()), ..Filter::default() };
+        Ok(Self(filter.matcher(&ResourceType::built_in("", "pods", "Pod"))?.patterns))
+    }
+
+    pub fn matches_any(&self, images: &[String]) -> bool {
+        images.iter().any(|image| self.0.iter().all(|term| term.accepts(image, "")))
     }
 }
 
 impl Matcher<'_> {
     pub fn accepts(&self, object: &Value) -> bool {
-        let is_healthy = || health::assess(self.group_kind, object).health == Health::Healthy;
+        let is_healthy = || self.resource.assess(object).health == Health::Healthy;
         !(self.is_by_health && is_healthy())
             && (self.patterns.is_empty()
                 || self.with_subject(object, |subject| {
@@ -90,7 +113,7 @@ impl Matcher<'_> {
             self.with_subject(object, |subject| {
                 for key in term.key.alternatives() {
                     let _ = subject.for_each_value(key, |value| {
-                        let found = MatchedValue { key: key.text.clone(), value: value.to_owned() };
+                        let found = MatchedValue { key: key.text.to_lowercase(), value: value.to_owned() };
                         if term.accepts(value, object.cluster()) && !matched.contains(&found) {
                             matched.push(found);
                         }
@@ -104,12 +127,11 @@ impl Matcher<'_> {
 
     /// The subject has no limits, so reading it cannot fail: the keys are kubefan's own, and the object is in memory.
     fn with_subject<T>(&self, object: &Value, read: impl FnOnce(&Subject<'_>) -> T) -> T {
-        // A query sees the member's own name, with no `@CLUSTER`.
-        let mut own = object.clone();
-        own.pointer_mut("/metadata/name").into_iter().for_each(|name| *name = object.real_name().into());
-        let json = own.to_string();
-        let group_kind = self.group_kind;
-        let context = QueryContext { group_kind, cluster: object.cluster(), columns: &[], now: Timestamp::now() };
+        let json = object.with_real_name().to_string();
+        let group_kind = self.resource.group_kind();
+        let health = &self.resource.health;
+        let context =
+            QueryContext { group_kind, health, cluster: object.cluster(), columns: &[], now: Timestamp::now() };
         let item = JsonItem { json: json.as_bytes(), is_row: false };
         read(&Subject { item: &item, context, work: &Work::unlimited(), charge: &|_| Ok(()) })
     }
@@ -120,25 +142,6 @@ impl Matcher<'_> {
 pub(super) fn names_term<'a>(names: impl Iterator<Item = &'a str>, resource: &ResourceType) -> Option<String> {
     let term = format!("name|metadata.generateName=~^({})", names.map(escape).collect::<Vec<_>>().join("|"));
     query::parse(&term, &resource.resource_path(), false).is_ok().then_some(term)
-}
-
-/// A whole address may be part of an image or a host name, but not of a longer address.
-fn text_pattern(text: &str) -> String {
-    match text.parse() {
-        Ok(IpAddr::V4(_)) => format!("(^|[^0-9]){}($|[^0-9])", escape(text)),
-        // Kubernetes writes the shortest form.
-        Ok(IpAddr::V6(address)) => format!("(^|[^0-9a-f:]){}($|[^0-9a-f:.])", escape(&address.to_string())),
-        Err(_) => escape(text),
-    }
-}
-
-/// The result means nothing else to a regular expression, a field selector or a terminal.
-fn escape(text: &str) -> String {
-    let escape = |byte: u8| match byte {
-        b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'/' | b':' => char::from(byte).to_string(),
-        _ => format!(r"\x{byte:02x}"),
-    };
-    text.bytes().map(escape).collect()
 }
 
 fn escape_commas(pattern: &str) -> String {

@@ -203,8 +203,8 @@ fn parse(object: &RawValue) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::workloads::group_kind::GroupKind;
-    use crate::workloads::health::{Health, assess};
+    use crate::inspect::resource_type::ResourceType;
+    use crate::workloads::health::Health;
 
     #[test]
     fn an_object_too_deep_to_parse_is_unknown_under_its_own_name() {
@@ -214,7 +214,7 @@ mod tests {
             "]".repeat(500)
         );
         let object = parse(&serde_json::from_str::<Page>(&deep).unwrap().items.unwrap()[0]);
-        let status = assess(GroupKind { group: "example.com", kind: "Widget" }, &object);
+        let status = ResourceType::built_in("example.com", "widgets", "Widget").assess(&object);
         assert_eq!((object.real_name(), status.health), ("a", Health::Unknown));
     }
 }

@@ -13,7 +13,7 @@ use super::yaml;
 use crate::api::accept::JSON;
 use crate::api::names;
 use crate::workloads::fields::Fields;
-use crate::workloads::health::{self, HealthStatus};
+use crate::workloads::health::HealthStatus;
 
 #[derive(Serialize)]
 pub struct Manifest {
@@ -50,6 +50,6 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
         yaml: yaml::of(&object)?,
         containers: if resource.name() == "pods" { containers::of(&object) } else { Vec::new() },
         last_seen,
-        status: health::assess(resource.group_kind(), &object),
+        status: resource.assess(&object),
     })
 }

@@ -2,10 +2,13 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::error::ReadError;
 use crate::api::path::{ResourcePath, type_name};
+use crate::query::{HealthCheck, HealthRules};
 use crate::workloads::group_kind::GroupKind;
+use crate::workloads::health::HealthStatus;
 
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
 
@@ -22,6 +25,8 @@ pub struct ResourceType {
     pub(super) short_names: Vec<String>,
     #[serde(skip)]
     pub(super) categories: Vec<String>,
+    #[serde(skip)]
+    pub(super) health: HealthCheck,
 }
 
 impl ResourceType {
@@ -31,7 +36,26 @@ impl ResourceType {
         let singular = kind.to_lowercase();
         let short_names = Vec::new();
         let categories = Vec::new();
-        Self { group, version, plural, singular, kind, namespaced: true, short_names, categories }
+        Self {
+            group,
+            version,
+            plural,
+            singular,
+            kind,
+            namespaced: true,
+            short_names,
+            categories,
+            health: HealthCheck::default(),
+        }
+    }
+
+    pub(super) fn with_health_rules(mut self, rules: &HealthRules, has_status: bool) -> Self {
+        self.health = HealthCheck::new(rules, self.group_kind(), has_status);
+        self
+    }
+
+    pub(super) fn assess(&self, object: &Value) -> HealthStatus {
+        self.health.assess(self.group_kind(), object)
     }
 
     pub fn group_kind(&self) -> GroupKind<'_> {
@@ -72,6 +96,13 @@ impl ResourceType {
     pub(super) fn resource_path(&self) -> ResourcePath {
         let [group, version, resource] = [&self.group, &self.version, &self.plural].map(String::clone);
         ResourcePath { group, version, resource, ..ResourcePath::default() }
+    }
+
+    /// By any of its names, with or without its group.
+    pub(super) fn is_called(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        let name = text.split('.').next().unwrap_or_default();
+        self.long_names().iter().chain(&self.short_names).any(|own| !own.is_empty() && own == name)
     }
 
     pub(super) fn long_names(&self) -> [String; 3] {

@@ -12,9 +12,10 @@ use super::filter::{Filter, MatchedValue};
 use super::omissions::Omissions;
 use super::per_type::{self, Answers, FailedTypes, Progress};
 use super::resource_type::ResourceType;
+use super::search_text;
 use crate::query;
 use crate::workloads::fields::Fields;
-use crate::workloads::health::{self, HealthStatus};
+use crate::workloads::health::HealthStatus;
 
 const USUAL_WITH_IMAGES: [&str; 8] = [
     "deployments.apps",
@@ -38,6 +39,15 @@ const USUAL_WITHOUT_IMAGES: [&str; 11] = [
     "configmaps",
     "persistentvolumeclaims",
     "nodes",
+];
+
+/// Searched for what is unhealthy, besides the usual types and those that have health rules.
+const WITH_HEALTH: [&str; 5] = [
+    "horizontalpodautoscalers.autoscaling",
+    "poddisruptionbudgets.policy",
+    "apiservices.apiregistration.k8s.io",
+    "customresourcedefinitions.apiextensions.k8s.io",
+    "namespaces",
 ];
 
 #[derive(Serialize)]
@@ -104,17 +114,62 @@ pub async fn search(
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Found, ReadError> {
     let discovery = per_type::discover(client).await?;
-    let resources = match types {
-        [] => usual_types(&discovery, selection, fields, filter)?,
-        names => per_type::expand(&discovery, names.iter().map(String::as_str))?,
-    };
-    let mut requests = Vec::new();
-    for resource in resources {
-        requests.push((resource, search_type(client, resource, selection, fields, filter)));
+    let mut searched = SearchedTypes::default();
+    if types.is_empty() {
+        searched.required = usual_types(&discovery, filter)?;
+        if filter.is_by_health() && !filter.is_by_image() {
+            searched.add_types_with_health(&discovery);
+        }
+        if !selection.namespace.is_empty() || requires_namespace(fields) {
+            searched.keep_namespaced();
+        }
+    } else {
+        searched.required = per_type::expand(&discovery, types.iter().map(String::as_str))?;
     }
-    let Answers { answers, failed, without_key } = per_type::read(requests, on_progress).await?;
+    search_types(client, &searched, selection, fields, filter, on_progress).await
+}
+
+#[derive(Default)]
+pub(super) struct SearchedTypes<'a> {
+    pub required: Vec<&'a ResourceType>,
+    /// Few users may list them all, so a refusal is only a warning.
+    pub optional: Vec<&'a ResourceType>,
+}
+
+impl<'a> SearchedTypes<'a> {
+    pub fn add_types_with_health(&mut self, discovery: &'a Discovery) {
+        self.optional = discovery.preferred();
+        self.optional.retain(|it| it.health.has_rule_for_faults() || WITH_HEALTH.contains(&it.name().as_str()));
+        self.optional.retain(|it| self.required.iter().all(|required| required.name() != it.name()));
+    }
+
+    pub fn keep_namespaced(&mut self) {
+        self.required.retain(|resource| resource.namespaced);
+        self.optional.retain(|resource| resource.namespaced);
+    }
+}
+
+pub(super) async fn search_types(
+    client: &Client,
+    searched: &SearchedTypes<'_>,
+    selection: &Selection<'_>,
+    fields: &str,
+    filter: &Filter,
+    on_progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Found, ReadError> {
+    let mut requests = Vec::new();
+    for resource in searched.required.iter().chain(&searched.optional) {
+        requests.push((*resource, search_type(client, resource, selection, fields, filter)));
+    }
+    let Answers { answers, mut failed, without_key } = per_type::read(requests, on_progress).await?;
 
     let mut omissions = Omissions::of_types(answers.iter().map(|it| (it.name.clone(), &it.omissions)));
+    let is_optional = |name: &String| searched.optional.iter().any(|resource| resource.name() == *name);
+    let refused = failed.extract_if(.., |name, error| error.is_forbidden() && is_optional(name));
+    let refused: Vec<_> = refused.map(|(name, _)| name).collect();
+    if !refused.is_empty() {
+        omissions.warnings.insert(format!("you may not list {}, so they are not judged", refused.join(", ")));
+    }
     if !fields.is_empty() && !without_key.is_empty() {
         let names = Vec::from_iter(without_key).join(", ");
         omissions.warnings.insert(format!("the field selector does not apply to {names}"));
@@ -124,17 +179,16 @@ pub async fn search(
     Ok(Found { objects, types, failed, omissions })
 }
 
-fn usual_types<'a>(
-    discovery: &'a Discovery,
-    selection: &Selection<'_>,
-    fields: &str,
-    filter: &Filter,
-) -> Result<Vec<&'a ResourceType>, ReadError> {
-    let is_in_namespace = !selection.namespace.is_empty() || requires_namespace(fields);
+fn usual_types<'a>(discovery: &'a Discovery, filter: &Filter) -> Result<Vec<&'a ResourceType>, ReadError> {
     let served = discovery.preferred();
     let names = USUAL_WITH_IMAGES.iter().chain(USUAL_WITHOUT_IMAGES.iter().filter(|_| !filter.is_by_image()));
     let usual = names.filter_map(|name| served.iter().copied().find(|resource| resource.name() == *name));
-    let usual: Vec<_> = usual.filter(|resource| resource.namespaced || !is_in_namespace).collect();
+    let mut usual: Vec<_> = usual.collect();
+
+    let named = filter.text().and_then(search_text::type_in).and_then(|name| discovery.resolve(name).ok());
+    if let Some(named) = named.filter(|named| usual.iter().all(|resource| resource.name() != named.name())) {
+        usual.push(named);
+    }
     if usual.is_empty() {
         return Err(ReadError::InvalidRequest("no cluster that has answered serves any of the usual types".to_owned()));
     }
@@ -156,8 +210,9 @@ async fn search_type(
     filter: &Filter,
 ) -> Result<OfType, ReadError> {
     let has_queries = client.scope.has_queries();
-    let terms = filter.terms().filter(|_| has_queries).chain([fields]).filter(|term| !term.is_empty());
-    let fields = terms.collect::<Vec<_>>().join(",");
+    let mut terms = if has_queries { filter.terms(resource) } else { Vec::new() };
+    terms.extend((!fields.is_empty()).then(|| fields.to_owned()));
+    let fields = terms.join(",");
     let matcher = filter.matcher(resource)?;
     let copies = copies::list(client, resource, selection, &fields).await.map_err(|error| {
         if has_queries || fields.is_empty() || error.code() != Some(StatusCode::BAD_REQUEST) {
@@ -175,7 +230,7 @@ async fn search_type(
         namespace: object.text("/metadata/namespace").to_owned(),
         name: object.real_name().to_owned(),
         matched: matcher.matched_values(&object),
-        status: health::assess(resource.group_kind(), &object),
+        status: resource.assess(&object),
         object_name: resource.object_name(object.real_name()),
     });
     Ok(OfType { name: resource.name(), objects: objects.collect(), omissions: copies.omissions })

@@ -39,18 +39,20 @@ struct Files {
 impl ContextsServer {
     /// `ports` and `kubectl` are as in [`LocalConfig`].
     pub fn start(settings: Settings, ports: Vec<u16>, kubectl: String) -> anyhow::Result<Arc<Self>> {
-        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes, strict } = settings;
+        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes, health_rules, strict } =
+            settings;
         let cache_memory = if cache.types.is_empty() { 0 } else { cache.memory };
         let memory_budget =
             memory_budget.unwrap_or_else(|| DEFAULT_MEMORY_BUDGET.min(default_budget()).saturating_add(cache_memory));
 
         let loaded = contexts.read()?;
-        let registry = Registry::new(cache.into_cache());
+        let registry = Registry::new(cache.into_cache(&health_rules));
         let config = LocalConfig {
             ports: port.map_or(ports, |port| vec![port]),
             member_timeout,
             memory_budget,
             allow_writes,
+            health_rules,
             kubectl,
         };
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::CacheConfig;
+use crate::query::HealthRules;
 use crate::sources::local::Contexts;
 
 /// Commands share a kept server only if all of this is equal.
@@ -17,6 +18,8 @@ pub struct Settings {
     /// `None` for the default.
     pub memory_budget: Option<usize>,
     pub allow_writes: bool,
+    /// Those of the flag, and then those of `local.yaml`.
+    pub health_rules: HealthRules,
     /// `None` for what `local.yaml` says.
     pub strict: Option<bool>,
 }

@@ -69,7 +69,8 @@ pub fn query(input: &[u8]) {
 
     let Some(object) = serde_json::from_str::<Value>(object).ok().filter(Value::is_object) else { return };
     let group_kind = GroupKind { group: "", kind: "Pod" };
-    let context = QueryContext { group_kind, cluster: CLUSTER, columns: &[], now: jiff::Timestamp::UNIX_EPOCH };
+    let health = &Default::default();
+    let context = QueryContext { group_kind, health, cluster: CLUSTER, columns: &[], now: jiff::Timestamp::UNIX_EPOCH };
     let [compact, pretty] = [format!("{object}"), format!("{object:#}")].map(|json| {
         let item = JsonItem { json: json.as_bytes(), is_row: false };
         let subject = Subject { item: &item, context, work: &Work::new(4 << 20), charge: &|_| Ok(()) };

@@ -33,6 +33,7 @@ pub async fn start(members: usize, router: axum::Router) -> Transport {
         member_timeout: Duration::from_secs(60),
         memory_budget: usize::MAX,
         allow_writes: false,
+        health_rules: Default::default(),
         kubectl: String::new(),
     };
     Transport::new(&LocalServer::start(config, registry).unwrap().endpoint).unwrap()

@@ -86,7 +86,9 @@ impl<'a> Evaluation<'a> {
 
     fn add_within(&mut self, work: &Work) -> Result<bool, QueryLimit> {
         let group_kind = GroupKind { group: "", kind: "Pod" };
-        let context = QueryContext { group_kind, cluster: "east", columns: &[], now: jiff::Timestamp::UNIX_EPOCH };
+        let health = &Default::default();
+        let context =
+            QueryContext { group_kind, health, cluster: "east", columns: &[], now: jiff::Timestamp::UNIX_EPOCH };
         let charge = |bytes| within_limit(bytes).map(|()| self.for_one_item.set(self.for_one_item.get().max(bytes)));
         let subject = Subject { item: &JsonItem { json: self.object, is_row: false }, context, work, charge: &charge };
 

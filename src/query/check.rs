@@ -42,7 +42,7 @@ pub fn check_path(check: &SchemaCheck<'_>, schema: &TypeSchema<'_>, of: &Resourc
             (Err(mismatch), _) => return no_such_key(describe(&mismatch, schema, &types)),
             // An object's JSON can be searched, and it can be absent.
             (Ok(Leaf::Object { example }), condition)
-                if !matches!(condition, Some(Condition::Matches(_)))
+                if !matches!(condition, Some(Condition::Matches(_) | Condition::Exists))
                     && !check.term.is_some_and(Term::accepts_absence) =>
             {
                 let column = if key == "status" { ", or the printed column `STATUS`" } else { "" };

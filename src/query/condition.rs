@@ -4,7 +4,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use super::key::{Key, Source, column_key};
 use super::magnitude::{Magnitude, ordered_part, without_remark};
-use super::named::{HEALTH_VALUES, Named};
+use super::named::{HEALTH_VALUES, Named, wildcard_labels};
 use super::pattern::Pattern;
 use super::syntax::{Operator, RawTerm, invalid};
 use crate::api::error::RequestError;
@@ -23,19 +23,20 @@ pub struct Term {
     pub(super) condition: Condition,
     /// The term holds if no value meets the condition.
     pub is_negated: bool,
-    /// What a key with no value equals.
-    absent_as: &'static str,
+    /// If the key is `host`, how many labels a value's `*` may stand for.
+    wildcard_labels: usize,
 }
 
 #[derive(Debug)]
 pub enum Condition {
+    Exists,
     Equals(String),
     Matches(Pattern),
     Compares(&'static [Ordering], Magnitude),
 }
 
 impl Term {
-    pub(super) fn parse(raw: &RawTerm<'_>, key: Key) -> Result<Self, String> {
+    pub(super) fn parse(raw: &RawTerm<'_>, key: Key, of: &ResourcePath) -> Result<Self, String> {
         let compares = |accepted| {
             let problem = || format!("`{:.40}` is not a number, a quantity, a duration or a time", raw.value);
             Magnitude::parse(raw.value.trim()).map(|bound| Condition::Compares(accepted, bound)).ok_or_else(problem)
@@ -44,14 +45,18 @@ impl Term {
         let condition = match raw.operator {
             Operator::Equals | Operator::NotEquals => Condition::Equals(equal_to(raw)?),
             Operator::Matches | Operator::DoesNotMatch => Condition::Matches(Pattern::compile(raw.value)?),
+            Operator::Exists | Operator::DoesNotExist => Condition::Exists,
             Operator::Less => compares(&[Less])?,
             Operator::LessOrEqual => compares(&[Less, Equal])?,
             Operator::Greater => compares(&[Greater])?,
             Operator::GreaterOrEqual => compares(&[Greater, Equal])?,
         };
 
-        let is_negated = matches!(raw.operator, Operator::NotEquals | Operator::DoesNotMatch);
-        let mut term = Self { text: raw.text.to_owned(), key, condition, is_negated, absent_as: "" };
+        let is_negated = matches!(raw.operator, Operator::NotEquals | Operator::DoesNotMatch | Operator::DoesNotExist);
+        let mut term = Self::new(raw.text.to_owned(), key, condition, is_negated);
+        if term.key.named() == Some(Named::Host) {
+            term.wildcard_labels = wildcard_labels(of);
+        }
         if let (Source::Named(named @ Named::QualifiedName, _), Condition::Equals(_)) =
             (&mut term.key.source, &term.condition)
         {
@@ -64,21 +69,28 @@ impl Term {
     pub fn from_field_term(plain: &FieldTerm, of: &ResourcePath) -> Result<Self, RequestError> {
         let text = FieldSelector(vec![plain.clone()]).to_string();
         let key = Key::parse(&plain.field, of, &mut Vec::new()).map_err(|problem| invalid(&text, problem))?;
-        // As the members that can select by it see it.
-        let absent_as = if of.is("", "pods") && plain.field == "spec.hostNetwork" { "false" } else { "" };
-        Ok(Self { text, key, condition: Condition::Equals(plain.value.clone()), is_negated: !plain.equal, absent_as })
+        Ok(Self::new(text, key, Condition::Equals(plain.value.clone()), !plain.equal))
+    }
+
+    fn new(text: String, key: Key, condition: Condition, is_negated: bool) -> Self {
+        // These ask whether the field is there.
+        let is_about_presence =
+            matches!(&condition, Condition::Exists) || matches!(&condition, Condition::Equals(text) if text.is_empty());
+        let key = if is_about_presence { key } else { key.with_omitted_zeros() };
+        Self { text, key, condition, is_negated, wildcard_labels: 0 }
     }
 
     /// Whether one value of an object in `cluster` meets the condition.
     pub fn accepts(&self, value: &str, cluster: &str) -> bool {
         let is_cell = matches!(self.key.source, Source::Column(_));
         match &self.condition {
+            Condition::Exists => true,
             Condition::Equals(wanted) => match wanted.strip_prefix(if is_cell { without_remark(value) } else { value })
             {
                 Some("") => true,
                 // The fleet view shows names with their cluster, so that is how people copy them.
                 Some(suffix) if suffix.strip_prefix('@') == Some(cluster) => true,
-                _ => wanted == value,
+                _ => wanted == value || self.is_covered_by_wildcard(wanted, value),
             },
             Condition::Matches(pattern) => pattern.is_match(value),
             Condition::Compares(accepted, bound) => {
@@ -88,9 +100,14 @@ impl Term {
         }
     }
 
+    fn is_covered_by_wildcard(&self, host: &str, value: &str) -> bool {
+        let covered = value.strip_prefix('*').and_then(|suffix| host.strip_suffix(suffix));
+        covered.is_some_and(|labels| !labels.is_empty() && labels.split('.').count() <= self.wildcard_labels)
+    }
+
     /// Whether a key with no value meets the condition. As in Kubernetes, `a=` finds the objects that lack `a`.
     pub fn accepts_absence(&self) -> bool {
-        self.equal_to() == Some(self.absent_as)
+        self.equal_to() == Some("")
     }
 
     pub fn equal_to(&self) -> Option<&str> {

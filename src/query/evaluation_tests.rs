@@ -26,7 +26,8 @@ fn with_subject<T>(
     read: impl FnOnce(&Subject<'_>) -> T,
 ) -> T {
     let group_kind = GroupKind { group: "", kind: "Pod" };
-    let context = QueryContext { group_kind, cluster: "east", columns: &[], now: Timestamp::UNIX_EPOCH };
+    let health = &Default::default();
+    let context = QueryContext { group_kind, health, cluster: "east", columns: &[], now: Timestamp::UNIX_EPOCH };
     read(&Subject { item: &JsonItem { json: json.as_bytes(), is_row: false }, context, work, charge })
 }
 

@@ -78,6 +78,7 @@ impl FieldQuery {
 
     pub fn memory_usage(&self) -> usize {
         let of_term = |term: &Term| if let Condition::Matches(it) = &term.condition { it.memory_usage() } else { 0 };
-        self.filter.iter().chain(&self.cluster_terms).map(of_term).sum()
+        let of_keys: usize = self.keys().map(|(key, _)| key.memory_usage()).sum();
+        of_keys + self.filter.iter().chain(&self.cluster_terms).map(of_term).sum::<usize>()
     }
 }

@@ -1,13 +1,14 @@
 //! What a term, a sort or a count looks at.
 
 use super::json_path::{self, Step};
-use super::named::{NAMED_KEYS, Named};
+use super::named::{NAMED_KEYS, Named, path_of_containers};
 use super::syntax::{Problem, key_length};
 use crate::api::item_form::ItemForm;
 use crate::api::names::{CLUSTER_LABEL, NAME_ANNOTATION};
 use crate::api::path::ResourcePath;
 use crate::api::table::IncludeObject;
 
+const CONTAINERS: &str = "containers";
 const MAX_KEY_BYTES: usize = 512;
 const MAX_ALTERNATIVES: usize = 8;
 
@@ -74,6 +75,25 @@ impl Key {
         if let Source::AnyOf(keys) = &self.source { keys } else { std::slice::from_ref(self) }
     }
 
+    /// Makes it select the zero or false that Kubernetes has omitted.
+    pub fn with_omitted_zeros(mut self) -> Self {
+        match &mut self.source {
+            Source::Path(path) => json_path::include_zero(path),
+            Source::AnyOf(keys) => *keys = std::mem::take(keys).into_iter().map(Self::with_omitted_zeros).collect(),
+            _ => {}
+        }
+        self
+    }
+
+    /// Of its regular expressions.
+    pub fn memory_usage(&self) -> usize {
+        let of_key = |key: &Self| match &key.source {
+            Source::Path(path) => path.iter().map(Step::memory_usage).sum(),
+            _ => 0,
+        };
+        self.alternatives().iter().map(of_key).sum()
+    }
+
     /// The least that an item must hold.
     pub fn needs(&self) -> ItemForm {
         let of_paths = |paths: &[Vec<Step>]| {
@@ -104,7 +124,14 @@ impl Key {
 /// Whether the key might be a field that members can select by.
 pub fn is_plain(key: &str) -> bool {
     let is_in_metadata = key.starts_with("metadata.") && !matches!(key, "metadata.name" | "metadata.namespace");
-    key.split('.').all(json_path::is_plain_name) && !is_column(key) && named(key).is_none() && !is_in_metadata
+    let is_own = is_column(key) || named(key).is_some() || key.split('.').next() == Some(CONTAINERS);
+    key.split('.').all(json_path::is_plain_name) && !is_own && !is_in_metadata
+}
+
+/// Whether the term asks for a zero that Kubernetes omits. A member that selects a custom resource by that field would
+/// miss it. Built-in types do not, so their selectable fields are left to the members.
+pub fn asks_for_omitted_zero(key: &str, value: &str, of: &ResourcePath) -> bool {
+    of.group.contains('.') && json_path::parse(key).is_ok_and(|path| json_path::zero_of(&path) == Some(value))
 }
 
 fn is_column(key: &str) -> bool {
@@ -136,7 +163,12 @@ fn source(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<So
     if let Some(named) = named(text) {
         return with_paths(named);
     }
-    let path = json_path::parse(text)?;
+    let mut path = json_path::parse(text)?;
+    let is_in_containers = text.starts_with(CONTAINERS) && path[0].field_name() == Some(CONTAINERS);
+    if let Some(containers) = path_of_containers(of).filter(|_| is_in_containers) {
+        path.splice(..1, json_path::parse(containers)?);
+    }
+
     match fields_of(&path).unwrap_or_default()[..] {
         ["kind"] => Ok(Source::Kind),
         ["apiVersion"] => Ok(Source::ApiVersion(of.api_version())),
@@ -149,15 +181,5 @@ fn source(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<So
 
 /// The names in a path that has nothing else.
 fn fields_of(path: &[Step]) -> Option<Vec<&str>> {
-    path.iter()
-        .map(|step| {
-            if let Step::Fields(names) = step
-                && let [name] = &names[..]
-            {
-                Some(name.as_str())
-            } else {
-                None
-            }
-        })
-        .collect()
+    path.iter().map(Step::field_name).collect()
 }

@@ -1,13 +1,17 @@
-//! Texts that have an order of their own: numbers and quantities, durations, and times.
+//! Texts that have an order of their own: numbers and quantities, durations, times, addresses and versions.
 
 use std::cmp::Ordering;
+use std::net::IpAddr;
 
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{Span, Timestamp};
 
+/// A longer text is no address or version, and reading all of it would be work that no limit counts.
+const MAX_PARSED_BYTES: usize = 128;
+
 /// A text in each way that it can be read. `5m` is both a quantity and a duration, and what it is compared with decides.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Magnitude {
     pub quantity: Option<f64>,
     pub seconds: Option<f64>,
@@ -61,6 +65,44 @@ pub fn time(text: &str) -> Option<Timestamp> {
         return None;
     }
     text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
+}
+
+/// The first of a list such as `10.0.0.1,10.0.0.2`, or that of a range such as `10.0.0.0/24`.
+pub fn address(text: &str) -> Option<IpAddr> {
+    let end = text.bytes().take(MAX_PARSED_BYTES).position(|byte| matches!(byte, b',' | b'/'));
+    text[..end.unwrap_or(text.len())].parse().ok()
+}
+
+/// `v1.33.10`, `1.7`, `v1.33.9-gke.1200`, `containerd://1.7.2`
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    release: [u32; 3],
+    /// A version with a `-` comes before the one without.
+    is_final: bool,
+    /// The next number after the release.
+    build: u32,
+}
+
+impl Version {
+    pub fn parse(text: &str) -> Option<Self> {
+        if text.len() > MAX_PARSED_BYTES {
+            return None;
+        }
+
+        let text = text.split_once("://").map_or(text, |(_, version)| version);
+        let text = text.strip_prefix('v').unwrap_or(text);
+        let (release, suffix) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
+        if !(2..=3).contains(&release.split('.').take(4).count()) {
+            return None;
+        }
+
+        let mut numbers = [0; 3];
+        for (number, part) in numbers.iter_mut().zip(release.split('.')) {
+            *number = part.parse().ok()?;
+        }
+        let build = suffix.split(|character: char| !character.is_ascii_digit()).find_map(|digits| digits.parse().ok());
+        Some(Self { release: numbers, is_final: !suffix.starts_with('-'), build: build.unwrap_or(0) })
+    }
 }
 
 /// A cell without its remark: `3` of `3 (5m ago)`.

@@ -32,6 +32,7 @@ pub const HEALTH_VALUES: [&str; 5] = ["Healthy", "Progressing", "Suspended", "De
 
 const GATEWAY_API: &str = "gateway.networking.k8s.io";
 const LOAD_BALANCER_IPS: &str = "status.loadBalancer.ingress[*].ip";
+const LOAD_BALANCER_HOSTS: &str = "status.loadBalancer.ingress[*].hostname";
 
 impl Named {
     /// The error says which types have the key.
@@ -43,10 +44,20 @@ impl Named {
             (Self::Age, ..) => &["metadata.creationTimestamp"],
             (Self::Health, ..) => &[],
 
-            (Self::Image, "", "pods") => &["spec['containers','initContainers','ephemeralContainers'][*].image"],
-            (Self::Image, "", "podtemplates") => &["template..['containers','initContainers'][*].image"],
-            (Self::Image, "apps", "controllerrevisions") => &["data..['containers','initContainers'][*].image"],
-            (Self::Image, ..) => &["spec..['containers','initContainers','ephemeralContainers'][*].image"],
+            (Self::Image, "", "pods") => &[
+                "spec['containers','initContainers','ephemeralContainers'][*].image",
+                "spec.volumes[*].image.reference",
+            ],
+            (Self::Image, "", "podtemplates") => {
+                &["template..['containers','initContainers'][*].image", "template.spec.volumes[*].image.reference"]
+            }
+            (Self::Image, "apps", "controllerrevisions") => {
+                &["data..['containers','initContainers'][*].image", "data..volumes[*].image.reference"]
+            }
+            (Self::Image, ..) => &[
+                "spec..['containers','initContainers','ephemeralContainers'][*].image",
+                "spec..volumes[*].image.reference",
+            ],
 
             (Self::Restarts, "", "pods") => &["status['containerStatuses','initContainerStatuses'][*].restartCount"],
             (Self::Restarts, ..) => return Err("pods"),
@@ -63,11 +74,38 @@ impl Named {
             (Self::Ip, GATEWAY_API, "gateways") => &["status.addresses[*].value"],
             (Self::Ip, ..) => return Err("pods, nodes, Services, Ingresses and Gateways"),
 
-            (Self::Host, "networking.k8s.io", "ingresses") => &["spec.rules[*].host", "spec.tls[*].hosts"],
+            (Self::Host, "networking.k8s.io", "ingresses") => {
+                &["spec.rules[*].host", "spec.tls[*].hosts", LOAD_BALANCER_HOSTS]
+            }
+            (Self::Host, "", "services") => &["spec.externalName", LOAD_BALANCER_HOSTS],
             (Self::Host, GATEWAY_API, "httproutes" | "grpcroutes" | "tlsroutes") => &["spec.hostnames"],
-            (Self::Host, GATEWAY_API, "gateways") => &["spec.listeners[*].hostname"],
-            (Self::Host, ..) => return Err("Ingresses, Gateways, and HTTP, gRPC and TLS routes"),
+            (Self::Host, GATEWAY_API, "gateways") => {
+                &["spec.listeners[*].hostname", "status.addresses[?(@.type=='Hostname')].value"]
+            }
+            (Self::Host, ..) => return Err("Ingresses, Services, Gateways, and HTTP, gRPC and TLS routes"),
         })
+    }
+}
+
+/// The path of the lists that the key `containers` stands for. `None` if the type has a field of that name itself.
+pub fn path_of_containers(of: &ResourcePath) -> Option<&'static str> {
+    Some(match (of.group.as_str(), of.resource.as_str()) {
+        ("metrics.k8s.io", _) => return None,
+        ("", "pods") => "spec['containers','initContainers','ephemeralContainers']",
+        ("", "podtemplates") => "template.spec['containers','initContainers']",
+        ("apps", "controllerrevisions") => "data..['containers','initContainers']",
+        ("batch", "cronjobs") => "spec.jobTemplate.spec.template.spec['containers','initContainers']",
+        ("apps" | "batch", _) | ("", "replicationcontrollers") => "spec.template.spec['containers','initContainers']",
+        _ => "spec..['containers','initContainers','ephemeralContainers']",
+    })
+}
+
+/// How many labels of a host name the `*` of this type's hosts may stand for.
+pub fn wildcard_labels(of: &ResourcePath) -> usize {
+    match (of.group.as_str(), of.resource.as_str()) {
+        ("networking.k8s.io", "ingresses") => 1,
+        (GATEWAY_API, _) => usize::MAX,
+        _ => 0,
     }
 }
 

@@ -2,8 +2,10 @@
 
 use super::condition::{Condition, ELAPSED_COLUMNS, Term};
 use super::field_query::{FieldQuery, SortKey};
-use super::key::{Key, Source, column_key, is_plain};
+use super::json_path::count_patterns;
+use super::key::{Key, Source, asks_for_omitted_zero, column_key, is_plain};
 use super::named::Named;
+use super::pattern::MAX_PATTERNS;
 use super::syntax::{COUNT_BY, LAST_KNOWN, LIVE, Operator, Problem, RawTerm, SORT_BY, STRICT, TOP, invalid, split};
 use crate::api::error::RequestError;
 use crate::api::field_selector::{FieldSelector, FieldTerm, unescape};
@@ -13,7 +15,6 @@ use crate::api::path::ResourcePath;
 
 /// Not counting those that members apply.
 pub const MAX_TERMS: usize = 32;
-const MAX_PATTERNS: usize = 8;
 const MAX_TOP: usize = 5000;
 pub(super) const CHANGES_WITH_TIME: &str = "time alone changes it, with no event, so it cannot be watched";
 
@@ -37,15 +38,17 @@ pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSele
     for raw in split(text)? {
         let is_directive = [SORT_BY, COUNT_BY, TOP].contains(&raw.key);
         let equal = raw.operator == Operator::Equals;
+        let is_for_members = !is_directive && is_plain(raw.key) && !asks_for_omitted_zero(raw.key, raw.value, of);
         let outcome = if let Some(flag) = parsed.flag(raw.key) {
             *flag = raw.value.trim().parse().ok().filter(|_| equal);
             flag.map(drop).ok_or_else(|| format!("write {0}=true or {0}=false", raw.key).into())
-        } else if !is_directive && is_plain(raw.key) && (equal || raw.operator == Operator::NotEquals) {
+        } else if is_for_members && (equal || raw.operator == Operator::NotEquals) {
             let term = unescape(raw.value).map(|value| FieldTerm { field: raw.key.to_owned(), equal, value });
             term.map(|term| parsed.fields.0.push(term)).map_err(Problem::from)
         } else {
             terms += 1;
             patterns += usize::from(matches!(raw.operator, Operator::Matches | Operator::DoesNotMatch));
+            patterns += count_patterns(if is_directive { raw.value } else { raw.key });
             match () {
                 () if terms > MAX_TERMS => Err(format!("a query may have {MAX_TERMS} terms").into()),
                 () if patterns > MAX_PATTERNS => {
@@ -73,11 +76,12 @@ fn add_directive(query: &mut FieldQuery, raw: &RawTerm<'_>, of: &ResourcePath) -
         name if raw.operator != Operator::Equals => return Err(format!("{name} takes =").into()),
         name if query.is_watch => return Err(format!("{name} is for lists, and cannot be watched").into()),
         SORT_BY => {
-            let key = Key::parse(value.strip_prefix('-').unwrap_or(value), of, &mut query.columns)?;
+            let key =
+                Key::parse(value.strip_prefix('-').unwrap_or(value), of, &mut query.columns)?.with_omitted_zeros();
             query.sort_by.push(SortKey { key, is_descending: value.starts_with('-') });
         }
         COUNT_BY if value == "age" => return Err("every object has its own age: count by AGE".into()),
-        COUNT_BY => query.count_by.push(Key::parse(value, of, &mut query.columns)?),
+        COUNT_BY => query.count_by.push(Key::parse(value, of, &mut query.columns)?.with_omitted_zeros()),
         _ if query.top.is_some() => return Err("top is given twice".into()),
         _ => {
             let top = value.parse().ok().filter(|top| (1..=MAX_TOP).contains(top));
@@ -98,7 +102,7 @@ impl ParsedSelector {
     }
 
     fn add_term(&mut self, raw: &RawTerm<'_>, of: &ResourcePath) -> Result<(), Problem> {
-        let term = Term::parse(raw, Key::parse(raw.key, of, &mut self.query.columns)?)?;
+        let term = Term::parse(raw, Key::parse(raw.key, of, &mut self.query.columns)?, of)?;
         if self.query.is_watch {
             term.key.alternatives().iter().try_for_each(|key| check_watchable(key, &term))?;
         }

@@ -6,11 +6,22 @@ use regex_automata::dfa::{Automaton, StartKind, dense};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_syntax::{Error, ParserBuilder};
 
+/// In one query.
+pub const MAX_PATTERNS: usize = 8;
 const MAX_TEXT_BYTES: usize = 1024;
 const MAX_COMPILED_BYTES: usize = 512 << 10;
 
 #[derive(Debug)]
-pub struct Pattern(Box<dense::DFA<Vec<u32>>>);
+pub struct Pattern {
+    text: String,
+    automaton: Box<dense::DFA<Vec<u32>>>,
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
 
 impl Pattern {
     pub fn compile(text: &str) -> Result<Self, String> {
@@ -30,15 +41,15 @@ impl Pattern {
             dense::Config::new().start_kind(StartKind::Unanchored).dfa_size_limit(limit).determinize_size_limit(limit);
         let dfa = nfa.and_then(|nfa| dense::Builder::new().configure(config).build_from_nfa(&nfa).ok());
         let too_complex = "the regular expression is too complex: shorten its counted repetitions, or anchor it with ^";
-        dfa.map(|dfa| Self(Box::new(dfa))).ok_or_else(|| too_complex.to_owned())
+        dfa.map(|dfa| Self { text: text.clone(), automaton: Box::new(dfa) }).ok_or_else(|| too_complex.to_owned())
     }
 
     pub fn is_match(&self, text: &str) -> bool {
-        matches!(self.0.try_search_fwd(&Input::new(text).earliest(true)), Ok(Some(_)))
+        matches!(self.automaton.try_search_fwd(&Input::new(text).earliest(true)), Ok(Some(_)))
     }
 
     pub fn memory_usage(&self) -> usize {
-        self.0.memory_usage()
+        self.automaton.memory_usage()
     }
 }
 

@@ -124,13 +124,16 @@ impl<'a> TypeSchema<'a> {
                     .or(is_open.then_some(Ok(Leaf::Other)))
                     .unwrap_or_else(|| Err(no_such_field(&names[0], Vec::new())))
             }
+            (Step::OrZero { fields, .. }, ..) => self.follow_from(schema, fields, at),
             (Step::Fields(_), Some(_), _) => Err(Mismatch::IsList(at.to_owned())),
-            (Step::Filter { path, .. }, Some(items), _) => {
-                self.follow_from(items, path, &format!("{at}[*]"))?;
+            (Step::Filter(test), Some(items), _) => {
+                for path in test.paths() {
+                    self.follow_from(items, path, &format!("{at}[*]"))?;
+                }
                 self.follow_from(items, rest, &format!("{at}[*]"))
             }
             (_, Some(items), _) => self.follow_from(items, rest, &format!("{at}[*]")),
-            (Step::Indexes(_) | Step::Slice { .. } | Step::Filter { .. }, None, _) => {
+            (Step::Indexes(_) | Step::Slice { .. } | Step::Filter(_), None, _) => {
                 Err(Mismatch::IsNoList(at.to_owned()))
             }
             _ if schema.properties.is_empty() && schema.values().is_none() => Err(Mismatch::HasNoFields(at.to_owned())),
@@ -152,7 +155,13 @@ impl<'a> TypeSchema<'a> {
                 let fields = names.iter().map(field).collect::<Result<Vec<_>, _>>()?;
                 match (&names[..], &fields[..]) {
                     ([name], [Some(field)]) => follow_field(name, field),
-                    _ => Ok(Leaf::Other),
+                    // Following each of several names again and again could take exponential time.
+                    _ if fields.iter().any(Option::is_none) || rest.iter().any(has_several_names) => Ok(Leaf::Other),
+                    _ => {
+                        let outcomes = names.iter().zip(fields.into_iter().flatten());
+                        first_success(outcomes.map(|(name, field)| follow_field(name, field)))
+                            .unwrap_or(Ok(Leaf::Other))
+                    }
                 }
             }
         }
@@ -219,6 +228,14 @@ impl Schema {
         let says_nothing = self.properties.is_empty() && self.items.is_none() && self.values().is_none();
         let allows_any = matches!(self.additional_properties.as_deref(), Some(AdditionalProperties::Allowed(true)));
         allows_any || says_nothing && matches!(&*self.r#type, "" | "object" | "array")
+    }
+}
+
+fn has_several_names(step: &Step) -> bool {
+    match step {
+        Step::Fields(names) => names.len() > 1,
+        Step::Filter(test) => test.paths().into_iter().flatten().any(has_several_names),
+        _ => false,
     }
 }
 

@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 
+use super::health::HealthCheck;
 use super::item::Item;
-use super::json_path::{Found, Step, Visit, select};
+use super::json_path::{Found, Step, Visit, any_of, select};
 use super::tree_size::health_tree_bytes;
 use super::{ColumnBinding, Key, Named, QueryLimit, Source, Term, Work};
 use crate::api::error::OverBudget;
 use crate::workloads::group_kind::GroupKind;
-use crate::workloads::health;
 
 /// Up to this size, an object's tree is too small to be worth measuring, and only one exists on each thread.
 const SMALL_OBJECT_BYTES: usize = 16 << 10;
@@ -24,6 +24,7 @@ pub type ChargeTotal<'a> = dyn FnMut(usize) -> Result<(), OverBudget> + 'a;
 #[derive(Clone, Copy)]
 pub struct QueryContext<'a> {
     pub group_kind: GroupKind<'a>,
+    pub health: &'a HealthCheck,
     pub cluster: &'a str,
     pub columns: &'a [Option<ColumnBinding>],
     pub now: Timestamp,
@@ -45,6 +46,10 @@ impl Subject<'_> {
             Ok(term.accepts(value, self.context.cluster))
         })?;
         Ok((is_met || !has_value && term.accepts_absence()) != term.is_negated)
+    }
+
+    pub fn matches_all(&self, terms: &[Term]) -> Found {
+        Ok(!any_of(terms, |term| Ok(!self.matches(term)?))?)
     }
 
     pub fn for_each_value(
@@ -82,8 +87,8 @@ impl Subject<'_> {
 
     fn any_at(&self, path: &[Step], visit: &mut Visit<'_>) -> Found {
         let field = match path.first() {
-            Some(Step::Fields(names)) if names.len() == 1 => Some(names[0].as_str()),
-            _ => None,
+            Some(Step::OrZero { fields, .. }) => fields.first().and_then(Step::field_name),
+            first => first.and_then(Step::field_name),
         };
         self.item.object_with(field, self.work).map_or(Ok(false), |object| select(path, object, self.work, visit))
     }
@@ -127,15 +132,8 @@ impl Subject<'_> {
             self.work.spend(tree_bytes / TREE_BYTES_PER_WORK)?;
             (self.charge)(tree_bytes)?;
         }
-        visit(health::assess_json(self.context.group_kind, object).name())
-    }
-}
 
-fn any_of<T>(items: &[T], mut is_found: impl FnMut(&T) -> Found) -> Found {
-    for item in items {
-        if is_found(item)? {
-            return Ok(true);
-        }
+        let QueryContext { group_kind, health, now, .. } = self.context;
+        visit(health.assess_json(group_kind, object, now, self.work)?.health.name())
     }
-    Ok(false)
 }

@@ -13,6 +13,10 @@ pub enum Operator {
     LessOrEqual,
     Greater,
     GreaterOrEqual,
+    /// A path alone.
+    Exists,
+    /// `!` and a path.
+    DoesNotExist,
 }
 
 const OPERATORS: [(&str, Operator); 9] = [
@@ -73,12 +77,24 @@ pub fn split(mut text: &str) -> Result<Vec<RawTerm<'_>>, RequestError> {
         }
 
         let unclosed = || invalid(text, "a `[` or a quote is not closed");
-        let (key, rest) = text.split_at(key_length(text, &['=', '!', '<', '>', ',']).ok_or_else(unclosed)?);
-        let Some((operator, rest)) = OPERATORS.iter().find_map(|(sign, it)| Some((*it, rest.strip_prefix(sign)?)))
-        else {
+        let unsigned = text.strip_prefix('!').unwrap_or(text);
+        let (key, rest) = unsigned.split_at(key_length(unsigned, &['=', '!', '<', '>', ',']).ok_or_else(unclosed)?);
+        let is_negated = unsigned.len() < text.len();
+        if (rest.is_empty() || rest.starts_with(',')) && may_stand_alone(key.trim()) {
+            let operator = if is_negated { Operator::DoesNotExist } else { Operator::Exists };
+            terms.push(RawTerm { text: &text[..text.len() - rest.len()], key: key.trim(), operator, value: "" });
+            text = rest;
+            continue;
+        }
+
+        let with_operator = OPERATORS.iter().find_map(|(sign, it)| Some((*it, rest.strip_prefix(sign)?)));
+        let Some((operator, rest)) = with_operator.filter(|_| !is_negated) else {
             let follows_pattern = terms.last().is_some_and(|term| term.text.contains('~'));
             let hint = if follows_pattern { ". In a regular expression, write a comma as `\\,`" } else { "" };
-            let term = &text[..key.len() + value_length(rest)];
+            let term = &text[..text.len() - rest.len() + value_length(rest)];
+            if is_negated && with_operator.is_some() {
+                return Err(invalid(term, "`!` goes before a path that stands alone: write != or !~"));
+            }
             return Err(invalid(term, format!("it needs one of =, !=, =~, !~, <, <=, > and >={hint}")));
         };
 
@@ -92,6 +108,11 @@ pub fn split(mut text: &str) -> Result<Vec<RawTerm<'_>>, RequestError> {
         terms.push(RawTerm { text: term, key: key.trim_end(), operator, value });
         text = next;
     }
+}
+
+/// Any other single word is more likely the rest of a value with a comma, or a term whose operator was forgotten.
+fn may_stand_alone(key: &str) -> bool {
+    key.contains(['.', '[']) || ["containers", "host", "image", "ip", "owner", "spec", "status"].contains(&key)
 }
 
 /// Up to the first of `ends` that is not within brackets.

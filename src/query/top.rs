@@ -2,10 +2,11 @@
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
+use std::net::IpAddr;
 
 use jiff::Timestamp;
 
-use super::magnitude::{ordered_part, quantity, seconds, time};
+use super::magnitude::{Version, address, ordered_part, quantity, seconds, time};
 use super::subject::{ChargeTotal, Subject};
 use super::{HEALTH_VALUES, Key, Named, QueryLimit, SortKey, Source};
 use crate::api::error::OverBudget;
@@ -49,6 +50,8 @@ enum SortValue<Text> {
     /// The bits of a float, arranged to have its order.
     Number(i64),
     Time(Timestamp),
+    Address(IpAddr),
+    Version(Version),
     Text(Text),
 }
 
@@ -134,9 +137,15 @@ fn sort_value<'t>(key: &Key, text: &'t str, subject: &Subject<'_>) -> Option<Sor
         Source::Named(Named::Health, _) => {
             return Some(SortValue::Number(HEALTH_VALUES.iter().position(|it| *it == text)? as i64));
         }
-        Source::Path(_) | Source::Named(Named::Age | Named::Restarts, _) => (text, false),
+        Source::Path(_) | Source::Named(Named::Age | Named::Restarts | Named::Ip, _) => (text, false),
         _ => return Some(SortValue::Text(text)),
     };
+
+    // `1.10` is a version only under a key that says so. Elsewhere it is a number.
+    let version = Version::parse(ordered);
+    if let Some(version) = version.filter(|_| ends_with(&key.text, "version")) {
+        return Some(SortValue::Version(version));
+    }
 
     let is_duration = || is_elapsed || tells_duration(&key.text);
     let as_minutes = (ordered.ends_with('m') && is_duration()).then(|| seconds(ordered)).flatten();
@@ -145,16 +154,20 @@ fn sort_value<'t>(key: &Key, text: &'t str, subject: &Subject<'_>) -> Option<Sor
             let bits = number.to_bits().cast_signed();
             SortValue::Number(if bits < 0 { bits ^ i64::MAX } else { bits })
         }
-        None => time(ordered).map_or(SortValue::Text(text), SortValue::Time),
+        None if let Some(time) = time(ordered) => SortValue::Time(time),
+        None if let Some(address) = address(ordered) => SortValue::Address(address),
+        None => version.map_or(SortValue::Text(text), SortValue::Version),
     })
 }
 
 fn tells_duration(key: &str) -> bool {
-    let ends_with = |word: &&str| {
-        let start = key.len().checked_sub(word.len());
-        start.is_some_and(|start| key.as_bytes()[start..].eq_ignore_ascii_case(word.as_bytes()))
-    };
-    DURATION_WORDS.iter().any(ends_with)
+    DURATION_WORDS.iter().any(|word| ends_with(key, word))
+}
+
+/// In any case.
+fn ends_with(key: &str, word: &str) -> bool {
+    let start = key.len().checked_sub(word.len());
+    start.is_some_and(|start| key.as_bytes()[start..].eq_ignore_ascii_case(word.as_bytes()))
 }
 
 impl<Text: AsRef<str>> Rank<Text> {
@@ -172,6 +185,8 @@ impl<Text: AsRef<str>> Rank<Text> {
         let map_value = |value: &'a SortValue<Text>| match value {
             SortValue::Number(number) => SortValue::Number(*number),
             SortValue::Time(time) => SortValue::Time(*time),
+            SortValue::Address(address) => SortValue::Address(*address),
+            SortValue::Version(version) => SortValue::Version(*version),
             SortValue::Text(text) => SortValue::Text(convert(text)),
         };
         match self {

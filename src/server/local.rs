@@ -14,6 +14,7 @@ use crate::client::{Credential, Endpoint, Sensitive};
 use crate::fleet::FleetContext;
 use crate::members::Registry;
 use crate::memory::MemoryBudget;
+use crate::query::HealthRules;
 use crate::server::certificate::ServingCertificate;
 
 pub struct LocalConfig {
@@ -22,6 +23,7 @@ pub struct LocalConfig {
     pub member_timeout: Duration,
     pub memory_budget: usize,
     pub allow_writes: bool,
+    pub health_rules: HealthRules,
     /// For advice: the command that runs kubectl against such a server, with writes allowed.
     pub kubectl: String,
 }
@@ -35,7 +37,7 @@ pub struct LocalServer {
 impl LocalServer {
     /// Serves for as long as the process runs.
     pub fn start(config: LocalConfig, registry: Arc<Registry>) -> anyhow::Result<Self> {
-        let LocalConfig { ports, member_timeout, memory_budget, allow_writes, kubectl } = config;
+        let LocalConfig { ports, member_timeout, memory_budget, allow_writes, health_rules, kubectl } = config;
         let listen_on = |port: &u16| listen((Ipv4Addr::LOCALHOST, *port).into());
         let (last, preferred) = ports.split_last().unwrap_or((&0, &[]));
         let listener = preferred.iter().find_map(|port| listen_on(port).ok()).map_or_else(|| listen_on(last), Ok)?;
@@ -62,6 +64,7 @@ impl LocalServer {
                 hub: None,
                 member_timeout,
                 extra_mirrored: Vec::new(),
+                health_rules,
                 schemas: Default::default(),
                 viewers: Default::default(),
             }),

@@ -8,11 +8,14 @@ use serde_json::Value;
 use super::drift::{self, Difference};
 use super::fields::Fields;
 use super::group_kind::GroupKind;
-use super::health::{self, Health, HealthStatus, Readiness};
+use super::health::{Health, HealthStatus, Readiness};
 use super::images;
 
 /// Each cluster that was queried, with the error if it did not answer.
 pub type QueriedClusters = BTreeMap<String, Option<String>>;
+
+/// Gives the health of an object of the type in question.
+pub type Assess<'a> = dyn Fn(&Value) -> HealthStatus + 'a;
 
 #[derive(Serialize)]
 pub struct Distribution {
@@ -47,6 +50,7 @@ pub struct Total {
 /// One distribution for each name among `objects`, which are paired with their clusters.
 pub fn by_name<'a>(
     group_kind: GroupKind,
+    assess: &Assess<'_>,
     queried: &QueriedClusters,
     objects: impl IntoIterator<Item = (&'a str, &'a Value)>,
 ) -> Vec<Distribution> {
@@ -55,7 +59,7 @@ pub fn by_name<'a>(
         groups.entry(group_of(object)).or_default().push((cluster, object));
     }
     let distribution = |((namespace, name), copies): ((_, String), Vec<_>)| {
-        Distribution::new(group_kind, queried, namespace, &name, &copies)
+        Distribution::new(group_kind, assess, queried, namespace, &name, &copies)
     };
     groups.into_iter().map(distribution).collect()
 }
@@ -78,6 +82,7 @@ fn grouping_name(object: &Value) -> String {
 impl Distribution {
     pub fn new(
         group_kind: GroupKind,
+        assess: &Assess<'_>,
         queried: &QueriedClusters,
         namespace: &str,
         name: &str,
@@ -92,7 +97,7 @@ impl Distribution {
         let drifted = drift::drifted_clusters(&differences);
         let present = objects
             .iter()
-            .map(|(cluster, object)| ObjectCopy::of(group_kind, cluster, object, drifted.contains(cluster)));
+            .map(|(cluster, object)| ObjectCopy::of(cluster, object, assess(object), drifted.contains(cluster)));
         let mut copies: Vec<_> =
             present.chain(others.map(|(cluster, cause)| ObjectCopy::without_object(cluster, cause))).collect();
         copies.sort_by(|left, right| (&left.cluster, &left.name).cmp(&(&right.cluster, &right.name)));
@@ -116,9 +121,8 @@ fn image_differences(objects: &[(&str, &Value)]) -> Vec<Difference> {
 }
 
 impl ObjectCopy {
-    pub fn of(group_kind: GroupKind, cluster: &str, object: &Value, drifted: bool) -> Self {
+    pub fn of(cluster: &str, object: &Value, status: HealthStatus, drifted: bool) -> Self {
         let name = Some(object.real_name().to_owned());
-        let status = health::assess(group_kind, object);
         Self { cluster: cluster.to_owned(), name, status, images: images::of(object), drifted }
     }
 
@@ -148,6 +152,17 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::workloads::health::Assessment;
+
+    fn by_name<'a>(
+        group_kind: GroupKind,
+        queried: &QueriedClusters,
+        objects: impl IntoIterator<Item = (&'a str, &'a Value)>,
+    ) -> Vec<Distribution> {
+        let now = jiff::Timestamp::now();
+        let assess = |object: &Value| Assessment { group_kind, has_status: true, now, by_rule: None }.of(object);
+        super::by_name(group_kind, &assess, queried, objects)
+    }
 
     fn queried() -> QueriedClusters {
         let answered = ["east", "north", "west"].map(|name| (name.to_owned(), None));

@@ -1,5 +1,6 @@
 //! Typed access to the fields of unvalidated objects. A missing field reads as empty; a wrong type is an error.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::api::names;
@@ -29,6 +30,12 @@ pub trait Fields {
     fn text(&self, pointer: &str) -> &str {
         self.string(pointer).unwrap_or_default()
     }
+    fn time(&self, pointer: &str) -> Result<Option<Timestamp>, FieldError> {
+        match self.string(pointer)? {
+            "" => Ok(None),
+            text => text.parse().map(Some).map_err(|_| FieldError::new(pointer, "a time")),
+        }
+    }
     /// The entry of `status.conditions` with this type, or null.
     fn condition(&self, name: &str) -> Result<&Value, FieldError> {
         let conditions = self.list("/status/conditions")?;
@@ -38,6 +45,8 @@ pub trait Fields {
     fn cluster(&self) -> &str;
     /// The object's name on that member.
     fn real_name(&self) -> &str;
+    /// A copy with that name, which is the one that queries see.
+    fn with_real_name(&self) -> Value;
 }
 
 impl Fields for Value {
@@ -63,6 +72,14 @@ impl Fields for Value {
 
     fn real_name(&self) -> &str {
         self["metadata"]["annotations"][names::NAME_ANNOTATION].as_str().unwrap_or_else(|| self.text("/metadata/name"))
+    }
+
+    fn with_real_name(&self) -> Value {
+        let mut copy = self.clone();
+        if let Some(name) = copy.pointer_mut("/metadata/name") {
+            *name = self.real_name().into();
+        }
+        copy
     }
 }
 

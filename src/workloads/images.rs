@@ -4,13 +4,14 @@ use serde_json::Value;
 
 use super::fields::Fields;
 
-/// The distinct images of a pod or a pod template: those of containers first, then those of init containers.
+/// The distinct images of a pod or a pod template: those of containers first, then those of init containers and of
+/// image volumes.
 pub fn of(object: &Value) -> Vec<String> {
     let mut images = Vec::new();
     for pod in ["/spec", "/spec/template/spec", "/spec/jobTemplate/spec/template/spec"] {
-        for list in ["containers", "initContainers"] {
-            for container in object.list(&format!("{pod}/{list}")).unwrap_or_default() {
-                let image = container.text("/image").to_owned();
+        for (list, field) in [("containers", "/image"), ("initContainers", "/image"), ("volumes", "/image/reference")] {
+            for element in object.list(&format!("{pod}/{list}")).unwrap_or_default() {
+                let image = element.text(field).to_owned();
                 if !image.is_empty() && !images.contains(&image) {
                     images.push(image);
                 }

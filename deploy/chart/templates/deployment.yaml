@@ -18,6 +18,11 @@
 {{- /* The server reads the file once, so a change must replace the pods. */}}
 {{- $annotations = merge (dict "kubefan.io/providers-digest" (toJson .Values.credentialProviders | sha256sum)) $annotations }}
 {{- end }}
+{{- if .Values.healthRules }}
+{{- $volumes = append $volumes (dict "name" "health" "configMap" (dict "name" "kubefan-health-rules")) }}
+{{- $mounts = append $mounts (dict "name" "health" "mountPath" "/etc/kubefan/health" "readOnly" true) }}
+{{- $annotations = merge (dict "kubefan.io/health-rules-digest" (toJson .Values.healthRules | sha256sum)) $annotations }}
+{{- end }}
 {{- if .Values.credentialPlugins }}
 {{- $volumes = concat $volumes (list (dict "name" "plugins" "emptyDir" dict) (dict "name" "home" "emptyDir" dict)) }}
 {{- $mounts = concat $mounts (list (dict "name" "plugins" "mountPath" "/plugins" "readOnly" true) (dict "name" "home" "mountPath" "/tmp")) }}
@@ -117,6 +122,9 @@ spec:
             {{- end }}
             {{- if .Values.credentialProviders }}
             - --credential-providers=/etc/kubefan/providers/providers.json
+            {{- end }}
+            {{- if .Values.healthRules }}
+            - --health-rules=/etc/kubefan/health/rules.yaml
             {{- end }}
             {{- range $source, $namespaces := include "kubefan.imports" . | fromJson }}
             - --import={{ $source }}={{ join "," $namespaces }}

@@ -119,6 +119,10 @@ impl Resource {
         if self.is_namespaced() { path.namespace.is_some() || path.name.is_none() } else { path.namespace.is_none() }
     }
 
+    pub fn has_status(&self) -> bool {
+        self.subresources.iter().any(|part| part.subresource == "status")
+    }
+
     pub fn allows(&self, verb: &str) -> bool {
         self.verbs.iter().any(|known| known == verb)
     }

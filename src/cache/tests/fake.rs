@@ -194,7 +194,8 @@ impl Reflected {
         let usage = Usage::new(1 << 30);
         let store = Arc::new(Store::new("pods", usage.clone(), watch::Sender::new(())));
         let dictionaries = Arc::new(Dictionaries::new(usage.clone()));
-        let loader = Loader { usage, dictionaries, turns: Arc::new(Semaphore::new(1)) };
+        let loader =
+            Loader { usage, dictionaries, turns: Arc::new(Semaphore::new(1)), health_rules: Default::default() };
         let cached = CachedType { store: store.clone(), loader, intervals: Intervals::default() };
         let (_, upstreams) = watch::channel(Upstream { reader: member.clone(), health: health.clone() });
         tokio::spawn(Reflector::new(cached, Vec::new()).run(upstreams));

@@ -31,7 +31,14 @@ impl Pods {
         let usage = Usage::new(1 << 30);
         let info = TypeInfo {
             summary: SummaryPaths::of(&path),
-            served: ServedType { path, kind: "Pod".into(), is_namespaced: true, server_version: String::new() },
+            served: ServedType {
+                path,
+                kind: "Pod".into(),
+                is_namespaced: true,
+                has_status: true,
+                server_version: String::new(),
+            },
+            health: Default::default(),
             list_kind: None,
             columns: Default::default(),
             cell_rules: Some(Vec::new()),

@@ -13,7 +13,7 @@ pub struct FilterFlags {
 
     /// Only objects with an image that matches this regular expression
     #[arg(long, value_name = "REGEX", value_parser = NonEmptyStringValueParser::new())]
-    image: Option<String>,
+    pub image: Option<String>,
 
     /// Also show, marked with their age, the objects that the server has cached of clusters that are down
     #[arg(long, conflicts_with = "local")]

@@ -11,6 +11,7 @@ use super::duration::{self, DEFAULT_MEMBER_TIMEOUT, MemberTimeoutFlag};
 use super::hub::dns_label;
 use crate::api::shell::command_line;
 use crate::local::{LocalFleet, Settings, kept};
+use crate::query::HealthRules;
 use crate::sources::local::{ConfigFile, Contexts};
 use crate::terminal::info;
 
@@ -34,6 +35,10 @@ pub struct ContextFlags {
     /// How much memory the local server may take, as in 1Gi [default: 256Mi, plus the cache's memory]
     #[arg(long, value_name = "QUANTITY", value_parser = memory_budget)]
     memory_budget: Option<usize>,
+
+    /// Your own rules for the health of objects, besides those of local.yaml
+    #[arg(long, value_name = "FILE")]
+    health_rules: Option<PathBuf>,
 }
 
 /// Those of `kubefan local` and `kubectl fan`.
@@ -70,8 +75,14 @@ impl ContextFlags {
         let file = kubeconfig.filter(|file| !file.as_os_str().is_empty()).map(absolute).transpose()?;
         let globs = self.contexts.clone();
         let aliases = self.alias.clone();
+        let config_file = ConfigFile::default_path();
+        let of_flag = self.health_rules.as_deref().map(HealthRules::load).transpose()?.unwrap_or_default();
+        // An unreadable file is reported when the members are read from it.
+        let of_file = ConfigFile::load(config_file.as_deref()).unwrap_or_default().health_rules;
+
         Ok(Settings {
-            contexts: Contexts { file, config_file: ConfigFile::default_path(), globs, aliases },
+            health_rules: of_flag.followed_by(of_file),
+            contexts: Contexts { file, config_file, globs, aliases },
             port: None,
             member_timeout: DEFAULT_MEMBER_TIMEOUT,
             cache: cache.config(self.memory_budget.unwrap_or(usize::MAX))?,
@@ -108,13 +119,14 @@ impl LocalFlags {
 
     pub async fn stop_servers(&self, port: Option<u16>) -> anyhow::Result<ExitCode> {
         let settings = self.settings(port)?;
-        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes, strict } = &settings;
+        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes, strict, .. } = &settings;
         let has_flags = contexts.file.is_some()
             || contexts.globs.len() + contexts.aliases.len() + cache.types.len() > 0
             || port.is_some()
             || memory_budget.is_some()
             || *member_timeout != DEFAULT_MEMBER_TIMEOUT
             || strict.is_some()
+            || self.contexts.health_rules.is_some()
             || *allow_writes;
         let kept::Stopped { ended, left } = kept::stop(has_flags.then_some(&settings)).await?;
         info(match ended {

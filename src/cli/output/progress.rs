@@ -26,7 +26,11 @@ impl Spinner {
         }
     }
 
-    pub async fn during<T>(self, work: impl Future<Output = T>) -> T {
+    pub fn say(&self, state: &str) {
+        self.0.set_message(escape_controls(&format!(": {state}")));
+    }
+
+    pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
         self.0.enable_steady_tick(TICK);
         let outcome = work.await;
         self.0.finish_and_clear();

@@ -1,23 +1,28 @@
 //! `kubefan where`.
 
+mod check;
 mod line_diff;
 mod report;
 
-use std::collections::BTreeSet;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
+use tokio::time::{Instant, timeout_at};
 
+use super::flags::duration::positive_duration;
 use super::flags::filter::FilterFlags;
 use super::flags::fleet::FleetFlags;
 use super::flags::values::Format;
 use super::output::progress::Spinner;
 use super::output::{exit_status, json, omissions, table};
+use crate::inspect::changes::Changes;
 use crate::inspect::distribution::{self, Located, LocatedTypes, Target};
-use crate::inspect::{Omissions, Selection};
+use crate::inspect::filter::Filter;
+use crate::inspect::gate::Gate;
+use crate::inspect::{Client, Omissions, Progress, ReadError, Selection};
 use crate::terminal;
 use crate::workloads::distribution::ObjectCopy;
-use crate::workloads::health::Health;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,7 +31,8 @@ Examples:
   kubefan where deploy,sts -A --image 'nginx:1\\.2[0-4]'
   kubefan where deploy -A -l kubefan.io/cluster=west --last-known
   kubefan where pods -A -l app=web --local
-  kubefan where deploy/web -n shop -l cluster.kubefan.io/env=prod --check";
+  kubefan where deploy/web -n shop -l cluster.kubefan.io/env=prod --check
+  kubefan where deploy/web -n shop --image ':1\\.2$' --everywhere --wait 5m";
 
 /// Show where an application runs, how healthy it is, and how the clusters differ
 ///
@@ -57,9 +63,18 @@ pub struct Args {
     #[arg(long)]
     diff: bool,
 
-    /// Fail unless every copy is healthy and every cluster answered: with 1, or with 3 if only answers are lacking
+    /// Fail unless every copy is healthy, and has the --image if one is given, and every cluster answered: with 1, or with
+    /// 3 if only answers are lacking
     #[arg(long, conflicts_with = "unhealthy")]
     check: bool,
+
+    /// As --check, and every cluster must have a copy
+    #[arg(long, conflicts_with = "unhealthy")]
+    everywhere: bool,
+
+    /// As --check, but follow the objects for up to this long until it passes
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration, conflicts_with = "unhealthy")]
+    wait: Option<Duration>,
 
     /// Print for scripts
     #[arg(short, long, value_name = "FORMAT")]
@@ -69,20 +84,32 @@ pub struct Args {
     fleet: FleetFlags,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let targets = targets(&args.targets)?;
-    let filter = args.filter.with_text(None)?;
-    let client = args.filter.configure(args.fleet.connect(args.namespace.as_deref()).await?)?;
-    let namespace = match args.namespace.clone() {
-        None if !args.all_namespaces => args.fleet.default_namespace(&client),
-        given => given.unwrap_or_default(),
-    };
+impl Args {
+    fn is_check(&self) -> bool {
+        self.check || self.everywhere || self.wait.is_some()
+    }
+}
 
-    let labels = args.selector.clone().unwrap_or_default();
-    let selection = Selection { namespace: &namespace, labels: &labels, ..Selection::default() };
-    let spinner = Spinner::new("Listing");
-    let on_progress = spinner.on_progress();
-    let answer = spinner.during(distribution::locate_all(&client, &targets, &selection, &filter, &on_progress)).await?;
+/// What is asked for, and of whom.
+struct Search<'a> {
+    args: &'a Args,
+    client: Client,
+    targets: Vec<Target<'a>>,
+    namespace: String,
+    filter: Filter,
+    /// `None` if nothing is checked.
+    gate: Option<Gate>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let search = Search::prepare(&args).await?;
+    let answer = match args.wait {
+        Some(wait) => search.wait(wait).await?,
+        None => {
+            let spinner = Spinner::new("Listing");
+            spinner.during(search.locate(&spinner.on_progress())).await?
+        }
+    };
 
     match (args.output, &answer.types[..]) {
         (Some(Format::Json), [located]) if !answer.is_several => json::print(located)?,
@@ -99,24 +126,86 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     omissions::warn_of_types(&answer.failed);
     omissions::warn_of_last_known(&all_omissions);
 
-    let mut verdict = require_copies(&answer, &all_omissions, &targets, &namespace, &args);
+    if has_copy_of_any(&answer) && answer.types.iter().any(|it| !has_copy(it) && !it.omissions.missing.is_empty()) {
+        // A type with no table has no row that would name its missing clusters.
+        omissions::warn_of_clusters(&all_omissions);
+    }
+
+    let mut verdict = search.verdict(&answer);
     let mut is_incomplete = all_omissions.is_incomplete || !answer.failed.is_empty();
-    if args.check {
-        verdict = verdict.and_then(|()| check(&answer));
-        // An unhealthy copy fails the check, whatever the missing clusters have.
-        is_incomplete &= unhealthy_clusters(&answer).is_empty();
+    if let Some(gate) = &search.gate {
+        let holdups = gate.holdups(&answer);
+        is_incomplete &= !check::has_failed(&holdups);
+        if let Some(wait) = args.wait {
+            for holdup in &holdups {
+                terminal::warn(format!("held up by {}: {}", holdup.cluster, holdup.cause));
+            }
+            verdict = verdict.with_context(|| format!("gave up after {} s", wait.as_secs()));
+        }
     }
     exit_status::of_answer(verdict, is_incomplete)
 }
 
+impl<'a> Search<'a> {
+    async fn prepare(args: &'a Args) -> anyhow::Result<Self> {
+        let targets = targets(&args.targets)?;
+        let gate = args.is_check().then(|| Gate::new(args.filter.image.as_deref(), args.everywhere)).transpose()?;
+        // A check demands the image of every object. As a filter it would hide one that no cluster has updated.
+        let filter = if gate.is_some() { Filter::default() } else { args.filter.with_text(None)? };
+
+        let client = args.filter.configure(args.fleet.connect(args.namespace.as_deref()).await?)?;
+        let namespace = match args.namespace.clone() {
+            None if !args.all_namespaces => args.fleet.default_namespace(&client),
+            given => given.unwrap_or_default(),
+        };
+        Ok(Self { args, client, targets, namespace, filter, gate })
+    }
+
+    fn selection(&self) -> Selection<'_> {
+        Selection { namespace: &self.namespace, labels: self.args.selector.as_deref().unwrap_or_default(), name: "" }
+    }
+
+    async fn locate(&self, on_progress: &(dyn Fn(Progress) + Sync)) -> Result<LocatedTypes, ReadError> {
+        distribution::locate_all(&self.client, &self.targets, &self.selection(), &self.filter, on_progress).await
+    }
+
+    fn verdict(&self, answer: &LocatedTypes) -> anyhow::Result<()> {
+        require_copies(answer, &self.targets, &self.namespace, self.args)?;
+        self.gate.as_ref().map_or(Ok(()), |gate| check::verdict(gate, answer))
+    }
+
+    /// Returns the first answer that passes, or else the last one in that time.
+    async fn wait(&self, wait: Duration) -> Result<LocatedTypes, ReadError> {
+        let deadline = Instant::now() + wait;
+        let spinner = Spinner::new("Waiting");
+        let follow = async {
+            let mut latest = self.locate(&|_| {}).await;
+            // An error at the start is the user's, unless it is an outage.
+            if latest.as_ref().is_err_and(|error| !error.is_of_missing_cluster()) {
+                return latest;
+            }
+
+            let mut changes = Changes::default();
+            loop {
+                match latest.as_ref().map(|answer| self.verdict(answer)) {
+                    Ok(Ok(())) => return latest,
+                    Ok(Err(failure)) => spinner.say(failure.to_string().trim_start_matches(check::FAILED)),
+                    Err(error) => spinner.say(&error.to_string()),
+                }
+                let again = async {
+                    changes.next(&self.client, &self.selection(), latest.as_ref().ok()).await;
+                    self.locate(&|_| {}).await
+                };
+                let Ok(next) = timeout_at(deadline, again).await else { return latest };
+                latest = next;
+            }
+        };
+        spinner.during(follow).await
+    }
+}
+
 /// Fails if an object that is named, or is to be checked, has no current copy.
-fn require_copies(
-    answer: &LocatedTypes,
-    all_omissions: &Omissions,
-    targets: &[Target<'_>],
-    namespace: &str,
-    args: &Args,
-) -> anyhow::Result<()> {
+fn require_copies(answer: &LocatedTypes, targets: &[Target<'_>], namespace: &str, args: &Args) -> anyhow::Result<()> {
     let conclusion = |what: &str, types: &[&Located]| {
         let is_in_namespace = !namespace.is_empty() && types.iter().any(|located| located.resource.namespaced);
         let place = if is_in_namespace { format!(" in namespace {namespace}") } else { String::new() };
@@ -134,16 +223,12 @@ fn require_copies(
         if !answer.failed.is_empty() {
             nothing += "; not every type could be listed";
         }
-        for (cluster, cause) in &all_omissions.missing {
+        for (cluster, cause) in &omissions_of(&answer.types).missing {
             nothing += &format!("; {cluster} could not be asked: {cause}");
         }
-        ensure!(targets.iter().all(|target| target.name.is_empty()) && !args.check, nothing);
+        ensure!(targets.iter().all(|target| target.name.is_empty()) && !args.is_check(), nothing);
         terminal::warn(nothing);
     } else {
-        // A type with no table has no row that would name its missing clusters.
-        if unfound.iter().any(|located| !located.omissions.missing.is_empty()) {
-            omissions::warn_of_clusters(all_omissions);
-        }
         // Each `TYPE/NAME` must exist, while one name with several types need only be among them.
         let is_answered = |target| answer.types.iter().any(|located| located.target == target && has_copy(located));
         let required: Vec<_> = unfound.into_iter().filter(|located| !is_answered(located.target)).collect();
@@ -174,6 +259,10 @@ fn has_copy(located: &Located) -> bool {
     current_copies(located).next().is_some()
 }
 
+fn has_copy_of_any(answer: &LocatedTypes) -> bool {
+    answer.types.iter().any(has_copy)
+}
+
 fn current_if_any_is_old(types: &[&Located]) -> &'static str {
     if types.iter().all(|located| located.omissions.last_known.is_empty()) { "" } else { " current" }
 }
@@ -186,21 +275,4 @@ fn omissions_of(types: &[Located]) -> Omissions {
 fn none_of(types: &[&Located]) -> String {
     let what = |it: &&Located| if it.name.is_empty() { it.resource.name() } else { it.resource.object_name(&it.name) };
     format!("no{} {}", current_if_any_is_old(types), types.iter().map(what).collect::<Vec<_>>().join(", "))
-}
-
-fn unhealthy_clusters(answer: &LocatedTypes) -> BTreeSet<&str> {
-    let copies = answer.types.iter().flat_map(current_copies);
-    copies.filter(|copy| copy.status.health != Health::Healthy).map(|copy| copy.cluster.as_str()).collect()
-}
-
-fn check(answer: &LocatedTypes) -> anyhow::Result<()> {
-    let unhealthy = unhealthy_clusters(answer);
-    let missing = answer.types.iter().flat_map(|it| it.omissions.missing.keys()).map(String::as_str).collect();
-    let failed = answer.failed.keys().map(String::as_str).collect();
-    let problems = [("not healthy in", unhealthy), ("no answer from", missing), ("could not list", failed)];
-    let problems = problems.map(|(problem, names)| (problem, Vec::from_iter(names)));
-    let problems = problems.iter().filter(|(_, clusters)| !clusters.is_empty());
-    let problems: Vec<_> = problems.map(|(problem, clusters)| format!("{problem} {}", clusters.join(", "))).collect();
-    ensure!(problems.is_empty(), "the check failed: {}", problems.join("; "));
-    Ok(())
 }

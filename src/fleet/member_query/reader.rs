@@ -172,7 +172,7 @@ impl MemberQuery {
             memory.try_grow_to(bytes).map(|()| for_this_item.set(Some(memory)))
         };
         let group_kind = GroupKind { group: &self.asked.path.group, kind: &self.asked.kind };
-        let context = QueryContext { group_kind, cluster, columns: &self.columns, now };
+        let context = QueryContext { group_kind, health: &self.asked.health, cluster, columns: &self.columns, now };
         let subject = Subject { item, context, work, charge: &charge };
 
         for term in self.asked.query.filter.iter().chain(&self.refused_terms) {

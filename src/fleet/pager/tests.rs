@@ -130,6 +130,7 @@ async fn open(member: &Arc<FakeMember>, selector: &str, start: PageStart, limit:
     let path = Path::parse("/apis/example.com/v1/widgets").unwrap().resource().unwrap();
     let memory = MemoryBudget::new(usize::MAX).open_account("", Default::default());
     let read = MemberRequest {
+        health: Default::default(),
         query: Arc::new(query::parse(selector, &path, false).unwrap().query),
         _query_memory: Arc::new(memory.charge(0)),
         filter_lists: Arc::new(Semaphore::new(1)),

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::inspect::resource_type::ResourceType;
 use crate::workloads::fields::{Fields, UNREADABLE};
-use crate::workloads::group_kind::GroupKind;
-use crate::workloads::health::{self, HealthStatus};
+use crate::workloads::health::HealthStatus;
 use crate::workloads::{drift, images};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -63,13 +63,13 @@ impl fmt::Display for RowKey {
 }
 
 impl Summaries {
-    pub fn insert(&mut self, group_kind: GroupKind, object: &Value) {
+    pub fn insert(&mut self, resource: &ResourceType, object: &Value) {
         let normalized = object[UNREADABLE].is_null().then(|| {
-            let text = drift::normalize(group_kind, object).to_string();
+            let text = drift::normalize(resource.group_kind(), object).to_string();
             let equal = self.0.values().filter_map(|it| it.normalized.as_ref()).find(|other| ***other == *text);
             equal.cloned().unwrap_or_else(|| text.into())
         });
-        let state = State { status: health::assess(group_kind, object), images: images::of(object) };
+        let state = State { status: resource.assess(object), images: images::of(object) };
         self.0.insert(object.cluster().to_owned(), Summary { state, normalized });
     }
 

@@ -73,7 +73,10 @@ impl MatrixWatcher {
     /// A type that cannot be listed becomes a warning. Fails only if no type can be listed.
     pub async fn start(client: &Client, namespace: &str) -> Result<Self, ReadError> {
         let change = wait_for_cluster_change(client.clone(), cluster_list::read(client).await?);
-        let types = WORKLOADS.map(|(group, plural, kind)| ResourceType::built_in(group, plural, kind));
+        let health_rules = client.health_rules().await?;
+        let types = WORKLOADS.map(|(group, plural, kind)| {
+            ResourceType::built_in(group, plural, kind).with_health_rules(&health_rules, true)
+        });
         let results = future::join_all(types.iter().map(|it| Store::read(client, it, namespace))).await;
         if let [Err(error), ..] = &results[..]
             && results.iter().all(Result::is_err)
@@ -196,7 +199,7 @@ impl Store {
             return self.remove(object);
         }
         let key = self.key(object);
-        self.rows.entry(key.clone()).or_default().insert(self.resource.group_kind(), object);
+        self.rows.entry(key.clone()).or_default().insert(&self.resource, object);
         key
     }
 

@@ -1,22 +1,26 @@
 //! Parses a path, with or without the `{.…}` around it.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::sync::Arc;
 
-use super::step::{Comparison, Step};
+use super::omitted::include_zero;
+use super::step::{Comparison, Step, Test};
+use crate::query::magnitude::Magnitude;
+use crate::query::pattern::{MAX_PATTERNS, Pattern};
 
 const MAX_STEPS: usize = 32;
-const COMPARATORS: [(&str, &[Ordering]); 6] = [
-    ("==", &[Equal]),
-    ("!=", &[Less, Greater]),
-    ("<=", &[Less, Equal]),
-    (">=", &[Greater, Equal]),
-    ("<", &[Less]),
-    (">", &[Greater]),
-];
+/// Of filters, parentheses and `!` within each other.
+const MAX_NESTING: usize = 8;
+const ORDERS: [(&str, &[Ordering]); 4] =
+    [("<=", &[Less, Equal]), (">=", &[Greater, Equal]), ("<", &[Less]), (">", &[Greater])];
 
 pub fn parse(text: &str) -> Result<Vec<Step>, String> {
     let text = text.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(text);
-    let mut parser = Parser { rest: text.strip_prefix('$').unwrap_or(text) };
+    if count_patterns(text) > MAX_PATTERNS {
+        return Err(format!("a query may have {MAX_PATTERNS} regular expressions"));
+    }
+
+    let mut parser = Parser { rest: text.strip_prefix('$').unwrap_or(text), nesting: 0 };
     let first = if parser.rest.starts_with(['.', '[']) { None } else { Some(Step::Fields(vec![parser.name()?])) };
     let steps: Vec<Step> = first.into_iter().chain(parser.steps(true)?).collect();
     if !parser.rest.is_empty() {
@@ -26,6 +30,11 @@ pub fn parse(text: &str) -> Result<Vec<Step>, String> {
         return Err("a path may have one `..`".to_owned());
     }
     if steps.len() > MAX_STEPS { Err(format!("a path may have {MAX_STEPS} steps")) } else { Ok(steps) }
+}
+
+/// At least the number of its regular expressions, without compiling any.
+pub fn count_patterns(path: &str) -> usize {
+    path.matches("=~").count() + path.matches("!~").count()
 }
 
 /// Whether a field's name can be written after a dot as it is.
@@ -39,6 +48,7 @@ fn is_name_character(character: char) -> bool {
 
 struct Parser<'a> {
     rest: &'a str,
+    nesting: usize,
 }
 
 impl Parser<'_> {
@@ -49,7 +59,7 @@ impl Parser<'_> {
                 Step::Descendants(if self.take("[") { self.list(Self::quoted)? } else { vec![self.name()?] })
             } else if self.take(".*") || self.take("[*]") {
                 Step::Wildcard
-            } else if is_outer && self.take("[?(") {
+            } else if self.take("[?(") {
                 self.filter()?
             } else if self.take("[") || self.take(".[") {
                 self.subscript()?
@@ -114,29 +124,96 @@ impl Parser<'_> {
 
     /// After `[?(`.
     fn filter(&mut self) -> Result<Step, String> {
-        self.skip_space();
-        self.require("@")?;
-        let path = self.steps(false)?;
-        self.skip_space();
-        let comparator = COMPARATORS.into_iter().find(|(sign, _)| self.take(sign));
-        let comparison = comparator.map(|(_, accepted)| self.comparison(accepted)).transpose()?;
-        self.skip_space();
-        if !self.take(")]") {
-            return Err(self.expected(if comparison.is_some() { "`)]`" } else { "`==`, `!=`, `<`, `>` or `)]`" }));
+        let test = self.nested(Self::alternatives)?;
+        if self.take(")]") {
+            return Ok(Step::Filter(test));
         }
-        Ok(Step::Filter { path, comparison })
+        let lacks_operator = matches!(test, Test::Value { comparison: None, .. });
+        Err(self.expected(if lacks_operator { "`==`, `!=`, `<`, `>` or `)]`" } else { "`&&`, `||` or `)]`" }))
     }
 
-    fn comparison(&mut self, accepted: &'static [Ordering]) -> Result<Comparison, String> {
-        self.skip_space();
-        if self.rest.starts_with(['\'', '"']) {
-            return Ok(Comparison { accepted, literal: self.quoted()?, number: None });
+    fn nested(&mut self, parse: fn(&mut Self) -> Result<Test, String>) -> Result<Test, String> {
+        if self.nesting == MAX_NESTING {
+            return Err(format!("filters, parentheses and `!` may be nested {MAX_NESTING} deep"));
         }
+        self.nesting += 1;
+        let test = parse(self);
+        self.nesting -= 1;
+        test
+    }
+
+    fn alternatives(&mut self) -> Result<Test, String> {
+        self.joined("||", Test::Any, |parser| parser.joined("&&", Test::All, Self::test))
+    }
+
+    fn joined(
+        &mut self,
+        operator: &str,
+        join: fn(Vec<Test>) -> Test,
+        operand: fn(&mut Self) -> Result<Test, String>,
+    ) -> Result<Test, String> {
+        let mut tests = Vec::new();
+        while tests.is_empty() || self.take(operator) {
+            tests.push(operand(self)?);
+            self.skip_space();
+        }
+        Ok(if tests.len() == 1 { tests.remove(0) } else { join(tests) })
+    }
+
+    fn test(&mut self) -> Result<Test, String> {
+        self.skip_space();
+        if self.take("!") {
+            return Ok(Test::Not(Box::new(self.nested(Self::test)?)));
+        }
+        if self.take("(") {
+            let test = self.nested(Self::alternatives)?;
+            return self.require(")").map(|()| test);
+        }
+
+        self.require("@")?;
+        let mut path = self.steps(false)?;
+        self.skip_space();
+        let is_negated = self.rest.starts_with('!');
+        let comparison = self.comparison()?;
+        if comparison.is_some() {
+            include_zero(&mut path);
+        }
+
+        let test = Test::Value { path, comparison };
+        Ok(if is_negated { Test::Not(Box::new(test)) } else { test })
+    }
+
+    /// Reads `!=` as `==`, and `!~` as `=~`.
+    fn comparison(&mut self) -> Result<Option<Comparison>, String> {
+        if self.take("=~") || self.take("!~") {
+            self.skip_space();
+            return Ok(Some(Comparison::Matches(Arc::new(Pattern::compile(&self.quoted_pattern()?)?))));
+        }
+        let is_equality = self.take("==") || self.take("!=");
+        let order = || ORDERS.into_iter().find(|(sign, _)| self.take(sign)).map(|(_, accepted)| accepted);
+        let Some(accepted) = is_equality.then_some(&[Equal][..]).or_else(order) else { return Ok(None) };
+
+        self.skip_space();
+        let is_quoted = self.rest.starts_with(['\'', '"']);
         let expected = self.expected("a number, true, false or a text in quotes");
-        let literal = self.text_while(|character| !matches!(character, ')' | ' '));
-        let number = literal.parse().ok().filter(|number: &f64| number.is_finite());
-        let is_valid = number.is_some() || literal == "true" || literal == "false";
-        is_valid.then_some(Comparison { accepted, literal, number }).ok_or(expected)
+        let literal = match is_quoted {
+            true => self.quoted()?,
+            false => self.text_while(|character| !matches!(character, ')' | ' ' | '&' | '|')),
+        };
+        match Magnitude::parse(&literal) {
+            Some(bound) if !(is_quoted && is_equality) => Ok(Some(Comparison::Magnitude { accepted, bound })),
+            _ if is_quoted || literal == "true" || literal == "false" => {
+                Ok(Some(Comparison::Text { accepted, literal }))
+            }
+            _ => Err(expected),
+        }
+    }
+
+    /// A backslash stays, so that `'\.'` is a dot. So is `'\\.'`, as RFC 9535 writes it.
+    fn quoted_pattern(&mut self) -> Result<String, String> {
+        let start = self.rest;
+        self.quoted()?;
+        Ok(start[1..start.len() - self.rest.len() - 1].replace(r"\\", r"\"))
     }
 
     /// A backslash makes any character part of the text.

@@ -1,6 +1,6 @@
 //! Finds the values that a path selects, and counts the work.
 
-use super::step::{Comparison, Step};
+use super::step::{Step, Test};
 use crate::api::json::{JsonError, Scanner};
 use crate::api::json_parts::exact_to_text;
 use crate::query::{QueryLimit, Work};
@@ -49,11 +49,36 @@ pub fn select(path: &[Step], json: &[u8], work: &Work, visit: &mut Visit<'_>) ->
             };
             any_at(json, work, is_in_slice, go_on)
         }
-        Step::Filter { path, comparison } => {
-            let mut holds = |value: &str| Ok(comparison.as_ref().is_none_or(|comparison| compare(value, comparison)));
-            any_element(json, work, |element| Ok(select(path, element, work, &mut holds)? && go_on(element)?))
+        Step::Filter(test) => any_element(json, work, |element| Ok(holds(test, element, work)? && go_on(element)?)),
+        Step::OrZero { fields, zero } => {
+            let mut has_value = false;
+            let is_accepted = select(fields, json, work, &mut |value| {
+                has_value = true;
+                visit(value)
+            })?;
+            Ok(is_accepted || !has_value && json.trim_ascii_start().starts_with(b"{") && visit(zero)?)
         }
     }
+}
+
+fn holds(test: &Test, element: &[u8], work: &Work) -> Found {
+    match test {
+        Test::Value { path, comparison } => {
+            select(path, element, work, &mut |value| Ok(comparison.as_ref().is_none_or(|it| it.accepts(value))))
+        }
+        Test::Not(test) => Ok(!holds(test, element, work)?),
+        Test::All(tests) => Ok(!any_of(tests, |test| Ok(!holds(test, element, work)?))?),
+        Test::Any(tests) => any_of(tests, |test| holds(test, element, work)),
+    }
+}
+
+pub fn any_of<T>(items: &[T], mut is_found: impl FnMut(&T) -> Found) -> Found {
+    for item in items {
+        if is_found(item)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn visit_text(json: &[u8], work: &Work, visit: &mut Visit<'_>) -> Found {
@@ -70,14 +95,6 @@ fn is_one_of(names: &[String], key: &[u8], work: &Work) -> bool {
 /// A negative index counts from the end.
 fn absolute(index: i64, length: i64) -> i64 {
     if index < 0 { index + length } else { index }
-}
-
-fn compare(value: &str, Comparison { accepted, literal, number }: &Comparison) -> bool {
-    let order = match number {
-        Some(number) => value.parse::<f64>().ok().and_then(|value| value.partial_cmp(number)),
-        None => Some(value.cmp(literal)),
-    };
-    order.is_some_and(|order| accepted.contains(&order))
 }
 
 fn any_at(

@@ -45,6 +45,25 @@ fn each_kind_of_step_selects_what_kubectl_selects() {
 }
 
 #[test]
+fn a_filter_combines_tests_and_takes_an_absent_field_as_unequal() {
+    for (filter, names) in [
+        ("!@.ports", &["b", "c"][..]),
+        ("@.tty!=true", &["a", "c"]),
+        ("@.tty==false", &["a", "c"]),
+        ("@.runAsUser==0", &[]),
+        ("@.runAsUser!=0", &["a", "b", "c"]),
+        ("@.tty || @.ports && @.name=='c'", &["b"]),
+        ("(@.tty || @.ports) && @.name!='b'", &["a"]),
+        ("!(@.tty || @.ports)", &["c"]),
+        (r"@.image=~':\d$'", &["a", "b"]),
+        ("@.command!~'sh' && @.image!~'^web'", &["b", "c"]),
+        ("@.ports[?(@.containerPort>8k)]", &["a"]),
+    ] {
+        assert_eq!(selected(&format!("spec.containers[?({filter})].name")), names, "{filter}");
+    }
+}
+
+#[test]
 fn a_value_of_another_shape_selects_nothing() {
     for path in ["metadata.empty", "spec.containers.image", "spec[0]", "spec.containers[3]", "metadata.annotations.c.d"]
     {
@@ -62,6 +81,8 @@ fn an_error_points_at_the_place() {
         ("a['b]", "expected `'` at the end of the path"),
         ("a~", "expected `.` or `[` at `~`"),
         ("..a..b", "a path may have one `..`"),
+        ("a[?(@.b==1 & @.c)]", "expected `&&`, `||` or `)]` at `& @.c)]`"),
+        ("a[?(!!!!!!!!@.b)]", "filters, parentheses and `!` may be nested 8 deep"),
         ("a[::0]", "a slice's step must be above 0"),
     ] {
         assert_eq!(parse(path).unwrap_err(), error);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::discovery::documents::{self, Document};
+use super::health_rules::{asks_for_health_rules, health_rules};
 use super::self_review::{self, ReviewKind, ReviewScope};
 use crate::api::error::AuthorizationError;
 use crate::api::names::{PROXY_GROUP, member_context};
@@ -48,6 +49,10 @@ pub async fn serve(
         let members = std::slice::from_ref(&member);
         let scope = ReviewScope { user: &user, members, is_fleet: false, timeout: context.member_timeout };
         return Box::pin(self_review::serve(&scope, kind, info, body.body)).await;
+    }
+
+    if asks_for_health_rules(info) {
+        return Ok(health_rules(context));
     }
 
     let outcome = match Document::at(&info.path).filter(|_| info.is_read()) {

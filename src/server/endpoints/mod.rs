@@ -6,6 +6,7 @@ pub mod discovery;
 mod dispatch;
 mod fleet;
 pub mod health;
+mod health_rules;
 mod metrics;
 mod own_resources;
 mod self_review;

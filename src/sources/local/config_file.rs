@@ -1,4 +1,4 @@
-//! `local.yaml`, which holds the user's names, labels and fleets.
+//! `local.yaml`, which holds the user's names, labels, fleets and health rules.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::api::names::{FLEET_OF_ALL, check_member_label, is_dns_label};
 use crate::members::NamedFleet;
+use crate::query::HealthRules;
 use crate::sources::fleets::StoredFleet;
 
 /// A misspelt key would leave a cluster out of a fleet, so none is ignored.
@@ -20,6 +21,8 @@ pub struct ConfigFile {
     pub keep: Option<String>,
     /// The default of `--strict`.
     pub strict: Option<bool>,
+    #[serde(rename = "healthRules", deserialize_with = "or_empty")]
+    pub health_rules: HealthRules,
     /// The default of `--contexts`.
     #[serde(deserialize_with = "or_empty")]
     pub(super) contexts: Vec<String>,

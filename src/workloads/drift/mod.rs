@@ -1,6 +1,8 @@
 //! The fields in which the clusters' copies of one object differ.
 
+mod env;
 mod normalize;
+mod quantities;
 mod suffixes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -90,9 +92,14 @@ fn redact(difference: &mut Difference) {
 }
 
 fn compare(path: &str, values: &[&Value], report: &mut impl FnMut(&str, &[&Value])) {
-    if values.windows(2).all(|pair| pair[0] == pair[1]) {
+    if are_equal(values) {
         return;
     }
+    let values = &quantities::in_one_notation(path, values);
+    if are_equal(values) {
+        return;
+    }
+
     // A list element that some copies lack is reported once, not field by field.
     let is_missing_element = path.ends_with(']') && values.iter().any(|value| value.is_null());
     let set = || values.iter().filter(|value| !value.is_null());
@@ -111,9 +118,17 @@ fn compare(path: &str, values: &[&Value], report: &mut impl FnMut(&str, &[&Value
             children.iter().map(|children| children.get(segment).copied().unwrap_or(&Value::Null)).collect();
         compare(format!("{path}{segment}").trim_start_matches('.'), &inner, report);
     }
-    if is_ordered(path) {
-        compare_order(path, values, report);
+    // Elements are matched by name, which ignores their order.
+    if path.ends_with(".initContainers") {
+        compare_order(path, values, |_| true, report);
+    } else if path.ends_with(".env") {
+        let disputed = env::names_in_disputed_order(values);
+        compare_order(path, values, |name| name.as_str().is_some_and(|name| disputed.contains(name)), report);
     }
+}
+
+fn are_equal(values: &[&Value]) -> bool {
+    values.windows(2).all(|pair| pair[0] == pair[1])
 }
 
 /// The fields or elements of a value, by path segment. `None` for a value that is compared as a whole.
@@ -122,13 +137,23 @@ fn children(value: &Value) -> Option<BTreeMap<String, &Value>> {
         Value::Null => Some(BTreeMap::new()),
         Value::Object(fields) => Some(fields.iter().map(|(key, value)| (field_segment(key), value)).collect()),
         Value::Array(elements) if elements.iter().all(Value::is_object) => {
-            let by_name = elements.iter().filter_map(|it| Some((format!("[{}]", it["name"].as_str()?), it)));
-            let by_index = elements.iter().enumerate().map(|(index, it)| (format!("[{index}]"), it));
-            let by_name: BTreeMap<_, _> = by_name.collect();
-            Some(if by_name.len() == elements.len() { by_name } else { by_index.collect() })
+            let by_index = || elements.iter().enumerate().map(|(index, it)| (format!("[{index}]"), it)).collect();
+            Some(by_name(elements).unwrap_or_else(by_index))
         }
         _ => None,
     }
+}
+
+/// `None` unless each has a name. The second of one name is `[NAME#2]`, so that a repeat shifts no other element.
+fn by_name(elements: &[Value]) -> Option<BTreeMap<String, &Value>> {
+    let mut counts = BTreeMap::new();
+    let mut named = BTreeMap::new();
+    for element in elements {
+        let name = element["name"].as_str()?;
+        let count = counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
+        named.insert(if *count == 1 { format!("[{name}]") } else { format!("[{name}#{count}]") }, element);
+    }
+    Some(named)
 }
 
 fn field_segment(key: &str) -> String {
@@ -136,13 +161,14 @@ fn field_segment(key: &str) -> String {
     if plain && !key.is_empty() { format!(".{key}") } else { format!(".{key:?}") }
 }
 
-/// Whether the order of this list's elements matters. They are matched by name, which ignores order.
-fn is_ordered(path: &str) -> bool {
-    path.ends_with(".initContainers")
-}
-
-fn compare_order(path: &str, lists: &[&Value], report: &mut impl FnMut(&str, &[&Value])) {
-    let names = |list: &&Value| list.as_array().into_iter().flatten().map(|it| it["name"].clone()).collect();
+fn compare_order(
+    path: &str,
+    lists: &[&Value],
+    matters: impl Fn(&Value) -> bool,
+    report: &mut impl FnMut(&str, &[&Value]),
+) {
+    let names =
+        |list: &&Value| list.as_array().into_iter().flatten().map(|it| it["name"].clone()).filter(&matters).collect();
     let mut orders: Vec<Vec<Value>> = lists.iter().map(names).collect();
     let all = orders.clone();
     orders.iter_mut().for_each(|order| order.retain(|name| all.iter().all(|other| other.contains(name))));

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::env;
 use super::suffixes::remove_suffixes;
 use crate::api::names;
 use crate::workloads::fields::Fields;
@@ -84,6 +85,9 @@ fn remove_generated(value: &mut Value, key: &str) {
         Value::Array(elements) => {
             if matches!(key, "volumes" | "volumeMounts") {
                 elements.retain(|element| !element.text("/name").starts_with("kube-api-access-"));
+            }
+            if key == "env" {
+                env::remove_overridden(elements);
             }
             elements.iter_mut().for_each(|element| remove_generated(element, ""));
         }

@@ -108,3 +108,43 @@ fn a_secret_shows_which_copies_agree_and_never_a_value() {
     let secret = |cluster: &str| json!({"data": {"password": if cluster == "west" { "b2xk" } else { "bmV3" }}});
     assert_eq!(diff("Secret", secret), [r#"data.password east+north="(secret value 1)" west="(secret value 2)"*"#]);
 }
+
+/// West has the second list.
+fn diff_of_env(usual: &[&str], west: &[&str]) -> Vec<String> {
+    diff("Pod", |cluster| {
+        let entries = if cluster == "west" { west } else { usual }.iter().map(|entry| entry.split_once('=').unwrap());
+        let env: Vec<_> = entries.map(|(name, value)| json!({"name": name, "value": value})).collect();
+        json!({"spec": {"containers": [{"name": "a", "env": env}]}})
+    })
+}
+
+#[test]
+fn the_order_of_variables_differs_only_where_one_refers_to_another() {
+    let found = diff_of_env(&["HOST=db", "URL=http://$(HOST)"], &["URL=http://$(HOST)", "HOST=db"]);
+    assert_eq!(found.len(), 1, "{found:?}");
+    assert!(found[0].ends_with(r#" east+north=["HOST","URL"] west=["URL","HOST"]*"#), "{found:?}");
+
+    assert_eq!(diff_of_env(&["HOST=db", "URL=$$(HOST)"], &["URL=$$(HOST)", "HOST=db"]), [""; 0]);
+}
+
+#[test]
+fn of_a_variable_that_is_set_twice_the_last_value_counts() {
+    let found = diff_of_env(&["A=1", "B=1"], &["A=1", "A=2", "B=1"]);
+    assert_eq!(found, [r#"spec.containers[a].env[A].value east+north="1" west="2"*"#]);
+    assert_eq!(diff_of_env(&["A=2"], &["A=1", "A=2"]), [""; 0]);
+
+    let found = diff_of_env(&["A=1", "B=$(A)", "A=3"], &["A=2", "B=$(A)", "A=3"]);
+    assert_eq!(found, [r#"spec.containers[a].env[A].value east+north="1" west="2"*"#]);
+}
+
+#[test]
+fn one_amount_in_two_notations_is_no_difference() {
+    let differs = |usual: Value, west: Value| {
+        !diff("W.example.com", |cluster| json!({"spec": if cluster == "west" { &west } else { &usual }})).is_empty()
+    };
+
+    assert!(!differs(json!({"limits": {"memory": "1Gi"}}), json!({"limits": {"memory": "1073741824"}})));
+    assert!(!differs(json!({"cpu": "500m"}), json!({"cpu": 0.5})));
+    assert!(differs(json!({"limits": {"memory": "1Gi"}}), json!({"limits": {"memory": "1G"}})));
+    assert!(differs(json!({"version": "1.1"}), json!({"version": "1.10"})));
+}

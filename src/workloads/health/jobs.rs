@@ -1,11 +1,10 @@
 //! The health of Jobs and CronJobs.
 
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::status::Health::{Degraded, Healthy, Progressing, Suspended};
 use super::status::{HealthResult, reason_and_message};
-use crate::workloads::fields::{FieldError, Fields};
+use crate::workloads::fields::Fields;
 
 /// Ready and desired count completions.
 pub fn job(object: &Value) -> HealthResult {
@@ -32,8 +31,8 @@ pub fn job(object: &Value) -> HealthResult {
 }
 
 pub fn cron_job(object: &Value) -> HealthResult {
-    let scheduled = time(object, "/status/lastScheduleTime")?;
-    let succeeded = time(object, "/status/lastSuccessfulTime")?;
+    let scheduled = object.time("/status/lastScheduleTime")?;
+    let succeeded = object.time("/status/lastSuccessfulTime")?;
     let running = !object.list("/status/active")?.is_empty();
     Ok(match scheduled {
         _ if object.boolean("/spec/suspend")? => Suspended.with_reason("the schedule is suspended"),
@@ -42,11 +41,4 @@ pub fn cron_job(object: &Value) -> HealthResult {
         Some(due) if succeeded < scheduled => Degraded.with_reason(format!("the run of {due} did not succeed")),
         Some(_) => Healthy.with_reason("the last run succeeded"),
     })
-}
-
-fn time(object: &Value, pointer: &str) -> Result<Option<Timestamp>, FieldError> {
-    match object.string(pointer)? {
-        "" => Ok(None),
-        text => text.parse().map(Some).map_err(|_| FieldError::new(pointer, "a time")),
-    }
 }

@@ -1,15 +1,21 @@
 //! The health of Pods. Ready and desired count containers and sidecars, as in `kubectl get pods`.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::status::Health::{Degraded, Healthy, Progressing, Suspended, Unknown};
-use super::status::{HealthResult, reason_and_message};
+use super::status::{HealthResult, HealthStatus, reason_and_message};
 use crate::workloads::fields::{FieldError, Fields};
 
 /// Any other reason for waiting makes the pod degraded.
 const NORMAL_WAITING_REASONS: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
+/// Fewer restarts may be a slow start.
+const REPEATED_RESTARTS: u64 = 3;
+/// After a run this long, the kubelet forgets a container's failures.
+const STABLE_RUN: SignedDuration = SignedDuration::from_mins(10);
+const MIN_PROBATION: SignedDuration = SignedDuration::from_secs(30);
 
-pub fn pod(object: &Value) -> HealthResult {
+pub fn pod(object: &Value, now: Timestamp) -> HealthResult {
     let sidecars = object.list("/spec/initContainers")?.iter().filter(|init| init["restartPolicy"] == "Always");
     let long_running: Vec<_> =
         object.list("/spec/containers")?.iter().chain(sidecars).map(|spec| &spec["name"]).collect();
@@ -29,12 +35,40 @@ pub fn pod(object: &Value) -> HealthResult {
         _ if scheduling["status"] == "False" => {
             Degraded.with_reason(reason_and_message(scheduling, "it cannot be scheduled"))
         }
+        ("Running", _) if let Some(status) = keeps_restarting(&states, now)? => status,
         ("Running", _) if readiness["status"] == "True" => Healthy.with_reason("running"),
         ("Running", _) => Progressing.with_reason(reason_and_message(readiness, "running, but not ready")),
         _ => Progressing.with_reason("pending"),
     };
     status.reason += &history(&states)?;
     Ok(status.with_readiness(ready as u64, long_running.len() as u64))
+}
+
+/// A container that its liveness probe keeps killing runs for a while each time, and is ready if it has no readiness probe.
+/// So a ready one has recovered only once it has run for twice as long as the last time.
+fn keeps_restarting(states: &[&Value], now: Timestamp) -> Result<Option<HealthStatus>, FieldError> {
+    for container in states {
+        let last = &container["lastState"]["terminated"];
+        let restarts = container.count("/restartCount")?.unwrap_or(0);
+        if restarts < REPEATED_RESTARTS || !last.is_object() || !container["state"]["running"].is_object() {
+            continue;
+        }
+        let last_run =
+            last.time("/startedAt")?.zip(last.time("/finishedAt")?).map(|(from, to)| to.duration_since(from));
+        if last_run.is_some_and(|last_run| last_run >= STABLE_RUN) {
+            continue;
+        }
+
+        let status = Degraded.with_reason(format!("{} keeps restarting", container.text("/name")));
+        if container["ready"] != true {
+            return Ok(Some(status));
+        }
+        let this_run = container.time("/state/running/startedAt")?.map(|started| now.duration_since(started));
+        if last_run.zip(this_run).is_some_and(|(last_run, this_run)| this_run < last_run * 2 + MIN_PROBATION) {
+            return Ok(Some(status.temporary()));
+        }
+    }
+    Ok(None)
 }
 
 /// The last termination and the restarts, as the end of a reason. Of several containers, one that is not ready is

@@ -1,8 +1,8 @@
 //! The health of replicated workloads. A rollout is complete when `kubectl rollout status` would say so.
 //!
-//! One that wants pods and has none ready is degraded, unless its status shows that they are still to come. No rule
-//! reads the clock: a watch by `health` hears only of changes to the object.
+//! One that wants pods and has none ready is degraded, unless its status shows that they are still to come.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::status::Health::{Degraded, Healthy, Progressing, Suspended};
@@ -10,6 +10,8 @@ use super::status::{HealthResult, HealthStatus, STALE_STATUS_REASON, reason_and_
 use crate::workloads::fields::{FieldError, Fields};
 
 const NONE_AVAILABLE: &str = "no pod is available";
+/// For the kinds that have no progress deadline. It is a Deployment's default.
+const FIRST_PODS_DEADLINE: SignedDuration = SignedDuration::from_mins(10);
 
 pub fn deployment(object: &Value) -> HealthResult {
     let desired = object.count("/spec/replicas")?.unwrap_or(1);
@@ -48,24 +50,24 @@ pub fn deployment(object: &Value) -> HealthResult {
     Ok(status.with_readiness(ready, desired))
 }
 
-pub fn stateful_set(object: &Value) -> HealthResult {
+pub fn stateful_set(object: &Value, now: Timestamp) -> HealthResult {
     let desired = object.count("/spec/replicas")?.unwrap_or(1);
     let [all, updated, ready] = counts(object, ["replicas", "updatedReplicas", "readyReplicas"])?;
     let partition = object.count("/spec/updateStrategy/rollingUpdate/partition")?.unwrap_or(0);
     let to_update = if is_rolling_update(object)? { desired.saturating_sub(partition) } else { 0 };
-    let is_down = is_down(object, all.max(updated), ready, desired)?;
-    Ok(rollout(object, is_down, updated, to_update, by_availability(ready, desired))?.with_readiness(ready, desired))
+    let outage = outage(object, all.max(updated), ready, desired, now)?;
+    Ok(rollout(object, outage, updated, to_update, by_availability(ready, desired))?.with_readiness(ready, desired))
 }
 
-pub fn daemon_set(object: &Value) -> HealthResult {
+pub fn daemon_set(object: &Value, now: Timestamp) -> HealthResult {
     let [desired, updated, ready, available] =
         counts(object, ["desiredNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable"])?;
     let to_update = if is_rolling_update(object)? { desired } else { 0 };
     let when_updated =
         if desired == 0 { Healthy.with_reason("no node matches it") } else { by_availability(available, desired) };
     let scheduled = object.count("/status/currentNumberScheduled")?.unwrap_or(0);
-    let is_down = is_down(object, scheduled.max(updated), ready, desired)?;
-    Ok(rollout(object, is_down, updated, to_update, when_updated)?.with_readiness(ready, desired))
+    let outage = outage(object, scheduled.max(updated), ready, desired, now)?;
+    Ok(rollout(object, outage, updated, to_update, when_updated)?.with_readiness(ready, desired))
 }
 
 /// One with no pod ready is not degraded: every rollout of a Deployment begins with such a one.
@@ -83,21 +85,44 @@ pub fn replica_set(object: &Value) -> HealthResult {
     Ok(status.with_readiness(ready, desired))
 }
 
-/// For the kinds that have no progress deadline. A pod that is ready is only waiting out `minReadySeconds`.
-fn is_down(object: &Value, created: u64, ready: u64, desired: u64) -> Result<bool, FieldError> {
-    let is_new = object.count("/metadata/generation")?.unwrap_or(0) <= 1 && created < desired;
-    Ok(desired > 0 && ready == 0 && !is_new)
+/// `None` unless no pod is ready. One that is ready is only waiting out `minReadySeconds`.
+fn outage(
+    object: &Value,
+    created: u64,
+    ready: u64,
+    desired: u64,
+    now: Timestamp,
+) -> Result<Option<HealthStatus>, FieldError> {
+    if desired == 0 || ready > 0 {
+        return Ok(None);
+    }
+
+    let is_first_spec = object.count("/metadata/generation")?.unwrap_or(0) <= 1;
+    let age = object.time("/metadata/creationTimestamp")?.map(|created| now.duration_since(created));
+    Ok(match age {
+        Some(age) if is_first_spec && age < FIRST_PODS_DEADLINE => {
+            Some(Progressing.with_reason("its first pods are starting").temporary())
+        }
+        None if is_first_spec && created < desired => None,
+        _ => Some(Degraded.with_reason(NONE_AVAILABLE)),
+    })
 }
 
 fn is_rolling_update(object: &Value) -> Result<bool, FieldError> {
     Ok(object.string("/spec/updateStrategy/type")? != "OnDelete")
 }
 
-fn rollout(object: &Value, is_down: bool, updated: u64, to_update: u64, when_updated: HealthStatus) -> HealthResult {
+fn rollout(
+    object: &Value,
+    outage: Option<HealthStatus>,
+    updated: u64,
+    to_update: u64,
+    when_updated: HealthStatus,
+) -> HealthResult {
     Ok(if is_stale(object)? {
         Progressing.with_reason(STALE_STATUS_REASON)
-    } else if is_down {
-        Degraded.with_reason(NONE_AVAILABLE)
+    } else if let Some(outage) = outage {
+        outage
     } else if updated < to_update {
         Progressing.with_reason(format!("{updated} of {to_update} pods are updated"))
     } else {

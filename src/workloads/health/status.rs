@@ -1,19 +1,20 @@
 //! The result of a health assessment.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::workloads::fields::{FieldError, Fields};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Health {
     Healthy,
     Progressing,
     Suspended,
     Degraded,
-    /// The object is malformed, or its cluster did not answer.
+    /// The object is malformed, its status cannot be interpreted, or its cluster did not answer.
     Unknown,
     /// The cluster answered, and has no such object.
+    #[serde(skip_deserializing)]
     Absent,
 }
 
@@ -23,6 +24,9 @@ pub struct HealthStatus {
     pub reason: String,
     #[serde(flatten)]
     pub readiness: Option<Readiness>,
+    /// Whether time alone will change the health, with no change to the object.
+    #[serde(skip)]
+    pub is_temporary: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -44,11 +48,15 @@ impl Health {
     }
 
     pub fn with_reason(self, reason: impl Into<String>) -> HealthStatus {
-        HealthStatus { health: self, reason: reason.into(), readiness: None }
+        HealthStatus { health: self, reason: reason.into(), readiness: None, is_temporary: false }
     }
 }
 
 impl HealthStatus {
+    pub(super) fn temporary(self) -> Self {
+        Self { is_temporary: true, ..self }
+    }
+
     pub(super) fn with_readiness(self, ready: u64, desired: u64) -> Self {
         Self { readiness: Some(Readiness { ready, desired }), ..self }
     }
@@ -66,3 +74,27 @@ pub(super) fn reason_and_message(state: &Value, otherwise: &str) -> String {
 }
 
 pub(super) const STALE_STATUS_REASON: &str = "its controller has not seen the latest change";
+
+pub fn describe_condition(condition: &Value) -> String {
+    match (reason_and_message(condition, ""), condition.text("/type")) {
+        (described, _) if !described.is_empty() => described,
+        (_, kind) => format!("{kind} is {}", condition["status"].as_str().unwrap_or("set")),
+    }
+}
+
+/// The first condition of one of these types that is true.
+pub(super) fn first_true<'a>(object: &'a Value, types: &[&str]) -> Result<Option<&'a Value>, FieldError> {
+    let mut conditions = object.list("/status/conditions")?.iter();
+    Ok(conditions.find(|condition| types.contains(&condition.text("/type")) && condition["status"] == "True"))
+}
+
+/// Whether the status says that it describes an older spec.
+pub(super) fn has_stale_status(object: &Value) -> bool {
+    is_stale(&object["status"], object["metadata"]["generation"].as_u64().unwrap_or(0))
+}
+
+/// Some controllers write `observedGeneration` as text, and some put a hash there, which says nothing.
+pub(super) fn is_stale(status_or_condition: &Value, generation: u64) -> bool {
+    let observed = &status_or_condition["observedGeneration"];
+    observed.as_u64().or_else(|| observed.as_str()?.parse().ok()).is_some_and(|observed| observed < generation)
+}

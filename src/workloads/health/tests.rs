@@ -1,13 +1,21 @@
 use super::*;
 
+const NOW: &str = "2026-06-01T12:00:00Z";
+
 /// Each case is a line of YAML, then ` => `, then ready/desired if there is any, the health and its reason.
 #[track_caller]
 fn check(kind: &str, cases: &str) {
     for case in cases.trim().lines() {
         let (yaml, wanted) = case.trim().split_once(" => ").unwrap();
         let object: Value = serde_saphyr::from_str(&format!("{{{yaml}}}")).unwrap();
-        let status = assess(GroupKind::parse(kind), &object);
-        assert_eq!(assess_json(GroupKind::parse(kind), object.to_string().as_bytes()), status.health, "{yaml}");
+        let assessment = || Assessment {
+            group_kind: GroupKind::parse(kind),
+            has_status: false,
+            now: NOW.parse().unwrap(),
+            by_rule: None,
+        };
+        let status = assessment().of(&object);
+        assert_eq!(assessment().of_json(object.to_string().as_bytes()).health, status.health, "{yaml}");
         let counts = status.readiness.map(|counts| format!("{}/{} ", counts.ready, counts.desired)).unwrap_or_default();
         assert_eq!(format!("{counts}{:?}, {}", status.health, status.reason), wanted, "{yaml}");
     }
@@ -207,5 +215,108 @@ fn a_malformed_object_is_unknown_and_the_field_is_named() {
         "
         status: {conditions: fine} => Unknown, malformed: status.conditions is not a list
         status: {conditions: [{type: Ready, status: 1}]} => Unknown, malformed: status is not a string",
+    );
+}
+
+#[test]
+fn a_node_under_pressure_or_out_of_touch_is_degraded() {
+    check("Node", "
+        status: {conditions: [{type: Ready, status: 'True'}, {type: DiskPressure, status: 'False'}]} => Healthy, Ready is True
+        status: {conditions: [{type: Ready, status: 'True'}, {type: DiskPressure, status: 'True', reason: KubeletHasDiskPressure}]} => Degraded, KubeletHasDiskPressure
+        status: {conditions: [{type: Ready, status: 'True'}, {type: MemoryPressure, status: 'True'}]} => Degraded, MemoryPressure is True
+        status: {conditions: [{type: Ready, status: 'True'}, {type: NetworkUnavailable, status: 'True'}]} => Degraded, NetworkUnavailable is True
+        status: {conditions: [{type: Ready, status: Unknown, reason: NodeStatusUnknown}]} => Degraded, NodeStatusUnknown
+        spec: {unschedulable: true}, status: {conditions: [{type: Ready, status: 'True'}]} => Suspended, it is cordoned
+        status: {} => Unknown, its kubelet has reported nothing");
+}
+
+#[test]
+fn an_autoscaler_that_cannot_scale_is_degraded_and_one_that_is_turned_off_is_not() {
+    check(
+        "HorizontalPodAutoscaler.autoscaling",
+        r#"
+        status: {conditions: [{type: AbleToScale, status: 'False', reason: FailedGetScale}]} => Degraded, FailedGetScale
+        status: {conditions: [{type: AbleToScale, status: 'True'}, {type: ScalingActive, status: 'False', reason: FailedGetResourceMetric}]} => Degraded, FailedGetResourceMetric
+        status: {conditions: [{type: AbleToScale, status: 'True'}, {type: ScalingActive, status: 'False', reason: ScalingDisabled}]} => Healthy, ScalingDisabled
+        status: {conditions: [{type: ScalingActive, status: 'True'}, {type: ScalingLimited, status: 'True'}]} => Healthy, ScalingActive is True
+        metadata: {annotations: {autoscaling.alpha.kubernetes.io/conditions: '[{"type":"AbleToScale","status":"False"}]'}} => Degraded, AbleToScale is False
+        status: {} => Progressing, its controller has not reported yet"#,
+    );
+}
+
+#[test]
+fn disruption_budget() {
+    check("PodDisruptionBudget.policy", "
+        status: {currentHealthy: 2, desiredHealthy: 2} => 2/2 Healthy, disruptions allowed: 0
+        status: {currentHealthy: 1, desiredHealthy: 2} => 1/2 Degraded, healthy pods: 1, and 2 must be
+        status: {conditions: [{type: DisruptionAllowed, status: 'False', reason: SyncFailed}]} => 0/0 Degraded, SyncFailed
+        metadata: {generation: 1}, status: {} => 0/0 Progressing, its controller has not seen the latest change");
+}
+
+#[test]
+fn what_serves_an_api_and_namespaces() {
+    check("APIService.apiregistration.k8s.io", "
+        status: {conditions: [{type: Available, status: 'True', reason: Passed}]} => Healthy, Passed
+        status: {conditions: [{type: Available, status: 'False', reason: MissingEndpoints}]} => Degraded, MissingEndpoints");
+    check("CustomResourceDefinition.apiextensions.k8s.io", "
+        status: {conditions: [{type: NamesAccepted, status: 'True'}, {type: Established, status: 'True'}]} => Healthy, established
+        status: {conditions: [{type: NamesAccepted, status: 'False', reason: PluralConflict}]} => Degraded, PluralConflict
+        status: {conditions: [{type: Established, status: 'False', reason: Installing}]} => Progressing, it is not served yet");
+    check("Namespace", "
+        status: {phase: Active} => Healthy, active
+        metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}, status: {phase: Terminating} => Progressing, being deleted
+        metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}, status: {conditions: [{type: NamespaceDeletionDiscoveryFailure, status: 'True', reason: DiscoveryFailed}]} => Degraded, DiscoveryFailed");
+}
+
+#[test]
+fn a_pod_that_its_liveness_probe_keeps_killing_is_degraded_until_it_has_run_for_long() {
+    let case = |ready: &str, restarts: u32, started: &str, wanted: &str| {
+        let last =
+            "{terminated: {exitCode: 137, startedAt: '2026-06-01T11:00:00Z', finishedAt: '2026-06-01T11:01:00Z'}}";
+        let container = format!(
+            "{{name: a, ready: {ready}, restartCount: {restarts}, state: {{running: {{startedAt: '2026-06-01T{started}Z'}}}}, lastState: {last}}}"
+        );
+        let status =
+            format!("phase: Running, conditions: [{{type: Ready, status: 'True'}}], containerStatuses: [{container}]");
+        check("Pod", &format!("status: {{{status}}} => 0/0 {wanted}; a last exited with 137; {restarts} restarts"));
+    };
+
+    case("false", 5, "11:59:50", "Degraded, a keeps restarting");
+    case("true", 5, "11:59:10", "Degraded, a keeps restarting");
+    case("true", 5, "11:50:00", "Healthy, running");
+    case("true", 2, "11:59:50", "Healthy, running");
+}
+
+#[test]
+fn a_new_stateful_set_has_ten_minutes_for_its_first_pods() {
+    check("StatefulSet.apps", "
+        metadata: {generation: 1, creationTimestamp: '2026-06-01T11:59:00Z'}, status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1} => 0/1 Progressing, its first pods are starting
+        metadata: {generation: 1, creationTimestamp: '2026-06-01T11:49:00Z'}, status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1} => 0/1 Degraded, no pod is available
+        metadata: {generation: 2, creationTimestamp: '2026-06-01T11:59:00Z'}, status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1} => 0/1 Degraded, no pod is available");
+}
+
+#[test]
+fn any_other_type_by_the_other_conventions() {
+    check("Widget.example", "
+        status: {phase: ProvisioningFailed, message: no disk} => Degraded, ProvisioningFailed: no disk
+        status: {state: running} => Healthy, state is running
+        status: {phase: Upgrading} => Progressing, phase is Upgrading
+        status: {health: {status: red}} => Degraded, status is red
+        status: {conditions: [{type: Ready, status: false, reason: Gone}]} => Degraded, Gone
+        status: {ready: false} => Degraded, ready is false
+        status: {zones: [{conditions: [{type: Ready, status: 'True'}]}, {conditions: [{type: Ready, status: 'False', reason: Gone}]}]} => Degraded, Gone
+        spec: {paused: true}, status: {phase: Failed} => Suspended, spec.paused is true
+        spec: {replicas: 3}, status: {readyReplicas: 2} => Progressing, 2 of 3 replicas are ready
+        metadata: {generation: 2}, status: {observedGeneration: '1', phase: Ready} => Progressing, its controller has not seen the latest change");
+}
+
+#[test]
+fn a_status_that_says_nothing_known_is_not_healthy() {
+    check(
+        "Widget.example",
+        "
+        status: {phase: Ruminating} => Unknown, phase is Ruminating
+        status: {colour: teal} => Unknown, its status follows no known convention
+        status: {} => Unknown, its controller has reported no status",
     );
 }

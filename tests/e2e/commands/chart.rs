@@ -201,3 +201,17 @@ fn the_chart_brings_a_plugin_and_its_provider_into_a_restricted_pod() {
     pod["metadata"]["name"] = "kubefan".into();
     hub.create("/api/v1/namespaces/plugged/pods?dryRun=All", &pod);
 }
+
+#[test]
+fn the_chart_takes_a_file_of_health_rules_as_its_values() {
+    let objects = templated("-f tests/fixtures/health-rules.yaml");
+    let file = objects.values().find_map(|object| object["data"]["rules.yaml"].as_str()).unwrap();
+    let deployment = objects.values().find(|object| object["kind"] == "Deployment").unwrap().to_string();
+    for part in ["--health-rules=/etc/kubefan/health/rules.yaml", r#""/etc/kubefan/health""#, "kubefan-health-rules"] {
+        assert!(deployment.contains(part), "{part}: {deployment}");
+    }
+
+    let server =
+        crate::shared::hub().sandbox(&format!("--health-rules '{}'", scratch_file("rules.yaml", file).display()));
+    assert_eq!(server.fleet().get("/healthrules").ok()[0]["rules"][2]["when"], "!status.glow");
+}

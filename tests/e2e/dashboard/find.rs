@@ -35,6 +35,49 @@ fn text_is_looked_for_in_names_images_addresses_and_hosts() {
 }
 
 #[test]
+fn a_text_may_be_as_it_was_copied_from_a_listing_a_browser_or_a_log() {
+    for (text, wanted) in [
+        ("till-w@west", "pod/till-w@west"),
+        ("pod/till-e", "pod/till-e@east"),
+        ("sts/ledger@west", "statefulset.apps/ledger@west"),
+        ("'https://west.acme.example/cart?id=1'", "ingress.networking.k8s.io/door@west"),
+        ("west.acme.example:443", "ingress.networking.k8s.io/door@west"),
+        ("10.77.0.1:8080", "pod/till-e@east"),
+    ] {
+        assert_eq!(names(text), [wanted], "{text}");
+    }
+    assert!(run("find till-w@east").failed().contains("found nothing"));
+}
+
+#[test]
+fn a_host_is_found_at_a_load_balancer_in_an_alias_and_under_a_wildcard() {
+    let north = &incident().north;
+    let services = "/api/v1/namespaces/hosts/services";
+    north.create_namespace("hosts");
+    let alias = json!({"type": "ExternalName", "externalName": "db.vendor.example"});
+    north.create(services, &json!({"metadata": {"name": "alias"}, "spec": alias}));
+    north.create(
+        services,
+        &json!({"metadata": {"name": "edge"}, "spec": {"type": "LoadBalancer", "ports": [{"port": 80}]}}),
+    );
+    let status = json!({"status": {"loadBalancer": {"ingress": [{"hostname": "a1b2.elb.example"}]}}});
+    north.patch(&format!("{services}/edge/status"), &status);
+    let ingress = json!({"metadata": {"name": "any"}, "spec": {"rules": [{"host": "*.tenants.example"}]}});
+    north.create("/apis/networking.k8s.io/v1/namespaces/hosts/ingresses", &ingress);
+
+    let find = |text: &str| incident().hub.kubefan(&format!("find {text} -n hosts -o name"));
+    assert_eq!(find("db.vendor.example").clean(), "service/alias@north\n");
+    assert_eq!(find("a1b2.elb.example").clean(), "service/edge@north\n");
+    assert_eq!(find("blue.tenants.example").clean(), "ingress.networking.k8s.io/any@north\n");
+    // An Ingress's wildcard stands for one label.
+    assert!(find("a.blue.tenants.example").failed().contains("found nothing"));
+
+    let query =
+        incident().hub.kubectl("get ingresses.fleet -n hosts -o name --field-selector host=blue.tenants.example");
+    assert_eq!(query.clean(), "ingress.fleet.kubefan.io/any@north\n");
+}
+
+#[test]
 fn every_namespace_is_searched_and_so_are_nodes() {
     let node = json!({"metadata": {"name": "sought"}, "status": {"addresses": [{"type": "InternalIP", "address": "10.77.0.12"}]}});
     incident().north.create("/api/v1/nodes", &node);

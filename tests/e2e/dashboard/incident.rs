@@ -64,9 +64,13 @@ fn seed(member: &Client, cluster: &str, version: u32, address: &str) {
         member.patch(&format!("{group}/namespaces/incident/{object}/status"), &json!({"status": status}));
     };
     let is_healthy = cluster == "east";
-    for (object, ready) in [("deployments/till", 1), ("statefulsets/ledger", u32::from(is_healthy))] {
+    // One whose spec has never changed would count as starting.
+    member
+        .patch("/apis/apps/v1/namespaces/incident/statefulsets/ledger", &json!({"spec": {"revisionHistoryLimit": 5}}));
+    for (object, generation, ready) in [("deployments/till", 1, 1), ("statefulsets/ledger", 2, u32::from(is_healthy))] {
         let status = json!({
-            "observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": ready, "availableReplicas": ready,
+            "observedGeneration": generation, "replicas": 1, "updatedReplicas": 1,
+            "readyReplicas": ready, "availableReplicas": ready,
         });
         report("/apis/apps/v1", object, status);
     }

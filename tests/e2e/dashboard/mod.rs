@@ -58,7 +58,7 @@ impl Page {
 
     /// The first JSON value of a successful answer, which is all of it unless it is a stream.
     #[track_caller]
-    fn get(&self, path: &str) -> Value {
+    pub fn get(&self, path: &str) -> Value {
         let mut socket = TcpStream::connect(("127.0.0.1", self.port())).unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
         write!(socket, "GET {path} HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {}\r\n\r\n", self.token)

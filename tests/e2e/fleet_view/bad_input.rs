@@ -12,7 +12,7 @@ fn a_malformed_query_is_a_400() {
         "labelSelector=a+in+(b",
         "labelSelector=%3D%3D%3D",
         "labelSelector=kubefan.io/cluster+within+(east)",
-        "fieldSelector=metadata.name",
+        "fieldSelector=nodeName",
         "watch=true&resourceVersion=garbage",
         "watch=true&timeoutSeconds=soon",
     ];

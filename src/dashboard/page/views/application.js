@@ -16,7 +16,7 @@ import { repeat, keyedTask } from "../tasks.js";
 import { LOG_PARAMETERS, logPanel } from "./logs.js";
 
 const MAX_POD_ROWS = 100;
-const TYPES_WITHOUT_PODS = ["nodes", "persistentvolumeclaims"];
+const TYPES_WITH_PODS = /^(cronjobs|daemonsets|deployments|jobs|pods|replicasets|replicationcontrollers|statefulsets)\b/;
 
 /** Returns what to call when the address or the fleet changes. @param {AbortSignal} signal */
 export function applicationDrawer(signal) {
@@ -123,7 +123,7 @@ function sections(type, { distribution, pods, events }, { missing, lastKnown }) 
     section("Clusters", map, facts(["Cluster", "Images", "Ready", "Health"], copyRows)),
     copies.length > 1 && section("Differences", silence(silent), differences.length > 0 ? differences.map(difference) : agreement),
     copies.length > 1 && tabs("in", [{ value: "", text: "All clusters" }, ...choices.map(({ cluster }) => ({ value: cluster, text: cluster }))]),
-    !TYPES_WITHOUT_PODS.includes(type) && section("Pods", listing("pods", ["Pod", "Cluster", "Ready", "Health"], podRows), morePods),
+    TYPES_WITH_PODS.test(type) && section("Pods", listing("pods", ["Pod", "Cluster", "Ready", "Health"], podRows), morePods),
     section("Events", listing("events", ["Reason", "Cluster", "Age", "Message"], events?.filter((it) => isChosen(it) && isKnown(it)).map(eventRow))),
   ];
 }

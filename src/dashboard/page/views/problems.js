@@ -45,7 +45,7 @@ export function problemsView(root, signal) {
     fill(
       content,
       section("Workloads", unknown, workloadTable(matrix) || none),
-      section("Nodes, pods and volume claims", found ? [unknown && unknown.cloneNode(true), ...(table || [none.cloneNode(true)])] : pending),
+      section("Nodes, pods and other objects", found ? [unknown && unknown.cloneNode(true), ...(table || [none.cloneNode(true)])] : pending),
     );
   }
 

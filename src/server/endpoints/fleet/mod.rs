@@ -10,6 +10,7 @@ mod warnings;
 
 use std::sync::Arc;
 
+use super::health_rules::{asks_for_health_rules, health_rules};
 use super::self_review::{self, ReviewKind, ReviewScope};
 use crate::api::error::RequestError;
 use crate::api::names::is_own_group;
@@ -46,6 +47,7 @@ pub async fn serve(
             let confined = Box::pin(related::confined(&view, path, info, memory)).await;
             objects::serve(context, &user, view, path, confined.as_ref().unwrap_or(info), memory).await
         }
+        None if asks_for_health_rules(info) => Ok(health_rules(context)),
         None => Box::pin(describe::serve(&view, info)).await,
     }
 }
