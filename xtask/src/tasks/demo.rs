@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use xtask::programs::{self, Version};
 use xtask::{Client, Cluster, ClusterConfig, Hub, Output, Sample, kubefan_binary, scratch_file};
 
-use super::cargo;
+use super::build_kubefan;
 
 const TOUR: [&str; 4] = [
     "kubectl get clusters.proxy.kubefan.io",
@@ -28,7 +28,7 @@ const SUGGESTIONS: [&str; 6] = [
 
 pub fn run(once: bool) -> Result<()> {
     if env::var_os("KUBEFAN_BINARY").is_none() {
-        cargo("build --locked --bin kubefan")?;
+        build_kubefan()?;
     }
     let kubectl = programs::kubernetes(Version::Current)?.kubectl;
 

@@ -21,6 +21,11 @@ fn cargo(words: &str) -> Result<()> {
     cargo_with(&[], words)
 }
 
+/// `--examples` turns on the features that the tests use, so one build serves both.
+fn build_kubefan() -> Result<()> {
+    cargo("build --locked --bin kubefan --examples")
+}
+
 fn cargo_with(variables: &[(&str, &str)], words: &str) -> Result<()> {
     eprintln!("$ cargo {words}");
     let status = cargo_command(words).envs(variables.iter().copied()).status().context("cannot run cargo")?;

@@ -33,7 +33,7 @@ use xtask::programs::{self, Version};
 use self::case::Case;
 use self::report::Report;
 use self::setup::Setup;
-use super::cargo;
+use super::{build_kubefan, cargo};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
         return Ok(());
     }
     if args.short && !is_binary_given {
-        cargo("build --locked --bin kubefan")?;
+        build_kubefan()?;
     }
     programs::kubernetes(Version::Current)?;
     eprintln!("Measuring {}", kubefan_binary().display());
