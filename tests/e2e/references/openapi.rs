@@ -20,6 +20,7 @@ struct Entry {
 }
 
 #[test]
+#[ignore = "takes a minute: run by `cargo xtask test-extra`"]
 fn every_reference_and_selector_in_the_members_openapi_is_in_the_table_or_excepted() {
     let mut fields = Vec::new();
     let mut kinds = BTreeSet::new();
