@@ -26,4 +26,4 @@ mod workloads;
 pub use cli::run;
 /// For the test that checks this table against real schemas.
 #[doc(hidden)]
-pub use fleet::splice::references;
+pub use workloads::references;

@@ -1,6 +1,6 @@
 //! Field selectors.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use super::error::RequestError;
 
@@ -41,13 +41,9 @@ impl FieldSelector {
 impl fmt::Display for FieldSelector {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, term) in self.0.iter().enumerate() {
-            write!(out, "{}{}{}", if index == 0 { "" } else { "," }, term.field, if term.equal { "=" } else { "!=" })?;
-            for character in term.value.chars() {
-                if matches!(character, '\\' | ',' | '=') {
-                    out.write_char('\\')?;
-                }
-                out.write_char(character)?;
-            }
+            let comma = if index == 0 { "" } else { "," };
+            let operator = if term.equal { "=" } else { "!=" };
+            write!(out, "{comma}{}{operator}{}", term.field, escape(&term.value))?;
         }
         Ok(())
     }
@@ -63,6 +59,10 @@ fn term(text: &str) -> Result<FieldTerm, &'static str> {
         return Err("expected the name of a field");
     }
     Ok(FieldTerm { field: field.to_owned(), equal, value: unescape(escaped)? })
+}
+
+pub fn escape(value: &str) -> String {
+    value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=")
 }
 
 pub fn unescape(escaped: &str) -> Result<String, &'static str> {

@@ -52,6 +52,7 @@ pub const PLACEHOLDER_NAME: &str = "cluster-unreachable";
 pub const PLACEHOLDER_LABEL: &str = "kubefan.io/placeholder";
 pub const CAUSE_ANNOTATION: &str = "kubefan.io/cause";
 pub const OUTCOME_ANNOTATION: &str = "kubefan.io/outcome";
+pub const SELECTED_ANNOTATION: &str = "kubefan.io/selected";
 pub const LAST_SEEN_ANNOTATION: &str = "kubefan.io/last-seen";
 pub const CACHED_CLUSTERS_HEADER: &str = "kubefan-cached-clusters";
 pub const LAST_KNOWN_CLUSTERS_HEADER: &str = "kubefan-last-known-clusters";

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 const MAX_COLUMNS: usize = 10_000;
 /// A watch keeps every column that it has seen, and a member can send new ones with each event.
 const MAX_UNITED_COLUMNS: usize = 2 * MAX_COLUMNS;
+const QUANTITY_FORMAT: &str = "quantity";
 
 /// What each row of a Table carries besides its cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -173,6 +174,20 @@ impl Column {
 
     pub fn is_of_type(&self, kind: &str) -> bool {
         &*self.r#type == kind
+    }
+
+    /// Its cells are texts such as `250m` or `2Gi`.
+    pub fn of_quantities(name: &str, description: &str) -> Self {
+        Self { format: QUANTITY_FORMAT.into(), ..Self::new(name, "string", 0, description) }
+    }
+
+    pub fn has_quantities(&self) -> bool {
+        &*self.format == QUANTITY_FORMAT
+    }
+
+    /// kubectl prints it only with `-o wide`.
+    pub fn is_wide(&self) -> bool {
+        self.priority > 0
     }
 
     pub fn new(name: &str, kind: &str, priority: u8, description: &str) -> Self {

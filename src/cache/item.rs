@@ -2,17 +2,21 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::cells;
 use super::frames::Frame;
 use super::object::{CachedObject, Head};
+use super::packed;
+use super::render::Renderer;
 use super::summary::{COMMON_KEYS, OWN_KEYS, TOO_COSTLY};
-use crate::query::{Item, Named, Work};
+use crate::query::{Item, Named, ResourceKey, StoredItem, Summarized, Work};
 
 pub struct CachedItem<'a> {
-    object: &'a CachedObject,
+    object: &'a Arc<CachedObject>,
+    renderer: &'a Arc<Renderer>,
     now: Timestamp,
     up_to_metadata: OnceCell<Option<Vec<u8>>>,
     after_metadata: OnceCell<Option<Vec<u8>>>,
@@ -20,8 +24,15 @@ pub struct CachedItem<'a> {
 }
 
 impl<'a> CachedItem<'a> {
-    pub fn new(object: &'a CachedObject, now: Timestamp) -> Self {
-        Self { object, now, up_to_metadata: OnceCell::new(), after_metadata: OnceCell::new(), whole: OnceCell::new() }
+    pub fn new(object: &'a Arc<CachedObject>, renderer: &'a Arc<Renderer>, now: Timestamp) -> Self {
+        Self {
+            object,
+            renderer,
+            now,
+            up_to_metadata: OnceCell::new(),
+            after_metadata: OnceCell::new(),
+            whole: OnceCell::new(),
+        }
     }
 
     pub fn was_decompressed(&self) -> bool {
@@ -63,7 +74,44 @@ impl Item for CachedItem<'_> {
         cells::text(self.object.cells(), index, self.object.name(), self.now)
     }
 
-    fn any_summarized(&self, key: Named, visit: &mut dyn FnMut(&str) -> bool) -> Option<bool> {
+    fn any_summarized(&self, key: Summarized<'_>, visit: &mut dyn FnMut(&str) -> bool) -> Option<bool> {
+        match key {
+            Summarized::Named(named) => self.any_named(named, visit),
+            Summarized::Label(label) => Some(self.object.common.label(label).is_some_and(visit)),
+            Summarized::Resource(key) => Some(self.resource(key)?.is_some_and(visit)),
+        }
+    }
+
+    fn stored(&self) -> Option<Box<dyn StoredItem>> {
+        Some(Box::new(Stored { object: self.object.clone(), renderer: self.renderer.clone() }))
+    }
+}
+
+struct Stored {
+    object: Arc<CachedObject>,
+    renderer: Arc<Renderer>,
+}
+
+impl StoredItem for Stored {
+    fn to_json(&self) -> Option<Vec<u8>> {
+        let mut json = Vec::new();
+        self.renderer.write(&self.object, Timestamp::now(), &mut json).ok().map(|()| json)
+    }
+}
+
+impl CachedItem<'_> {
+    /// `None` if the object must be read.
+    fn resource(&self, key: &ResourceKey) -> Option<Option<&str>> {
+        let mut parts = Some(self.object.common.resources()).filter(|parts| parts.0 != TOO_COSTLY)?;
+        while let (Some(bound), Some(name), Some(value)) = (parts.next(), parts.next(), parts.next()) {
+            if name == key.name.as_bytes() && bound == key.bound.name().as_bytes() {
+                return Some(Some(packed::text(value)));
+            }
+        }
+        Some(None)
+    }
+
+    fn any_named(&self, key: Named, visit: &mut dyn FnMut(&str) -> bool) -> Option<bool> {
         let object = self.object;
         let index_in = |keys: [Named; 3]| keys.iter().position(|known| *known == key);
         Some(match key {

@@ -13,6 +13,7 @@ use super::dictionary::Dictionaries;
 use super::error::{CacheError, parse_version};
 use super::frames::{Base, Frame};
 use super::packed::{self, Parts};
+use super::summary::pack_resources;
 use super::type_info::TypeInfo;
 use super::usage::{ALLOCATION_BYTES, Held, Usage};
 use crate::api::json::quote;
@@ -41,7 +42,7 @@ pub struct CachedObject {
 }
 
 pub struct Common {
-    /// The common values, the labels' keys and values in turn, and the row's other fields.
+    /// The common values, the labels' keys and values in turn, the row's other fields, and the requests and limits.
     parts: Box<[u8]>,
     base: Arc<Base>,
     held: Held,
@@ -203,6 +204,9 @@ impl CachedObject {
         });
 
         packed::push(&mut common, &row.other_fields);
+        packed::push_with(&mut common, |out| {
+            pack_resources(&info.served.path, info.served.group_kind(), row.object, out)
+        });
         let plain: [&[u8]; 2] = row.object.split_at(row.metadata.end).into();
         let neighbours = || neighbours.into_iter().flatten().map(|neighbour| &neighbour.common);
         let nearest = neighbours().find(|it| *it.parts == *common).or_else(|| neighbours().next());
@@ -241,7 +245,7 @@ impl CachedObject {
             digest: row.digest,
             metadata_at: row.metadata.start as u32,
             name_at: row.name_at,
-            health: status.ok().filter(|status| !status.is_temporary).map(|status| status.health),
+            health: status.ok().filter(|status| status.valid_until.is_none()).map(|status| status.health),
             head: row.head,
             has_cells,
         };
@@ -312,6 +316,11 @@ impl Common {
             }
         }
         None
+    }
+
+    /// As `pack_resources` wrote them.
+    pub fn resources(&self) -> Parts<'_> {
+        Parts(Parts(&self.parts).at(3))
     }
 
     /// The row's fields besides `cells` and `object`, each after a comma.

@@ -27,7 +27,7 @@ pub struct CachedPage {
     parts: VecDeque<(Chunk, Range<usize>)>,
     /// How many of them have been prefetched.
     prefetched: usize,
-    renderer: Renderer,
+    renderer: Arc<Renderer>,
     buffer: Vec<u8>,
     memory: Charge,
 }
@@ -111,7 +111,7 @@ impl CachedPage {
             }),
             columns: read.form.is_table().then(|| snapshot.info.columns.clone()),
         };
-        let renderer = Renderer::new(read, true, is_last_known.then_some(snapshot.last_seen));
+        let renderer = Arc::new(Renderer::new(read, true, is_last_known.then_some(snapshot.last_seen)));
         Self { header, parts, prefetched: 0, renderer, buffer: Vec::new(), memory: read.memory.charge(0) }
     }
 
@@ -168,7 +168,7 @@ impl ListPage for CachedPage {
             let mut passed = 0;
             let mut is_found = false;
             for object in chunk[part.clone()].iter().take(self.prefetched) {
-                let item = CachedItem::new(object, now);
+                let item = CachedItem::new(object, &self.renderer, now);
                 is_found = is_wanted(&item);
                 passed += usize::from(!is_found);
                 if is_found || item.was_decompressed() {

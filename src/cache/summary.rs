@@ -3,7 +3,8 @@
 use super::packed;
 use crate::api::path::ResourcePath;
 use crate::query::json_path::{self, Step, select};
-use crate::query::{Named, QueryLimit, Work};
+use crate::query::{Named, QueryLimit, ResourceKey, Work, is_known_to_have_resources};
+use crate::workloads::group_kind::GroupKind;
 
 /// Those that differ from object to object, and those that the replicas of a workload have in common.
 pub const OWN_KEYS: [Named; 3] = [Named::Restarts, Named::Age, Named::Ip];
@@ -51,6 +52,15 @@ impl SummaryPaths {
         for paths in &self.0 {
             packed::push(out, pack_values(paths, fields).as_deref().unwrap_or(TOO_COSTLY));
         }
+    }
+}
+
+/// The bound, the resource's name and the value of each of the object's requests and limits, in turn.
+pub fn pack_resources(path: &ResourcePath, group_kind: GroupKind<'_>, object: &[u8], out: &mut Vec<u8>) {
+    let values = is_known_to_have_resources(path).then(|| ResourceKey::all_in(group_kind, object)).flatten();
+    let Some(values) = values else { return out.extend_from_slice(TOO_COSTLY) };
+    for (key, value) in values {
+        [key.bound.name(), &key.name, &value].iter().for_each(|part| packed::push(out, part.as_bytes()));
     }
 }
 

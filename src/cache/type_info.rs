@@ -4,8 +4,7 @@ use serde::Deserialize;
 
 use super::cells::CellRule;
 use super::summary::SummaryPaths;
-use crate::api::discovery::catalog::{Catalog, Resource};
-use crate::api::names::is_own_group;
+use crate::api::discovery::catalog::{Catalog, FoundResource};
 use crate::api::path::ResourcePath;
 use crate::api::table::Columns;
 use crate::query::HealthCheck;
@@ -46,37 +45,21 @@ pub struct ServedType {
 }
 
 impl ServedType {
-    /// `name` is a plural, a singular, a kind or a short name, and may go on with `.GROUP`, `.VERSION` for the core group, or
-    /// `.VERSION.GROUP`. As in kubectl, the first group and version that has it wins.
+    /// `name` is as kubectl takes it.
     pub fn resolve(name: &str, catalog: &Catalog, server_version: &str) -> Option<Self> {
-        let (name, qualifier) = name.split_once('.').map_or((name, None), |(name, rest)| (name, Some(rest)));
-        let has_name = |it: &&Resource| {
-            let names =
-                [&it.resource, &it.singular_resource, &it.response_kind.kind].into_iter().chain(&it.short_names);
-            names.into_iter().any(|known| known.eq_ignore_ascii_case(name)) && it.allows("list") && it.allows("watch")
-        };
-
-        let groups = catalog.groups.iter().filter(|group| !is_own_group(&group.name));
-        let mut versions = groups.flat_map(|group| group.versions.iter().map(move |version| (&group.name, version)));
-        versions.find_map(|(group, version)| {
-            let with_version = || format!("{}.{group}", version.name);
-            if qualifier.is_some_and(|it| it != group && it != with_version().trim_end_matches('.')) {
-                return None;
-            }
-
-            let resource = version.resources.iter().find(has_name)?;
-            Some(Self {
-                path: ResourcePath {
-                    group: group.clone(),
-                    version: version.name.clone(),
-                    resource: resource.resource.clone(),
-                    ..ResourcePath::default()
-                },
-                kind: resource.response_kind.kind.clone(),
-                is_namespaced: resource.is_namespaced(),
-                has_status: resource.has_status(),
-                server_version: server_version.to_owned(),
-            })
+        let FoundResource { group, version, resource } =
+            catalog.find(name, |it| it.allows("list") && it.allows("watch"))?;
+        Some(Self {
+            path: ResourcePath {
+                group: group.to_owned(),
+                version: version.to_owned(),
+                resource: resource.resource.clone(),
+                ..ResourcePath::default()
+            },
+            kind: resource.response_kind.kind.clone(),
+            is_namespaced: resource.is_namespaced(),
+            has_status: resource.has_status(),
+            server_version: server_version.to_owned(),
         })
     }
 

@@ -13,8 +13,7 @@ use super::output::progress::Spinner;
 use super::output::table::{self, Cell, cell};
 use super::output::{exit_status, json, omissions};
 use crate::inspect::filter::{Filter, MatchedValue};
-use crate::inspect::search::{self, Found, FoundObject};
-use crate::inspect::{Client, Selection};
+use crate::inspect::search::{self, Found, FoundObject, SearchRequest};
 use crate::terminal;
 
 const EXAMPLES: &str = "\
@@ -23,10 +22,12 @@ Examples:
   kubefan find 10.4.0.17 --fleet prod
   kubefan find --image 'log4j:2\\.1[0-4]' -o name
   kubefan find checkout --last-known
+  kubefan find --uses secret/db -n shop
+  kubefan find --type '*' -n shop
   kubefan find --unhealthy --type deploy,sts --local";
 
 const NAMES_HAVE_NO_MARK: &str = "-o name cannot mark an object as old: for last known state use -o json, or no -o";
-const CRITERIA: [&str; 6] = ["text", "unhealthy", "image", "types", "selector", "field_selector"];
+const CRITERIA: [&str; 7] = ["text", "unhealthy", "image", "uses", "types", "selector", "field_selector"];
 
 /// Look for a name, image, IP address or host in every cluster
 ///
@@ -42,7 +43,11 @@ pub struct Args {
     #[command(flatten)]
     filter: FilterFlags,
 
-    /// The types to look in, as kubectl names them; may be repeated [default: workloads, pods, Services, Ingresses,
+    /// Only objects that refer to this one, as in secret/db or secret/shop/db. It looks in every type that can
+    #[arg(long, value_name = "TYPE/NAME", value_parser = NonEmptyStringValueParser::new())]
+    uses: Option<String>,
+
+    /// The types to look in, as kubectl names them, or '*' for all; may be repeated [default: workloads, pods, Services, Ingresses,
     /// Gateways and routes, ConfigMaps, claims and nodes; with --unhealthy, also autoscalers and all that has health rules]
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
     types: Vec<String>,
@@ -78,7 +83,7 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let filter = args.filter.with_text(args.text.as_deref())?;
+    let filter = args.filter.with_text(args.text.as_deref())?.with_uses(args.uses.as_deref())?;
     let is_names = matches!(args.output, Some(Format::Name));
     ensure!(!(is_names && args.filter.last_known), NAMES_HAVE_NO_MARK);
     let client = args.fleet.connect(args.namespace.as_deref()).await?;
@@ -92,7 +97,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.namespace.is_none() && !namespaces.is_empty() {
         terminal::warn(format!("looking only in {}, which you are granted", namespaces.join(", ")));
     }
-    let found = search_in(&client, namespaces, &args, &filter).await?;
+    let labels = args.selector.as_deref().unwrap_or_default();
+    let fields = args.field_selector.as_deref().unwrap_or_default();
+    let request = SearchRequest { types: &args.types, namespaces, labels, fields, filter: &filter };
+    let spinner = Spinner::new("Searching");
+    let found = spinner.during(search::search(&client, &request, &spinner.on_progress())).await?;
 
     let print = |rows: Vec<_>| terminal::print_document(table::render(&rows, table::wants_colour()).as_bytes());
     match args.output {
@@ -106,10 +115,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => print(rows(&found.objects))?,
     }
 
-    found.omissions.warnings.iter().for_each(terminal::warn);
-    omissions::warn_of_types(&found.failed);
-    omissions::warn_of_clusters(&found.omissions);
-    omissions::warn_of_last_known(&found.omissions);
+    omissions::describe(&found.omissions, &found.failed).iter().for_each(terminal::warn);
     exit_status::of_answer(require_match(&found, namespaces, &args, &filter), found.is_incomplete())
 }
 
@@ -121,6 +127,7 @@ fn require_match(found: &Found, namespaces: &[String], args: &Args, filter: &Fil
 
     let mut nothing = if found.objects.is_empty() { "found nothing" } else { "found nothing current" }.to_owned();
     nothing.extend(filter.text().map(|text| format!(" that matches \"{text}\"")));
+    nothing.extend(args.uses.as_ref().map(|used| format!(" that uses {used}")));
     if !namespaces.is_empty() {
         nothing += &format!(" in namespace {}", namespaces.join(" or "));
     }
@@ -136,28 +143,7 @@ fn require_match(found: &Found, namespaces: &[String], args: &Args, filter: &Fil
     Ok(())
 }
 
-/// With no `namespaces`, in all.
-async fn search_in(client: &Client, namespaces: &[String], args: &Args, filter: &Filter) -> anyhow::Result<Found> {
-    let labels = args.selector.as_deref().unwrap_or_default();
-    let fields = args.field_selector.as_deref().unwrap_or_default();
-    let spinner = Spinner::new("Searching");
-    let on_progress = spinner.on_progress();
-    let search = async |namespace: &str| {
-        let selection = Selection { namespace, labels, name: "" };
-        search::search(client, &args.types, &selection, fields, filter, &on_progress).await
-    };
-
-    let in_each = async {
-        let mut found = search(namespaces.first().map_or("", String::as_str)).await?;
-        for namespace in namespaces.iter().skip(1) {
-            found.add(search(namespace).await?);
-        }
-        anyhow::Ok(found)
-    };
-    spinner.during(in_each).await
-}
-
-fn rows(objects: &[FoundObject]) -> Vec<Vec<Cell>> {
+pub fn rows(objects: &[FoundObject]) -> Vec<Vec<Cell>> {
     let has_matches = objects.iter().any(|object| !object.matched.is_empty());
     let or_dash = |text: &str| cell(if text.is_empty() { "-" } else { text });
     let describe = |MatchedValue { key, value }: &MatchedValue| match key.as_str() {

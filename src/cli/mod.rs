@@ -8,6 +8,7 @@ mod completions;
 mod doctor;
 mod find;
 mod flags;
+mod get;
 mod grant;
 mod install;
 mod join;
@@ -16,6 +17,7 @@ mod kubectl_plugin;
 mod label;
 mod local;
 mod logging;
+mod mcp;
 mod name_service;
 mod oidc_flags;
 mod output;
@@ -69,9 +71,11 @@ enum Command {
     Grant(grant::Args),
     Kubeconfig(kubeconfig::Args),
     Find(find::Args),
+    Get(get::Args),
     Where(where_::Args),
     Capacity(capacity::Args),
     Ui(ui::Args),
+    Mcp(mcp::Args),
     Doctor(doctor::Args),
     Uninstall(uninstall::Args),
     Completions(completions::Args),
@@ -103,9 +107,11 @@ impl CommandLine {
             Command::Grant(args) => grant::run(args).await,
             Command::Kubeconfig(args) => kubeconfig::run(args).await,
             Command::Find(args) => find::run(args).await,
+            Command::Get(args) => get::run(args).await,
             Command::Where(args) => where_::run(args).await,
             Command::Capacity(args) => capacity::run(args).await,
             Command::Ui(args) => ui::run(args).await,
+            Command::Mcp(args) => mcp::run(args).await,
             Command::Doctor(args) => doctor::run(args).await,
             Command::Uninstall(args) => uninstall::run(args).await,
             Command::Completions(args) => completions::run(args, Self::command()),

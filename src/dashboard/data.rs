@@ -21,8 +21,8 @@ use crate::api::query::Query;
 use crate::inspect::discovery::Discovery;
 use crate::inspect::filter::Filter;
 use crate::inspect::matrix::Matrix;
-use crate::inspect::search::{self, Found};
-use crate::inspect::{Client, Selection, application, capacity, cluster_list, manifest, problems};
+use crate::inspect::search::{self, Found, SearchRequest};
+use crate::inspect::{Client, application, capacity, cluster_list, manifest, problems};
 
 /// The page says how many more there are.
 const MAX_FOUND: usize = 300;
@@ -93,9 +93,9 @@ async fn problems(Narrowed(client): Narrowed, uri: Uri) -> HandlerResult {
 
 async fn search(Narrowed(client): Narrowed, uri: Uri) -> HandlerResult {
     let [text, namespace] = parameters(&uri, ["text", "namespace"]);
-    let selection = Selection { namespace: &namespace, ..Selection::default() };
     let filter = Filter::new(Some(&text), None, false)?;
-    found_response(search::search(&client, &[], &selection, "", &filter, &|_| {}).await?)
+    let request = SearchRequest { types: &[], namespaces: &[namespace], labels: "", fields: "", filter: &filter };
+    found_response(search::search(&client, &request, &|_| {}).await?)
 }
 
 fn found_response(mut found: Found) -> HandlerResult {

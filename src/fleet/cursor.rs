@@ -15,7 +15,7 @@ use crate::api::error::RequestError;
 /// Keeps the longest token within a URL.
 pub const MAX_MEMBERS: usize = 2000;
 const VERSION_PREFIX: &str = "v1.";
-const TOKEN_PREFIX: &str = "c1.";
+const TOKEN_PREFIX: &str = "c2.";
 
 /// Stands in a vector for the object's own version. A replica that takes it for a member's id answers 410.
 const OBJECT_ID: CursorId = [0xff; 6];
@@ -54,7 +54,9 @@ pub enum NameMode {
 pub struct ContinueToken {
     pub name_mode: NameMode,
     pub members: Vec<MemberProgress>,
-    /// The position in the first unfinished member.
+    /// A checksum of what the first page asked for.
+    pub query: u32,
+    /// The position in the first unfinished member. In a sorted list, its token is the position in the whole.
     pub position: PagePosition,
     /// The size to expect of a member that sends no `remainingItemCount`.
     pub typical_size: usize,
@@ -114,7 +116,7 @@ impl VersionVector {
                 Self { amid_initial_events: input.flag()?, name_mode: input.name_mode()?, ..Self::default() };
             vector.viewer = input.viewer()?;
             while !input.0.is_empty() {
-                vector.members.push((input.id()?, input.text()?));
+                vector.members.push((input.bytes()?, input.text()?));
             }
             vector.object_version = vector.members.pop_if(|(id, _)| *id == OBJECT_ID).map(|(_, version)| version);
             let has_only_members = vector.members.iter().all(|(id, _)| ![OBJECT_ID, VIEWER_ID].contains(id));
@@ -125,7 +127,7 @@ impl VersionVector {
 
 impl ContinueToken {
     pub fn encode(&self) -> String {
-        let mut out = Writer(Vec::new());
+        let mut out = Writer(self.query.to_le_bytes().into());
         out.name_mode(self.name_mode);
         out.text(&self.position.token);
         out.count(self.position.skip);
@@ -145,12 +147,13 @@ impl ContinueToken {
 
     pub fn decode(text: &str) -> Result<Self, RequestError> {
         decode(text, TOKEN_PREFIX, "continue token", |input| {
+            let query = u32::from_le_bytes(input.bytes()?);
             let name_mode = input.name_mode()?;
             let position = PagePosition { token: input.text()?, skip: input.count()? };
-            let mut token = Self { name_mode, position, typical_size: input.count()?, ..Self::default() };
+            let mut token = Self { name_mode, query, position, typical_size: input.count()?, ..Self::default() };
             token.viewer = input.viewer()?;
             while !input.0.is_empty() {
-                let id = input.id()?;
+                let id = input.bytes()?;
                 let version = input.text()?;
                 let packed = input.count()?;
                 let remaining = (packed >> 1).checked_sub(1);
@@ -247,8 +250,8 @@ impl Input<'_> {
         self.count().filter(|flag| *flag <= 1).map(|flag| flag == 1)
     }
 
-    fn id(&mut self) -> Option<CursorId> {
-        self.0.split_off(..size_of::<CursorId>())?.try_into().ok()
+    fn bytes<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.0.split_off(..N)?.try_into().ok()
     }
 
     fn text(&mut self) -> Option<String> {
@@ -270,7 +273,7 @@ impl Input<'_> {
             0 => Some(NameMode::NotByName),
             1 => Some(NameMode::Qualified),
             2 => Some(NameMode::Plain(None)),
-            3 => Some(NameMode::Plain(Some(self.id()?))),
+            3 => Some(NameMode::Plain(Some(self.bytes()?))),
             _ => None,
         }
     }

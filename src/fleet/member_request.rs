@@ -28,6 +28,8 @@ pub struct MemberRequest {
     /// A viewer asks for more than one name, so its watch has a `Viewer`.
     pub is_viewers_list: bool,
     pub query: Arc<FieldQuery>,
+    /// With `select`, the columns that take the place of the members' own.
+    pub selected_columns: Option<Columns>,
     pub health: HealthCheck,
     pub _query_memory: Arc<Charge>,
     /// Bounds how many members a filtered watch lists at once to learn which objects match.
@@ -55,6 +57,11 @@ impl MemberRequest {
         let form = item_form.to_request(self.form.meta_version());
         let include_object = item_form.object;
         Self { inner: ReadRequest { form, include_object, ..self.inner.clone() }, ..self.clone() }
+    }
+
+    /// Metadata alone is asked for as it is.
+    pub fn selects(&self) -> bool {
+        !self.query.select.is_empty() && !matches!(self.form, Form::Metadata(_))
     }
 
     pub fn is_shared(&self) -> bool {
@@ -95,6 +102,7 @@ impl MemberRequest {
             mirrored_from: self.is_mirror.then_some(&self.api_version),
             replace_version: false,
             is_partial: self.form != Form::Object && !(is_table && self.include_object == IncludeObject::Object),
+            is_selected: self.selects(),
             is_table,
             drop_row_objects: self.needs_more_than_cells(),
         }
@@ -104,6 +112,7 @@ impl MemberRequest {
     pub fn cell_mapping(&self, united: &Columns, of_member: &Columns, cluster: &str) -> CellMapping {
         let last_seen = self.freshness.last_known.and_then(|_| self.sources.last_seen(cluster));
         let remark = last_seen.map(|last_seen| format!(" ({} ago)", Elapsed::between(last_seen, Timestamp::now())));
+        let of_member = self.selected_columns.as_ref().unwrap_or(of_member);
         CellMapping { cluster_remark: remark.unwrap_or_default(), ..united.mapping_from(of_member) }
     }
 

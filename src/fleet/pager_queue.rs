@@ -12,6 +12,7 @@ const MEMBERS_AHEAD: usize = 8;
 /// What the first pages of all members together may come to, in items and in bytes held.
 const FIRST_PAGES_ITEMS: usize = 20_000;
 const FIRST_PAGES_BYTES: usize = 64 << 20;
+const MANY_MEMBERS: usize = 40;
 
 pub struct PagerQueue {
     pub pagers: VecDeque<Pager>,
@@ -43,6 +44,12 @@ impl PagerQueue {
             max_bytes: if index == 0 { FIRST_PAGES_BYTES } else { (FIRST_PAGES_BYTES / members).min(READ_AHEAD_BYTES) },
             count_items: limit.is_some(),
         }
+    }
+
+    /// The same for a sort or a count. Among many members, the memory that first pages would take is left for its result.
+    pub fn first_page_of_aggregate(index: usize, members: usize) -> FirstPage {
+        let page = Self::first_page(index, members, None);
+        if members > MANY_MEMBERS { FirstPage { limit: page.limit / 2, ..page } } else { page }
     }
 
     /// Requests the pages that will be needed next. Cheap when there are none.

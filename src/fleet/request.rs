@@ -24,8 +24,8 @@ use crate::api::table::IncludeObject;
 use crate::members::MemberWarnings;
 use crate::members::reader::{AnswerSources, Freshness, ReadRequest, cost};
 use crate::memory::{MemoryAccount, Reservation};
-use crate::query::HealthCheck;
 use crate::query::list_options::ListOptions;
+use crate::query::{HealthCheck, Projection};
 use crate::workloads::group_kind::GroupKind;
 
 const FILTER_LISTS_AT_ONCE: usize = 8;
@@ -92,6 +92,8 @@ impl FleetRequest {
         let read = Arc::new(MemberRequest {
             health: HealthCheck::new(&view.context.health_rules, group_kind, resource.has_status()),
             query: options.query.clone(),
+            selected_columns: (!options.query.select.is_empty())
+                .then(|| Projection { keys: &options.query.select }.columns()),
             _query_memory: Arc::new(memory.charge(options.query.memory_usage())),
             filter_lists: Arc::new(Semaphore::new(FILTER_LISTS_AT_ONCE)),
             inner: ReadRequest {

@@ -200,7 +200,7 @@ impl FleetView {
     }
 
     /// Each different catalog of the members once, or else the hub's.
-    pub(super) fn catalogs(&self) -> Vec<Arc<Catalog>> {
+    pub fn catalogs(&self) -> Vec<Arc<Catalog>> {
         let mut catalogs = distinct_catalogs(&self.members);
         if catalogs.is_empty() {
             catalogs.extend(self.context.hub_catalog());

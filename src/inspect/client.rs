@@ -25,6 +25,7 @@ use crate::workloads::fields::Fields;
 
 /// A request under this path is sent to the client's scope instead.
 pub const FLEET: &str = "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy";
+pub(super) const NO_QUERIES: &str = "a member's context has no queries: use a fleet's";
 
 /// A hub applies no timeout to `/proxy/` requests, so the client must.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -33,6 +34,7 @@ const MAX_RETRIES: usize = 10;
 /// For all the retries of one request together.
 const MAX_RETRY_WAIT: Duration = Duration::from_secs(60);
 const MAX_PAGE_BYTES: usize = 1 << 30;
+const MAX_TEXT_BYTES: usize = 64 << 20;
 const MAX_ERROR_BYTES: usize = 1 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 200;
 
@@ -43,6 +45,7 @@ pub struct Client {
     pub(super) last_known: LastKnownMode,
     /// A label selector that chooses among the scope's clusters in every list.
     pub(super) cluster_selector: String,
+    pub(super) hides_secret_values: bool,
     /// As the hub names her, for advice.
     pub user: Option<String>,
     /// The only namespaces that the user is granted. Empty if no grant limits her.
@@ -56,6 +59,7 @@ impl Client {
             scope,
             last_known: LastKnownMode::default(),
             cluster_selector: String::new(),
+            hides_secret_values: false,
             user: None,
             own_namespaces: Vec::new(),
         }
@@ -64,6 +68,10 @@ impl Client {
     /// For output that cannot mark an object as old, whatever the fleet's setting.
     pub fn without_last_known(self) -> Self {
         Self { last_known: LastKnownMode::Hidden, ..self }
+    }
+
+    pub fn without_secret_values(self) -> Self {
+        Self { hides_secret_values: true, ..self }
     }
 
     pub fn with_last_known_where_allowed(self) -> Self {
@@ -156,6 +164,21 @@ impl Client {
     pub async fn get<T: DeserializeOwned>(&self, path: &str, accept: &str) -> Result<(T, HeaderMap), ReadError> {
         let (head, body) = self.open(path, accept, RequestClass::Regular).await?.into_parts();
         Ok((parse(path, body).await?, head.headers))
+    }
+
+    pub(super) async fn get_text(&self, path: &str) -> Result<String, ReadError> {
+        let body = self.open(path, "*/*", RequestClass::Regular).await?.into_body();
+        Ok(String::from_utf8_lossy(&read(body, MAX_TEXT_BYTES).await?).into_owned())
+    }
+
+    /// Says why a member's own API refuses a field selector that is a query.
+    pub(super) fn explain_selector(&self, error: ReadError, fields: &str) -> ReadError {
+        let is_refusal =
+            error.code() == Some(StatusCode::BAD_REQUEST) || matches!(error, ReadError::InvalidSelector(_));
+        if self.scope.has_queries() || fields.is_empty() || !is_refusal {
+            return error;
+        }
+        ReadError::InvalidSelector(format!("{error} ({NO_QUERIES})"))
     }
 
     /// The operator's own, as the server applies them.

@@ -43,6 +43,7 @@ impl Discovery {
                         plural: resource.text("/resource").to_owned(),
                         kind: resource.text("/responseKind/kind").to_owned(),
                         namespaced: resource["scope"] == "Namespaced",
+                        is_watchable: each(resource, "/verbs").any(|verb| verb == "watch"),
                         singular: resource.text("/singularResource").to_owned(),
                         short_names: each(resource, "/shortNames")
                             .filter_map(Value::as_str)
@@ -64,6 +65,16 @@ impl Discovery {
     pub fn preferred(&self) -> Vec<&ResourceType> {
         let mut seen = std::collections::HashSet::new();
         self.0.iter().filter(|it| seen.insert((&it.group, &it.plural))).collect()
+    }
+
+    /// Every type whose objects are stored, and can be in the namespace if one is given. Events have two types, and
+    /// metrics are computed when they are read.
+    pub(super) fn stored_types(&self, namespace: &str) -> Vec<&ResourceType> {
+        let mut types = self.preferred();
+        types.retain(|it| {
+            it.is_watchable && it.name() != "events.events.k8s.io" && (it.namespaced || namespace.is_empty())
+        });
+        types
     }
 
     /// Accepts `NAME`, `NAME.GROUP` or `NAME.VERSION.GROUP`. GROUP may be a prefix, and short names are tried last.

@@ -59,6 +59,12 @@ pub struct LocatedTypes {
     pub is_several: bool,
 }
 
+impl LocatedTypes {
+    pub fn omissions(&self) -> Omissions {
+        Omissions::of_types(self.types.iter().map(|located| (located.resource.name(), &located.omissions)))
+    }
+}
+
 pub(super) async fn locate(client: &Client, resource: &str, selection: &Selection<'_>) -> Result<Located, ReadError> {
     let discovery = per_type::discover(client).await?;
     locate_type(client, discovery.resolve(resource)?, selection, &Filter::default()).await
@@ -75,7 +81,7 @@ pub async fn locate_all(
     let discovery = per_type::discover(client).await?;
     let mut requests = Vec::new();
     for (index, &Target { types, name }) in targets.iter().enumerate() {
-        for resource in per_type::expand(&discovery, types.split(','))? {
+        for resource in per_type::expand(&discovery, types.split(','), selection.namespace)? {
             let selection = Selection { name, ..*selection };
             requests.push((resource, async move {
                 Ok(Located { target: index, ..locate_type(client, resource, &selection, filter).await? })

@@ -1,4 +1,4 @@
-//! Text, an image and ill health as the terms of a query, and which of an object's values meet them.
+//! Text, an image, a used object and ill health as the terms of a query, and which of an object's values meet them.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::error::ReadError;
 use super::resource_type::ResourceType;
 use super::search_text::{self, escape};
-use crate::query::{self, JsonItem, QueryContext, Subject, Term, Work};
+use crate::api::field_selector::escape as escape_value;
+use crate::query::{self, JsonItem, QueryContext, Subject, Term, UsedObject, Work};
 use crate::workloads::fields::Fields;
 use crate::workloads::health::Health;
 
@@ -19,6 +20,8 @@ const MAX_TEXT_BYTES: usize = 253;
 pub struct Filter {
     text: Option<String>,
     image: Option<String>,
+    /// As it was given, and as the server reads it.
+    uses: Option<(String, UsedObject)>,
     is_by_health: bool,
 }
 
@@ -47,9 +50,20 @@ impl Filter {
             return Err(ReadError::InvalidRequest(format!("the text may have {MAX_TEXT_BYTES} bytes")));
         }
 
-        let filter = Self { text, image: image.map(str::to_owned), is_by_health: unhealthy };
+        let filter = Self { text, image: image.map(str::to_owned), uses: None, is_by_health: unhealthy };
         filter.matcher(&ResourceType::built_in("", "pods", "Pod"))?;
         Ok(filter)
+    }
+
+    /// `used` is `TYPE/NAME` or `TYPE/NAMESPACE/NAME`. Only the server applies it.
+    pub fn with_uses(self, used: Option<&str>) -> Result<Self, ReadError> {
+        let Some(text) = used else { return Ok(self) };
+        let problem = |problem| ReadError::InvalidSelector(format!("cannot look for what uses {text:?}: {problem}"));
+        Ok(Self { uses: Some((text.to_owned(), UsedObject::parse(text, None).map_err(problem)?)), ..self })
+    }
+
+    pub(super) fn used_type(&self) -> Option<&str> {
+        self.uses.as_ref().map(|(_, used)| used.type_name())
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -66,7 +80,11 @@ impl Filter {
 
     /// As the terms of a field selector.
     pub(super) fn terms(&self, resource: &ResourceType) -> Vec<String> {
-        self.pattern_terms(resource).chain(self.is_by_health.then(|| "health!=Healthy".to_owned())).collect()
+        let uses = self.uses.iter().map(|(text, _)| format!("uses={}", escape_value(text)));
+        self.pattern_terms(resource)
+            .chain(uses)
+            .chain(self.is_by_health.then(|| "health!=Healthy".to_owned()))
+            .collect()
     }
 
     fn pattern_terms(&self, resource: &ResourceType) -> impl Iterator<Item = String> {
@@ -130,10 +148,9 @@ impl Matcher<'_> {
         let json = object.with_real_name().to_string();
         let group_kind = self.resource.group_kind();
         let health = &self.resource.health;
-        let context =
-            QueryContext { group_kind, health, cluster: object.cluster(), columns: &[], now: Timestamp::now() };
+        let context = QueryContext::new(group_kind, health, object.cluster(), Timestamp::now());
         let item = JsonItem { json: json.as_bytes(), is_row: false };
-        read(&Subject { item: &item, context, work: &Work::unlimited(), charge: &|_| Ok(()) })
+        read(&Subject::new(&item, context, &Work::unlimited(), &|_| Ok(())))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Lists a collection of the fleet page by page, and watches it from the list's resource version.
 
+use std::ops::ControlFlow;
+
 use futures::{Stream, StreamExt};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -12,12 +14,14 @@ use super::omissions::Omissions;
 use super::scope::Scope;
 use super::single_member;
 use crate::api::accept::JSON;
+use crate::api::field_selector::escape;
 use crate::api::names::OUTCOME_ANNOTATION;
 use crate::api::outcome::{ClusterOutcome, OUTCOME, Outcome, Reason};
 use crate::api::query::Query;
+use crate::api::table::Columns;
 use crate::workloads::fields::{Fields, UNREADABLE};
 
-const PAGE_SIZE: &str = "1000";
+pub(super) const PAGE_SIZE: usize = 1000;
 const AS_TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 
 pub(super) struct ListWatch {
@@ -41,9 +45,25 @@ pub(super) enum WatchEvent {
     Ended,
 }
 
+pub(super) struct Page {
+    /// Of a Table.
+    pub columns: Columns,
+    pub items: Vec<Item>,
+    pub has_next: bool,
+    /// How many items the later pages have, if the server says.
+    pub remaining: Option<u64>,
+}
+
+pub(super) struct Item {
+    pub cells: Vec<Value>,
+    pub object: Value,
+}
+
 #[derive(Deserialize)]
-struct Page {
+struct RawPage {
     metadata: Value,
+    #[serde(rename = "columnDefinitions")]
+    columns: Option<Columns>,
     outcome: Option<Outcome>,
     items: Option<Vec<Box<RawValue>>>,
     rows: Option<Vec<RowOrEvent>>,
@@ -54,6 +74,7 @@ struct Page {
 struct RowOrEvent {
     #[serde(default, rename = "type")]
     event: String,
+    cells: Option<Vec<Value>>,
     object: Box<RawValue>,
 }
 
@@ -76,8 +97,11 @@ impl ListWatch {
 
     /// Selects every copy of one name. It asks for a Table, the only form that kubefan serves while a member is down.
     pub fn named(self, name: &str) -> Self {
-        let named = self.with_fields(&format!("metadata.name={}", escape(name))).with("includeObject", "Object");
-        Self { accept: AS_TABLE, ..named }
+        self.with_fields(&format!("metadata.name={}", escape(name))).with("includeObject", "Object").into_table()
+    }
+
+    pub fn into_table(self) -> Self {
+        Self { accept: AS_TABLE, ..self }
     }
 
     /// Selects the same with a query. kubefan answers that also if only a missing member might have the name.
@@ -86,8 +110,21 @@ impl ListWatch {
     }
 
     pub async fn for_each(&self, client: &Client, mut visit: impl FnMut(Value)) -> Result<ListMeta, ReadError> {
-        let url = |next: &str| client.narrow_list(self.url(&[("limit", PAGE_SIZE), ("continue", next)]));
-        let (mut page, mut headers) = client.get::<Page>(&url(""), self.accept).await?;
+        let visit_page = |page: Page| {
+            page.items.into_iter().for_each(|item| visit(item.object));
+            ControlFlow::Continue(())
+        };
+        self.for_each_page(client, PAGE_SIZE, visit_page).await
+    }
+
+    pub async fn for_each_page(
+        &self,
+        client: &Client,
+        page_size: usize,
+        mut visit: impl FnMut(Page) -> ControlFlow<()>,
+    ) -> Result<ListMeta, ReadError> {
+        let url = |next: &str| client.narrow_list(self.url(&[("limit", &page_size.to_string()), ("continue", next)]));
+        let (mut page, mut headers) = client.get::<RawPage>(&url(""), self.accept).await?;
         let resource_version = page.metadata.text("/resourceVersion").to_owned();
         let mut omissions = Omissions::of(match &client.scope {
             Scope::Fleet(_) => page.outcome.take().ok_or(ReadError::NoOutcome)?,
@@ -97,19 +134,25 @@ impl ListWatch {
         let parse = parser(client);
         loop {
             omissions.add_warnings(&headers);
-            let rows = page.rows.into_iter().flatten().map(|row| row.object);
-            for mut object in page.items.into_iter().flatten().chain(rows).map(|item| parse(&item)) {
+            let objects = page.items.into_iter().flatten().map(|object| (None, object));
+            let rows = page.rows.into_iter().flatten().map(|row| (row.cells, row.object));
+            let mut items = Vec::new();
+            for (cells, object) in objects.chain(rows) {
+                let mut object = parse(&object);
                 // On a current object, the annotation is one that someone has stored.
                 if omissions.last_known.contains_key(object.cluster()) {
                     take_last_seen(&mut object);
                 }
-                visit(object);
+                items.push(Item { cells: cells.unwrap_or_default(), object });
             }
 
-            match page.metadata.text("/continue") {
-                "" => return Ok(ListMeta { omissions, resource_version }),
-                next => (page, headers) = client.get(&url(next), self.accept).await?,
+            let next = page.metadata.text("/continue");
+            let remaining = page.metadata["remainingItemCount"].as_u64();
+            let columns = page.columns.unwrap_or_default();
+            if visit(Page { columns, items, has_next: !next.is_empty(), remaining }).is_break() || next.is_empty() {
+                return Ok(ListMeta { omissions, resource_version });
             }
+            (page, headers) = client.get(&url(next), self.accept).await?;
         }
     }
 
@@ -129,7 +172,7 @@ impl ListWatch {
         let lines = client.lines(&client.narrow_list(url)).await?;
         let parse = parser(client);
         let event = move |line: Vec<u8>| {
-            let Ok(RowOrEvent { event, object }) = serde_json::from_slice(&line) else {
+            let Ok(RowOrEvent { event, object, .. }) = serde_json::from_slice(&line) else {
                 return Some(WatchEvent::Ended);
             };
             let object = parse(&object);
@@ -153,10 +196,6 @@ impl ListWatch {
         let mut query = form_urlencoded::Serializer::new(String::new());
         format!("{}?{}", self.path, query.extend_pairs(pairs.filter(|(_, value)| !value.is_empty())).finish())
     }
-}
-
-fn escape(value: &str) -> String {
-    value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=")
 }
 
 /// A member's own API gives no outcome. If it has answered `url` at all, nothing is missing.
@@ -213,7 +252,7 @@ mod tests {
             "[".repeat(500),
             "]".repeat(500)
         );
-        let object = parse(&serde_json::from_str::<Page>(&deep).unwrap().items.unwrap()[0]);
+        let object = parse(&serde_json::from_str::<RawPage>(&deep).unwrap().items.unwrap()[0]);
         let status = ResourceType::built_in("example.com", "widgets", "Widget").assess(&object);
         assert_eq!((object.real_name(), status.health), ("a", Health::Unknown));
     }

@@ -9,7 +9,7 @@ use super::discovery::Discovery;
 use super::error::ReadError;
 use super::last_known::take_last_seen;
 use super::scope::Scope;
-use super::yaml;
+use super::{secret_values, yaml};
 use crate::api::accept::JSON;
 use crate::api::names;
 use crate::workloads::fields::Fields;
@@ -17,20 +17,23 @@ use crate::workloads::health::HealthStatus;
 
 #[derive(Serialize)]
 pub struct Manifest {
-    yaml: String,
+    pub yaml: String,
     /// Empty for other types than pods.
     containers: Vec<Container>,
     /// Set if the cluster does not answer. The YAML is then the fleet view's last known copy.
     #[serde(rename = "lastSeen")]
     last_seen: Option<String>,
     #[serde(flatten)]
-    status: HealthStatus,
+    pub status: HealthStatus,
 }
 
 /// `name` is the object's name in the fleet view.
 pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) -> Result<Manifest, ReadError> {
     let discovery = Discovery::read(client).await?;
     let resource = discovery.resolve(resource)?;
+    if resource.namespaced && namespace.is_empty() {
+        return Err(ReadError::InvalidRequest(format!("{} are in namespaces, so name one", resource.name())));
+    }
     let (mut object, headers) = client.get::<Value>(&resource.path(FLEET, namespace, name)?, JSON).await?;
     let is_last_known = headers.contains_key(names::LAST_KNOWN_CLUSTERS_HEADER);
     let last_seen = is_last_known.then(|| take_last_seen(&mut object).unwrap_or_default());
@@ -46,6 +49,7 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("managedFields");
     }
+    secret_values::hide(client, resource, &mut object);
     Ok(Manifest {
         yaml: yaml::of(&object)?,
         containers: if resource.name() == "pods" { containers::of(&object) } else { Vec::new() },

@@ -80,6 +80,13 @@ impl Omissions {
         self.is_incomplete |= other.is_incomplete;
     }
 
+    /// Such a type has no object that the field selector could select.
+    pub(super) fn add_types_without_key(&mut self, types: BTreeSet<String>) {
+        if !types.is_empty() {
+            self.warnings.insert(format!("the field selector does not apply to {}", Vec::from_iter(types).join(", ")));
+        }
+    }
+
     pub(super) fn add_warnings(&mut self, headers: &HeaderMap) {
         for value in headers.get_all(WARNING) {
             self.warnings.extend(warning_texts(&String::from_utf8_lossy(value.as_bytes())));

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::StreamExt;
-use futures::stream::FuturesUnordered;
+use futures::{StreamExt, stream};
 
 use super::access::check_access;
 use super::client::Client;
@@ -11,6 +10,9 @@ use super::discovery::Discovery;
 use super::error::ReadError;
 use super::resource_type::ResourceType;
 use crate::api::status::CauseType;
+
+/// The usual types of a search all fit.
+const MAX_TYPES_AT_ONCE: usize = 24;
 
 /// The types that could not be listed, each with the cause.
 pub type FailedTypes = BTreeMap<String, ReadError>;
@@ -35,15 +37,17 @@ pub(super) async fn discover(client: &Client) -> Result<Discovery, ReadError> {
     access.and(discovery)
 }
 
-/// Each type once, in the order given.
+/// Each type once, in the order given. `*` stands for all that can be in `namespace`.
 pub(super) fn expand<'d, 'n>(
     discovery: &'d Discovery,
     names: impl Iterator<Item = &'n str>,
+    namespace: &str,
 ) -> Result<Vec<&'d ResourceType>, ReadError> {
     let mut types = Vec::new();
     let mut seen = BTreeSet::new();
     for name in names {
-        types.extend(discovery.expand(name)?.into_iter().filter(|resource| seen.insert(resource.name())));
+        let named = if name == "*" { discovery.stored_types(namespace) } else { discovery.expand(name)? };
+        types.extend(named.into_iter().filter(|resource| seen.insert(resource.name())));
     }
     Ok(types)
 }
@@ -54,12 +58,13 @@ pub(super) async fn read<T>(
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Answers<T>, ReadError> {
     let mut results = Vec::new();
-    let mut running = FuturesUnordered::new();
+    let mut numbered = Vec::new();
     for (index, (resource, request)) in requests.into_iter().enumerate() {
         results.push((resource.name(), None));
-        running.push(async move { (index, request.await) });
+        numbered.push(async move { (index, request.await) });
     }
 
+    let mut running = stream::iter(numbered).buffer_unordered(MAX_TYPES_AT_ONCE);
     loop {
         let waiting = results.iter().filter(|(_, result)| result.is_none()).map(|(name, _)| name.clone()).collect();
         on_progress(Progress { total: results.len(), waiting });

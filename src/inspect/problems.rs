@@ -6,7 +6,8 @@ use super::error::ReadError;
 use super::filter::Filter;
 use super::per_type;
 use super::resource_type::ResourceType;
-use super::search::{self, Found, SearchedTypes};
+use super::search::{self, Found};
+use super::searched_types::has_health;
 use crate::workloads::health::Health;
 
 const TYPES: [&str; 3] = ["nodes", "pods", "persistentvolumeclaims"];
@@ -14,17 +15,21 @@ const TYPES: [&str; 3] = ["nodes", "pods", "persistentvolumeclaims"];
 /// The worst first.
 pub async fn find(client: &Client, namespace: &str) -> Result<Found, ReadError> {
     let discovery = per_type::discover(client).await?;
-    let required = TYPES.into_iter().filter_map(|name| discovery.resolve(name).ok()).collect();
-    let mut searched = SearchedTypes { required, ..SearchedTypes::default() };
-    searched.add_types_with_health(&discovery);
-    searched.optional.retain(|resource| !is_left_out(resource));
-    if !namespace.is_empty() {
-        searched.keep_namespaced();
-    }
+    let is_usual = |name: &str| TYPES.contains(&name);
+    let mut searched = discovery.preferred();
+    searched.retain(|resource| is_usual(&resource.name()) || has_health(resource) && !is_left_out(resource));
+    searched.retain(|resource| resource.namespaced || namespace.is_empty());
 
     let selection = Selection { namespace, ..Selection::default() };
     let filter = Filter::new(None, None, true)?;
     let mut found = search::search_types(client, &searched, &selection, "", &filter, &|_| {}).await?;
+    // Few users may list them all, so one line names them.
+    let refused = found.failed.extract_if(.., |name, error| error.is_forbidden() && !is_usual(name));
+    let refused: Vec<_> = refused.map(|(name, _)| name).collect();
+    if !refused.is_empty() {
+        found.omissions.warnings.insert(format!("you may not list {}, so they are not judged", refused.join(", ")));
+    }
+
     found.objects.retain(|object| object.status.health != Health::Suspended);
     found
         .objects

@@ -20,6 +20,8 @@ pub struct ResourceType {
     pub kind: String,
     pub namespaced: bool,
     #[serde(skip)]
+    pub(super) is_watchable: bool,
+    #[serde(skip)]
     pub(super) singular: String,
     #[serde(skip)]
     pub(super) short_names: Vec<String>,
@@ -43,6 +45,7 @@ impl ResourceType {
             singular,
             kind,
             namespaced: true,
+            is_watchable: true,
             short_names,
             categories,
             health: HealthCheck::default(),

@@ -1,54 +1,20 @@
 //! The objects of many types that match a filter, with one query for each type.
 
-use http::StatusCode;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::client::Client;
+use super::client::{Client, NO_QUERIES};
 use super::copies::{self, Selection};
-use super::discovery::Discovery;
 use super::error::ReadError;
 use super::filter::{Filter, MatchedValue};
 use super::omissions::Omissions;
 use super::per_type::{self, Answers, FailedTypes, Progress};
 use super::resource_type::ResourceType;
-use super::search_text;
-use crate::query;
+use super::searched_types::types_for;
+use super::secret_values;
+use crate::query::{self, ParsedSelector};
 use crate::workloads::fields::Fields;
 use crate::workloads::health::HealthStatus;
-
-const USUAL_WITH_IMAGES: [&str; 8] = [
-    "deployments.apps",
-    "statefulsets.apps",
-    "daemonsets.apps",
-    "cronjobs.batch",
-    "jobs.batch",
-    "replicasets.apps",
-    "replicationcontrollers",
-    "pods",
-];
-const USUAL_WITHOUT_IMAGES: [&str; 11] = [
-    "services",
-    "ingresses.networking.k8s.io",
-    "gateways.gateway.networking.k8s.io",
-    "httproutes.gateway.networking.k8s.io",
-    "grpcroutes.gateway.networking.k8s.io",
-    "tlsroutes.gateway.networking.k8s.io",
-    "tcproutes.gateway.networking.k8s.io",
-    "udproutes.gateway.networking.k8s.io",
-    "configmaps",
-    "persistentvolumeclaims",
-    "nodes",
-];
-
-/// Searched for what is unhealthy, besides the usual types and those that have health rules.
-const WITH_HEALTH: [&str; 5] = [
-    "horizontalpodautoscalers.autoscaling",
-    "poddisruptionbudgets.policy",
-    "apiservices.apiregistration.k8s.io",
-    "customresourcedefinitions.apiextensions.k8s.io",
-    "namespaces",
-];
 
 #[derive(Serialize)]
 pub struct Found {
@@ -66,7 +32,7 @@ impl Found {
     }
 
     /// Adds what the same search found in another namespace.
-    pub fn add(&mut self, other: Self) {
+    fn add(&mut self, other: Self) {
         self.objects.extend(other.objects);
         for name in other.types {
             if !self.types.contains(&name) {
@@ -104,102 +70,72 @@ struct OfType {
     omissions: Omissions,
 }
 
-/// With no `types`, searches the usual ones. A type that cannot be listed fails no other.
+pub struct SearchRequest<'a> {
+    /// With none, those that suit the filter.
+    pub types: &'a [String],
+    /// With none, all.
+    pub namespaces: &'a [String],
+    pub labels: &'a str,
+    pub fields: &'a str,
+    pub filter: &'a Filter,
+}
+
+/// A type that cannot be listed fails no other.
 pub async fn search(
     client: &Client,
-    types: &[String],
-    selection: &Selection<'_>,
-    fields: &str,
-    filter: &Filter,
+    request: &SearchRequest<'_>,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Found, ReadError> {
+    let &SearchRequest { types, namespaces, labels, fields, filter } = request;
+    if filter.used_type().is_some() && !client.scope.has_queries() {
+        return Err(ReadError::InvalidRequest(format!("`uses` is a query, and {NO_QUERIES}")));
+    }
+
     let discovery = per_type::discover(client).await?;
-    let mut searched = SearchedTypes::default();
-    if types.is_empty() {
-        searched.required = usual_types(&discovery, filter)?;
-        if filter.is_by_health() && !filter.is_by_image() {
-            searched.add_types_with_health(&discovery);
-        }
-        if !selection.namespace.is_empty() || requires_namespace(fields) {
-            searched.keep_namespaced();
-        }
-    } else {
-        searched.required = per_type::expand(&discovery, types.iter().map(String::as_str))?;
-    }
-    search_types(client, &searched, selection, fields, filter, on_progress).await
-}
-
-#[derive(Default)]
-pub(super) struct SearchedTypes<'a> {
-    pub required: Vec<&'a ResourceType>,
-    /// Few users may list them all, so a refusal is only a warning.
-    pub optional: Vec<&'a ResourceType>,
-}
-
-impl<'a> SearchedTypes<'a> {
-    pub fn add_types_with_health(&mut self, discovery: &'a Discovery) {
-        self.optional = discovery.preferred();
-        self.optional.retain(|it| it.health.has_rule_for_faults() || WITH_HEALTH.contains(&it.name().as_str()));
-        self.optional.retain(|it| self.required.iter().all(|required| required.name() != it.name()));
+    let first_namespace = namespaces.first().map_or("", String::as_str);
+    let mut searched = per_type::expand(&discovery, types.iter().map(String::as_str), first_namespace)?;
+    if searched.is_empty() {
+        searched = types_for(&discovery, filter)?;
+        let selector = parse_selector(fields);
+        let required_namespace = selector.fields.required("metadata.namespace").unwrap_or(first_namespace);
+        searched.retain(|resource| resource.namespaced || required_namespace.is_empty());
     }
 
-    pub fn keep_namespaced(&mut self) {
-        self.required.retain(|resource| resource.namespaced);
-        self.optional.retain(|resource| resource.namespaced);
+    let in_namespace = |namespace| Selection { namespace, labels, name: "" };
+    let mut found =
+        search_types(client, &searched, &in_namespace(first_namespace), fields, filter, on_progress).await?;
+    for namespace in namespaces.iter().skip(1) {
+        found.add(search_types(client, &searched, &in_namespace(namespace), fields, filter, on_progress).await?);
     }
+    Ok(found)
 }
 
 pub(super) async fn search_types(
     client: &Client,
-    searched: &SearchedTypes<'_>,
+    searched: &[&ResourceType],
     selection: &Selection<'_>,
     fields: &str,
     filter: &Filter,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Found, ReadError> {
     let mut requests = Vec::new();
-    for resource in searched.required.iter().chain(&searched.optional) {
+    for resource in searched {
         requests.push((*resource, search_type(client, resource, selection, fields, filter)));
     }
-    let Answers { answers, mut failed, without_key } = per_type::read(requests, on_progress).await?;
+    let Answers { answers, failed, without_key } = per_type::read(requests, on_progress).await?;
 
     let mut omissions = Omissions::of_types(answers.iter().map(|it| (it.name.clone(), &it.omissions)));
-    let is_optional = |name: &String| searched.optional.iter().any(|resource| resource.name() == *name);
-    let refused = failed.extract_if(.., |name, error| error.is_forbidden() && is_optional(name));
-    let refused: Vec<_> = refused.map(|(name, _)| name).collect();
-    if !refused.is_empty() {
-        omissions.warnings.insert(format!("you may not list {}, so they are not judged", refused.join(", ")));
-    }
-    if !fields.is_empty() && !without_key.is_empty() {
-        let names = Vec::from_iter(without_key).join(", ");
-        omissions.warnings.insert(format!("the field selector does not apply to {names}"));
+    if !fields.is_empty() {
+        omissions.add_types_without_key(without_key);
     }
     let types = answers.iter().map(|answer| answer.name.clone()).collect();
     let objects = answers.into_iter().flat_map(|answer| answer.objects).collect();
     Ok(Found { objects, types, failed, omissions })
 }
 
-fn usual_types<'a>(discovery: &'a Discovery, filter: &Filter) -> Result<Vec<&'a ResourceType>, ReadError> {
-    let served = discovery.preferred();
-    let names = USUAL_WITH_IMAGES.iter().chain(USUAL_WITHOUT_IMAGES.iter().filter(|_| !filter.is_by_image()));
-    let usual = names.filter_map(|name| served.iter().copied().find(|resource| resource.name() == *name));
-    let mut usual: Vec<_> = usual.collect();
-
-    let named = filter.text().and_then(search_text::type_in).and_then(|name| discovery.resolve(name).ok());
-    if let Some(named) = named.filter(|named| usual.iter().all(|resource| resource.name() != named.name())) {
-        usual.push(named);
-    }
-    if usual.is_empty() {
-        return Err(ReadError::InvalidRequest("no cluster that has answered serves any of the usual types".to_owned()));
-    }
-    Ok(usual)
-}
-
-/// A selector that cannot be parsed is left for the server to refuse.
-fn requires_namespace(fields: &str) -> bool {
-    let pods = ResourceType::built_in("", "pods", "Pod").resource_path();
-    let parsed = query::parse(fields, &pods, false).unwrap_or_default();
-    parsed.fields.required("metadata.namespace").is_some_and(|namespace| !namespace.is_empty())
+/// One that cannot be parsed is left for the server to refuse.
+fn parse_selector(fields: &str) -> ParsedSelector {
+    query::parse(fields, &ResourceType::built_in("", "pods", "Pod").resource_path(), false).unwrap_or_default()
 }
 
 async fn search_type(
@@ -209,17 +145,19 @@ async fn search_type(
     fields: &str,
     filter: &Filter,
 ) -> Result<OfType, ReadError> {
+    secret_values::check_selector(client, resource, fields)?;
+    if query::parse(fields, &resource.resource_path(), false)
+        .is_ok_and(|it| it.query.is_count() || !it.query.select.is_empty())
+    {
+        return Err(ReadError::InvalidRequest("countBy, sum and select are for `kubefan get` or kubectl".to_owned()));
+    }
     let has_queries = client.scope.has_queries();
     let mut terms = if has_queries { filter.terms(resource) } else { Vec::new() };
     terms.extend((!fields.is_empty()).then(|| fields.to_owned()));
     let fields = terms.join(",");
     let matcher = filter.matcher(resource)?;
-    let copies = copies::list(client, resource, selection, &fields).await.map_err(|error| {
-        if has_queries || fields.is_empty() || error.code() != Some(StatusCode::BAD_REQUEST) {
-            return error;
-        }
-        ReadError::InvalidSelector(format!("{error} (a member's context has no queries: use a fleet's)"))
-    })?;
+    let copies = copies::list(client, resource, selection, &fields).await;
+    let copies = copies.map_err(|error| client.explain_selector(error, &fields))?;
 
     let matching = copies.items.into_iter().filter(|(_, object)| has_queries || matcher.accepts(object));
     let objects = matching.map(|(cluster, object)| FoundObject {

@@ -5,8 +5,10 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::oracle::{self, CLUSTER, TYPES};
+use crate::api::accept::Form;
 use crate::api::error::RequestError;
 use crate::api::field_selector::{FieldSelector, FieldTerm};
+use crate::api::item_form::ItemForm;
 use crate::api::json::JsonError;
 use crate::api::label_selector::LabelSelector;
 use crate::api::path::Path;
@@ -14,9 +16,11 @@ use crate::api::query::Query;
 use crate::api::request_info::RequestInfo;
 use crate::api::review::{self, AccessReview, RulesReview};
 use crate::api::table::CellMapping;
+use crate::api::table::IncludeObject;
 use crate::fleet::cursor::{ContinueToken, VersionVector};
 use crate::fleet::splice::{RewriteOptions, WriteContext};
-use crate::query::{self, JsonItem, QueryContext, QueryLimit, Subject, Top, Work};
+use crate::query::json_path::Step;
+use crate::query::{self, JsonItem, Key, KeyUse, Projection, QueryContext, QueryLimit, Source, Subject, Top, Work};
 use crate::workloads::group_kind::GroupKind;
 
 pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
@@ -70,19 +74,22 @@ pub fn query(input: &[u8]) {
     let Some(object) = serde_json::from_str::<Value>(object).ok().filter(Value::is_object) else { return };
     let group_kind = GroupKind { group: "", kind: "Pod" };
     let health = &Default::default();
-    let context = QueryContext { group_kind, health, cluster: CLUSTER, columns: &[], now: jiff::Timestamp::UNIX_EPOCH };
+    let context = QueryContext::new(group_kind, health, CLUSTER, jiff::Timestamp::UNIX_EPOCH);
     let [compact, pretty] = [format!("{object}"), format!("{object:#}")].map(|json| {
         let item = JsonItem { json: json.as_bytes(), is_row: false };
-        let subject = Subject { item: &item, context, work: &Work::new(4 << 20), charge: &|_| Ok(()) };
+        let work = Work::new(4 << 20);
+        let subject = Subject::new(&item, context, &work, &|_| Ok(()));
         let mut values = Vec::new();
-        for (key, term) in parsed.query.keys() {
+        for (key, used_as) in parsed.query.keys() {
             let mut of_key = Vec::new();
             subject.for_each_value(key, |value| {
                 of_key.push(value.to_owned());
                 Ok(())
             })?;
 
-            if let Some(term) = term {
+            if let KeyUse::Filter(term) = used_as
+                && term.used_object().is_none()
+            {
                 let holds = match of_key.is_empty() {
                     true => term.accepts_absence(),
                     false => of_key.iter().any(|value| term.accepts(value, CLUSTER)),
@@ -92,6 +99,7 @@ pub fn query(input: &[u8]) {
             values.extend(of_key.iter().map(|value| value.split_whitespace().collect::<String>()));
         }
         assert!(Top::<()>::new(&parsed.query.sort_by, 1).admits(&subject, &mut |_| Ok(()))?);
+        check_projection(&parsed.query.select, &subject)?;
         Ok::<_, QueryLimit>(values)
     });
     // White space is work too.
@@ -100,11 +108,33 @@ pub fn query(input: &[u8]) {
     }
 }
 
+/// A selected object is valid, and each selected path has in it the values that it has in the whole.
+fn check_projection(keys: &[Key], whole: &Subject<'_>) -> Result<(), QueryLimit> {
+    let json = Projection { keys }.write(whole, ItemForm::of(Form::Object, IncludeObject::Object), "v1")?;
+    assert_eq!(crate::api::json::object_length(&json), Ok(json.len()));
+
+    let item = JsonItem { json: &json, is_row: false };
+    let selected = Subject::new(&item, whole.context, whole.work, whole.charge);
+    // A negated filter may also accept what stands in for an element that was left out.
+    let is_plain = |step: &Step| !matches!(step, Step::Filter(_) | Step::OrZero { .. });
+    for key in keys.iter().filter(|key| matches!(&key.source, Source::Path(path) if path.iter().all(is_plain))) {
+        let [mut before, mut after] = [Vec::new(), Vec::new()];
+        for (subject, values) in [(whole, &mut before), (&selected, &mut after)] {
+            subject.for_each_value(key, |value| {
+                values.push(value.to_owned());
+                Ok(())
+            })?;
+        }
+        assert!(before.iter().all(|value| after.contains(value)), "{}: {before:?} became {after:?}", key.text);
+    }
+    Ok(())
+}
+
 /// Anything is a cursor that survives a round trip, or a 400 or a 410.
 pub fn cursor(input: &[u8]) {
     use base64::Engine;
     let encoded = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(input);
-    for text in [String::from_utf8_lossy(input).into_owned(), format!("v1.{encoded}"), format!("c1.{encoded}")] {
+    for text in [String::from_utf8_lossy(input).into_owned(), format!("v1.{encoded}"), format!("c2.{encoded}")] {
         match VersionVector::decode(&text) {
             Ok(vector) => assert_eq!(VersionVector::decode(&vector.encode()), Ok(vector)),
             Err(error) => assert!(matches!(error, RequestError::Malformed(_) | RequestError::Expired(_))),

@@ -1,4 +1,4 @@
-//! A server in this process, whose members are `/0`, `/1` and so on of one router.
+//! A server in this process, whose members are `/0`, `/1` and so on of one router. The even ones have the label `env`.
 
 use std::time::Duration;
 
@@ -11,22 +11,32 @@ use crate::members::{Access, Record, Registry};
 use crate::server::{LocalConfig, LocalServer};
 
 pub async fn start(members: usize, router: axum::Router) -> Transport {
+    let [only] = start_replicas(members, router).await;
+    only
+}
+
+/// They share nothing but the members.
+pub async fn start_replicas<const N: usize>(members: usize, router: axum::Router) -> [Transport; N] {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    tokio::spawn(axum::serve(listener, router).into_future());
+    let replicas = futures::future::join_all((0..N).map(|_| start_server(members, address))).await;
+    replicas.try_into().ok().unwrap()
+}
+
+async fn start_server(members: usize, address: std::net::SocketAddr) -> Transport {
     let record = |index| Record {
         name: format!("m{index}"),
         source: "test",
         origin: String::new(),
-        labels: Default::default(),
+        labels: (index % 2 == 0).then(|| ("env".to_owned(), format!("e{index}"))).into_iter().collect(),
         created: None,
         alias_of: None,
         access: Access::Owner,
-        connection: Ok(
-            Endpoint::new(format!("http://{}/{index}", listener.local_addr().unwrap()).parse().unwrap()).into()
-        ),
+        connection: Ok(Endpoint::new(format!("http://{address}/{index}").parse().unwrap()).into()),
     };
     let registry = Registry::new(None);
     registry.publish("test", (0..members).map(record).collect());
-    tokio::spawn(axum::serve(listener, router).into_future());
     registry.settled().await;
     let config = LocalConfig {
         ports: vec![0],

@@ -15,6 +15,8 @@ mod parsers;
 mod queries;
 pub mod query_limits;
 #[cfg(test)]
+mod query_members;
+#[cfg(test)]
 mod query_model;
 #[cfg(test)]
 mod splicing;

@@ -48,7 +48,7 @@ proptest! {
     fn a_query_is_refused_or_evaluated(
         terms in prop::collection::vec((
             text_of(&["a", "a", ".a", "..a", "[*]", "[-1]", "[:1]", "['a,']", "[?(@.a==\"x,metadata.name=y,z\")]", "[", "|", "\\"]),
-            select(&["", "", "metadata.name", "image", "health", "sortBy=", "top=1,A", "metadata.labels."][..]),
+            select(&["", "", "metadata.name", "image", "health", "sortBy=", "select=", "select=a,select=", "sum=", "uses", "requests.cpu", "top=1,A", "metadata.labels."][..]),
             select(&["=", "==", "!=", "=~", "!~", "<", ">=", " = ", ""][..]),
             select(&["", "x", "1", "5m", "(", "\\,", "é", "x@y", "~"][..]),
         ), 1..3),

@@ -1,171 +1,225 @@
-//! Filter, top and count equal a plain evaluation of the whole list, in every form and however it is paged.
+//! Filters, counts, sums, chosen fields and sorted pages equal a plain evaluation of the whole list, in every form, however
+//! it is paged, and whichever replica answers.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
 
-use axum::extract::State;
-use http::{HeaderMap, StatusCode, Uri};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use super::local_fleet::{discovery, get, start};
+use super::local_fleet::start_replicas;
 use super::query_limits::{self, Answer};
-use super::query_model::{KEYS, Key, Pod, TERMS, Term, compare, pod};
+use super::query_members::{FORMS, Form, MEMBERS, Pods, TABLE, member, pages, pages_with};
+use super::query_model::{KEYS, Key, Pod, SUMS, Summed, TERMS, Term, compare, pod};
 use super::seeded;
-use crate::api::field_selector::FieldSelector;
-use crate::api::query::Query;
 use crate::client::Transport;
 use crate::query::QueryLimit;
 
-const MEMBERS: usize = 4;
-const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
-const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
-/// An `Accept` header and an `includeObject`.
-const FORMS: &[(&str, &str)] =
-    &[("application/json", ""), (METADATA, ""), (TABLE, "None"), (TABLE, "Metadata"), (TABLE, "Object")];
-
-type Pods = Arc<Mutex<Vec<Pod>>>;
-
-/// Even members can select by `status.phase`, and the last sends its metadata after its items.
-async fn member(State(pods): State<Pods>, uri: Uri, headers: HeaderMap) -> (StatusCode, String) {
-    let ["", index, "api", "v1", "pods"] = uri.path().split('/').collect::<Vec<_>>()[..] else {
-        return (StatusCode::OK, discovery(&uri));
-    };
-    let query = Query::parse(uri.query().unwrap_or_default());
-    let index = index.parse::<usize>().unwrap();
-    let fields = FieldSelector::parse(query.get("fieldSelector").unwrap_or("")).unwrap();
-    if let Some(term) = fields.0.iter().find(|term| index % 2 == 1 || term.field != "status.phase") {
-        let status = json!({"kind": "Status", "message": format!("field label not supported: {}", term.field)});
-        return (StatusCode::BAD_REQUEST, status.to_string());
-    }
-    let mut pods = pods.lock().unwrap().clone();
-    pods.retain(|pod| {
-        pod.cluster == format!("m{index}") && fields.0.iter().all(|term| (pod.phase() == term.value) == term.equal)
-    });
-    let from = query.number("continue").unwrap().unwrap_or(0) as usize;
-    let to = pods.len().min(from + query.number("limit").unwrap().unwrap() as usize);
-    let metadata =
-        json!({"resourceVersion": "7", "continue": if to < pods.len() { to.to_string() } else { String::new() }});
-    let form = (headers["accept"].to_str().unwrap(), query.get("includeObject").unwrap_or_default());
-    let items: Value = pods[from..to].iter().map(|pod| item(pod, form)).collect();
-    let columns = json!([{"name": "Name", "format": "name"}, {"name": "Status"}, {"name": "Restarts"}]);
-    let list = match form.0 {
-        accept if accept.contains("Table") => {
-            format!(r#"{{"kind":"Table","metadata":{metadata},"columnDefinitions":{columns},"rows":{items}}}"#)
-        }
-        accept if accept.contains("Metadata") => {
-            format!(r#"{{"kind":"PartialObjectMetadataList","metadata":{metadata},"items":{items}}}"#)
-        }
-        _ if index == MEMBERS - 1 => format!(r#"{{"items":{items},"kind":"PodList","metadata":{metadata}}}"#),
-        _ => format!(r#"{{"kind":"PodList","metadata":{metadata},"items":{items}}}"#),
-    };
-    (StatusCode::OK, list)
-}
-
-fn item(pod: &Pod, (accept, include): (&str, &str)) -> Value {
-    let whole = pod.to_json();
-    let partial =
-        json!({"kind": "PartialObjectMetadata", "apiVersion": "meta.k8s.io/v1", "metadata": whole["metadata"]});
-    match include {
-        "" if accept.contains("Metadata") => partial,
-        "" => whole,
-        "None" => json!({"cells": pod.cells(), "object": null}),
-        "Metadata" => json!({"cells": pod.cells(), "object": partial}),
-        _ => json!({"cells": pod.cells(), "object": whole}),
-    }
-}
-
-/// Each page's items or rows.
-async fn pages(kubefan: &Transport, selector: &[String], form: (&str, &str), limit: usize) -> Vec<Vec<Value>> {
-    let mut pages = Vec::new();
-    let mut token = String::new();
-    while pages.is_empty() || !token.is_empty() {
-        let query = Query::default().with("fieldSelector", selector.join(",")).with("includeObject", form.1);
-        let query = query.with("strict", true).with("limit", limit).with("continue", &token);
-        let page = get(kubefan, &format!("/api/v1/pods{query}"), form.0).await;
-        pages.push(
-            page[if form.0 == TABLE { "rows" } else { "items" }].as_array().unwrap_or_else(|| panic!("{page}")).clone(),
-        );
-        token = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
-    }
-    pages
-}
+const JSON: Form = FORMS[0];
 
 #[derive(Debug)]
 struct Case {
     terms: Vec<Term>,
     keys: Vec<(Key, bool)>,
-    form: (&'static str, &'static str),
+    sum: Summed,
+    form: Form,
     limit: usize,
     top: usize,
 }
 
-/// Returns how many pods matched.
-async fn check(kubefan: &Transport, pods: &[Pod], Case { terms, keys, form, limit, top }: Case) -> usize {
-    let whole = pages(kubefan, &[], form, 0).await.concat();
-    assert_eq!(whole.len(), pods.len());
-    let mut matching: Vec<_> = pods.iter().zip(whole).filter(|(pod, _)| terms.iter().all(|term| term.1(pod))).collect();
-    let items = |matching: &[(&Pod, Value)]| matching.iter().map(|(_, item)| item.clone()).collect::<Vec<_>>();
-    let with_terms = |more: Vec<String>| terms.iter().map(|term| term.0.to_owned()).chain(more).collect::<Vec<_>>();
+/// A pod that matches, with its item in the whole list.
+type Match<'a> = (&'a Pod, Value);
 
-    let filtered = pages(kubefan, &with_terms(Vec::new()), form, limit).await;
-    assert_eq!(filtered.concat(), items(&matching));
-    // A page may be short if members apply all of its terms, as with a label selector.
-    if terms.iter().any(|term| !term.0.starts_with("CLUSTER") && !term.0.starts_with("status.phase")) {
-        assert!(filtered[..filtered.len() - 1].iter().all(|page| page.len() == limit), "{filtered:?}");
+fn items(matching: &[Match<'_>]) -> Vec<Value> {
+    matching.iter().map(|(_, item)| item.clone()).collect()
+}
+
+impl Case {
+    fn selector(&self, more: impl IntoIterator<Item = String>) -> Vec<String> {
+        self.terms.iter().map(|term| term.0.to_owned()).chain(more).collect()
     }
 
-    let mut counts = BTreeMap::<Vec<String>, u64>::new();
-    for (pod, _) in &matching {
-        let mut groups = vec![Vec::new()];
-        for ((_, values), _) in &keys {
-            let mut values: BTreeSet<String> = values(pod).into_iter().map(|(text, _)| text).collect();
-            values.extend(values.is_empty().then(|| "<none>".to_owned()));
-            groups = groups
-                .iter()
-                .flat_map(|group| values.iter().map(|it| [&group[..], std::slice::from_ref(it)].concat()))
-                .collect();
+    fn directives(&self, name: &str) -> impl Iterator<Item = String> {
+        let sign = move |is_descending| if is_descending && name == "sortBy" { "-" } else { "" };
+        self.keys.iter().map(move |((key, _), is_descending)| format!("{name}={}{key}", sign(*is_descending)))
+    }
+
+    fn order(&self, a: &Pod, b: &Pod) -> Ordering {
+        self.keys.iter().fold(Ordering::Equal, |order, (key, down)| order.then(compare(a, b, key, *down)))
+    }
+
+    /// Returns how many pods matched.
+    async fn check(&self, replicas: &[Transport], pods: &[Pod]) -> usize {
+        let whole = pages(replicas, &[], self.form, 0).await.concat();
+        assert_eq!(whole.len(), pods.len());
+        let matching: Vec<_> =
+            pods.iter().zip(whole).filter(|(pod, _)| self.terms.iter().all(|term| term.1(pod))).collect();
+
+        let filtered = pages(replicas, &self.selector([]), self.form, self.limit).await;
+        assert_eq!(filtered.concat(), items(&matching));
+        // A page may be short if members apply all of its terms, as with a label selector.
+        let is_applied_elsewhere =
+            |term: &Term| ["CLUSTER", "cluster.", "status.phase"].iter().any(|key| term.0.contains(key));
+        if !self.terms.iter().all(is_applied_elsewhere) {
+            assert!(filtered[..filtered.len() - 1].iter().all(|page| page.len() == self.limit), "{filtered:?}");
         }
-        groups.into_iter().for_each(|group| *counts.entry(group).or_default() += 1);
-    }
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let cells = |(group, count): (Vec<String>, u64)| group.into_iter().map(Value::from).chain([count.into()]).collect();
-    let count_by = with_terms(keys.iter().map(|((key, _), _)| format!("countBy={key}")).collect());
-    let counted: Vec<Value> =
-        pages(kubefan, &count_by, (TABLE, ""), limit).await.concat().iter().map(|row| row["cells"].clone()).collect();
-    assert_eq!(counted, counts.into_iter().map(cells).collect::<Vec<Value>>());
 
-    let matched = matching.len();
-    matching.sort_by(|a, b| {
-        keys.iter().fold(Ordering::Equal, |order, (key, down)| order.then(compare(a.0, b.0, key, *down)))
-    });
-    matching.truncate(top);
-    let sort_by = keys.iter().map(|((key, _), down)| format!("sortBy={}{key}", if *down { "-" } else { "" }));
-    let first = pages(kubefan, &with_terms(sort_by.chain([format!("top={top}")]).collect()), form, limit).await;
-    assert_eq!(first, [items(&matching)]);
-    matched
+        self.check_counts(replicas, &matching).await;
+        self.check_selection(replicas, &matching).await;
+        self.check_sorts(replicas, matching.clone()).await;
+        matching.len()
+    }
+
+    async fn check_counts(&self, replicas: &[Transport], matching: &[Match<'_>]) {
+        let mut totals = BTreeMap::<Vec<String>, (Option<u64>, u64)>::new();
+        for (pod, _) in matching {
+            let mut groups = vec![Vec::new()];
+            for ((_, values), _) in &self.keys {
+                let mut values: BTreeSet<String> = values(pod).into_iter().map(|(text, _)| text).collect();
+                values.extend(values.is_empty().then(|| "<none>".to_owned()));
+                let extended = |group: &Vec<String>| {
+                    Vec::from_iter(values.iter().map(|it| [&group[..], std::slice::from_ref(it)].concat()))
+                };
+                groups = groups.iter().flat_map(extended).collect();
+            }
+            for group in groups {
+                let (sum, count) = totals.entry(group).or_default();
+                *sum = sum.iter().copied().chain(self.sum.1(pod)).reduce(|sum, more| sum + more);
+                *count += 1;
+            }
+        }
+        let mut totals = Vec::from_iter(totals);
+
+        let mut by_count = totals.clone();
+        by_count.sort_by_key(|(_, (_, count))| Reverse(*count));
+        let cells = |(group, (_, count)): (Vec<String>, (_, u64))| {
+            group.into_iter().map(Value::from).chain([count.into()]).collect()
+        };
+        let rows = pages(replicas, &self.selector(self.directives("countBy")), (TABLE, ""), self.limit).await.concat();
+        assert_eq!(
+            Vec::from_iter(rows.iter().map(|row| row["cells"].clone())),
+            Vec::<Value>::from_iter(by_count.into_iter().map(cells))
+        );
+
+        totals.sort_by_key(|(_, totals)| Reverse(*totals));
+        let selector = self.selector(self.directives("countBy").chain([format!("sum={}", self.sum.0)]));
+        let summed = pages(replicas, &selector, JSON, self.limit).await.concat();
+        let read = |group: &Value| {
+            let values =
+                self.keys.iter().map(|((key, _), _)| group["values"][key].as_str().unwrap_or("<none>").to_owned());
+            (Vec::from_iter(values), (group["sums"][self.sum.0].as_u64(), group["count"].as_u64().unwrap()))
+        };
+        assert_eq!(Vec::from_iter(summed.iter().map(read)), totals);
+    }
+
+    async fn check_selection(&self, replicas: &[Transport], matching: &[Match<'_>]) {
+        let row = |(pod, _): &Match<'_>| {
+            let cell = |(key, values): &Key| {
+                let mut values: Vec<String> = values(pod).into_iter().map(|(text, _)| text).collect();
+                let mut seen = BTreeSet::new();
+                values.retain(|value| seen.insert(value.clone()) || *key != "image");
+                if values.is_empty() { "<none>".to_owned() } else { values.join(",") }
+            };
+            let keys = self.keys.iter().map(|(key, _)| key).filter(|key| !["name", "CLUSTER"].contains(&key.0));
+            Value::from_iter(
+                [format!("{}@{}", pod.name, pod.cluster)]
+                    .into_iter()
+                    .chain(keys.map(cell))
+                    .chain([pod.cluster.clone()]),
+            )
+        };
+        let rows =
+            pages(replicas, &self.selector(self.directives("select")), (TABLE, self.form.1), self.limit).await.concat();
+        assert_eq!(
+            Vec::from_iter(rows.iter().map(|row| row["cells"].clone())),
+            Vec::from_iter(matching.iter().map(row))
+        );
+
+        let object = |(pod, _): &Match<'_>| {
+            let whole = pod.to_json();
+            let annotations = json!({"kubefan.io/name": pod.name, "kubefan.io/selected": "true"});
+            let metadata = json!({"name": format!("{}@{}", pod.name, pod.cluster), "labels": {"kubefan.io/cluster": pod.cluster}, "annotations": annotations});
+            let mut object =
+                json!({"metadata": metadata, "status": {"phase": pod.phase()}, "selected": {"STATUS": [pod.phase()]}});
+            if let Some(second) = whole["spec"]["containers"].get(1) {
+                object["spec"] = json!({"containers": [{}, {"image": second["image"]}]});
+            }
+            object
+        };
+        let paths = ["status.phase", "spec.containers[1].image", "STATUS"].map(|key| format!("select={key}"));
+        assert_eq!(
+            pages(replicas, &self.selector(paths), JSON, self.limit).await.concat(),
+            Vec::from_iter(matching.iter().map(object))
+        );
+    }
+
+    async fn check_sorts(&self, replicas: &[Transport], mut matching: Vec<Match<'_>>) {
+        matching.sort_by(|a, b| self.order(a.0, b.0));
+        let top = self.selector(self.directives("sortBy").chain([format!("top={}", self.top)]));
+        assert_eq!(
+            pages(replicas, &top, self.form, self.limit).await,
+            [items(&matching[..self.top.min(matching.len())])]
+        );
+
+        matching.sort_by(|(a, _), (b, _)| self.order(a, b).then((&a.cluster, &a.name).cmp(&(&b.cluster, &b.name))));
+        let mut remaining = Vec::new();
+        let note_remaining = |page: &Value| remaining.extend(page["metadata"]["remainingItemCount"].as_u64());
+        let sorted =
+            pages_with(replicas, &self.selector(self.directives("sortBy")), self.form, self.limit, note_remaining)
+                .await;
+        assert_eq!(sorted.concat(), items(&matching));
+        let page_size = if self.limit == 0 { usize::MAX } else { self.limit };
+        let sent = (0..matching.len()).step_by(page_size).skip(1);
+        assert_eq!(remaining, Vec::from_iter(sent.map(|sent| (matching.len() - sent) as u64)));
+    }
+
+    /// After each page one pod is replaced by another, which has its name or a new one.
+    async fn check_sort_amid_changes(&self, replicas: &[Transport], shared: &Pods, replacements: Vec<(usize, Pod)>) {
+        let mut steady = shared.lock().unwrap().clone();
+        let mut replacements = replacements.into_iter();
+        let change = |_: &Value| {
+            let mut pods = shared.lock().unwrap();
+            let Some((index, mut new)) = replacements.next().filter(|_| !pods.is_empty()) else { return };
+            let old = index % pods.len();
+            steady.retain(|pod| (&pod.cluster, &pod.name) != (&pods[old].cluster, &pods[old].name));
+            new.cluster = pods[old].cluster.clone();
+            new.name = format!("{}{}", pods[old].name, if index % 2 == 0 { "" } else { "n" });
+            pods[old] = new;
+        };
+        let selector: Vec<_> = self.directives("sortBy").collect();
+        let listed = pages_with(replicas, &selector, JSON, self.limit + 3, change).await.concat();
+
+        steady.sort_by(|a, b| self.order(a, b).then((&a.cluster, &a.name).cmp(&(&b.cluster, &b.name))));
+        let steady: Vec<_> = steady.iter().map(|pod| json!(format!("{}@{}", pod.name, pod.cluster))).collect();
+        let names = listed.iter().map(|pod| pod["metadata"]["name"].clone());
+        assert_eq!(Vec::from_iter(names.filter(|name| steady.contains(name))), steady);
+    }
 }
 
 #[test]
-fn filter_top_and_count_equal_a_plain_evaluation_of_the_whole_list() {
+fn every_kind_of_query_equals_a_plain_evaluation_of_the_whole_list() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let shared = Pods::default();
-    let kubefan = runtime.block_on(start(MEMBERS, axum::Router::new().fallback(member).with_state(shared.clone())));
+    let router = axum::Router::new().fallback(member).with_state(shared.clone());
+    let replicas: [Transport; 2] = runtime.block_on(start_replicas(MEMBERS, router));
     let case = (
         prop::collection::vec(select(TERMS), 0..3),
         prop::collection::vec((select(KEYS), any::<bool>()), 1..3),
+        select(SUMS),
         select(FORMS),
         0..8_usize,
         1..12_usize,
     );
-    let case = case.prop_map(|(terms, keys, form, limit, top)| Case { terms, keys, form, limit, top });
-    let cases = (prop::collection::vec(prop::collection::vec(pod(), 0..14), MEMBERS), case);
+    let case = case.prop_map(|(terms, mut keys, sum, form, limit, top)| {
+        keys.dedup_by_key(|((key, _), _)| *key);
+        Case { terms, keys, sum, form, limit, top }
+    });
+    let members = prop::collection::vec(prop::collection::vec(pod(), 0..14), MEMBERS);
+    let cases = (members, case, prop::collection::vec((0..100_usize, pod()), 6));
     let partly_matching = std::cell::Cell::new(0);
-    let outcome = TestRunner::new(seeded(200)).run(&cases, |(mut members, case)| {
+    let outcome = TestRunner::new(seeded(120)).run(&cases, |(mut members, case, replacements)| {
         for (index, pods) in members.iter_mut().enumerate() {
             for (number, pod) in pods.iter_mut().enumerate() {
                 pod.cluster = format!("m{index}");
@@ -174,12 +228,13 @@ fn filter_top_and_count_equal_a_plain_evaluation_of_the_whole_list() {
         }
         let pods = members.concat();
         shared.lock().unwrap().clone_from(&pods);
-        let matched = runtime.block_on(check(&kubefan, &pods, case));
+        let matched = runtime.block_on(case.check(&replicas, &pods));
+        runtime.block_on(case.check_sort_amid_changes(&replicas, &shared, replacements));
         partly_matching.set(partly_matching.get() + usize::from(matched > 0 && matched < pods.len()));
         Ok(())
     });
     outcome.unwrap();
-    assert!(partly_matching.get() > 80, "only {} filters were put to the test", partly_matching.get());
+    assert!(partly_matching.get() > 48, "only {} filters were put to the test", partly_matching.get());
 }
 
 #[test]

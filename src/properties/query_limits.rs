@@ -53,7 +53,9 @@ pub fn check(input: &[u8], peak_of: &PeakOf<'_>) -> Option<Result<Answer, QueryL
     let mut outcome = Ok(false);
     let peak = peak_of(&mut || outcome = direct.add(WORK_LIMIT).and_then(|_| direct.add(WORK_LIMIT)));
     // One value at a time is unescaped, in a buffer that may double, and is then copied.
-    let uncharged = FIXED_BYTES + 4 * object.len() + if selector.contains("health") { SMALL_TREE_BYTES } else { 0 };
+    let uncharged = FIXED_BYTES
+        + 4 * object.len()
+        + if ["health", "requests", "limits"].iter().any(|key| selector.contains(key)) { SMALL_TREE_BYTES } else { 0 };
     let charged = direct.collected + direct.for_one_item.get();
     assert!(peak <= charged + uncharged, "{peak} bytes were allocated and {charged} charged");
     let answer = outcome.map(|matches| direct.into_answer(matches));
@@ -70,7 +72,7 @@ pub fn check(input: &[u8], peak_of: &PeakOf<'_>) -> Option<Result<Answer, QueryL
 
 impl<'a> Evaluation<'a> {
     fn new(query: &'a FieldQuery, object: &'a [u8]) -> Self {
-        let counts = Counts::new(&query.count_by);
+        let counts = Counts::new(query);
         Self { query, object, counts, top: Top::new(&query.sort_by, 2), collected: 0, for_one_item: Cell::new(0) }
     }
 
@@ -87,18 +89,19 @@ impl<'a> Evaluation<'a> {
     fn add_within(&mut self, work: &Work) -> Result<bool, QueryLimit> {
         let group_kind = GroupKind { group: "", kind: "Pod" };
         let health = &Default::default();
-        let context =
-            QueryContext { group_kind, health, cluster: "east", columns: &[], now: jiff::Timestamp::UNIX_EPOCH };
+        let context = QueryContext::new(group_kind, health, "east", jiff::Timestamp::UNIX_EPOCH);
         let charge = |bytes| within_limit(bytes).map(|()| self.for_one_item.set(self.for_one_item.get().max(bytes)));
-        let subject = Subject { item: &JsonItem { json: self.object, is_row: false }, context, work, charge: &charge };
+        let item = JsonItem { json: self.object, is_row: false };
+        let subject = Subject::new(&item, context, work, &charge);
 
         // Counted apart from `work`, so that a step that forgets to count is found out.
         let mut offered = 0;
         for (key, _) in self.query.keys() {
-            let outcome = Subject { work: &Work::new(FIRST_WORK_LIMIT), ..subject }.for_each_value(key, |value| {
-                offered += value.len();
-                Ok(())
-            });
+            let outcome =
+                Subject::new(&item, context, &Work::new(FIRST_WORK_LIMIT), &charge).for_each_value(key, |value| {
+                    offered += value.len();
+                    Ok(())
+                });
             assert!(std::mem::take(&mut offered) <= FIRST_WORK_LIMIT + 64, "{outcome:?}");
         }
 
@@ -117,11 +120,11 @@ impl<'a> Evaluation<'a> {
     }
 
     fn into_answer(self, matches: bool) -> Answer {
-        let sizes = |groups: Groups| (0..groups.len()).map(|group| groups.size(group)).collect();
+        let sizes = |groups: Groups| (0..groups.len()).map(|group| groups.totals(group).count).collect();
         let answer = match (matches, self.query.is_count()) {
             (false, _) => Answer::NoMatch,
             (true, true) => Answer::Counts(sizes(self.counts.into_sorted())),
-            (true, false) => Answer::Top(self.top.into_sorted().len()),
+            (true, false) => Answer::Top(self.top.into_sorted().1.len()),
         };
         match &answer {
             Answer::NoMatch => {}

@@ -23,6 +23,9 @@ pub type Term = (&'static str, fn(&Pod) -> bool);
 /// The key's values, each as it is counted and as it is sorted.
 pub type Key = (&'static str, fn(&Pod) -> Vec<(String, u64)>);
 
+/// The key's amounts, as plain numbers.
+pub type Summed = (&'static str, fn(&Pod) -> Vec<u64>);
+
 const IMAGES: &[&str] = &["log4j:2.14", "log4j:2.17", "web,\"1\""];
 
 pub const TERMS: &[Term] = &[
@@ -46,6 +49,9 @@ pub const TERMS: &[Term] = &[
     ("name!=p1@m0", |pod| (pod.name.as_str(), pod.cluster.as_str()) != ("p1", "m0")),
     ("CLUSTER!~1", |pod| pod.cluster != "m1"),
     ("CLUSTER!=m2", |pod| pod.cluster != "m2"),
+    ("cluster.env=~[12]", |pod| pod.cluster == "m2"),
+    ("!cluster.env", |pod| pod.env().is_none()),
+    ("limits.memory>=1Gi", |pod| pod.memory_limit().is_some_and(|limit| limit >= 1024)),
     ("health=Degraded", |pod| pod.phase == "Failed" && !pod.is_odd),
 ];
 
@@ -57,6 +63,14 @@ pub const KEYS: &[Key] = &[
     ("image", |pod| pod.images().iter().map(|image| (image.to_string(), 0)).collect()),
     ("metadata.labels.tier", |pod| pod.tier.iter().map(|tier| (tier.to_string(), 0)).collect()),
     ("spec.containers[*].resources.limits.memory", |pod| pod.specs().iter().map(|it| (memory(it.2), it.2)).collect()),
+    ("cluster.env", |pod| pod.env().into_iter().map(|env| (env, 0)).collect()),
+];
+
+pub const SUMS: &[Summed] = &[
+    ("restarts", |pod| vec![pod.own_restarts()]),
+    ("RESTARTS", |pod| vec![pod.own_restarts()]),
+    ("spec.containers[*].resources.limits.memory", |pod| pod.specs().iter().map(|it| it.2 << 20).collect()),
+    ("spec.containers[1].resources.limits.memory", |pod| pod.specs().get(1).map(|it| it.2 << 20).into_iter().collect()),
 ];
 
 fn memory(mebibytes: u64) -> String {
@@ -103,6 +117,15 @@ impl Pod {
 
     fn images(&self) -> Vec<&'static str> {
         self.specs().iter().map(|it| it.0).chain(self.init_image.filter(|_| !self.is_odd)).collect()
+    }
+
+    fn env(&self) -> Option<String> {
+        ["m0", "m2"].contains(&self.cluster.as_str()).then(|| self.cluster.replace('m', "e"))
+    }
+
+    /// In MiB. A pod that has failed holds none.
+    fn memory_limit(&self) -> Option<u64> {
+        (!self.is_odd).then(|| self.specs().iter().map(|it| it.2).filter(|_| self.phase != "Failed").sum())
     }
 
     fn own_restarts(&self) -> u64 {

@@ -1,33 +1,42 @@
 //! Refuses a key that the type cannot have, so that a typo never reads as "nothing found".
 
+use std::collections::BTreeSet;
+
 use super::condition::{Condition, Term};
-use super::field_query::FieldQuery;
+use super::field_query::{FieldQuery, KeyUse};
+use super::json_path;
 use super::key::{Key, Source, column_key};
 use super::named::{NAMED_KEYS, Named, is_known_to_have_images};
 use super::parse::CHANGES_WITH_TIME;
+use super::resource_key::is_known_to_have_resources;
 use super::schema::{Leaf, Mismatch, TypeSchema};
-use super::syntax::{COUNT_BY, Problem, SORT_BY, TOP, invalid};
+use super::sum::Sum;
+use super::syntax::{DIRECTIVES, Problem, SUM, invalid};
 use crate::api::error::RequestError;
 use crate::api::path::ResourcePath;
 use crate::api::table::Columns;
 use crate::api::text::nearest;
 
+const OTHER_KEYS: [&str; 5] = ["CLUSTER", "cluster", "limits", "requests", "uses"];
+const TEMPLATE_CONTAINERS: &str = "spec.template.spec.containers";
+
 /// A key that only the type's schema can confirm.
 pub struct SchemaCheck<'a> {
     pub key: &'a Key,
-    term: Option<&'a Term>,
+    used_as: KeyUse<'a>,
 }
 
-pub fn schema_checks<'a>(
-    keys: impl Iterator<Item = (&'a Key, Option<&'a Term>)>,
-    of: &ResourcePath,
-) -> Vec<SchemaCheck<'a>> {
+pub fn schema_checks<'a>(keys: impl Iterator<Item = (&'a Key, KeyUse<'a>)>, of: &ResourcePath) -> Vec<SchemaCheck<'a>> {
     let mut checks = Vec::new();
-    for (whole, term) in keys {
+    for (whole, used_as) in keys {
         // As an alternative, `image` may be asked of any type.
-        let asks_image = whole.named() == Some(Named::Image) && !is_known_to_have_images(of);
-        let unchecked = whole.alternatives().iter().filter(|key| asks_image || matches!(key.source, Source::Path(_)));
-        checks.extend(unchecked.map(|key| SchemaCheck { key, term }));
+        let asks_image = matches!(whole.named(), Some(Named::Image | Named::Registry)) && !is_known_to_have_images(of);
+        let is_unchecked = |key: &&Key| match key.source {
+            Source::Path(_) => true,
+            Source::Resource(_) => !is_known_to_have_resources(of),
+            _ => asks_image,
+        };
+        checks.extend(whole.alternatives().iter().filter(is_unchecked).map(|key| SchemaCheck { key, used_as }));
     }
     checks
 }
@@ -35,15 +44,19 @@ pub fn schema_checks<'a>(
 pub fn check_path(check: &SchemaCheck<'_>, schema: &TypeSchema<'_>, of: &ResourcePath) -> Result<(), RequestError> {
     let key = &check.key.text;
     let types = of.type_name();
-    let term = check.term.map_or(key, |term| &term.text);
+    let filter = if let KeyUse::Filter(term) = check.used_as { Some(term) } else { None };
+    let is_summed = matches!(check.used_as, KeyUse::Sum);
+    let term = &if is_summed { format!("{SUM}={key}") } else { filter.map_or(key, |term| &term.text).clone() };
     let no_such_key = |text| Err(invalid(term, Problem::NoSuchKey(text)));
     let problem = match &check.key.source {
-        Source::Path(path) => match (schema.follow(path), check.term.map(|term| &term.condition)) {
+        Source::Path(path) => match (schema.follow(path), filter.map(|term| &term.condition)) {
             (Err(mismatch), _) => return no_such_key(describe(&mismatch, schema, &types)),
+            _ if matches!(check.used_as, KeyUse::Select) => return Ok(()),
+            (Ok(Leaf::Time | Leaf::Boolean), _) if is_summed => format!("`{key}` is no number, so it cannot be summed"),
             // An object's JSON can be searched, and it can be absent.
             (Ok(Leaf::Object { example }), condition)
                 if !matches!(condition, Some(Condition::Matches(_) | Condition::Exists))
-                    && !check.term.is_some_and(Term::accepts_absence) =>
+                    && !filter.is_some_and(Term::accepts_absence) =>
             {
                 let column = if key == "status" { ", or the printed column `STATUS`" } else { "" };
                 format!("`{key}` is an object: name one of its fields, such as `{key}.{example}`{column}")
@@ -60,6 +73,12 @@ pub fn check_path(check: &SchemaCheck<'_>, schema: &TypeSchema<'_>, of: &Resourc
             }
             _ => return Ok(()),
         },
+        Source::Resource(_) if json_path::parse(TEMPLATE_CONTAINERS).is_ok_and(|path| schema.follow(&path).is_ok()) => {
+            return Ok(());
+        }
+        Source::Resource(_) => {
+            return no_such_key(format!("{types} have no pod template in `spec`, and so no `{key}`"));
+        }
         Source::Named(_, paths) if paths.iter().any(|path| schema.follow(path).is_ok()) => return Ok(()),
         _ => {
             return no_such_key(match schema.find("image") {
@@ -75,7 +94,7 @@ fn describe(mismatch: &Mismatch, schema: &TypeSchema<'_>, types: &str) -> String
     match mismatch {
         Mismatch::NoSuchField { parent, name, siblings } => {
             let dot = if parent.is_empty() { "" } else { "." };
-            let own_keys = NAMED_KEYS.iter().map(|(name, _)| *name).chain([SORT_BY, COUNT_BY, TOP, "CLUSTER"]);
+            let own_keys = NAMED_KEYS.iter().map(|(name, _)| *name).chain(DIRECTIVES).chain(OTHER_KEYS);
             let candidates = siblings.iter().map(String::as_str).chain(own_keys.filter(|_| parent.is_empty()));
             let is_close = |near: &str| strsim::osa_distance(&near.to_lowercase(), &name.to_lowercase()) <= 1;
             let beside = nearest(name, candidates).map(|near| (is_close(near), format!("{parent}{dot}{near}")));
@@ -91,6 +110,37 @@ fn describe(mismatch: &Mismatch, schema: &TypeSchema<'_>, types: &str) -> String
         Mismatch::IsNoList(path) => format!("`{path}` is not a list"),
         Mismatch::HasNoFields(path) => format!("`{path}` has no fields. A key with dots is written ['a.example/b']"),
     }
+}
+
+/// Refuses a key of which no value was a number. Returns a warning for each sum that leaves something out.
+pub fn check_sums(keys: &[Key], sums: &[Sum]) -> Result<Vec<String>, RequestError> {
+    let mut warnings = Vec::new();
+    for (Key { text, .. }, &Sum { total, not_summed, without_value }) in keys.iter().zip(sums) {
+        if total.is_none() && not_summed > 0 {
+            return Err(invalid(&format!("{SUM}={text}"), format!("no value of `{text}` is a number or a quantity")));
+        }
+        let left_out = [(not_summed, "values that are no numbers"), (without_value, "objects that have no value")];
+        for (count, what) in left_out.into_iter().filter(|(count, _)| *count > 0) {
+            warnings.push(format!("the sum of {text} leaves out {what}: {count}"));
+        }
+    }
+    Ok(warnings)
+}
+
+/// Returns a warning for each key whose answer may be empty for another reason than the caller thinks.
+pub fn check_meaning(query: &FieldQuery, of: &ResourcePath, has_label: impl Fn(&str) -> bool) -> Vec<String> {
+    let is_built_in = !of.group.contains('.') || of.group.ends_with(".k8s.io");
+    let warning = |source: &Source| match source {
+        Source::ClusterLabel(label) if !has_label(label) => {
+            Some(format!("no cluster of this fleet has the label {label}"))
+        }
+        Source::Uses(fields) if fields.are_in_metadata() && !is_built_in => Some(format!(
+            "`uses` finds only the owners of {}: for their other references, write a path",
+            of.type_name()
+        )),
+        _ => None,
+    };
+    Vec::from_iter(query.sources().filter_map(warning).collect::<BTreeSet<_>>())
 }
 
 /// `of_members` has the columns of each member that answered. Returns a warning for each column that only some have.

@@ -7,10 +7,12 @@ use super::magnitude::{Magnitude, ordered_part, without_remark};
 use super::named::{HEALTH_VALUES, Named, wildcard_labels};
 use super::pattern::Pattern;
 use super::syntax::{Operator, RawTerm, invalid};
+use super::uses::UsedObject;
 use crate::api::error::RequestError;
 use crate::api::field_selector::{FieldSelector, FieldTerm, unescape};
 use crate::api::path::ResourcePath;
 use crate::api::text::nearest;
+use crate::workloads::quantity::Quantity;
 
 /// The built-in columns that tell elapsed time. Those of custom resources have the type `date`.
 pub const ELAPSED_COLUMNS: [&str; 5] = ["AGE", "LAST_SEEN", "FIRST_SEEN", "DURATION", "LAST_SCHEDULE"];
@@ -33,6 +35,8 @@ pub enum Condition {
     Equals(String),
     Matches(Pattern),
     Compares(&'static [Ordering], Magnitude),
+    /// `=` on the key `uses`.
+    Uses(UsedObject),
 }
 
 impl Term {
@@ -43,6 +47,9 @@ impl Term {
         };
 
         let condition = match raw.operator {
+            Operator::Equals | Operator::NotEquals if matches!(key.source, Source::Uses(_)) => {
+                Condition::Uses(UsedObject::parse(&equal_to(raw)?, of.namespace.as_deref())?)
+            }
             Operator::Equals | Operator::NotEquals => Condition::Equals(equal_to(raw)?),
             Operator::Matches | Operator::DoesNotMatch => Condition::Matches(Pattern::compile(raw.value)?),
             Operator::Exists | Operator::DoesNotExist => Condition::Exists,
@@ -85,6 +92,10 @@ impl Term {
         let is_cell = matches!(self.key.source, Source::Column(_));
         match &self.condition {
             Condition::Exists => true,
+            Condition::Equals(wanted) if matches!(self.key.source, Source::Resource(_)) => {
+                let [wanted, value] = [wanted, value].map(|text| Quantity::parse(text).map(Quantity::without_suffix));
+                wanted.is_some() && wanted == value
+            }
             Condition::Equals(wanted) => match wanted.strip_prefix(if is_cell { without_remark(value) } else { value })
             {
                 Some("") => true,
@@ -92,6 +103,8 @@ impl Term {
                 Some(suffix) if suffix.strip_prefix('@') == Some(cluster) => true,
                 _ => wanted == value || self.is_covered_by_wildcard(wanted, value),
             },
+            // It is met by a reference, which says more than its text.
+            Condition::Uses(_) => false,
             Condition::Matches(pattern) => pattern.is_match(value),
             Condition::Compares(accepted, bound) => {
                 let order = bound.order_of(if is_cell { ordered_part(value) } else { value });
@@ -110,6 +123,10 @@ impl Term {
         self.equal_to() == Some("")
     }
 
+    pub fn used_object(&self) -> Option<&UsedObject> {
+        if let Condition::Uses(used) = &self.condition { Some(used) } else { None }
+    }
+
     pub fn equal_to(&self) -> Option<&str> {
         if let Condition::Equals(text) = &self.condition { Some(text) } else { None }
     }
@@ -118,6 +135,7 @@ impl Term {
     fn check_value(&self) -> Result<(), String> {
         let is_elapsed = self.key.named() == Some(Named::Age)
             || matches!(self.key.source, Source::Column(_)) && ELAPSED_COLUMNS.contains(&&*column_key(&self.key.text));
+        let is_resource = matches!(self.key.source, Source::Resource(_));
         let problem = match (self.key.named(), &self.condition) {
             (_, Condition::Compares(_, bound)) if is_elapsed && bound.seconds.is_none() => {
                 "it takes a duration, such as 90s, 3h or 2d"
@@ -125,6 +143,10 @@ impl Term {
             (Some(Named::Age), Condition::Equals(_) | Condition::Matches(_)) => "`age` is compared with < or >",
             (Some(Named::Restarts), Condition::Equals(text)) if text.parse::<u64>().is_err() => "it takes a number",
             (Some(Named::Restarts), Condition::Compares(_, bound)) if bound.quantity.is_none() => "it takes a number",
+            (_, Condition::Compares(_, bound)) if is_resource && bound.quantity.is_none() => "it takes a quantity",
+            (_, Condition::Equals(text)) if is_resource && !text.is_empty() && Quantity::parse(text).is_none() => {
+                "it takes a quantity"
+            }
             (Some(Named::Health), _) => return self.check_health(),
             _ => return Ok(()),
         };

@@ -1,14 +1,19 @@
-//! Counts items by the values of some keys. Each distinct value is held once, and a group is the numbers of its values.
+//! Counts items, and sums their amounts, by the values of some keys. Each distinct value is held once, and a group is the
+//! numbers of its values.
+
+use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
 use super::subject::{ChargeTotal, Subject};
-use super::{Key, MAX_GROUP_BYTES, MAX_GROUPS, QueryLimit, Work};
+use super::sum::Sum;
+use super::{FieldQuery, Key, MAX_GROUP_BYTES, MAX_GROUPS, QueryLimit, Work};
+use crate::workloads::quantity::Quantity;
 
 /// As kubectl prints it.
-const NO_VALUE: &str = "<none>";
+pub const NO_VALUE: &str = "<none>";
 /// An entry of a map, three times because a growing map holds its old and its new table, and the entry's own allocation.
-const ENTRY_BYTES: usize = 3 * 40 + 24;
+const ENTRY_BYTES: usize = 3 * 56 + 24;
 /// What each of a group's values counts towards `MAX_GROUP_BYTES`, besides its text.
 const CELL_BYTES: usize = 48;
 /// Finding one group.
@@ -18,6 +23,9 @@ type ValueId = u32;
 
 pub struct Counts<'q> {
     keys: &'q [Key],
+    summed_keys: &'q [Key],
+    /// The current item's.
+    sums: Vec<Sum>,
     groups: Groups,
     /// For each key, the current item's distinct values.
     of_item: Vec<Vec<ValueId>>,
@@ -31,7 +39,9 @@ pub struct Counts<'q> {
 pub struct Groups {
     /// With the last reading that had the value.
     values: IndexMap<Box<str>, u64>,
-    counts: IndexMap<Box<[ValueId]>, u64>,
+    counts: IndexMap<Box<[ValueId]>, Totals>,
+    /// Of every item once.
+    pub sums_of_all: Vec<Sum>,
     /// Of each value once.
     text_bytes: usize,
     /// Of the values of every group, as the answer repeats them.
@@ -39,10 +49,18 @@ pub struct Groups {
     held_bytes: usize,
 }
 
+pub struct Totals {
+    pub count: u64,
+    pub sums: Box<[Sum]>,
+}
+
 impl<'q> Counts<'q> {
-    pub fn new(keys: &'q [Key]) -> Self {
+    pub fn new(query: &'q FieldQuery) -> Self {
+        let keys = &query.count_by[..];
+        let sums = vec![Sum::default(); query.sums.len()];
+        let groups = Groups { sums_of_all: sums.clone(), ..Groups::default() };
         let of_item = vec![Vec::new(); keys.len()];
-        Self { keys, groups: Groups::default(), of_item, group: vec![0; keys.len()], reading: 0 }
+        Self { keys, summed_keys: &query.sums, sums, groups, of_item, group: vec![0; keys.len()], reading: 0 }
     }
 
     pub fn bytes(&self) -> usize {
@@ -52,15 +70,19 @@ impl<'q> Counts<'q> {
     /// An item with several values counts once under each.
     pub fn add(&mut self, subject: &Subject<'_>, charge: &mut ChargeTotal<'_>) -> Result<(), QueryLimit> {
         let choices = self.read_values(subject, charge)?;
+        for (sum, key) in self.sums.iter_mut().zip(self.summed_keys) {
+            *sum = Sum::of(key, subject)?;
+        }
         // All at once, so that the item is counted in all of its groups or in none.
-        subject.work.spend(choices * (GROUP_WORK + self.keys.len() * Work::STEP))?;
+        subject.work.spend(choices * (GROUP_WORK + (self.keys.len() + self.sums.len()) * Work::STEP))?;
+        add_sums(&mut self.groups.sums_of_all, &self.sums);
 
         for mut choice in 0..choices {
             for (chosen, ids) in self.group.iter_mut().zip(&self.of_item) {
                 *chosen = ids[choice % ids.len()];
                 choice /= ids.len();
             }
-            self.groups.count(&self.group, charge)?;
+            self.groups.count(&self.group, &self.sums, charge)?;
         }
         Ok(())
     }
@@ -84,12 +106,21 @@ impl<'q> Counts<'q> {
         Ok(choices)
     }
 
-    /// The largest first, and then in order of their values.
+    /// The largest first, by the first sum and by the count, and then in order of their values.
     pub fn into_sorted(self) -> Groups {
         let mut groups = self.groups;
+        if self.keys.is_empty() && groups.counts.is_empty() {
+            let zero = Sum { total: Some(Default::default()), ..Sum::default() };
+            groups.counts.insert(Box::default(), Totals { count: 0, sums: vec![zero; self.sums.len()].into() });
+        }
+
         let values = &groups.values;
-        groups.counts.sort_unstable_by(|group, count, other_group, other_count| {
-            other_count.cmp(count).then_with(|| {
+        let size = |totals: &Totals| {
+            let first_sum = totals.sums.first().and_then(|sum| sum.total);
+            Reverse((first_sum.map(Quantity::without_suffix), totals.count))
+        };
+        groups.counts.sort_unstable_by(|group, totals, other_group, other_totals| {
+            size(totals).cmp(&size(other_totals)).then_with(|| {
                 let difference = group.iter().zip(other_group).find(|(id, other_id)| id != other_id);
                 let texts = difference.map(|(id, other_id)| [text(values, *id), text(values, *other_id)]);
                 texts.map_or(std::cmp::Ordering::Equal, |[text, other_text]| text.cmp(other_text))
@@ -109,8 +140,8 @@ impl Groups {
         self.counts.get_index(group).map_or("", |(ids, _)| text(&self.values, ids[key]))
     }
 
-    pub fn size(&self, group: usize) -> u64 {
-        self.counts[group]
+    pub fn totals(&self, group: usize) -> &Totals {
+        &self.counts[group]
     }
 
     /// `None` if this reading has had the value already.
@@ -135,9 +166,10 @@ impl Groups {
         Ok(Some(index as ValueId))
     }
 
-    fn count(&mut self, group: &[ValueId], charge: &mut ChargeTotal<'_>) -> Result<(), QueryLimit> {
-        if let Some(count) = self.counts.get_mut(group) {
-            *count += 1;
+    fn count(&mut self, group: &[ValueId], sums: &[Sum], charge: &mut ChargeTotal<'_>) -> Result<(), QueryLimit> {
+        if let Some(totals) = self.counts.get_mut(group) {
+            totals.count += 1;
+            add_sums(&mut totals.sums, sums);
             return Ok(());
         }
 
@@ -145,8 +177,8 @@ impl Groups {
         if self.counts.len() == MAX_GROUPS || self.cell_bytes > MAX_GROUP_BYTES {
             return Err(QueryLimit::Groups);
         }
-        self.hold(size_of_val(group), charge)?;
-        self.counts.insert(group.into(), 1);
+        self.hold(size_of_val(group) + size_of_val(sums), charge)?;
+        self.counts.insert(group.into(), Totals { count: 1, sums: sums.into() });
         Ok(())
     }
 
@@ -156,6 +188,10 @@ impl Groups {
         self.held_bytes = total;
         Ok(())
     }
+}
+
+fn add_sums(sums: &mut [Sum], more: &[Sum]) {
+    sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += *more);
 }
 
 fn text(values: &IndexMap<Box<str>, u64>, id: ValueId) -> &str {

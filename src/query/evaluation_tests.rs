@@ -2,7 +2,7 @@ use std::cell::Cell;
 
 use jiff::Timestamp;
 
-use super::{Counts, FieldQuery, JsonItem, QueryContext, QueryLimit, Subject, Top, Work};
+use super::{Counts, FieldQuery, JsonItem, QueryContext, QueryLimit, SortPosition, Subject, Sum, Top, Work};
 use crate::api::error::OverBudget;
 use crate::api::path::Path;
 use crate::workloads::group_kind::GroupKind;
@@ -27,8 +27,8 @@ fn with_subject<T>(
 ) -> T {
     let group_kind = GroupKind { group: "", kind: "Pod" };
     let health = &Default::default();
-    let context = QueryContext { group_kind, health, cluster: "east", columns: &[], now: Timestamp::UNIX_EPOCH };
-    read(&Subject { item: &JsonItem { json: json.as_bytes(), is_row: false }, context, work, charge })
+    let context = QueryContext::new(group_kind, health, "east", Timestamp::UNIX_EPOCH);
+    read(&Subject::new(&JsonItem { json: json.as_bytes(), is_row: false }, context, work, charge))
 }
 
 fn room_for(limit: usize) -> impl Fn(usize) -> Result<(), OverBudget> {
@@ -48,7 +48,7 @@ fn a_term_that_runs_out_of_work_is_neither_true_nor_false() {
 #[test]
 fn a_count_stops_collecting_at_the_first_value_that_has_no_room() {
     let query = parse(&["countBy=..a"; 16].join(","));
-    let mut counts = Counts::new(&query.count_by);
+    let mut counts = Counts::new(&query);
     let work = Work::unlimited();
     let added = with_subject(&deep(), &work, &room_for(0), |subject| counts.add(subject, &mut room_for(50_000)));
 
@@ -59,7 +59,7 @@ fn a_count_stops_collecting_at_the_first_value_that_has_no_room() {
 #[test]
 fn a_product_of_keys_is_refused_before_any_group_is_made() {
     let query = parse("countBy=a[*],countBy=a[*],countBy=a[*]");
-    let mut counts = Counts::new(&query.count_by);
+    let mut counts = Counts::new(&query);
     let wide = format!(r#"{{"a":{:?}}}"#, Vec::from_iter(0..100));
     let added = with_subject(&wide, &Work::unlimited(), &room_for(0), |it| counts.add(it, &mut room_for(1 << 20)));
 
@@ -90,4 +90,60 @@ fn the_tree_from_which_health_is_judged_is_charged_first() {
 
     assert_eq!(found, Err(QueryLimit::Memory(NO_ROOM)));
     assert!(charged.get() > 80 * many_maps.len());
+}
+
+#[test]
+fn a_page_ends_early_when_its_items_are_large_and_the_next_goes_on_from_there() {
+    let query = parse("sortBy=-a");
+    let mut position = SortPosition::start();
+    let mut pages = Vec::new();
+    while pages.last() != Some(&Vec::new()) {
+        let mut top = Top::page(&query.sort_by, 4, 16 << 20, position);
+        for number in [2, 6, 0, 4, 1, 5, 3] {
+            let item = format!(r#"{{"a":{number}}}"#);
+            let mut charge = room_for(24 << 20);
+            if with_subject(&item, &Work::unlimited(), &room_for(0), |it| top.admits(it, &mut charge)).unwrap() {
+                top.insert(5 << 20, &mut charge, || number).unwrap();
+            }
+        }
+        let ranked;
+        (position, ranked) = top.into_sorted();
+        pages.push(Vec::from_iter(ranked.into_iter().map(|ranked| ranked.pass(&mut position))));
+    }
+    assert_eq!(pages, [&[6, 5, 4][..], &[3, 2, 1], &[0], &[]]);
+}
+
+#[test]
+fn minutes_are_not_summed_as_thousandths() {
+    let object = r#"{"spec": {"interval": "5m", "maxAge": "5m", "usage": "5m"}}"#;
+    for (key, total) in [("spec.interval", None), ("spec.maxAge", None), ("spec.usage", Some("5m"))] {
+        let query = parse(&format!("sum={key}"));
+        let sum = with_subject(object, &Work::unlimited(), &room_for(0), |it| Sum::of(&query.sums[0], it)).unwrap();
+        assert_eq!(
+            (sum.total.map(|it| it.to_string()).as_deref(), sum.not_summed),
+            (total, total.is_none().into()),
+            "{key}"
+        );
+    }
+}
+
+#[test]
+fn an_image_with_no_host_is_from_docker_io() {
+    for (image, registry) in [
+        ("nginx:1.27", "docker.io"),
+        ("bitnami/redis", "docker.io"),
+        ("index.docker.io/library/nginx", "docker.io"),
+        ("nginx@sha256:ab", "docker.io"),
+        ("localhost/web", "localhost"),
+        ("registry:5000/web", "registry:5000"),
+        ("ghcr.io/acme/web:1", "ghcr.io"),
+    ] {
+        let pod = format!(r#"{{"spec": {{"containers": [{{"image": "{image}"}}]}}}}"#);
+        let query = parse(&format!("registry={registry}"));
+        assert_eq!(
+            with_subject(&pod, &Work::unlimited(), &room_for(0), |it| it.matches(&query.filter[0])),
+            Ok(true),
+            "{image}"
+        );
+    }
 }

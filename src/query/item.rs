@@ -2,8 +2,24 @@
 
 use std::borrow::Cow;
 
+use super::resource_key::ResourceKey;
 use super::{Named, Work};
 use crate::api::json_parts::{element, exact, exact_to_text, field, seek_field};
+
+/// What the cache may keep beside an object, so that it need not be read.
+#[derive(Clone, Copy)]
+pub enum Summarized<'a> {
+    /// The values at the key's paths, or the health.
+    Named(Named),
+    Label(&'a str),
+    Resource(&'a ResourceKey),
+}
+
+/// An item of the cache, which can be kept without a copy.
+pub trait StoredItem: Send + Sync {
+    /// As its list would have it. `None` if it cannot be read.
+    fn to_json(&self) -> Option<Vec<u8>>;
+}
 
 /// Each method that takes `work` adds to it what it had to read.
 pub trait Item {
@@ -13,13 +29,18 @@ pub trait Item {
 
     fn cell(&self, index: usize, work: &Work) -> Option<Cow<'_, str>>;
 
-    /// Whether `visit` accepts one of the values at the key's paths, or the health. `None` if the object must be read.
-    fn any_summarized(&self, _key: Named, _visit: &mut dyn FnMut(&str) -> bool) -> Option<bool> {
+    /// Whether `visit` accepts one of the key's values. `None` if the object must be read.
+    fn any_summarized(&self, _key: Summarized<'_>, _visit: &mut dyn FnMut(&str) -> bool) -> Option<bool> {
         None
     }
 
     /// The JSON that the member sent. An item from the cache has none.
     fn as_sent(&self) -> Option<&[u8]> {
+        None
+    }
+
+    /// Only an item from the cache has this.
+    fn stored(&self) -> Option<Box<dyn StoredItem>> {
         None
     }
 

@@ -2,13 +2,19 @@
 
 use super::json_path::{self, Step};
 use super::named::{NAMED_KEYS, Named, path_of_containers};
+use super::resource_key::ResourceKey;
 use super::syntax::{Problem, key_length};
+use super::uses::ReferenceFields;
 use crate::api::item_form::ItemForm;
-use crate::api::names::{CLUSTER_LABEL, NAME_ANNOTATION};
+use crate::api::names::{CLUSTER_LABEL, NAME_ANNOTATION, is_label_key};
 use crate::api::path::ResourcePath;
 use crate::api::table::IncludeObject;
+use crate::workloads::resources::Bound;
 
 const CONTAINERS: &str = "containers";
+const USES: &str = "uses";
+/// Each goes on with a name.
+const PREFIXES: [&str; 3] = ["cluster", "limits", "requests"];
 const MAX_KEY_BYTES: usize = 512;
 const MAX_ALTERNATIVES: usize = 8;
 
@@ -25,7 +31,10 @@ pub enum Source {
     /// The index in `FieldQuery::columns`.
     Column(usize),
     Named(Named, Vec<Vec<Step>>),
+    Resource(ResourceKey),
+    Uses(&'static ReferenceFields),
     Cluster,
+    ClusterLabel(String),
     /// The items of a built-in list state neither of these.
     Kind,
     ApiVersion(String),
@@ -79,6 +88,7 @@ impl Key {
     pub fn with_omitted_zeros(mut self) -> Self {
         match &mut self.source {
             Source::Path(path) => json_path::include_zero(path),
+            Source::Resource(key) => key.includes_zero = key.bound == Bound::Requests,
             Source::AnyOf(keys) => *keys = std::mem::take(keys).into_iter().map(Self::with_omitted_zeros).collect(),
             _ => {}
         }
@@ -96,35 +106,50 @@ impl Key {
 
     /// The least that an item must hold.
     pub fn needs(&self) -> ItemForm {
+        let of_object = |is_metadata_enough| {
+            let object = if is_metadata_enough { IncludeObject::Metadata } else { IncludeObject::Object };
+            ItemForm { has_cells: false, object }
+        };
         let of_paths = |paths: &[Vec<Step>]| {
             let is_metadata = |path: &Vec<Step>| fields_of(path.get(..1).unwrap_or_default()) == Some(vec!["metadata"]);
-            let is_enough = !paths.is_empty() && paths.iter().all(is_metadata);
-            ItemForm {
-                has_cells: false,
-                object: if is_enough { IncludeObject::Metadata } else { IncludeObject::Object },
-            }
+            of_object(!paths.is_empty() && paths.iter().all(is_metadata))
         };
 
         match &self.source {
             Source::Path(path) => of_paths(std::slice::from_ref(path)),
             Source::Named(_, paths) => of_paths(paths),
             Source::Column(_) => ItemForm { has_cells: true, object: IncludeObject::None },
-            Source::Cluster | Source::Kind | Source::ApiVersion(_) => ItemForm::NOTHING,
+            Source::Resource(_) => of_object(false),
+            Source::Uses(fields) => of_object(fields.are_in_metadata()),
+            Source::Cluster | Source::ClusterLabel(_) | Source::Kind | Source::ApiVersion(_) => ItemForm::NOTHING,
             Source::AnyOf(keys) => keys.iter().map(Self::needs).fold(ItemForm::NOTHING, ItemForm::and),
         }
+    }
+
+    /// The paths whose values it has, or is computed from alone.
+    pub fn paths(&self) -> impl Iterator<Item = &[Step]> {
+        let paths = self.alternatives().iter().flat_map(|key| match &key.source {
+            Source::Path(path) => std::slice::from_ref(path),
+            Source::Named(_, paths) => paths,
+            _ => &[],
+        });
+        paths.map(Vec::as_slice)
     }
 
     /// The label that it names, if it is `metadata.labels.KEY`.
     pub fn label(&self) -> Option<&str> {
         let Source::Path(path) = &self.source else { return None };
-        if let ["metadata", "labels", label] = fields_of(path)?[..] { Some(label) } else { None }
+        let [first, second, label] = &path[..] else { return None };
+        label.field_name().filter(|_| [first.field_name(), second.field_name()] == [Some("metadata"), Some("labels")])
     }
 }
 
 /// Whether the key might be a field that members can select by.
 pub fn is_plain(key: &str) -> bool {
     let is_in_metadata = key.starts_with("metadata.") && !matches!(key, "metadata.name" | "metadata.namespace");
-    let is_own = is_column(key) || named(key).is_some() || key.split('.').next() == Some(CONTAINERS);
+    let first = key.split('.').next().unwrap_or_default();
+    let has_prefix = first != key && PREFIXES.contains(&first);
+    let is_own = is_column(key) || named(key).is_some() || [CONTAINERS, USES].contains(&first) || has_prefix;
     key.split('.').all(json_path::is_plain_name) && !is_own && !is_in_metadata
 }
 
@@ -151,6 +176,7 @@ fn source(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<So
 
     match text {
         "CLUSTER" => return Ok(Source::Cluster),
+        USES => return Ok(Source::Uses(ReferenceFields::of(of))),
         "NAME" => return with_paths(if of.is_shared() { Named::Name } else { Named::QualifiedName }),
         "NAMESPACE" => return with_paths(Named::Namespace),
         _ if is_column(text) => {
@@ -170,12 +196,26 @@ fn source(text: &str, of: &ResourcePath, columns: &mut Vec<String>) -> Result<So
     }
 
     match fields_of(&path).unwrap_or_default()[..] {
+        [prefix, ref name @ ..] if PREFIXES.contains(&prefix) && text.starts_with(prefix) && !name.is_empty() => {
+            with_prefix(prefix, name.join("."), of)
+        }
         ["kind"] => Ok(Source::Kind),
         ["apiVersion"] => Ok(Source::ApiVersion(of.api_version())),
         ["metadata", "name"] | ["metadata", "annotations", NAME_ANNOTATION] => with_paths(Named::Name),
         ["metadata", "namespace"] => with_paths(Named::Namespace),
         ["metadata", "labels", CLUSTER_LABEL] => Ok(Source::Cluster),
         _ => Ok(Source::Path(path)),
+    }
+}
+
+fn with_prefix(prefix: &str, name: String, of: &ResourcePath) -> Result<Source, Problem> {
+    match Bound::ALL.into_iter().find(|bound| bound.name() == prefix) {
+        Some(_) if of.is("", "persistentvolumeclaims") && name == "storage" => {
+            Ok(Source::Path(json_path::parse(&format!("spec.resources.{prefix}.storage"))?))
+        }
+        Some(bound) => ResourceKey::new(bound, name).map(Source::Resource).map_err(Problem::NoSuchKey),
+        None if is_label_key(&name) => Ok(Source::ClusterLabel(name)),
+        None => Err(format!("`{name}` cannot be the key of a label").into()),
     }
 }
 

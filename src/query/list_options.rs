@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{FieldQuery, ParsedSelector, parse};
 use crate::api::client_kind::ClientKind;
+use crate::api::discovery::catalog::Catalog;
 use crate::api::error::RequestError;
 use crate::api::field_selector::FieldSelector;
 use crate::api::label_selector::LabelSelector;
@@ -60,11 +61,19 @@ impl ListOptions {
         }
     }
 
-    /// With a field selector that may be a query.
-    pub fn parse_for_fleet(path: &ResourcePath, query: &Query, watch: bool) -> Result<Self, RequestError> {
-        let selector = parse(query.get("fieldSelector").unwrap_or_default(), path, watch)?;
-        if selector.query.is_aggregate() && query.get("continue").is_some() {
-            return Err(RequestError::malformed("top and countBy answer in one page, so they take no continue token"));
+    /// With a field selector that may be a query. `catalogs` gives the types that it may name.
+    pub fn parse_for_fleet(
+        path: &ResourcePath,
+        query: &Query,
+        watch: bool,
+        catalogs: impl Fn() -> Vec<Arc<Catalog>>,
+    ) -> Result<Self, RequestError> {
+        let mut selector = parse(query.get("fieldSelector").unwrap_or_default(), path, watch)?;
+        selector.query.resolve_types(catalogs)?;
+        if selector.query.is_aggregate() && !selector.query.is_sorted_list() && query.get("continue").is_some() {
+            return Err(RequestError::malformed(
+                "top, countBy and sum answer in one page, so they take no continue token",
+            ));
         }
         Self::with_selector(path, query, watch, selector)
     }

@@ -6,6 +6,10 @@ use std::net::IpAddr;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{Span, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// Under a key that ends in one of these, `5m` is five minutes. Elsewhere it is five thousandths.
+const DURATION_WORDS: [&str; 8] = ["interval", "timeout", "duration", "period", "delay", "ttl", "time", "window"];
 
 /// A longer text is no address or version, and reading all of it would be work that no limit counts.
 const MAX_PARSED_BYTES: usize = 128;
@@ -74,7 +78,7 @@ pub fn address(text: &str) -> Option<IpAddr> {
 }
 
 /// `v1.33.10`, `1.7`, `v1.33.9-gke.1200`, `containerd://1.7.2`
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Version {
     release: [u32; 3],
     /// A version with a `-` comes before the one without.
@@ -103,6 +107,23 @@ impl Version {
         let build = suffix.split(|character: char| !character.is_ascii_digit()).find_map(|digits| digits.parse().ok());
         Some(Self { release: numbers, is_final: !suffix.starts_with('-'), build: build.unwrap_or(0) })
     }
+}
+
+pub fn tells_duration(key: &str) -> bool {
+    // As a word of its own, which it is not in `usage`.
+    let is_age =
+        key.ends_with("Age") || key.rsplit(['.', '_', '-']).next().is_some_and(|word| word.eq_ignore_ascii_case("age"));
+    is_age || DURATION_WORDS.iter().any(|word| ends_with(key, word))
+}
+
+/// In any case.
+pub fn ends_with(key: &str, word: &str) -> bool {
+    let start = key.len().checked_sub(word.len());
+    start.is_some_and(|start| key.as_bytes()[start..].eq_ignore_ascii_case(word.as_bytes()))
+}
+
+pub fn is_empty_cell(cell: &str) -> bool {
+    matches!(cell, "" | "<none>" | "<unknown>")
 }
 
 /// A cell without its remark: `3` of `3 (5m ago)`.

@@ -10,6 +10,7 @@ pub enum Named {
     Namespace,
     Owner,
     Image,
+    Registry,
     Health,
     Restarts,
     Age,
@@ -17,10 +18,11 @@ pub enum Named {
     Host,
 }
 
-pub const NAMED_KEYS: [(&str, Named); 8] = [
+pub const NAMED_KEYS: [(&str, Named); 9] = [
     ("name", Named::Name),
     ("owner", Named::Owner),
     ("image", Named::Image),
+    ("registry", Named::Registry),
     ("health", Named::Health),
     ("restarts", Named::Restarts),
     ("age", Named::Age),
@@ -44,6 +46,7 @@ impl Named {
             (Self::Age, ..) => &["metadata.creationTimestamp"],
             (Self::Health, ..) => &[],
 
+            (Self::Registry, ..) => return Self::Image.paths(of),
             (Self::Image, "", "pods") => &[
                 "spec['containers','initContainers','ephemeralContainers'][*].image",
                 "spec.volumes[*].image.reference",
@@ -106,6 +109,15 @@ pub fn wildcard_labels(of: &ResourcePath) -> usize {
         ("networking.k8s.io", "ingresses") => 1,
         (GATEWAY_API, _) => usize::MAX,
         _ => 0,
+    }
+}
+
+/// As a container runtime reads it: the first part of an image is a registry only if it looks like a host.
+pub fn registry_of(image: &str) -> &str {
+    let is_host = |part: &str| part.contains(['.', ':']) || part == "localhost" || part.contains(char::is_uppercase);
+    match image.split_once('/') {
+        Some((host, _)) if is_host(host) && host != "index.docker.io" => host,
+        _ => "docker.io",
     }
 }
 

@@ -6,7 +6,9 @@ use super::json_path::count_patterns;
 use super::key::{Key, Source, asks_for_omitted_zero, column_key, is_plain};
 use super::named::Named;
 use super::pattern::MAX_PATTERNS;
-use super::syntax::{COUNT_BY, LAST_KNOWN, LIVE, Operator, Problem, RawTerm, SORT_BY, STRICT, TOP, invalid, split};
+use super::syntax::{
+    COUNT_BY, DIRECTIVES, LAST_KNOWN, LIVE, Operator, Problem, RawTerm, SELECT, SORT_BY, STRICT, SUM, invalid, split,
+};
 use crate::api::error::RequestError;
 use crate::api::field_selector::{FieldSelector, FieldTerm, unescape};
 use crate::api::label_selector::{self, Requirement};
@@ -36,7 +38,7 @@ pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSele
     let mut terms = 0;
     let mut patterns = 0;
     for raw in split(text)? {
-        let is_directive = [SORT_BY, COUNT_BY, TOP].contains(&raw.key);
+        let is_directive = DIRECTIVES.contains(&raw.key);
         let equal = raw.operator == Operator::Equals;
         let is_for_members = !is_directive && is_plain(raw.key) && !asks_for_omitted_zero(raw.key, raw.value, of);
         let outcome = if let Some(flag) = parsed.flag(raw.key) {
@@ -61,27 +63,62 @@ pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSele
         outcome.map_err(|problem| invalid(raw.text, problem))?;
     }
 
-    let query = &parsed.query;
-    let problem = match query.sort_by.first() {
-        Some(_) if query.is_count() => "counts come largest first, so they take no sortBy",
-        Some(_) if query.top.is_none() => "it needs top=N too",
-        _ => return Ok(parsed),
-    };
-    Err(invalid(&format!("{SORT_BY}={}", query.sort_by[0].key.text), problem))
+    complete(&mut parsed.query, of)?;
+    Ok(parsed)
+}
+
+/// Checks the directives against each other, and adds what they imply.
+fn complete(query: &mut FieldQuery, of: &ResourcePath) -> Result<(), RequestError> {
+    if let Some(sort) = query.sort_by.first().filter(|_| query.is_count()) {
+        return Err(invalid(
+            &format!("{SORT_BY}={}", sort.key.text),
+            "counts come largest first, so they take no sortBy",
+        ));
+    }
+    if let Some(key) = query.select.first().filter(|_| query.is_count()) {
+        return Err(invalid(
+            &format!("{SELECT}={}", key.text),
+            "a count has no objects: name its columns with countBy and sum",
+        ));
+    }
+
+    if query.is_sorted_list() {
+        // A page begins after the last object of the one before, so no two may tie. A Namespace has one row for its name.
+        let identity: &[&str] = if of.is_shared() { &["name"] } else { &["CLUSTER", "NAMESPACE", "name"] };
+        for text in identity {
+            let key = Key::parse(text, of, &mut query.columns).map_err(|problem| invalid(text, problem))?;
+            query.sort_by.push(SortKey { key, is_descending: false });
+        }
+    }
+
+    let is_health = |key: &Key| key.named() == Some(Named::Health);
+    if query.is_watch && query.select.iter().flat_map(Key::alternatives).any(is_health) {
+        // Every object meets this term. With a filter the watch knows which objects time alone will change.
+        query.filter.append(&mut parse("health=~.", of, true)?.query.filter);
+    }
+    Ok(())
 }
 
 fn add_directive(query: &mut FieldQuery, raw: &RawTerm<'_>, of: &ResourcePath) -> Result<(), Problem> {
     let value = raw.value.trim();
+    let mut key = |text| Key::parse(text, of, &mut query.columns).map(Key::with_omitted_zeros);
     match raw.key {
         name if raw.operator != Operator::Equals => return Err(format!("{name} takes =").into()),
+        SELECT => query.select.push(key(value)?),
         name if query.is_watch => return Err(format!("{name} is for lists, and cannot be watched").into()),
         SORT_BY => {
-            let key =
-                Key::parse(value.strip_prefix('-').unwrap_or(value), of, &mut query.columns)?.with_omitted_zeros();
+            let text = value.strip_prefix('-').unwrap_or(value);
+            // The cell is rounded, and changes between two pages.
+            let key = key(if text == "AGE" { "age" } else { text })?;
             query.sort_by.push(SortKey { key, is_descending: value.starts_with('-') });
         }
         COUNT_BY if value == "age" => return Err("every object has its own age: count by AGE".into()),
-        COUNT_BY => query.count_by.push(Key::parse(value, of, &mut query.columns)?.with_omitted_zeros()),
+        COUNT_BY => query.count_by.push(key(value)?),
+        SUM => {
+            let key = key(value)?;
+            key.alternatives().iter().try_for_each(check_summable)?;
+            query.sums.push(key);
+        }
         _ if query.top.is_some() => return Err("top is given twice".into()),
         _ => {
             let top = value.parse().ok().filter(|top| (1..=MAX_TOP).contains(top));
@@ -112,7 +149,7 @@ impl ParsedSelector {
             (Source::Cluster, Some(cluster), _) if is_dns_label(cluster) => {
                 self.add_label(CLUSTER_LABEL, cluster, &term)
             }
-            (Source::Cluster, ..) => self.query.cluster_terms.push(term),
+            (Source::Cluster | Source::ClusterLabel(_), ..) => self.query.cluster_terms.push(term),
             (_, Some(value), Some(label)) if is_label_value(value) => self.add_label(label, value, &term),
             (Source::Named(Named::Name, _), Some(name), _) if !name.is_empty() && !name.contains(['@', '/', '%']) => {
                 let field = "metadata.name".to_owned();
@@ -128,6 +165,15 @@ impl ParsedSelector {
         let operator =
             if term.is_negated { label_selector::Operator::NotEquals } else { label_selector::Operator::Equals };
         self.labels.push(Requirement { key: key.to_owned(), operator: operator(value.to_owned()) });
+    }
+}
+
+/// The schema, or else the values, decide of a path or a column.
+fn check_summable(key: &Key) -> Result<(), String> {
+    match key.source {
+        Source::Column(_) if !ELAPSED_COLUMNS.contains(&&*column_key(&key.text)) => Ok(()),
+        Source::Path(_) | Source::Resource(_) | Source::ClusterLabel(_) | Source::Named(Named::Restarts, _) => Ok(()),
+        _ => Err(format!("`{}` is no number, so it cannot be summed", key.text)),
     }
 }
 

@@ -53,7 +53,14 @@ fn a_refusal_points_at_its_term_and_says_why() {
         ("age=2d", "age=2d", "compared with < or >"),
         ("health=degraded", "health=degraded", "Did you mean `Degraded`?"),
         ("host=a", "host=a", "pods have no `host`: Ingresses"),
-        ("sortBy=name", "sortBy=name", "it needs top=N"),
+        ("sum=name", "sum=name", "`name` is no number"),
+        ("sum=restarts|AGE", "sum=restarts|AGE", "`AGE` is no number"),
+        ("sum=requests.cpus", "sum=requests.cpus", "Did you mean `requests.cpu`?"),
+        ("limits.memory=lots", "limits.memory=lots", "it takes a quantity"),
+        ("sum=restarts,select=name", "select=name", "a count has no objects"),
+        ("uses=db", "uses=db", "it takes TYPE/NAME"),
+        ("uses=secret//db", "uses=secret//db", "it takes TYPE/NAME"),
+        ("cluster.-=a", "cluster.-=a", "cannot be the key of a label"),
         ("top=5001", "top=5001", "from 1 to 5000"),
         ("top=1,top=2", "top=2", "twice"),
         ("top>1", "top>1", "top takes ="),
@@ -78,7 +85,16 @@ fn the_limits_hold_exactly() {
 
 #[test]
 fn a_watch_refuses_what_time_alone_changes() {
-    for text in ["age>2d", "AGE<5m", "name|LAST_SEEN=~s", "RESTARTS=~ago", "top=1", "countBy=STATUS", "sortBy=name"] {
+    for text in [
+        "age>2d",
+        "AGE<5m",
+        "name|LAST_SEEN=~s",
+        "RESTARTS=~ago",
+        "top=1",
+        "countBy=STATUS",
+        "sum=restarts",
+        "sortBy=name",
+    ] {
         assert!(refusal(text, "pods", true).contains("cannot be watched"), "{text}");
     }
     parse("RESTARTS>3,RESTARTS!=5,status.startTime>2026-01-01", &of("pods"), true).unwrap();

@@ -33,7 +33,11 @@ const OPERATORS: [(&str, Operator); 9] = [
 
 pub const SORT_BY: &str = "sortBy";
 pub const COUNT_BY: &str = "countBy";
+pub const SUM: &str = "sum";
+pub const SELECT: &str = "select";
 pub const TOP: &str = "top";
+/// The terms that shape the answer, and select no objects.
+pub const DIRECTIVES: [&str; 5] = [SORT_BY, COUNT_BY, SUM, SELECT, TOP];
 pub const LIVE: &str = "live";
 pub const LAST_KNOWN: &str = "lastKnown";
 pub const STRICT: &str = "strict";
@@ -99,7 +103,7 @@ pub fn split(mut text: &str) -> Result<Vec<RawTerm<'_>>, RequestError> {
         };
 
         let length = match key.trim_end() {
-            SORT_BY | COUNT_BY => key_length(rest, &[',']).ok_or_else(unclosed)?,
+            SORT_BY | COUNT_BY | SUM | SELECT => key_length(rest, &[',']).ok_or_else(unclosed)?,
             _ => value_length(rest),
         };
         let (term, next) = text.split_at(text.len() - rest.len() + length);
@@ -112,7 +116,7 @@ pub fn split(mut text: &str) -> Result<Vec<RawTerm<'_>>, RequestError> {
 
 /// Any other single word is more likely the rest of a value with a comma, or a term whose operator was forgotten.
 fn may_stand_alone(key: &str) -> bool {
-    key.contains(['.', '[']) || ["containers", "host", "image", "ip", "owner", "spec", "status"].contains(&key)
+    key.contains(['.', '[']) || ["containers", "host", "image", "ip", "owner", "spec", "status", "uses"].contains(&key)
 }
 
 /// Up to the first of `ends` that is not within brackets.

@@ -1,5 +1,5 @@
-//! What judging an object's health takes in memory. Its spec and status are parsed into a tree, which can be ninety times
-//! the size of their JSON.
+//! What an object's health or resources take in memory to read. Its spec and status are parsed into a tree, which can be
+//! ninety times the size of their JSON.
 
 use crate::api::json::{JsonError, Scanner};
 
@@ -8,7 +8,7 @@ const MAP_BYTES: usize = 640;
 /// A value's place in a list or a map that may be half empty, and the allocations for its key and its text.
 const VALUE_BYTES: usize = 128;
 
-pub fn health_tree_bytes(object: &[u8]) -> usize {
+pub fn tree_bytes(object: &[u8]) -> usize {
     let mut bytes = 0;
     let _ = Scanner::new(object).entries(*b"{}", |scanner| {
         if !matches!(&*scanner.key()?, b"spec" | b"status") {

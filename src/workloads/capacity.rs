@@ -2,11 +2,16 @@
 
 use std::collections::HashMap;
 
+use anyhow::Context;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::fields::{FieldError, Fields};
-use super::requests::Resource;
+use super::group_kind::GroupKind;
+use super::quantity;
+use super::resources::{Bound, Resources};
+
+const POD: GroupKind<'static> = GroupKind { group: "", kind: "Pod" };
 
 #[derive(Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,7 +41,7 @@ pub struct CapacityCounter {
     malformed: Vec<String>,
 }
 
-/// An amount of each of [`Resource::ALL`].
+/// Thousandths of a core, bytes of memory, and pods.
 type Amounts = [u64; 3];
 
 struct Node {
@@ -58,7 +63,7 @@ impl CapacityCounter {
     pub fn add_pod(&mut self, pod: &Value) {
         let finished = matches!(pod.text("/status/phase"), "Succeeded" | "Failed");
         let Some(node) = self.nodes.get_mut(pod.text("/spec/nodeName")).filter(|_| !finished) else { return };
-        match amounts(|resource| resource.requested_by(pod)) {
+        match requested_by(pod) {
             Ok(more) => node.requested = std::array::from_fn(|index| node.requested[index].saturating_add(more[index])),
             Err(cause) => {
                 self.malformed.push(format!("pod {}/{}: {cause}", pod.text("/metadata/namespace"), pod.real_name()));
@@ -85,16 +90,29 @@ impl CapacityCounter {
 impl Node {
     fn read(node: &Value) -> Result<Self, FieldError> {
         let down = matches!(node.condition("Ready")?.text("/status"), "False" | "Unknown");
-        let allocatable = amounts(|resource| Ok(resource.quantity_at(node, "/status/allocatable")?.unwrap_or(0)))?;
+        let allocatable =
+            [allocatable(node, "cpu", 3)?, allocatable(node, "memory", 0)?, allocatable(node, "pods", 0)?];
         let repels = |taint: &Value| matches!(taint.text("/effect"), "NoSchedule" | "NoExecute");
         let is_closed = node.boolean("/spec/unschedulable")? || node.list("/spec/taints")?.iter().any(repels);
         Ok(Self { schedulable: !down && !is_closed, allocatable, requested: [0; 3] })
     }
 }
 
-fn amounts(read: impl Fn(Resource) -> Result<u64, FieldError>) -> Result<Amounts, FieldError> {
-    let [cpu, memory, pods] = Resource::ALL.map(read);
-    Ok([cpu?, memory?, pods?])
+fn allocatable(node: &Value, name: &str, scale: u32) -> Result<u64, FieldError> {
+    let pointer = format!("/status/allocatable/{name}");
+    match node.string(&pointer)? {
+        "" => Ok(0),
+        text => quantity::parse(text, scale).ok_or_else(|| FieldError::new(&pointer, "a quantity")),
+    }
+}
+
+fn requested_by(pod: &Value) -> anyhow::Result<Amounts> {
+    let resources = Resources::read(POD, pod)?;
+    let requested = |name, scale| {
+        let total = resources.total(Bound::Requests, name)?.unwrap_or_default();
+        total.in_units(scale).with_context(|| format!("its request of {name} is too large"))
+    };
+    Ok([requested("cpu", 3)?, requested("memory", 0)?, 1])
 }
 
 impl Capacity {

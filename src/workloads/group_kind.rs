@@ -1,7 +1,7 @@
 //! Identifies an object's type.
 
 /// A type's API group and kind. It is passed beside an object because the items of a list do not carry their own.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct GroupKind<'a> {
     pub group: &'a str,
     pub kind: &'a str,

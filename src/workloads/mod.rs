@@ -1,4 +1,4 @@
-//! Health, drift and capacity, computed from objects with no I/O. Both the commands and the web page show the results.
+//! What an object says, with no I/O: its health, images, requests and references, and how its copies differ.
 
 pub mod capacity;
 pub mod distribution;
@@ -8,4 +8,5 @@ pub mod group_kind;
 pub mod health;
 pub mod images;
 pub mod quantity;
-mod requests;
+pub mod references;
+pub mod resources;

@@ -18,7 +18,7 @@ const FLAGS: &str = "
     --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
     --service-cluster-ip-range=127.77.0.0/16 --kubelet-preferred-address-types=InternalIP
     --tls-cert-file=serving.crt --tls-private-key-file=serving.key --client-ca-file=ca.crt
-    --token-auth-file=tokens.csv --authorization-mode=RBAC
+    --token-auth-file=tokens.csv --authorization-mode=RBAC --allow-privileged
     --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
     --requestheader-client-ca-file=front-ca.crt --requestheader-allowed-names=front-proxy-client
     --requestheader-username-headers=X-Remote-User --requestheader-group-headers=X-Remote-Group

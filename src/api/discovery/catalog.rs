@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::api::names::is_own_group;
 use crate::api::path::ResourcePath;
 
 pub const NAMESPACED: &str = "Namespaced";
@@ -70,6 +71,12 @@ pub struct Kind {
     pub kind: String,
 }
 
+pub struct FoundResource<'a> {
+    pub group: &'a str,
+    pub version: &'a str,
+    pub resource: &'a Resource,
+}
+
 impl Catalog {
     /// Equal catalogs and equal groups are stored once, however many members serve them.
     pub fn interned(groups: Vec<Group>, orphans: Vec<String>) -> Arc<Self> {
@@ -92,6 +99,27 @@ impl Catalog {
 
     pub fn resource(&self, group: &str, version: &str, resource: &str) -> Option<&Resource> {
         self.version(group, version)?.resource(resource)
+    }
+
+    /// `name` is a plural, a singular, a kind or a short name, and may go on with `.GROUP`, `.VERSION` for the core group, or
+    /// `.VERSION.GROUP`. As in kubectl, the first group and version that has it wins.
+    pub fn find(&self, name: &str, is_eligible: impl Fn(&Resource) -> bool) -> Option<FoundResource<'_>> {
+        let (name, qualifier) = name.split_once('.').map_or((name, None), |(name, rest)| (name, Some(rest)));
+        let has_name = |it: &&Resource| {
+            let names =
+                [&it.resource, &it.singular_resource, &it.response_kind.kind].into_iter().chain(&it.short_names);
+            names.into_iter().any(|known| known.eq_ignore_ascii_case(name)) && is_eligible(it)
+        };
+
+        let groups = self.groups.iter().filter(|group| !is_own_group(&group.name));
+        let mut versions = groups.flat_map(|group| group.versions.iter().map(move |version| (&group.name, version)));
+        versions.find_map(|(group, version)| {
+            let with_version = || format!("{}.{group}", version.name);
+            if qualifier.is_some_and(|it| it != group && it != with_version().trim_end_matches('.')) {
+                return None;
+            }
+            Some(FoundResource { group, version: &version.name, resource: version.resources.iter().find(has_name)? })
+        })
     }
 
     /// The best version that has the resource.

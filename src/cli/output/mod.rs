@@ -5,4 +5,5 @@ pub mod exit_status;
 pub mod json;
 pub mod omissions;
 pub mod progress;
+pub mod rows;
 pub mod table;

@@ -25,6 +25,11 @@ pub fn wants_colour() -> bool {
     std::io::stdout().is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
 }
 
+/// A cell's own tabs have been escaped.
+pub fn tab_separated(row: &[Cell]) -> String {
+    row.iter().map(|cell| cell.text.as_str()).collect::<Vec<_>>().join("\t")
+}
+
 /// One line for each row. A row's last cell does not widen its column.
 pub fn render(rows: &[Vec<Cell>], colour: bool) -> String {
     let length = |cell: &Cell| cell.text.chars().count();

@@ -20,7 +20,7 @@ use crate::inspect::changes::Changes;
 use crate::inspect::distribution::{self, Located, LocatedTypes, Target};
 use crate::inspect::filter::Filter;
 use crate::inspect::gate::Gate;
-use crate::inspect::{Client, Omissions, Progress, ReadError, Selection};
+use crate::inspect::{Client, Progress, ReadError, Selection};
 use crate::terminal;
 use crate::workloads::distribution::ObjectCopy;
 
@@ -114,21 +114,16 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     match (args.output, &answer.types[..]) {
         (Some(Format::Json), [located]) if !answer.is_several => json::print(located)?,
         (Some(Format::Json), _) => json::print(&answer)?,
-        (None, types) => {
-            let shown = types.iter().filter(|located| !located.objects.is_empty());
-            let blocks: Vec<_> = shown.map(|it| report::render(it, args.diff, table::wants_colour())).collect();
-            terminal::print_document(blocks.join("\n").as_bytes())?;
-        }
+        (None, _) => terminal::print_document(render(&answer, args.diff, table::wants_colour()).as_bytes())?,
     }
 
-    let all_omissions = omissions_of(&answer.types);
+    let all_omissions = answer.omissions();
     all_omissions.warnings.iter().for_each(terminal::warn);
-    omissions::warn_of_types(&answer.failed);
-    omissions::warn_of_last_known(&all_omissions);
+    omissions::of_types(&answer.failed).chain(omissions::of_last_known(&all_omissions)).for_each(terminal::warn);
 
     if has_copy_of_any(&answer) && answer.types.iter().any(|it| !has_copy(it) && !it.omissions.missing.is_empty()) {
         // A type with no table has no row that would name its missing clusters.
-        omissions::warn_of_clusters(&all_omissions);
+        omissions::of_left_out(&all_omissions).for_each(terminal::warn);
     }
 
     let mut verdict = search.verdict(&answer);
@@ -144,6 +139,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     }
     exit_status::of_answer(verdict, is_incomplete)
+}
+
+pub fn render(answer: &LocatedTypes, diff: bool, colour: bool) -> String {
+    let shown = answer.types.iter().filter(|located| !located.objects.is_empty());
+    shown.map(|located| report::render(located, diff, colour)).collect::<Vec<_>>().join("\n")
 }
 
 impl<'a> Search<'a> {
@@ -223,7 +223,7 @@ fn require_copies(answer: &LocatedTypes, targets: &[Target<'_>], namespace: &str
         if !answer.failed.is_empty() {
             nothing += "; not every type could be listed";
         }
-        for (cluster, cause) in &omissions_of(&answer.types).missing {
+        for (cluster, cause) in &answer.omissions().missing {
             nothing += &format!("; {cluster} could not be asked: {cause}");
         }
         ensure!(targets.iter().all(|target| target.name.is_empty()) && !args.is_check(), nothing);
@@ -265,10 +265,6 @@ fn has_copy_of_any(answer: &LocatedTypes) -> bool {
 
 fn current_if_any_is_old(types: &[&Located]) -> &'static str {
     if types.iter().all(|located| located.omissions.last_known.is_empty()) { "" } else { " current" }
-}
-
-fn omissions_of(types: &[Located]) -> Omissions {
-    Omissions::of_types(types.iter().map(|located| (located.resource.name(), &located.omissions)))
 }
 
 /// As in `no pods` or `no deployment.apps/web`.

@@ -9,7 +9,7 @@ import { honourRetryAfter, pause } from "./tasks.js";
 const AS_TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io";
 const PAGE_SIZE = "5000";
 
-/** A list that no watch can keep current is read again after this long: a partial one, a top or a count. */
+/** A list that no watch can keep current is read again after this long: a partial one, a sorted one or a count. */
 const RELIST_SECONDS = 15;
 
 /**

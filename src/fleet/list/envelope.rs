@@ -24,7 +24,8 @@ pub struct ListEnvelope {
     /// A custom resource's list has a kind that its CRD chooses, which may arrive after its items.
     kind: Option<String>,
     is_kind_written: bool,
-    has_selectors: bool,
+    /// Members do not say how many of their remaining items match a selector.
+    is_remaining_known: bool,
     /// As JSON, with commas between them.
     placeholders: String,
 }
@@ -32,8 +33,8 @@ pub struct ListEnvelope {
 impl ListEnvelope {
     pub fn new(request: &FleetRequest, pagers: &[Pager], token: ContinueToken) -> Self {
         let read = request.read.clone();
-        let mut columns = Columns::default();
-        for pager in pagers {
+        let mut columns = read.selected_columns.clone().unwrap_or_default();
+        for pager in pagers.iter().filter(|_| read.selected_columns.is_none()) {
             columns.unite(&pager.columns);
         }
 
@@ -54,7 +55,16 @@ impl ListEnvelope {
         let positions = token.members.iter().enumerate().map(|(at, member)| (member.id, at)).collect();
         let placeholders = request.placeholders.iter().map(|it| it.to_item(request, &columns, "").to_string());
         let placeholders = placeholders.collect::<Vec<_>>().join(",");
-        Self { read, token, positions, columns, kind, is_kind_written: false, has_selectors, placeholders }
+        Self {
+            read,
+            token,
+            positions,
+            columns,
+            kind,
+            is_kind_written: false,
+            is_remaining_known: !has_selectors,
+            placeholders,
+        }
     }
 
     /// Up to the first member's first item.
@@ -83,6 +93,15 @@ impl ListEnvelope {
         }
     }
 
+    /// `start` is where the next page begins. The token holds the whole list's remainder as its first member's.
+    pub fn end_sorted_page(&mut self, start: String, remaining: usize) {
+        self.token.position.token = start;
+        self.is_remaining_known = true;
+        for (index, member) in self.token.members.iter_mut().enumerate() {
+            member.remaining = Some(if index == 0 { remaining } else { 0 });
+        }
+    }
+
     pub fn version(&self) -> String {
         let ContinueToken { name_mode, members, viewer, .. } = &self.token;
         match members.as_slice() {
@@ -107,7 +126,7 @@ impl ListEnvelope {
         if remaining != Some(0) {
             metadata["continue"] = self.token.encode().into();
             remaining
-                .filter(|_| !self.has_selectors)
+                .filter(|_| self.is_remaining_known)
                 .inspect(|remaining| metadata["remainingItemCount"] = (*remaining).into());
         }
         append(out, [",\"metadata\":", &metadata.to_string(), "}\n"]);

@@ -1,29 +1,33 @@
 //! Lists: all members are asked at once, and their items are written in order of member name.
 
-mod aggregate;
-mod count_table;
+mod aggregation;
+mod counts;
 mod envelope;
 mod merged_rows;
 mod resume;
+mod sorted;
 mod writer;
 
 use std::collections::HashSet;
 
+use self::aggregation::Aggregation;
 pub use self::writer::ListWriter;
 use super::cursor::{ContinueToken, MemberProgress, NameMode, VersionVector, is_bare};
 use super::member_query::check_keys;
 use super::member_request::MemberRequest;
 use super::missing::MissingMembers;
-use super::pager::{FirstPage, PageStart, Pager};
+use super::pager::{PageStart, Pager};
 use super::pager_queue::PagerQueue;
 use super::route::{Route, Target};
 use super::strictness::Strictness;
+use crate::api::error::RequestError;
 use crate::api::table::Columns;
 use crate::fleet::error::FleetError;
 use crate::fleet::fan_out::fan_out;
 use crate::fleet::request::{FleetRequest, FleetResponse};
 
-const MANY_MEMBERS: usize = 40;
+const TOKEN_OF_ANOTHER_QUERY: &str = "the continue token is of another query: every page must have the type, the \
+                                      namespace and the selectors of the first";
 
 pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Result<FleetResponse, FleetError> {
     let read = &request.read.clone();
@@ -37,6 +41,13 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
         .unwrap_or_default();
     let mut targets = request.view.authorized_targets(&request.route, "list", missing).await?;
     if let Some(token) = token {
+        if token.query != query_digest(&request) {
+            return Err(RequestError::malformed(TOKEN_OF_ANOTHER_QUERY).into());
+        }
+        if read.query.is_sorted_list() {
+            let pagers = Box::pin(resume::reopen_all(&request, targets, &token, missing)).await?;
+            return Box::pin(sorted::answer(&request, Aggregation::new(&request, pagers, token))).await;
+        }
         return resume::resume(&request, targets, token, missing).await?.begin().await;
     }
 
@@ -45,10 +56,9 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
     targets.retain(|target| !is_pinned || versions.contains_key(&target.member.id));
     let is_aggregate = read.query.is_aggregate();
     let limit = request.options.limit.filter(|_| !read.is_shared() && !is_aggregate);
-    let first_page = |index| match PagerQueue::first_page(index, targets.len(), limit) {
-        // The memory that first pages would take is left for the aggregate.
-        page if is_aggregate && targets.len() > MANY_MEMBERS => FirstPage { limit: page.limit / 2, ..page },
-        page => page,
+    let first_page = |index| match is_aggregate {
+        true => PagerQueue::first_page_of_aggregate(index, targets.len()),
+        false => PagerQueue::first_page(index, targets.len(), limit),
     };
 
     let reservation = request.reserve((0..targets.len()).map(|index| first_page(index).cost())).await?;
@@ -80,16 +90,30 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
         missing,
     )?;
 
-    let mut token = ContinueToken { name_mode, members: initial_progress(&pagers), ..ContinueToken::default() };
+    let members = initial_progress(&pagers);
+    let mut token = ContinueToken { name_mode, members, query: query_digest(&request), ..ContinueToken::default() };
     if request.options.is_of_viewer() {
         request.placeholders = request.placeholders_for(&missing.outcome(&read.sources));
         token.viewer.placeholders = request.placeholders.iter().map(|placeholder| placeholder.name.clone()).collect();
     }
     if is_aggregate {
-        return Box::pin(aggregate::aggregate(&request, pagers, token)).await;
+        let aggregation = Aggregation::new(&request, pagers, token);
+        return match read.query.is_count() {
+            true => Box::pin(counts::answer(aggregation, &mut missing.warnings)).await,
+            false => Box::pin(sorted::answer(&request, aggregation)).await,
+        };
     }
     drop(reservation);
     ListWriter::new(&request, pagers, token, limit).begin().await
+}
+
+/// Tells a token of this list from one of another, whose position would mean something else here.
+fn query_digest(FleetRequest { path, options, .. }: &FleetRequest) -> u32 {
+    let mut checksum = flate2::Crc::new();
+    let query =
+        (&path.group, &path.resource, &path.namespace, options.labels.to_string(), &options.field_selector_text);
+    checksum.update(serde_json::json!(query).to_string().as_bytes());
+    checksum.sum()
 }
 
 /// Decodes a caller's resourceVersion, which may cover only members that the request is for.

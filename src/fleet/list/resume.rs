@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::sorted::SortedStart;
 use super::writer::ListWriter;
 use crate::fleet::cursor::{ContinueToken, MemberProgress};
 use crate::fleet::error::FleetError;
@@ -40,7 +41,6 @@ pub async fn resume(
     token: ContinueToken,
     missing: &mut MissingMembers,
 ) -> Result<ListWriter, FleetError> {
-    let read = &request.read;
     if authorized.is_empty() {
         missing.check(Strictness::Strict)?;
     }
@@ -48,15 +48,7 @@ pub async fn resume(
 
     let first_page = |index: usize| first_page_of(index, &starts, request.options.limit.is_some());
     let _reservation = request.reserve((0..starts.len()).map(|index| first_page(index).cost())).await?;
-    let open = |index: usize, target| Pager::open(read.clone(), target, starts[index].page.clone(), first_page(index));
-    let mut later = MissingMembers::default();
-    let pagers = fan_out(read, &targets, &mut later, open).await;
-
-    *missing = later;
-    check_expiry(missing)?;
-    if pagers.len() < targets.len() {
-        return Err(page_failure(missing));
-    }
+    let pagers = open_all(request, &targets, missing, |index| (starts[index].page.clone(), first_page(index))).await?;
 
     let has_filter = pagers.iter().any(|pager| pager.query.has_filter());
     let mut writer = ListWriter::new(request, pagers, token, request.options.limit);
@@ -66,6 +58,49 @@ pub async fn resume(
     let mut has_items = starts.iter().map(|start| start.limit.is_some());
     writer.retain_members(|| has_items.next() == Some(true));
     Ok(writer)
+}
+
+/// For a later page of a sorted list, which reads the members of the first from their start.
+pub async fn reopen_all(
+    request: &FleetRequest,
+    authorized: Vec<Target>,
+    token: &ContinueToken,
+    missing: &mut MissingMembers,
+) -> Result<Vec<Pager>, FleetError> {
+    if authorized.is_empty() {
+        missing.check(Strictness::Strict)?;
+    }
+    let is_exact = SortedStart::of(token, request)?.is_exact;
+    let mut authorized: HashMap<_, _> = authorized.into_iter().map(|target| (target.member.id, target)).collect();
+    let target_of = |it: &MemberProgress| authorized.remove(&it.id).ok_or_else(|| not_found(it, request, missing));
+    let targets = token.members.iter().map(target_of).collect::<Result<Vec<_>, _>>()?;
+
+    let first_page = |index| PagerQueue::first_page_of_aggregate(index, targets.len());
+    let _reservation = request.reserve((0..targets.len()).map(|index| first_page(index).cost())).await?;
+    let start = |index: usize| match token.members[index].version.clone() {
+        version if is_exact || version.is_empty() => PageStart { version, ..PageStart::default() },
+        // Another replica's cache may be behind the one that gave the first page.
+        version => PageStart { not_older_than: Some(version), ..PageStart::default() },
+    };
+    open_all(request, &targets, missing, |index| (start(index), first_page(index))).await
+}
+
+/// Fails unless every member answers.
+async fn open_all(
+    request: &FleetRequest,
+    targets: &[Target],
+    missing: &mut MissingMembers,
+    page_of: impl Fn(usize) -> (PageStart, FirstPage),
+) -> Result<Vec<Pager>, FleetError> {
+    let open = |index, target| {
+        let (start, first_page) = page_of(index);
+        Pager::open(request.read.clone(), target, start, first_page)
+    };
+    *missing = MissingMembers::default();
+    let pagers = fan_out(&request.read, targets, missing, open).await;
+
+    check_expiry(missing)?;
+    if pagers.len() < targets.len() { Err(page_failure(missing)) } else { Ok(pagers) }
 }
 
 fn plan_page(

@@ -80,7 +80,7 @@ impl ListWriter {
             let mut rows = Box::pin(MergedRows::read(&mut self.queue, &mut self.envelope, MAX_HELD_BYTES)).await?;
             self.unopened = rows.take_members_to_reread().into();
             self.items.merged = Some(rows);
-        } else if !self.queue.pagers.iter().any(|pager| pager.query.has_filter()) {
+        } else if !self.queue.pagers.iter().any(|pager| pager.query.has_filter() || pager.query.selects()) {
             return Ok(FleetResponse::List(self.into_chunks()));
         }
 

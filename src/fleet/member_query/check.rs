@@ -13,7 +13,7 @@ use crate::api::table::Columns;
 use crate::fleet::member_request::MemberRequest;
 use crate::members::Member;
 use crate::query::schema::Document;
-use crate::query::{SchemaCheck, Term, check_columns, check_path, schema_checks};
+use crate::query::{KeyUse, SchemaCheck, Term, check_columns, check_path, schema_checks};
 
 const MEMBERS_AT_ONCE: usize = 16;
 
@@ -35,8 +35,10 @@ pub async fn check_keys(
     }
 
     let refused = refused_by_all(&members);
-    let mut open =
-        schema_checks(read.query.keys().chain(refused.into_iter().map(|term| (&term.key, Some(term)))), &read.path);
+    let mut open = schema_checks(
+        read.query.keys().chain(refused.into_iter().map(|term| (&term.key, KeyUse::Filter(term)))),
+        &read.path,
+    );
     if open.is_empty() || members.is_empty() {
         return Ok(warnings);
     }

@@ -1,6 +1,9 @@
 //! A query's part in reading members: what each member is asked for, and whether the keys exist there.
 
 mod check;
+mod evaluator;
+mod events;
+mod expiring;
 mod matching;
 mod reader;
 mod schemas;

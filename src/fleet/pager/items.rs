@@ -157,11 +157,11 @@ impl Pager {
     pub async fn seek_in_page(&mut self, is_wanted: &mut IsWanted<'_>) -> Result<bool, MemberError> {
         let mut thread = None;
         loop {
-            let cluster = self.target.member.name();
+            let member = &self.target.member;
             let now = Timestamp::now();
             let mut verdict = Verdict::Rejected;
             let mut stops_at = |item: &dyn Item| {
-                verdict = self.query.judge(item, cluster, now, thread.take(), is_wanted);
+                verdict = self.query.judge(item, member, now, thread.take(), is_wanted);
                 !matches!(verdict, Verdict::Rejected)
             };
             self.pages.seek(&mut stops_at).await?;
@@ -201,6 +201,9 @@ impl Pager {
         rule: &Rule,
         visit: &mut (impl FnMut(&ScannedObject<'_>) -> T + Send),
     ) -> Result<Option<T>, MemberError> {
+        if self.query.selects() {
+            return Box::pin(self.take_selected(rule, visit)).await;
+        }
         let mut outcome = None;
         let scan = |bytes: &[u8]| {
             if !self.query.converts() {
@@ -209,13 +212,27 @@ impl Pager {
                 return Ok(item.consumed());
             }
             let length = object_length(bytes)?;
-            let mut converted = Vec::new();
-            self.query.convert(&bytes[..length], &mut converted).ok_or(JsonError::Invalid)?;
+            let converted = self.query.convert(&bytes[..length]).ok_or(JsonError::Invalid)?;
             outcome = Some(visit(&rule.scan(&converted)?));
             Ok(length)
         };
         self.pages.take(scan).await?;
         Ok(outcome)
+    }
+
+    /// The item is copied first, since selecting from it may have to wait for a turn.
+    async fn take_selected<T: Send>(
+        &mut self,
+        rule: &Rule,
+        visit: &mut (impl FnMut(&ScannedObject<'_>) -> T + Send),
+    ) -> Result<Option<T>, MemberError> {
+        let mut item = None;
+        self.pages.take(|bytes| object_length(bytes).inspect(|length| item = Some(bytes[..*length].to_vec()))).await?;
+        let Some(item) = item else { return Ok(None) };
+
+        let selected = self.query.in_callers_form(&item, &self.target.member).await?;
+        let scanned = rule.scan(&selected).map_err(|error| MemberError::bad_response(error.to_string()))?;
+        Ok(Some(visit(&scanned)))
     }
 
     pub async fn stop(&mut self) -> Result<Stopped, MemberError> {

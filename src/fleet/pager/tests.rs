@@ -131,6 +131,7 @@ async fn open(member: &Arc<FakeMember>, selector: &str, start: PageStart, limit:
     let memory = MemoryBudget::new(usize::MAX).open_account("", Default::default());
     let read = MemberRequest {
         health: Default::default(),
+        selected_columns: None,
         query: Arc::new(query::parse(selector, &path, false).unwrap().query),
         _query_memory: Arc::new(memory.charge(0)),
         filter_lists: Arc::new(Semaphore::new(1)),

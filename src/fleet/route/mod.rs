@@ -77,7 +77,10 @@ impl Route {
         let namespace_was_qualified =
             path.namespace != requested.namespace || fields.required(NAMESPACE) != options.fields.required(NAMESPACE);
         let mut selected = router.selected();
-        selected.retain(|member| options.query.chooses_cluster(member.name()));
+        selected.retain(|member| {
+            let labels = Some(&member.record.labels).filter(|_| !member.record.stands_for_unlisted());
+            options.query.chooses_cluster(member.name(), labels)
+        });
         router.selectors.common.fields.0.extend_from_slice(&options.query.member_fields);
         let targets = selected.iter().zip(router.selectors.for_each_of(&selected)?);
         Ok(Self {

@@ -1,7 +1,7 @@
 //! Rewrites an object without parsing it into a tree.
 //!
 //! A `Rule` is a small tree that names only the fields to change. Each type has one that is compiled once from the table
-//! in `references`, and `RewriteOptions` add to it what depends on the request.
+//! of references, and `RewriteOptions` add to it what depends on the request.
 //!
 //! `Rule::scan` walks the object's bytes and the rule together: it validates the JSON, skips whatever no rule names, and
 //! notes each edit as a byte range. `ScannedObject::write` then copies the bytes between those ranges and writes the
@@ -12,7 +12,6 @@ mod condition;
 mod copies;
 mod object;
 mod options;
-pub mod references;
 mod rule;
 #[cfg(test)]
 mod tests;

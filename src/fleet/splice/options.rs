@@ -25,6 +25,8 @@ pub struct RewriteOptions<'a> {
     pub replace_version: bool,
     /// The objects are cut down to their metadata, and keep the type that says so.
     pub is_partial: bool,
+    /// The objects are cut down by `select`, and are marked so that none is written back.
+    pub is_selected: bool,
     pub is_table: bool,
     /// The rows came with metadata that the caller did not ask for.
     pub drop_row_objects: bool,
@@ -87,6 +89,9 @@ impl RewriteOptions<'_> {
         add("+metadata +labels +kubefan.io/cluster", Rule::Set(Replacement::Cluster));
         if !self.is_shared {
             add("+metadata +annotations +kubefan.io/name", Rule::Set(Replacement::RealName));
+        }
+        if self.is_selected {
+            add("+metadata +annotations +kubefan.io/selected", literal("true"));
         }
         if self.is_merged {
             add("metadata uid", Rule::Set(Replacement::MergedUid));

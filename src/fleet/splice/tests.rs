@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
 
-use super::references::{ANY_TYPE, Shape, TYPES, expand};
 use super::{RewriteOptions, WriteContext};
 use crate::api::table::CellMapping;
 use crate::workloads::drift;
 use crate::workloads::group_kind::GroupKind;
+use crate::workloads::references::{ANY_TYPE, Shape, TYPES, expand};
 
 /// `group` may end in `/VERSION`.
 fn options<'a>(group: &'a str, resource: &'a str) -> RewriteOptions<'a> {
@@ -37,10 +37,10 @@ fn example(shape: Shape) -> (Value, Value) {
     let of_kind =
         |kind: &str| ["web", "web@east"].map(|name| json!({"kind": kind, "name": name, "namespace": "shop"})).into();
     match shape {
-        Shape::Name | Shape::NameOrWildcard => (json!("web"), json!("web@east")),
-        Shape::NamesAsKeys => (json!({"a": "1", "b": "2"}), json!({"a@east": "1", "b@east": "2"})),
+        Shape::Name(_) | Shape::NameOrWildcard(_) => (json!("web"), json!("web@east")),
+        Shape::NamesAsKeys(_) => (json!({"a": "1", "b": "2"}), json!({"a@east": "1", "b@east": "2"})),
         Shape::Namespace => (json!("shop"), json!("shop")),
-        Shape::Reference => of_kind("Pod"),
+        Shape::Reference(_) => of_kind("Pod"),
         Shape::Subject => of_kind("ServiceAccount"),
         Shape::Selector | Shape::NonEmptySelector => {
             (json!({"matchLabels": {"app": "web"}}), json!({"matchLabels": labels}))

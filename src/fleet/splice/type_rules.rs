@@ -3,15 +3,14 @@
 use std::sync::LazyLock;
 
 use super::condition::Condition;
-use super::references::{ANY_TYPE, Paths, Shape, TYPES, expand};
 use super::rule::{Replacement, Rule};
+use crate::workloads::references::{ANY_TYPE, Paths, Shape, TYPES, expand, row_of};
 
 /// The rule that keeps this type's references in their cluster. It shares its parts with the compiled one.
 pub fn for_type(group: &str, version: &str, resource: &str, qualify_namespace: bool) -> Rule {
     static PLAIN_NAMESPACES: LazyLock<Vec<Rule>> = LazyLock::new(|| compile_all(false));
     static QUALIFIED_NAMESPACES: LazyLock<Vec<Rule>> = LazyLock::new(|| compile_all(true));
-    let is_group = |row: &str| row.split_once('/').map_or(row == group, |row| row == (group, version));
-    let row = TYPES.iter().position(|(group, resources, _)| resources.contains(&resource) && is_group(group));
+    let row = row_of(group, version, resource);
     let rules = if qualify_namespace { &QUALIFIED_NAMESPACES } else { &PLAIN_NAMESPACES };
     rules[row.unwrap_or(TYPES.len())].clone()
 }
@@ -33,10 +32,10 @@ fn add(rule: &mut Rule, shape: Shape, qualify_namespace: bool) {
         *rule.at(labels.split_whitespace()).at(["+kubefan.io/cluster"]) = Rule::Set(Replacement::Cluster);
     };
     match shape {
-        Shape::Name | Shape::NameOrWildcard => *rule = Rule::Qualify,
-        Shape::NamesAsKeys => *rule = Rule::QualifyKeys,
+        Shape::Name(_) | Shape::NameOrWildcard(_) => *rule = Rule::Qualify,
+        Shape::NamesAsKeys(_) => *rule = Rule::QualifyKeys,
         Shape::Namespace if qualify_namespace => *rule = Rule::Qualify,
-        Shape::Reference | Shape::Subject => {
+        Shape::Reference(_) | Shape::Subject => {
             *rule.at(["name"]) = Rule::Qualify;
             add(rule.at(["namespace"]), Shape::Namespace, qualify_namespace);
         }
@@ -47,8 +46,8 @@ fn add(rule: &mut Rule, shape: Shape, qualify_namespace: bool) {
         Shape::Namespace | Shape::Fields(_) => {}
     }
     let condition = match shape {
-        Shape::NameOrWildcard => Condition::IsNotWildcard,
-        Shape::Reference => Condition::KindIsNotShared,
+        Shape::NameOrWildcard(_) => Condition::IsNotWildcard,
+        Shape::Reference(_) => Condition::KindIsNotShared,
         Shape::Subject => Condition::KindIsServiceAccount,
         Shape::NonEmptySelector => Condition::HasRequirements,
         Shape::LabelMap => Condition::HasEntries,

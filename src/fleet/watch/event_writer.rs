@@ -23,11 +23,12 @@ pub struct EventWriter {
 
 impl EventWriter {
     pub fn new(read: Arc<MemberRequest>) -> Self {
-        Self { read, columns: Columns::default(), columns_pending: true, has_count_column: false, out: Vec::new() }
+        let columns = read.selected_columns.clone().unwrap_or_default();
+        Self { read, columns, columns_pending: true, has_count_column: false, out: Vec::new() }
     }
 
     pub fn add_columns(&mut self, columns: &Columns) {
-        self.columns_pending |= self.columns.unite(columns);
+        self.columns_pending |= self.read.selected_columns.is_none() && self.columns.unite(columns);
     }
 
     /// To be called before a merged row of a Namespace or a CRD is written.

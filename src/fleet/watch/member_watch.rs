@@ -238,11 +238,13 @@ impl MemberWatch {
     async fn list_matching(&mut self, version: &str) -> Result<(), MemberError> {
         let _permit = self.read.filter_lists.acquire().await;
         let start = PageStart { version: version.to_owned(), ..PageStart::default() };
-        let pager =
+        let mut pager =
             Pager::open(self.read.clone(), self.target.clone(), start, PagerQueue::first_page(0, 1, None)).await?;
+        pager.query.set_resuming(true);
         let mut queue = PagerQueue::new(vec![pager], None, 0);
         queue.seek(&mut |_| Ok(false)).await?;
         queue.finish_member().into_iter().for_each(|pager| self.query = pager.query);
+        self.query.set_resuming(false);
         Ok(())
     }
 
@@ -269,16 +271,19 @@ impl MemberWatch {
         let started = Instant::now();
         let mut has_progressed = false;
         let ending = loop {
-            let next = if self.may_be_missing || self.failing_streams.is_some() {
-                let probation = self.failing_streams.map_or(MIN_STREAM_TIME, |failing| failing.probation);
-                let left = probation.saturating_sub(started.elapsed());
-                let Ok(next) = Box::pin(timeout(left, events.next())).await else {
-                    self.report_present().await;
-                    continue;
-                };
-                next
-            } else {
-                events.next().await
+            let is_on_probation = self.may_be_missing || self.failing_streams.is_some();
+            let probation = self.failing_streams.map_or(MIN_STREAM_TIME, |failing| failing.probation);
+            let probation_left = is_on_probation.then(|| probation.saturating_sub(started.elapsed()));
+            let next = match probation_left.into_iter().chain(self.query.time_until_event()).min() {
+                None => events.next().await,
+                Some(wait) => match Box::pin(timeout(wait, events.next())).await {
+                    Ok(next) => next,
+                    Err(_) if probation_left == Some(wait) => {
+                        self.report_present().await;
+                        continue;
+                    }
+                    Err(_) => Some(Ok(self.query.take_event_of_time(version))),
+                },
             };
 
             match next {
@@ -288,12 +293,9 @@ impl MemberWatch {
                         version.clone_from(&event.version);
                         self.report_present().await;
                     }
-                    if !self.query.has_filter() {
-                        self.send(MemberUpdate::Event(event)).await;
-                        continue;
-                    }
-                    for event in Box::pin(self.query.filter_event(event, self.target.member.name())).await? {
-                        self.send(MemberUpdate::Event(event)).await;
+                    match self.query.changes_events() {
+                        true => Box::pin(self.send_filtered(event)).await?,
+                        false => self.send(MemberUpdate::Event(event)).await,
                     }
                 }
                 Some(Err(error)) => break Some(error),
@@ -316,6 +318,15 @@ impl MemberWatch {
             None => MemberError::bad_response("it ends each watch at once, with no event"),
         };
         Ok(Some(Box::pin(self.stream_failed(cause, started, has_progressed)).await))
+    }
+
+    async fn send_filtered(&mut self, event: WatchEvent) -> Result<(), MemberError> {
+        // Its labels may have changed, and a query can read them.
+        let member = self.registry.snapshot().member(self.target.member.name()).unwrap_or(&self.target.member).clone();
+        for event in self.query.filter_event(event, &member).await? {
+            self.send(MemberUpdate::Event(event)).await;
+        }
+        Ok(())
     }
 
     /// Returns the delay before the next attempt.

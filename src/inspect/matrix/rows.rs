@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -63,14 +64,17 @@ impl fmt::Display for RowKey {
 }
 
 impl Summaries {
-    pub fn insert(&mut self, resource: &ResourceType, object: &Value) {
+    /// Returns when time alone may change the object's health.
+    pub fn insert(&mut self, resource: &ResourceType, object: &Value) -> Option<Timestamp> {
         let normalized = object[UNREADABLE].is_null().then(|| {
             let text = drift::normalize(resource.group_kind(), object).to_string();
             let equal = self.0.values().filter_map(|it| it.normalized.as_ref()).find(|other| ***other == *text);
             equal.cloned().unwrap_or_else(|| text.into())
         });
-        let state = State { status: resource.assess(object), images: images::of(object) };
+        let mut state = State { status: resource.assess(object), images: images::of(object) };
+        let valid_until = state.status.valid_until.take();
         self.0.insert(object.cluster().to_owned(), Summary { state, normalized });
+        valid_until
     }
 
     pub fn remove(&mut self, cluster: &str) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream, SelectAll};
 use futures::{StreamExt, future};
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -58,6 +59,8 @@ struct TypeHeader {
 struct Store {
     resource: ResourceType,
     rows: BTreeMap<RowKey, Summaries>,
+    /// By row and cluster, the objects whose health time alone will change, each with that time.
+    expiring: BTreeMap<(RowKey, String), (Instant, Value)>,
     omissions: Omissions,
 }
 
@@ -111,7 +114,8 @@ impl MatrixWatcher {
     /// Applies the next burst of events, and returns the rows that it touched. `None` once this watcher has expired.
     pub async fn advance(&mut self) -> Option<BTreeSet<RowKey>> {
         let mut changed = BTreeSet::new();
-        let mut deadline = self.expiry;
+        let due = self.stores.iter().flat_map(|store| store.expiring.values()).map(|(due, _)| *due);
+        let mut deadline = due.fold(self.expiry, Instant::min);
         while Instant::now() < deadline {
             let Ok(next) = timeout_at(deadline, self.events.next()).await else { break };
             let (index, event) = next?;
@@ -134,6 +138,7 @@ impl MatrixWatcher {
             }
             deadline = deadline.min(Instant::now() + DEBOUNCE);
         }
+        changed.extend(self.stores.iter_mut().flat_map(Store::assess_expired));
         (Instant::now() < self.expiry).then_some(changed)
     }
 
@@ -172,7 +177,12 @@ impl Store {
         namespace: &str,
     ) -> Result<(Self, BoxStream<'static, WatchEvent>), ReadError> {
         let list_watch = ListWatch::new(resource.path(FLEET, namespace, "")?);
-        let mut store = Self { resource: resource.clone(), rows: BTreeMap::new(), omissions: Omissions::default() };
+        let mut store = Self {
+            resource: resource.clone(),
+            rows: BTreeMap::new(),
+            expiring: BTreeMap::new(),
+            omissions: Omissions::default(),
+        };
         let list_meta = list_watch.for_each(client, |object| _ = store.insert(&object)).await?;
         store.omissions = list_meta.omissions;
         let watch =
@@ -199,12 +209,24 @@ impl Store {
             return self.remove(object);
         }
         let key = self.key(object);
-        self.rows.entry(key.clone()).or_default().insert(&self.resource, object);
+        let copy = (key.clone(), object.cluster().to_owned());
+        self.expiring.remove(&copy);
+        if let Some(valid_until) = self.rows.entry(key.clone()).or_default().insert(&self.resource, object) {
+            let time_left = valid_until.duration_since(Timestamp::now()).unsigned_abs().min(RELIST_INTERVAL);
+            self.expiring.insert(copy, (Instant::now() + time_left, object.clone()));
+        }
         key
+    }
+
+    /// Returns the rows of the objects whose time has come.
+    fn assess_expired(&mut self) -> Vec<RowKey> {
+        let expired: Vec<_> = self.expiring.extract_if(.., |_, (due, _)| *due <= Instant::now()).collect();
+        expired.iter().map(|(_, (_, object))| self.insert(object)).collect()
     }
 
     fn remove(&mut self, object: &Value) -> RowKey {
         let key = self.key(object);
+        self.expiring.remove(&(key.clone(), object.cluster().to_owned()));
         if let Some(copies) = self.rows.get_mut(&key) {
             copies.remove(object.cluster());
             if copies.clusters().next().is_none() {

@@ -54,8 +54,8 @@ impl HealthCheck {
 /// A rule's keys need no cluster, columns, time or memory.
 fn with_subject<T>(group_kind: GroupKind<'_>, json: &[u8], work: &Work, read: impl FnOnce(&Subject<'_>) -> T) -> T {
     let health = &HealthCheck::default();
-    let context = QueryContext { group_kind, health, cluster: "", columns: &[], now: Timestamp::UNIX_EPOCH };
-    read(&Subject { item: &JsonItem { json, is_row: false }, context, work, charge: &|_| Ok(()) })
+    let context = QueryContext::new(group_kind, health, "", Timestamp::UNIX_EPOCH);
+    read(&Subject::new(&JsonItem { json, is_row: false }, context, work, &|_| Ok(())))
 }
 
 /// From `reason`, or else `message`, or else what the first term has found.

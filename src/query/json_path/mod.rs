@@ -6,6 +6,7 @@
 //! values that `..` selects may lie inside each other, and each is read whole. So the work can be the object's size times
 //! its depth, and `select` counts it against a limit.
 
+mod cut;
 mod omitted;
 mod parse;
 mod select;
@@ -13,7 +14,8 @@ mod step;
 #[cfg(test)]
 mod tests;
 
+pub use self::cut::cut;
 pub use self::omitted::{include_zero, zero_of};
 pub use self::parse::{count_patterns, is_plain_name, parse};
-pub use self::select::{Found, Visit, any_of, any_selected, select};
+pub use self::select::{Found, Visit, any_element, any_field, any_of, any_selected, select};
 pub use self::step::Step;

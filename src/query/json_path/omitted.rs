@@ -45,9 +45,15 @@ const ZERO_IN_STATUS: [&str; 9] = [
 /// fields do not apply at all.
 const OMITTED_PARENTS: [&str; 3] = ["spec", "status", "securityContext"];
 
+/// The keys of these maps are their authors' own, whatever they are called.
+const MAPS: [&str; 6] = ["annotations", "data", "labels", "matchLabels", "nodeSelector", "selector"];
+
 /// What the field at the end of the path is if it is absent.
 pub fn zero_of(path: &[Step]) -> Option<&'static str> {
     let name = path.last()?.field_name()?;
+    if matches!(path, [.., parent, _] if parent.field_name().is_some_and(|parent| MAPS.contains(&parent))) {
+        return None;
+    }
     let is_in_status = matches!(path, [parent, _] if parent.field_name() == Some("status"));
     if FALSE_IF_ABSENT.contains(&name) {
         return Some("false");

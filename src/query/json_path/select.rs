@@ -35,19 +35,13 @@ pub fn select(path: &[Step], json: &[u8], work: &Work, visit: &mut Visit<'_>) ->
             any_descendant(json, work, |key, value| Ok(is_one_of(names, key, work) && go_on(value)?))
         }
         Step::Wildcard => Ok(any_element(json, work, &mut go_on)? || any_field(json, work, |_, value| go_on(value))?),
-        Step::Indexes(indexes) => {
-            let is_listed = |index, length| {
-                work.add(indexes.len());
-                indexes.iter().any(|wanted| absolute(*wanted, length) == index)
-            };
-            any_at(json, work, is_listed, go_on)
-        }
-        &Step::Slice { start, end, stride } => {
-            let is_in_slice = |index, length| {
-                let start = absolute(start, length).max(0);
-                (start..absolute(end, length)).contains(&index) && (index - start) % stride == 0
-            };
-            any_at(json, work, is_in_slice, go_on)
+        Step::Indexes(_) | Step::Slice { .. } => {
+            let length = count_elements(json, work)?;
+            let mut index = -1;
+            any_element(json, work, |element| {
+                index += 1;
+                Ok(is_at(step, index, length, work) && go_on(element)?)
+            })
         }
         Step::Filter(test) => any_element(json, work, |element| Ok(holds(test, element, work)? && go_on(element)?)),
         Step::OrZero { fields, zero } => {
@@ -61,7 +55,7 @@ pub fn select(path: &[Step], json: &[u8], work: &Work, visit: &mut Visit<'_>) ->
     }
 }
 
-fn holds(test: &Test, element: &[u8], work: &Work) -> Found {
+pub(super) fn holds(test: &Test, element: &[u8], work: &Work) -> Found {
     match test {
         Test::Value { path, comparison } => {
             select(path, element, work, &mut |value| Ok(comparison.as_ref().is_none_or(|it| it.accepts(value))))
@@ -97,23 +91,28 @@ fn absolute(index: i64, length: i64) -> i64 {
     if index < 0 { index + length } else { index }
 }
 
-fn any_at(
-    array: &[u8],
-    work: &Work,
-    is_wanted: impl Fn(i64, i64) -> bool,
-    mut visit: impl FnMut(&[u8]) -> Found,
-) -> Found {
+/// Whether the step selects an element by its position, and this is one.
+pub(super) fn is_at(step: &Step, index: i64, length: i64, work: &Work) -> bool {
+    match step {
+        Step::Indexes(indexes) => {
+            work.add(indexes.len());
+            indexes.iter().any(|wanted| absolute(*wanted, length) == index)
+        }
+        &Step::Slice { start, end, stride } => {
+            let start = absolute(start, length).max(0);
+            (start..absolute(end, length)).contains(&index) && (index - start) % stride == 0
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn count_elements(array: &[u8], work: &Work) -> Result<i64, QueryLimit> {
     let mut length = 0;
     any_element(array, work, |_| {
         length += 1;
         Ok(false)
     })?;
-
-    let mut index = -1;
-    any_element(array, work, |element| {
-        index += 1;
-        Ok(is_wanted(index, length) && visit(element)?)
-    })
+    Ok(length)
 }
 
 fn seek_field<'a>(object: &'a [u8], name: &str, work: &Work) -> Result<Option<&'a [u8]>, QueryLimit> {
@@ -125,13 +124,13 @@ fn seek_field<'a>(object: &'a [u8], name: &str, work: &Work) -> Result<Option<&'
     Ok(found)
 }
 
-fn any_field<'a>(object: &'a [u8], work: &Work, mut visit: impl FnMut(&[u8], &'a [u8]) -> Found) -> Found {
+pub fn any_field<'a>(object: &'a [u8], work: &Work, mut visit: impl FnMut(&[u8], &'a [u8]) -> Found) -> Found {
     any_entry(object, *b"{}", work, |scanner| {
         scanner.key().map_or(Ok(false), |key| visit(&key, &object[scanner.position()..]))
     })
 }
 
-fn any_element(array: &[u8], work: &Work, mut visit: impl FnMut(&[u8]) -> Found) -> Found {
+pub fn any_element(array: &[u8], work: &Work, mut visit: impl FnMut(&[u8]) -> Found) -> Found {
     any_entry(array, *b"[]", work, |scanner| visit(&array[scanner.position()..]))
 }
 

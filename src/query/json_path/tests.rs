@@ -1,4 +1,5 @@
-use super::{any_selected, parse};
+use super::{any_selected, cut, include_zero, parse};
+use crate::query::Work;
 
 const POD: &str = r#"{
     "metadata": {"annotations": {"a.example/b": "x\ny", "c": "z"}, "finalizers": ["f", "g"], "empty": null},
@@ -86,5 +87,37 @@ fn an_error_points_at_the_place() {
         ("a[::0]", "a slice's step must be above 0"),
     ] {
         assert_eq!(parse(path).unwrap_err(), error);
+    }
+}
+
+#[test]
+fn a_cut_keeps_what_its_paths_select_what_its_filters_test_and_the_places_of_elements() {
+    for (paths, wanted) in [
+        ("spec.containers[*].tty", r#"{"spec":{"containers":[{"tty":true}]}}"#),
+        ("spec.containers[-2].name", r#"{"spec":{"containers":[{},{"name":"b"},{}]}}"#),
+        ("metadata.finalizers[1:]", r#"{"metadata":{"finalizers":[null,"g"]}}"#),
+        ("spec.containers[?(@.name=='c')].image", r#"{"spec":{"containers":[{"name":"c","image":7}]}}"#),
+        ("..containerPort", r#"{"spec":{"containers":[{"ports":[{"containerPort":80},{"containerPort":8080}]}]}}"#),
+        (
+            "metadata.annotations.c metadata.finalizers",
+            r#"{"metadata":{"annotations":{"c":"z"},"finalizers":["f", "g"]}}"#,
+        ),
+        ("spec.absent metadata.annotations.c.d", ""),
+    ] {
+        let parsed: Vec<_> = paths.split(' ').map(|path| parse(path).unwrap()).collect();
+        let mut out = Vec::new();
+        let is_kept =
+            cut(&Vec::from_iter(parsed.iter().map(Vec::as_slice)), POD.as_bytes(), &Work::unlimited(), &mut out);
+        assert_eq!((is_kept, String::from_utf8(out).unwrap()), (Ok(!wanted.is_empty()), wanted.to_owned()), "{paths}");
+    }
+}
+
+#[test]
+fn a_label_that_is_named_like_an_omitted_field_has_no_zero() {
+    for (text, has_zero) in [("spec.paused", true), ("metadata.labels.controller", false), ("data.optional", false)] {
+        let mut path = parse(text).unwrap();
+        include_zero(&mut path);
+        assert_eq!(any_selected(&path, b"{}", &mut |_| true), has_zero, "{text}");
+        assert_eq!(path != parse(text).unwrap(), has_zero, "{text}");
     }
 }

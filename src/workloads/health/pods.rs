@@ -64,8 +64,9 @@ fn keeps_restarting(states: &[&Value], now: Timestamp) -> Result<Option<HealthSt
             return Ok(Some(status));
         }
         let this_run = container.time("/state/running/startedAt")?.map(|started| now.duration_since(started));
-        if last_run.zip(this_run).is_some_and(|(last_run, this_run)| this_run < last_run * 2 + MIN_PROBATION) {
-            return Ok(Some(status.temporary()));
+        let time_left = last_run.zip(this_run).map(|(last_run, this_run)| last_run * 2 + MIN_PROBATION - this_run);
+        if let Some(time_left) = time_left.filter(SignedDuration::is_positive) {
+            return Ok(Some(status.until(now, time_left)));
         }
     }
     Ok(None)

@@ -101,7 +101,7 @@ fn outage(
     let age = object.time("/metadata/creationTimestamp")?.map(|created| now.duration_since(created));
     Ok(match age {
         Some(age) if is_first_spec && age < FIRST_PODS_DEADLINE => {
-            Some(Progressing.with_reason("its first pods are starting").temporary())
+            Some(Progressing.with_reason("its first pods are starting").until(now, FIRST_PODS_DEADLINE - age))
         }
         None if is_first_spec && created < desired => None,
         _ => Some(Degraded.with_reason(NONE_AVAILABLE)),

@@ -1,5 +1,6 @@
 //! The result of a health assessment.
 
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -24,9 +25,9 @@ pub struct HealthStatus {
     pub reason: String,
     #[serde(flatten)]
     pub readiness: Option<Readiness>,
-    /// Whether time alone will change the health, with no change to the object.
+    /// When time alone may change the health, with no change to the object.
     #[serde(skip)]
-    pub is_temporary: bool,
+    pub valid_until: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -48,13 +49,13 @@ impl Health {
     }
 
     pub fn with_reason(self, reason: impl Into<String>) -> HealthStatus {
-        HealthStatus { health: self, reason: reason.into(), readiness: None, is_temporary: false }
+        HealthStatus { health: self, reason: reason.into(), readiness: None, valid_until: None }
     }
 }
 
 impl HealthStatus {
-    pub(super) fn temporary(self) -> Self {
-        Self { is_temporary: true, ..self }
+    pub(super) fn until(self, now: Timestamp, time_left: SignedDuration) -> Self {
+        Self { valid_until: Some(now.checked_add(time_left).unwrap_or(Timestamp::MAX)), ..self }
     }
 
     pub(super) fn with_readiness(self, ready: u64, desired: u64) -> Self {

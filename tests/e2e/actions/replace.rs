@@ -94,3 +94,16 @@ fn one_members_object_never_overwrites_anothers() {
     assert_eq!(labels(1), json!({"kubernetes.io/metadata.name": "crossed", "tier": "front"}));
     twins.check();
 }
+
+#[test]
+fn an_object_that_select_has_cut_down_cannot_be_written_back() {
+    let member = members()[1];
+    member.create_namespace("cut-down");
+    let path = "/api/v1/namespaces/cut-down/configmaps";
+    member.create(path, &json!({"metadata": {"name": "settings"}, "data": {"a": "1", "b": "2"}}));
+
+    let cut = server().fleet().kubectl("get configmaps -n cut-down -o json --field-selector select=data.a").ok();
+    let refusal = server().fleet().kubectl_command("replace -f -").stdin(cut).run().failed();
+    assert!(refusal.contains("cut down by `select`"), "{refusal}");
+    assert_eq!(member.get(&format!("{path}/settings")).ok()["data"], json!({"a": "1", "b": "2"}));
+}

@@ -59,13 +59,20 @@ impl Page {
     /// The first JSON value of a successful answer, which is all of it unless it is a stream.
     #[track_caller]
     pub fn get(&self, path: &str) -> Value {
+        self.follow(path, |_| true)
+    }
+
+    /// The first JSON value of a successful answer that `is_wanted` accepts.
+    #[track_caller]
+    pub fn follow(&self, path: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
         let mut socket = TcpStream::connect(("127.0.0.1", self.port())).unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
         write!(socket, "GET {path} HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {}\r\n\r\n", self.token)
             .unwrap();
         let mut reader = BufReader::new(socket);
         let head: Vec<_> = (&mut reader).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        let body: Value = serde_json::Deserializer::from_reader(reader).into_iter().next().unwrap().unwrap();
+        let mut values = serde_json::Deserializer::from_reader(reader).into_iter().map(Result::unwrap);
+        let body: Value = values.find(is_wanted).unwrap();
         assert!(head[0].contains(" 200 "), "{path}: {head:?} {body}");
         body
     }

@@ -116,7 +116,7 @@ fn a_query_that_could_never_fit_the_budget_is_not_told_to_retry() {
         server.fleet().tables().get(&format!("{}&includeObject=Object", selecting(SHOP_PODS, selector)))
     };
 
-    let sort_keys = format!("{},top=1", repeated("sortBy=spec.a", 5));
+    let sort_keys = format!("{},top=1", repeated("sortBy=-spec.a", 5));
     for selector in ["top=5000", &sort_keys, "countBy=spec.a", "countBy=spec.b,countBy=spec.b"] {
         let reply = ask(selector);
         assert!(reply.refused(400).contains("the 4 MiB that the server's --memory-budget allows"), "{reply:?}");

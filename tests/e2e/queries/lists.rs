@@ -60,7 +60,10 @@ fn a_count_is_a_table_with_the_largest_group_first() {
     );
     assert_eq!(printed("pods.fleet", "countBy=owner,top=1"), ["OWNER COUNT", "web 6"]);
     assert_eq!(printed("namespaces.fleet", "countBy=name,name=oncall"), ["NAME COUNT", "oncall 3"]);
-    assert!(ask("pods.fleet -o json", "countBy=STATUS").failed().contains("countBy answers a Table"));
+    let groups = json!([{"values": {"owner": "web"}, "count": 6}]);
+    assert_eq!(ask("pods.fleet -o json", "countBy=owner,top=1").json()["items"][0]["groups"], groups);
+    let waiting = oncall().hub.kubectl("wait pods.fleet -n oncall --for delete --field-selector countBy=owner");
+    assert!(waiting.failed().contains("countBy and sum give no objects"));
 }
 
 #[test]

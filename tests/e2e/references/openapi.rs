@@ -113,13 +113,13 @@ impl Entry {
     fn names(&self, field: &Field) -> bool {
         let is = |schema: &str| field.path == self.path && field.schema == schema;
         match self.shape {
-            Shape::Name | Shape::NameOrWildcard | Shape::Namespace | Shape::SelectorText => {
+            Shape::Name(_) | Shape::NameOrWildcard(_) | Shape::Namespace | Shape::SelectorText => {
                 let is_of_map = || self.path.rsplit_once(' ').is_some_and(|(map, _)| map == field.path);
                 is("string") || field.owner == "ObjectMeta" && field.schema == "map" && is_of_map()
             }
-            Shape::Reference | Shape::Subject => field.path.strip_suffix(" name") == Some(&self.path),
+            Shape::Reference(_) | Shape::Subject => field.path.strip_suffix(" name") == Some(&self.path),
             Shape::Selector | Shape::NonEmptySelector => is("LabelSelector"),
-            Shape::NamesAsKeys | Shape::LabelMap => is("map"),
+            Shape::NamesAsKeys(_) | Shape::LabelMap => is("map"),
             Shape::PodLabels => is("PodTemplateSpec"),
             Shape::Fields(_) => false,
         }

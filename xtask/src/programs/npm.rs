@@ -18,6 +18,11 @@ pub fn mcp_server() -> Result<PathBuf> {
     Ok(install("kubernetes-mcp-server", "0.0.67")?.join("node_modules/.bin/kubernetes-mcp-server"))
 }
 
+/// A folder in which Node.js can import `@modelcontextprotocol/client`.
+pub fn mcp_client() -> Result<PathBuf> {
+    install("@modelcontextprotocol/client", "2.6.0")
+}
+
 /// Returns the folder that has `node_modules`.
 fn install(name: &str, version: &str) -> Result<PathBuf> {
     let unscoped = name.rsplit('/').next().unwrap_or(name);

@@ -38,6 +38,7 @@ pub fn extra_suite() -> Result<()> {
         tool.path()?;
     }
     programs::node_client()?;
+    programs::mcp_client()?;
     programs::mcp_server()?;
     let with_own_command = "--skip=dashboard::browser --skip=release::";
     cargo(&format!("test --locked --test e2e -- --ignored {with_own_command} --test-threads={}", threads()))?;

@@ -128,8 +128,8 @@ function sortBy(column) {
 function arrange(rows) {
   const words = parameter("q").toLowerCase().split(" ");
   const chosen = rows.filter(({ text }) => words.every((word) => text.includes(word)));
-  // A top or a count comes in its own order.
-  if (!/(^|,)\s*(top|countBy)=/.test(parameter("query"))) chosen.sort((left, right) => (left.key < right.key ? -1 : 1));
+  // A sort, a top or a count comes in its own order.
+  if (!/(^|,)\s*(sortBy|top|countBy)=/.test(parameter("query"))) chosen.sort((left, right) => (left.key < right.key ? -1 : 1));
   const { column, descending } = order();
   return column ? sortByValue(chosen, (row) => cellOf(row, column), descending) : chosen;
 }

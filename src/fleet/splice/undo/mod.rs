@@ -11,8 +11,8 @@ use serde_json::{Map, Value};
 use super::rule::{Field, Replacement, Rule};
 use crate::api::names::{
     API_VERSION_ANNOTATION, CAUSE_ANNOTATION, CLUSTER_COUNT_ANNOTATION, CLUSTER_LABEL, LAST_SEEN_ANNOTATION,
-    MISSING_CLUSTERS_ANNOTATION, NAME_ANNOTATION, OUTCOME_ANNOTATION, PLACEHOLDER_LABEL, TERMINATING_COUNT_ANNOTATION,
-    is_dns_label,
+    MISSING_CLUSTERS_ANNOTATION, NAME_ANNOTATION, OUTCOME_ANNOTATION, PLACEHOLDER_LABEL, SELECTED_ANNOTATION,
+    TERMINATING_COUNT_ANNOTATION, is_dns_label,
 };
 use crate::fleet::cursor::{CursorId, VersionVector, is_bare};
 
@@ -27,6 +27,7 @@ const ADDED_KEYS: &[&str] = &[
     OUTCOME_ANNOTATION,
     PLACEHOLDER_LABEL,
     CAUSE_ANNOTATION,
+    SELECTED_ANNOTATION,
 ];
 /// In a strategic merge patch, these go before the key of a list, and have elements of that list.
 const LIST_DIRECTIVES: [&str; 2] = ["$setElementOrder/", "$deleteFromPrimitiveList/"];
@@ -47,6 +48,10 @@ pub struct Undo {
 impl Undo {
     /// For a whole object, a merge patch, a strategic merge patch or DeleteOptions.
     pub fn object(&self, body: &mut Value) -> Result<(), String> {
+        let is_marked = |object: &Value| object["metadata"]["annotations"][SELECTED_ANNOTATION].is_string();
+        if is_marked(body) && !is_marked(&self.stored) {
+            return Err("its object was cut down by `select`, and would lose its other fields".to_owned());
+        }
         self.undo_object(body, &self.stored)?;
         if let Some(Value::String(applied)) = body.pointer_mut(LAST_APPLIED) {
             self.undo_last_applied(applied)?;

@@ -2,8 +2,8 @@ use serde_json::json;
 
 use super::*;
 use crate::api::table::CellMapping;
-use crate::fleet::splice::references::{Shape, TYPES, expand};
 use crate::fleet::splice::{RewriteOptions, WriteContext};
+use crate::workloads::references::{Shape, TYPES, expand};
 
 const WEST: CursorId = [1; 6];
 
@@ -38,9 +38,11 @@ fn every_reference_comes_back_as_the_member_has_it() {
     for (group, resources, paths) in TYPES {
         for (path, shape) in expand(paths) {
             let leaf = match shape {
-                Shape::Name | Shape::NameOrWildcard | Shape::Namespace => json!("a@b"),
-                Shape::NamesAsKeys => json!({"a": 1}),
-                Shape::Reference | Shape::Subject => json!({"kind": "ServiceAccount", "name": "a", "namespace": "b"}),
+                Shape::Name(_) | Shape::NameOrWildcard(_) | Shape::Namespace => json!("a@b"),
+                Shape::NamesAsKeys(_) => json!({"a": 1}),
+                Shape::Reference(_) | Shape::Subject => {
+                    json!({"kind": "ServiceAccount", "name": "a", "namespace": "b"})
+                }
                 Shape::Selector | Shape::NonEmptySelector => json!({"matchLabels": labels}),
                 Shape::LabelMap => labels.clone(),
                 Shape::SelectorText => json!("app=web"),

@@ -209,7 +209,7 @@ impl FakeFleet {
         let path = Path::parse("/api/v1/pods").unwrap().resource().unwrap();
         let query = Query::parse(query);
         let resource = view.resolve(&path).await.unwrap();
-        let options = ListOptions::parse_for_fleet(&path, &query, true).unwrap();
+        let options = ListOptions::parse_for_fleet(&path, &query, true, Vec::new).unwrap();
         let request =
             FleetRequest::new(view, path, &resource, options, Form::Object, IncludeObject::Metadata, memory).unwrap();
         let Ok(FleetResponse::Watch(chunks)) = crate::fleet::watch(request, &mut MissingMembers::default()).await

@@ -31,7 +31,8 @@ pub async fn check_releases(
     }
 
     let resource = view.resolve(path).await?;
-    let options = ListOptions::parse_for_fleet(path, &Query::default().with("labelSelector", selector), false)?;
+    let options =
+        ListOptions::parse_for_fleet(path, &Query::default().with("labelSelector", selector), false, Vec::new)?;
     let form = Form::Metadata("v1");
     let request = FleetRequest::new(
         view.clone(),

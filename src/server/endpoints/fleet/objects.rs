@@ -12,6 +12,7 @@ use crate::api::request_info::{RequestInfo, attributes};
 use crate::api::verbs::is_readable_subresource;
 use crate::fleet::{self, FleetContext, FleetRequest, FleetResponse, FleetView, MissingMembers};
 use crate::memory::MemoryAccount;
+use crate::query::check_meaning;
 use crate::query::list_options::ListOptions;
 use crate::server::authorization::{Action, AuthorizedUser};
 use crate::server::error::ServerError;
@@ -40,12 +41,10 @@ pub async fn serve(
     // It looks for the object's name in other objects' references, which are qualified.
     let qualify_name = info.header("kubectl-command") == "kubectl describe";
     let options =
-        ListOptions { client: ClientKind::of(info), qualify_name, ..parse_options(path, info, memory).await? };
-    let mut forms = forms.into_iter().filter(|form| form.is_table() || !options.query.is_count()).peekable();
+        ListOptions { client: ClientKind::of(info), qualify_name, ..parse_options(&view, path, info, memory).await? };
+    let mut forms = forms.into_iter().filter(|form| can_answer(*form, &options)).peekable();
     if forms.peek().is_none() {
-        return Err(
-            RequestError::malformed("countBy answers a Table: leave out kubectl's -o, or accept as=Table").into()
-        );
+        return Err(RequestError::malformed("countBy and sum give no objects: they answer a Table or JSON").into());
     }
 
     // The name of a watched object is in the field selector by now.
@@ -79,6 +78,8 @@ pub async fn serve(
 
         let mut response = outcome.unwrap_or_else(response::error);
         missing.warnings.extend(view.why_empty());
+        let has_label = |label: &str| view.members.iter().any(|member| member.record.labels.contains_key(label));
+        missing.warnings.extend(check_meaning(&options.query, &path, has_label));
         if !is_log {
             missing.warnings.extend(member_warnings.sorted());
         }
@@ -88,6 +89,11 @@ pub async fn serve(
         warnings::add(&mut response, missing);
         return Ok(response);
     }
+}
+
+fn can_answer(form: Form, options: &ListOptions) -> bool {
+    let needs_objects = matches!(form, Form::Metadata(_)) || matches!(options.client, ClientKind::KubectlActor { .. });
+    !(needs_objects && options.query.is_count())
 }
 
 fn check_path(resource: &Resource, path: &ResourcePath, verb: &str) -> Result<(), RequestError> {
@@ -108,6 +114,7 @@ fn check_path(resource: &Resource, path: &ResourcePath, verb: &str) -> Result<()
 }
 
 async fn parse_options(
+    view: &FleetView,
     path: &ResourcePath,
     info: &RequestInfo,
     memory: &MemoryAccount,
@@ -116,11 +123,12 @@ async fn parse_options(
         "get" => return Ok(ListOptions::parse_for_get(&info.query)),
         verb => verb == "watch",
     };
+    let parse = || ListOptions::parse_for_fleet(path, &info.query, is_watch, || view.catalogs());
     if !info.query.get("fieldSelector").is_some_and(|selector| selector.contains('~')) {
-        return Ok(ListOptions::parse_for_fleet(path, &info.query, is_watch)?);
+        return Ok(parse()?);
     }
     // The largest regular expressions take too long for a thread that serves requests.
-    Ok(memory.turns.thread().await.run(|| ListOptions::parse_for_fleet(path, &info.query, is_watch))?)
+    Ok(memory.turns.thread().await.run(parse)?)
 }
 
 async fn read(request: FleetRequest, verb: &str, options: &ListOptions, missing: &mut MissingMembers) -> ServerResult {

@@ -20,6 +20,11 @@ pub fn has_rare_image(index: usize) -> bool {
     index % 100 == 42
 }
 
+/// One of twenty. The ten replicas of a workload have the same.
+pub fn team(index: usize) -> String {
+    format!("t{:03}", index / 10 % 20)
+}
+
 /// One pod in a hundred crashes.
 pub fn restarts(index: usize) -> usize {
     if index % 100 == 7 { 1 + index * 37 % 1009 } else { 0 }
@@ -38,7 +43,7 @@ pub fn pod(index: usize) -> Value {
     json!({
         "metadata": {
             "name": name(index),
-            "labels": {"app": "web", "pod-template-hash": &hex_digits(index / 10)[..10], "team": "shop", "tier": "front"},
+            "labels": {"app": "web", "pod-template-hash": &hex_digits(index / 10)[..10], "team": team(index), "tier": "front"},
             "annotations": {"checksum/config": hex_digits(index), "prometheus.io/scrape": "true"},
             "ownerReferences": [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": hex_digits(index / 10), "controller": true}],
         },

@@ -3,6 +3,7 @@
 pub mod churn;
 pub mod fleet;
 pub mod real;
+mod reports;
 mod simulated;
 mod status;
 mod watches;

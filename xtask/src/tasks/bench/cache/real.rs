@@ -6,7 +6,7 @@ use anyhow::Result;
 use xtask::Client;
 
 use super::status::{cache_mebibytes, wait_until_current};
-use super::watches;
+use super::{reports, watches};
 use crate::tasks::bench::fetch::{ListRequest, time};
 use crate::tasks::bench::objects::{hex_digits, restarts};
 use crate::tasks::bench::queries::Question;
@@ -26,6 +26,7 @@ pub fn run(setup: &Setup, members: &Members, report: &mut Report) -> Result<()> 
     let rounds = setup.size(7, 1);
     lists(members, &reader, rounds, report)?;
     queries(members, &reader, rounds, report)?;
+    reports::run(members, &reader, rounds, report)?;
     report.at_most("Peak memory", peak_mebibytes(server.process().id())?, 64.0, "MiB");
     report.figure("The cache's own count of its size", format!("{:.1} MiB", cache_mebibytes(&server)?));
     watches::run(setup, members, &server, &own_watches, report)
