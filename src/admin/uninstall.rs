@@ -4,7 +4,7 @@ use anyhow::ensure;
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use serde_json::Value;
 
-use super::client::{ApiClient, DryRun, reference, text};
+use super::client::{ApiClient, DryRun, reference};
 use super::grants;
 use super::install::manifests::{self, Manifests};
 use super::install::registration::Registration;
@@ -14,6 +14,7 @@ use super::membership::removal::revoke_all;
 use super::rbac::list_rbac;
 use crate::api::names;
 use crate::terminal::{info, warn};
+use crate::workloads::fields::Fields;
 
 /// With `purges`, the members' records and tokens, the named fleets and the grants go too.
 pub async fn uninstall(hub: &ApiClient, namespace: &str, purges: bool) -> anyhow::Result<()> {
@@ -60,7 +61,7 @@ async fn delete_installation(hub: &ApiClient, namespace: &str) -> anyhow::Result
 }
 
 async fn purge(hub: &ApiClient, namespace_object: &Value, records: &[Record]) -> anyhow::Result<()> {
-    let namespace = text(namespace_object, "/metadata/name");
+    let namespace = namespace_object.text("/metadata/name");
     revoke_all(hub, namespace, records).await?;
 
     let mut objects: Vec<Value> = records.iter().map(Record::reference).collect();

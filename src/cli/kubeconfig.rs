@@ -8,13 +8,14 @@ use http::StatusCode;
 
 use super::flags::hub::HubFlags;
 use crate::admin::client::rights::reachable;
-use crate::admin::client::{ApiClient, elements, text};
+use crate::admin::client::{ApiClient, elements};
 use crate::admin::grants::own::OwnGrants;
 use crate::api::names::{FLEET_OF_ALL, PROXY_PATH, is_dns_label};
 use crate::api::shell::advice_on_grant;
 use crate::client::kubeconfig::{HubEntries, View, merge_views};
 use crate::inspect::Scope;
 use crate::terminal::{error_chain, info, print_document, warn};
+use crate::workloads::fields::Fields;
 
 /// Print a kubeconfig with a context for each fleet and member that you may use, with your credentials for the hub
 #[derive(clap::Args)]
@@ -114,7 +115,7 @@ async fn usable_views(hub: &ApiClient, preferred: Option<&str>) -> anyhow::Resul
 async fn names(hub: &ApiClient, resource: &str) -> anyhow::Result<Option<BTreeSet<String>>> {
     match hub.get_path(&format!("{PROXY_PATH}/{resource}")).await {
         Ok(list) => {
-            let names = elements(&list, "/items").iter().map(|item| text(item, "/metadata/name"));
+            let names = elements(&list, "/items").iter().map(|item| item.text("/metadata/name"));
             Ok(Some(names.filter(|name| is_dns_label(name)).map(str::to_owned).collect()))
         }
         Err(error) if error.is(StatusCode::FORBIDDEN) => Ok(None),

@@ -5,13 +5,14 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 
 use super::flags::hub::{HubFlags, InstalledNamespaceFlag, dns_label};
-use crate::admin::client::{ApiClient, text};
+use crate::admin::client::ApiClient;
 use crate::admin::membership::advice::AccessAdvice;
 use crate::admin::membership::label::LabelEdit;
 use crate::admin::membership::record::Record;
 use crate::api::names::PROXY_PATH;
 use crate::members::JOINED_SOURCE;
 use crate::terminal::info;
+use crate::workloads::fields::Fields;
 
 /// Set or remove labels of a member, which decide the named fleets that it is in
 #[derive(clap::Args)]
@@ -63,7 +64,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn why_no_record(hub: &ApiClient, name: &str, namespace: &str) -> String {
     let cluster = hub.get_path(&format!("{PROXY_PATH}/clusters/{name}")).await.unwrap_or_default();
-    match text(&cluster, "/spec/source") {
+    match cluster.text("/spec/source") {
         "" | JOINED_SOURCE => format!("the namespace {namespace} has no record of {name}"),
         source => format!("{name} is imported from {source}, and has the labels of its record there"),
     }

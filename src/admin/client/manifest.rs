@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::api_client::{ApiClient, BuiltIn};
 use super::error::ApiError;
-use super::object::text;
+use crate::workloads::fields::Fields;
 
 /// The manager of the fields that the commands apply.
 pub const FIELD_MANAGER: &str = "kubefan-cli";
@@ -61,9 +61,9 @@ impl ApiClient {
     }
 
     fn api_of(&self, manifest: &Value) -> Api<DynamicObject> {
-        let api_version = text(manifest, "/apiVersion");
+        let api_version = manifest.text("/apiVersion");
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, text(manifest, "/kind")));
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, manifest.text("/kind")));
 
         match manifest["metadata"]["namespace"].as_str() {
             Some(namespace) => Api::namespaced_with(self.kube.clone(), namespace, &resource),
@@ -73,5 +73,5 @@ impl ApiClient {
 }
 
 fn name_of(manifest: &Value) -> &str {
-    text(manifest, "/metadata/name")
+    manifest.text("/metadata/name")
 }

@@ -2,10 +2,7 @@
 
 use serde_json::Value;
 
-/// The string at a JSON pointer, or an empty one.
-pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
-    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
-}
+use crate::workloads::fields::Fields;
 
 /// The array at a JSON pointer, or an empty one.
 pub fn elements<'a>(object: &'a Value, pointer: &str) -> &'a [Value] {
@@ -18,11 +15,11 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
 
 /// Whether both manifests name one object.
 pub fn is_same_object(one: &Value, other: &Value) -> bool {
-    ["/kind", "/metadata/namespace", "/metadata/name"].iter().all(|field| text(one, field) == text(other, field))
+    ["/kind", "/metadata/namespace", "/metadata/name"].iter().all(|field| one.text(field) == other.text(field))
 }
 
 /// As in "Role kubefan-system/kubefan".
 pub fn display_name(object: &Value) -> String {
     let scope = object["metadata"]["namespace"].as_str().map(|name| format!("{name}/")).unwrap_or_default();
-    format!("{} {scope}{}", text(object, "/kind"), text(object, "/metadata/name"))
+    format!("{} {scope}{}", object.text("/kind"), object.text("/metadata/name"))
 }

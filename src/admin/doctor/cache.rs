@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::finding::{Finding, count};
-use crate::admin::client::{elements, text};
+use crate::admin::client::elements;
+use crate::workloads::fields::Fields;
 
 const CURRENT: &str = "Current";
 const NOT_SERVED: &str = "NotServed";
@@ -23,8 +24,8 @@ pub fn check(clusters: &[Value]) -> Vec<Finding> {
     let mut by_type = BTreeMap::<&str, ByState<'_>>::new();
     for cluster in clusters {
         for status in elements(cluster, "/status/cache") {
-            let by_state = by_type.entry(text(status, "/type")).or_default();
-            by_state.entry(text(status, "/state")).or_default().push(Entry { cluster, status });
+            let by_state = by_type.entry(status.text("/type")).or_default();
+            by_state.entry(status.text("/state")).or_default().push(Entry { cluster, status });
         }
     }
     by_type.iter().flat_map(|(name, by_state)| check_type(name, by_state)).collect()
@@ -87,7 +88,7 @@ fn advice_on_rights(name: &str, entries: &[Entry<'_>]) -> String {
     let grant = format!("on each, let kubefan's own account list and watch {name} in all namespaces");
     // Only a viewer's role is renewed by joining again.
     let is_renewable = |entry: &&Entry<'_>| {
-        text(entry.cluster, "/spec/access") == "viewer" && text(entry.cluster, "/spec/source") == "joined"
+        entry.cluster.text("/spec/access") == "viewer" && entry.cluster.text("/spec/source") == "joined"
     };
     match entries.iter().find(is_renewable).map(Entry::member) {
         Some(member) => format!("{grant}; for a viewer, `kubefan join {member}` does that"),
@@ -106,11 +107,11 @@ fn size(entries: &[Entry<'_>]) -> String {
 
 impl Entry<'_> {
     fn member(&self) -> &str {
-        text(self.cluster, "/metadata/name")
+        self.cluster.text("/metadata/name")
     }
 
     fn message(&self) -> &str {
-        text(self.status, "/message")
+        self.status.text("/message")
     }
 }
 

@@ -5,10 +5,11 @@ use http::StatusCode;
 use serde_json::Value;
 
 use super::finding::{Finding, Report, count};
-use crate::admin::client::{ApiClient, condition, elements, text};
+use crate::admin::client::{ApiClient, condition, elements};
 use crate::admin::grants::{SELECTOR, migration};
 use crate::api::grant::Grant;
 use crate::api::names::{fleet_member_path, fleet_members_path};
+use crate::workloads::fields::Fields;
 
 const SUBJECT: &str = "grants";
 const ASK_ADMINISTRATOR: &str = "ask an administrator of the hub to run `kubefan doctor`";
@@ -54,11 +55,11 @@ pub async fn check_own(hub: &ApiClient, grant: &Grant, report: &mut Report) {
 }
 
 async fn check_member(hub: &ApiClient, grant: &Grant, cluster: &Value) -> Finding {
-    let name = text(cluster, "/metadata/name");
+    let name = cluster.text("/metadata/name");
     let subject = format!("member {name}");
     let ready = condition(cluster, "Ready");
     if ready["status"] != "True" {
-        let state = format!("not ready ({}: {})", text(ready, "/reason"), text(ready, "/message"));
+        let state = format!("not ready ({}: {})", ready.text("/reason"), ready.text("/message"));
         return Finding::fault(&subject, state, ASK_ADMINISTRATOR);
     }
 
@@ -70,7 +71,7 @@ async fn check_member(hub: &ApiClient, grant: &Grant, cluster: &Value) -> Findin
     };
 
     let types = rules.iter().filter(|rule| rule.verbs.iter().any(|verb| verb == "list" || verb == "*")).count();
-    match (types, text(cluster, "/spec/access")) {
+    match (types, cluster.text("/spec/access")) {
         (1.., _) => Finding::ok(&subject, format!("ready, and you may list {} in {namespace}", count(types, "type"))),
         (0, "impersonate") => Finding::fault(
             &subject,

@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::finding::{Finding, count};
 use crate::admin::client::rights::right;
-use crate::admin::client::{ApiClient, ApiError, condition, elements, text};
+use crate::admin::client::{ApiClient, ApiError, condition, elements};
 use crate::admin::membership::account;
 use crate::admin::membership::rbac::ViewerRules;
 use crate::admin::membership::record::Record;
 use crate::api::names;
+use crate::workloads::fields::Fields;
 
 const EXPIRY_WARNING_SECONDS: i64 = 30 * 24 * 60 * 60;
 const MAX_TYPES_NAMED: usize = 5;
@@ -42,7 +43,7 @@ impl<'a> MemberChecks<'a> {
     }
 
     pub async fn check(&self, cluster: &Value) -> Vec<Finding> {
-        let name = text(cluster, "/metadata/name");
+        let name = cluster.text("/metadata/name");
         let joined = self.records.iter().find(|record| record.member() == name && record.account_id().is_some());
         let member = Member { cluster, subject: format!("member {name}"), joined };
         let mut findings = Vec::from_iter(member.check_credential());
@@ -60,8 +61,8 @@ impl<'a> MemberChecks<'a> {
         }
 
         if findings.is_empty() {
-            let version = text(cluster, "/status/version");
-            let access = text(cluster, "/spec/access");
+            let version = cluster.text("/status/version");
+            let access = cluster.text("/spec/access");
             let agents = cluster["status"]["agent"]["connected"].as_u64();
             let agents =
                 agents.map(|agents| format!(", {} connected", count(agents as usize, "agent"))).unwrap_or_default();
@@ -110,7 +111,7 @@ impl Member<'_> {
     }
 
     fn rejoin_advice(&self) -> String {
-        let command = format!("run `kubefan join {}`", text(self.cluster, "/metadata/name"));
+        let command = format!("run `kubefan join {}`", self.cluster.text("/metadata/name"));
         match self.joined {
             Some(record) if record.has_agent() => {
                 format!("{command}, or with --print if you cannot reach it, and apply the output there")
@@ -118,14 +119,14 @@ impl Member<'_> {
             Some(_) => command,
             None => format!(
                 "correct its record (source: {}); if join wrote it, {command}",
-                text(self.cluster, "/spec/source")
+                self.cluster.text("/spec/source")
             ),
         }
     }
 
     fn check_ready(&self) -> Option<Finding> {
         let ready = condition(self.cluster, "Ready");
-        let reason = text(ready, "/reason");
+        let reason = ready.text("/reason");
         let remedy = match reason {
             _ if self.cluster["spec"]["agent"] == true && (reason.starts_with("Agent") || reason == "TimedOut") => {
                 let namespace = self.joined.and_then(Record::agent_namespace).unwrap_or(account::AGENT_NAMESPACE);
@@ -136,16 +137,16 @@ impl Member<'_> {
             }
             "ConnectionRefused" | "TimedOut" | "UnknownHost" | "Unreachable" | "ProxyFailed" => format!(
                 "check that it runs and that kubefan can reach {}; if it is gone for good, unjoin it",
-                text(self.cluster, "/spec/server")
+                self.cluster.text("/spec/server")
             ),
             _ => self.rejoin_advice(),
         };
-        let state = format!("not ready ({reason}: {})", text(ready, "/message"));
+        let state = format!("not ready ({reason}: {})", ready.text("/message"));
         (ready["status"] != "True").then(|| Finding::fault(&self.subject, state, remedy))
     }
 
     fn check_credential(&self) -> Option<Finding> {
-        let expiry: Timestamp = text(self.cluster, "/status/credentialExpiry").parse().ok()?;
+        let expiry: Timestamp = self.cluster.text("/status/credentialExpiry").parse().ok()?;
         match expiry.as_second() - Timestamp::now().as_second() {
             ..=0 => {
                 Some(Finding::fault(&self.subject, format!("its credential expired at {expiry}"), self.rejoin_advice()))

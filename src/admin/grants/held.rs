@@ -6,12 +6,13 @@ use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding};
 
 use super::migration;
 use super::objects::{SELECTOR, Subject, rules_of, subjects_of};
-use crate::admin::client::{ApiClient, ApiError, text};
+use crate::admin::client::{ApiClient, ApiError};
 use crate::admin::rbac::list_kind;
 use crate::api::digest::sha256_hex;
 use crate::api::grant::Grant;
 use crate::api::shell::command_line;
 use crate::members::name_on_member;
+use crate::workloads::fields::Fields;
 
 const NAME_HASH_BYTES: usize = 5;
 /// Stands for the role of an old grant whose binding to it is gone.
@@ -32,7 +33,7 @@ impl HeldGrant {
         let mut held = BTreeSet::new();
         for role in list_kind::<ClusterRole>(hub, "").await? {
             for grant in Grant::in_rules(&rules_of(&role["rules"])) {
-                let subjects = subjects_of(text(&role, "/metadata/name"), &bindings);
+                let subjects = subjects_of(role.text("/metadata/name"), &bindings);
                 held.extend(subjects.into_iter().map(|subject| Self { subject, grant: grant.clone(), is_old: false }));
             }
         }

@@ -7,11 +7,12 @@ use serde_json::Value;
 
 use super::migration;
 use super::objects::{Subject, Target};
-use crate::admin::client::{ApiClient, Changes, display_name, elements, is_same_object, text};
+use crate::admin::client::{ApiClient, Changes, display_name, elements, is_same_object};
 use crate::admin::install::delete_objects;
 use crate::admin::rbac::list_rbac;
 use crate::api::names::{PROXY_PATH, fleet_members_path};
 use crate::terminal::{info, warn};
+use crate::workloads::fields::Fields;
 
 /// Returns the fleet's `Cluster`s, or `None` if kubefan does not say.
 pub async fn grant(
@@ -75,7 +76,7 @@ async fn members_of(hub: &ApiClient, fleet: &str) -> anyhow::Result<Option<Vec<V
         Err(error) if error.is(StatusCode::NOT_FOUND) => {
             let fleets = hub.find_path(&format!("{PROXY_PATH}/fleets")).await?;
             let fleets = fleets.context("kubefan is not installed on this cluster")?;
-            let names: Vec<_> = elements(&fleets, "/items").iter().map(|it| text(it, "/metadata/name")).collect();
+            let names: Vec<_> = elements(&fleets, "/items").iter().map(|it| it.text("/metadata/name")).collect();
             ensure!(names.contains(&fleet), "there is no fleet {fleet}; the hub has {}", names.join(", "));
             bail!("the server is older than this command, and would ignore the grant: upgrade it first")
         }

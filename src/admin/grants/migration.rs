@@ -13,7 +13,7 @@ use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, RoleBinding};
 use serde_json::{Value, json};
 
 use super::objects::{SELECTOR, Subject, Target, rules_of, subject_id, subjects_of};
-use crate::admin::client::{ApiClient, ApiError, DryRun, display_name, elements, text};
+use crate::admin::client::{ApiClient, ApiError, DryRun, display_name, elements};
 use crate::admin::install::delete_objects;
 use crate::admin::rbac::list_kind;
 use crate::api::grant::Grant;
@@ -21,6 +21,7 @@ use crate::api::names::{FLEET_OF_ALL, PROXY_GROUP, fleet_members_path};
 use crate::api::verbs::READ_VERBS;
 use crate::server::REVIEW_LIFETIME;
 use crate::terminal::info;
+use crate::workloads::fields::Fields;
 
 /// For the hub's RBAC and the replicas' watches to see a new rule.
 const PROPAGATION: Duration = Duration::from_secs(2);
@@ -134,7 +135,7 @@ impl OldGrant {
         // A grant's own binding has the name of its role.
         bindings.retain(|binding| binding["roleRef"]["name"] != binding["metadata"]["name"]);
         let role = role.filter(|role| elements(role, "/rules").iter().any(|rule| is_old_rule(rule, &target)));
-        let on_hub = |binding: &Value| subjects_of(text(binding, "/roleRef/name"), std::slice::from_ref(binding));
+        let on_hub = |binding: &Value| subjects_of(binding.text("/roleRef/name"), std::slice::from_ref(binding));
 
         let Some(role) = role else {
             let subjects = bindings.iter().flat_map(on_hub).collect();
@@ -142,7 +143,7 @@ impl OldGrant {
             return (!left_over.hub_bindings.is_empty()).then_some(left_over);
         };
 
-        let subjects = subjects_of(text(&role, "/metadata/name"), all_bindings);
+        let subjects = subjects_of(role.text("/metadata/name"), all_bindings);
         let has_new_rule = Grant::in_rules(&rules_of(&role["rules"])).next().is_some();
         let is_as_labelled = |binding: &Value| {
             let namespace = binding["metadata"]["namespace"].as_str();
@@ -163,7 +164,7 @@ impl OldGrant {
 
     /// The names of the hub's ClusterRoles that it binds there.
     pub fn bound_roles(&self) -> Vec<&str> {
-        self.hub_bindings.iter().map(|binding| text(binding, "/roleRef/name")).collect()
+        self.hub_bindings.iter().map(|binding| binding.text("/roleRef/name")).collect()
     }
 
     /// Returns the ClusterRole as it is then stored, if it has old rules.

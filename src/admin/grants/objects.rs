@@ -7,12 +7,13 @@ use k8s_openapi::api::rbac::v1::PolicyRule;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::admin::client::{elements, text};
+use crate::admin::client::elements;
 use crate::admin::rbac::RBAC;
 use crate::api::digest::sha256_hex;
 use crate::api::grant::Grant;
 use crate::api::names::{MIRROR_GROUP, PROXY_GROUP};
 use crate::api::verbs::READ_VERBS;
+use crate::workloads::fields::Fields;
 
 pub const SELECTOR: &str = "app.kubernetes.io/name=kubefan,app.kubernetes.io/component=grant";
 const FLEET_LABEL: &str = "kubefan.io/fleet";
@@ -130,10 +131,10 @@ pub fn subjects_of(role: &str, bindings: &[Value]) -> BTreeSet<Subject> {
     let of_role = bindings.iter().filter(|binding| binding["roleRef"]["name"] == role);
     let subject = |entry: &Value| {
         let name = match entry["namespace"].as_str() {
-            Some(namespace) => format!("{namespace}/{}", text(entry, "/name")),
-            None => text(entry, "/name").to_owned(),
+            Some(namespace) => format!("{namespace}/{}", entry.text("/name")),
+            None => entry.text("/name").to_owned(),
         };
-        Subject { kind: text(entry, "/kind").to_owned(), name }
+        Subject { kind: entry.text("/kind").to_owned(), name }
     };
     of_role.flat_map(|binding| elements(binding, "/subjects")).map(subject).collect()
 }

@@ -9,8 +9,9 @@ use serde_json::Value;
 use super::import_roles;
 use super::manifests::ExternalServer;
 use super::registration::Registration;
-use crate::admin::client::{ApiClient, elements, reference, text};
+use crate::admin::client::{ApiClient, elements, reference};
 use crate::api::names;
+use crate::workloads::fields::Fields;
 
 pub struct Existing {
     pub namespace: String,
@@ -58,7 +59,7 @@ impl Existing {
         let holder = of_service.or(self.api_services.first().map(|api_service| &api_service["spec"]["service"]));
         let port = holder.and_then(|holder| holder["port"].as_u64()?.try_into().ok());
         let port = port.context("cannot read the port of the external server: pass --external HOST:PORT")?;
-        Ok(ExternalServer { host: text(service, "/spec/externalName").to_owned(), port })
+        Ok(ExternalServer { host: service.text("/spec/externalName").to_owned(), port })
     }
 }
 

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use crate::admin::client::{ApiClient, ApiError, display_name, text};
+use crate::admin::client::{ApiClient, ApiError, display_name};
 use crate::admin::rbac::{RBAC, list_rbac};
 use crate::api::verbs::READ_VERBS;
 use crate::sources::import::{Import, ImportSource};
+use crate::workloads::fields::Fields;
 
 const SELECTOR: &str = "app.kubernetes.io/name=kubefan,app.kubernetes.io/component=import";
 const NAME_PREFIX: &str = "kubefan-import-";
@@ -67,7 +68,7 @@ pub fn imports_of(objects: &[Value]) -> anyhow::Result<Vec<Import>> {
     let mut namespaces = BTreeMap::<ImportSource, BTreeSet<String>>::new();
     for object in objects {
         let Some(namespace) = object["metadata"]["namespace"].as_str() else { continue };
-        let source = text(object, "/metadata/name").trim_start_matches(NAME_PREFIX);
+        let source = object.text("/metadata/name").trim_start_matches(NAME_PREFIX);
         let import = format!("{source}={namespace}").parse::<Import>();
         let import = import.with_context(|| format!("cannot tell which import {} is for", display_name(object)))?;
         namespaces.entry(import.source).or_default().extend(import.namespaces);

@@ -7,9 +7,10 @@ use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use crate::admin::client::{ApiClient, ApiError, BuiltIn, Changes, DryRun, list_labelled, reference, text};
+use crate::admin::client::{ApiClient, ApiError, BuiltIn, Changes, DryRun, list_labelled, reference};
 use crate::admin::rbac::RBAC;
 use crate::api::digest::sha256_hex;
+use crate::workloads::fields::Fields;
 
 pub const ACCOUNT_LABEL: &str = "kubefan.io/account";
 pub const ID_BYTES: usize = 5;
@@ -151,7 +152,7 @@ impl Account {
     /// Returns the ServiceAccount's uid.
     pub async fn apply(&self, api: &ApiClient, changes: &mut Changes, rules: &[Value]) -> anyhow::Result<String> {
         let stored = self.apply_all(api, changes, &self.objects(rules)).await?;
-        Ok(stored.last().map(|account| text(account, "/metadata/uid")).unwrap_or_default().to_owned())
+        Ok(stored.last().map(|account| account.text("/metadata/uid")).unwrap_or_default().to_owned())
     }
 
     /// Makes the namespace if need be, and returns the objects as they are stored.

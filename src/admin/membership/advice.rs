@@ -13,7 +13,7 @@ use super::account::Account;
 use super::rbac::Access;
 use super::record::Record;
 use crate::admin::client::rights::right;
-use crate::admin::client::{ApiClient, elements, text};
+use crate::admin::client::{ApiClient, elements};
 use crate::admin::grants::HeldGrant;
 use crate::admin::install::registration::Registration;
 use crate::api::digest::sha256_hex;
@@ -22,6 +22,7 @@ use crate::api::shell::command_line;
 use crate::api::user::AUTHENTICATED_GROUP;
 use crate::sources::fleets;
 use crate::terminal::{error_chain, warn};
+use crate::workloads::fields::Fields;
 
 /// For the server to see a new record.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(3);
@@ -175,7 +176,7 @@ impl AccessAdvice<'_> {
         };
 
         let served = elements(&cluster, "/status/cache").iter().filter(|entry| entry["state"] != "NotServed");
-        Ok(served.map(|entry| text(entry, "/type").to_owned()).collect())
+        Ok(served.map(|entry| entry.text("/type").to_owned()).collect())
     }
 
     /// The grants of the fleets that have the member.

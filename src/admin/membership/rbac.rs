@@ -6,9 +6,10 @@ use std::fmt;
 use futures::StreamExt;
 use serde_json::{Value, json};
 
-use crate::admin::client::{ApiClient, ApiError, elements, text};
+use crate::admin::client::{ApiClient, ApiError, elements};
 use crate::api::names::{PROXY_GROUP, is_own_group};
 use crate::api::verbs::{READ_VERBS, is_readable_subresource};
+use crate::workloads::fields::Fields;
 
 const MAX_CONCURRENT_REQUESTS: usize = 16;
 const CORE_GROUP: &str = "";
@@ -82,11 +83,11 @@ impl ViewerRules {
         let groups = member.get_path("/apis").await?;
         let mut requests = Vec::new();
         for group in elements(&groups, "/groups") {
-            let name = text(group, "/name");
+            let name = group.text("/name");
             // A hub that is its own member lists kubefan's groups too.
             if !is_own_group(name) {
                 for version in elements(group, "/versions") {
-                    let path = format!("/apis/{name}/{}", text(version, "/version"));
+                    let path = format!("/apis/{name}/{}", version.text("/version"));
                     requests.push(async move { (name, member.get_path(&path).await) });
                 }
             }
@@ -105,7 +106,7 @@ impl ViewerRules {
     fn add_listed(&mut self, group: &str, list: &Value) {
         for resource in elements(list, "/resources") {
             if elements(resource, "/verbs").iter().any(|verb| READ_VERBS.iter().any(|read| verb == read)) {
-                self.add(group, text(resource, "/name"));
+                self.add(group, resource.text("/name"));
             }
         }
     }

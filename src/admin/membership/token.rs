@@ -15,9 +15,10 @@ use tokio::time::{Instant, sleep};
 
 use super::account::{Account, TOKEN_TYPE, random_suffix};
 use super::kubeconfig::token_kubeconfig;
-use crate::admin::client::{ApiClient, ApiError, Changes, poll_until, text};
+use crate::admin::client::{ApiClient, ApiError, Changes, poll_until};
 use crate::client::{Endpoint, Sensitive, kubeconfig};
 use crate::terminal::warn;
+use crate::workloads::fields::Fields;
 
 const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
 const TOKEN_CONTROLLER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -50,7 +51,7 @@ impl Token {
         });
         let bound_secret = account.apply_one(api, changes, &bound_secret).await?;
 
-        let granted = request_token(api, account, &secret, text(&bound_secret, "/metadata/uid")).await;
+        let granted = request_token(api, account, &secret, bound_secret.text("/metadata/uid")).await;
         let granted = granted.context("cannot get a token")?.with_context(|| format!("{cluster} issued no token"))?;
         let expiry = granted.expiration_timestamp.0;
         let issued = Self { value: Sensitive::new(granted.token), secret };

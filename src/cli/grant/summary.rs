@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::admin::client::text;
 use crate::admin::grants::HeldGrant;
 use crate::terminal::{info, warn};
+use crate::workloads::fields::Fields;
 
 const MAX_NAMES: usize = 10;
 
@@ -17,7 +17,7 @@ pub fn print(held: &HeldGrant, clusters: Option<&[Value]>) {
     let mut viewers = Vec::new();
     let mut impersonated: BTreeMap<Option<&str>, Vec<&str>> = BTreeMap::new();
     for cluster in clusters.unwrap_or_default() {
-        let member = text(cluster, "/metadata/name");
+        let member = cluster.text("/metadata/name");
         if cluster["spec"]["access"] == "impersonate" {
             impersonated.entry(cluster["spec"]["identityPrefix"].as_str()).or_default().push(member);
         } else {

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use super::args::Args;
 use super::memory::{self, MemoryFlags};
 use super::serve_flags::{ServeFlags, ServeParser};
-use crate::admin::client::{elements, text};
+use crate::admin::client::elements;
 use crate::admin::install::pod_network::PodNetwork;
 use crate::sources::import::Import;
+use crate::workloads::fields::Fields;
 
 const CONTAINER: &str = "kubefan";
 const CONTAINERS: &str = "/spec/template/spec/containers";
@@ -43,7 +44,7 @@ pub fn update(
     imports: &[Import],
     parser: &ServeParser,
 ) -> anyhow::Result<PodNetwork> {
-    let namespace = text(template, "/metadata/namespace");
+    let namespace = template.text("/metadata/namespace");
     let was_on_host = is_on_host_network(deployment);
     let container = container_mut(deployment)?;
     if let Some(image) = &args.image {
@@ -152,7 +153,7 @@ fn expand(word: &str, variables: &Value, namespace: &str) -> String {
         let mut part = part.replace("$(POD_NAMESPACE)", namespace);
         for variable in elements(variables, "") {
             if let Some(value) = variable["value"].as_str() {
-                part = part.replace(&format!("$({})", text(variable, "/name")), value);
+                part = part.replace(&format!("$({})", variable.text("/name")), value);
             }
         }
         part

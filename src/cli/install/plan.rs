@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::args::Args;
 use super::deployment;
 use super::serve_flags::ServeParser;
-use crate::admin::client::{ApiClient, FIELD_MANAGER, display_name, elements, is_same_object, text};
+use crate::admin::client::{ApiClient, FIELD_MANAGER, display_name, elements, is_same_object};
 use crate::admin::install::existing::Existing;
 use crate::admin::install::import_roles;
 use crate::admin::install::manifests::{self, ExternalServer, Manifests};
@@ -15,6 +15,7 @@ use crate::admin::install::pod_network::PodNetwork;
 use crate::admin::install::rollout::Pods;
 use crate::admin::install::step::Step;
 use crate::sources::import::Import;
+use crate::workloads::fields::Fields;
 
 #[derive(Default)]
 pub struct Plan {
@@ -46,7 +47,7 @@ impl Plan {
 
         let mut plan = Self::default();
         for object in base {
-            match text(&object, "/kind") {
+            match object.text("/kind") {
                 "Namespace" => plan.add_namespace(hub, object, existing, &server).await?,
                 "Service" => plan.add_service(hub, object, existing, &server).await?,
                 _ => plan.add(hub, object).await?,

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::finding::{Finding, Weight};
+use super::parts_of;
 use super::words::{Meaning, meaning_of};
 use crate::workloads::fields::{FieldError, Fields};
 use crate::workloads::health::status::{STALE_STATUS_REASON, describe_condition, is_stale};
@@ -29,8 +30,7 @@ pub fn all_in(object: &Value) -> Result<Vec<&Value>, FieldError> {
     let Some(status) = object["status"].as_object() else { return Ok(Vec::new()) };
     let mut conditions = Vec::from_iter(object.list("/status/conditions")?);
     for value in status.values() {
-        let parts = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        conditions.extend(parts.iter().filter_map(|part| part["conditions"].as_array()).flatten());
+        conditions.extend(parts_of(value).iter().filter_map(|part| part["conditions"].as_array()).flatten());
     }
     Ok(conditions)
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::finding::{Finding, Weight};
+use super::parts_of;
 use super::words::{Meaning, meaning_of};
 use crate::workloads::fields::Fields;
 
@@ -42,7 +43,7 @@ pub fn nested_findings(status: &Value) -> Vec<Finding> {
     let mut level = vec![status];
     for _ in 0..MAX_DEPTH {
         let values = level.iter().filter_map(|part| part.as_object()).flat_map(Map::values);
-        level = values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)).collect();
+        level = values.flat_map(parts_of).collect();
 
         // A condition's `status` is no state.
         for part in level.iter().filter(|part| part["type"].is_null()) {
@@ -66,8 +67,10 @@ fn of_part_health(key: &str, value: &Value) -> Vec<Finding> {
     if let Some(fields) = value.as_object().filter(|_| key == "health") {
         return of_states(fields, value);
     }
-    let parts = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    parts.iter().filter_map(|part| of_state(&format!("{key}.health"), part["health"].as_str()?, part)).collect()
+    parts_of(value)
+        .iter()
+        .filter_map(|part| of_state(&format!("{key}.health"), part["health"].as_str()?, part))
+        .collect()
 }
 
 /// `holder` has the field, and may have a message beside it.
