@@ -1,8 +1,9 @@
 //! Lists every cluster's objects of one type, also where the fleet view would show each name once.
 
 use std::collections::BTreeSet;
+use std::iter::repeat;
 
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use serde_json::Value;
 
 use super::client::{Client, FLEET};
@@ -43,10 +44,8 @@ pub(super) async fn list<'a>(
 ) -> Result<Copies<'a>, ReadError> {
     let namespace = if resource.namespaced { selection.namespace } else { "" };
     let path = resource.path(FLEET, namespace, "")?;
-    let list_watch = |name: &str, cluster_term: &str| {
-        let selector = format!("{cluster_term},{}", selection.labels);
-        let selector = if cluster_term.is_empty() { selection.labels } else { selector.trim_end_matches(',') };
-        let list_watch = ListWatch::new(path.clone()).with("labelSelector", selector);
+    let list_watch = |name: &str, labels: &str| {
+        let list_watch = ListWatch::new(path.clone()).with("labelSelector", labels);
         let list_watch = if name.is_empty() { list_watch.with_fields(fields) } else { list_watch.named(name) };
         match client.last_known {
             LastKnownMode::Shown => list_watch.with_fields(&format!("{LAST_KNOWN}=true")),
@@ -55,10 +54,10 @@ pub(super) async fn list<'a>(
     };
 
     let is_plain_name = client.scope.has_queries() && !selection.name.is_empty() && !selection.name.contains('@');
-    let (objects, list_meta) = match list_watch(selection.name, "").list(client).await {
+    let (objects, list_meta) = match list_watch(selection.name, selection.labels).list(client).await {
         // No cluster that has answered has the name. Only an answer says which those are.
         Err(error) if is_plain_name && error.is_of_missing_cluster() => {
-            list_watch("", "").with_name_query(selection.name).list(client).await.map_err(|_| error)?
+            list_watch("", selection.labels).with_name_query(selection.name).list(client).await.map_err(|_| error)?
         }
         listed => listed?,
     };
@@ -67,32 +66,39 @@ pub(super) async fn list<'a>(
     let namespace = list_meta.omissions.without_suffix(namespace);
     let (items, omissions) = if resource.is_merged_by_name() {
         // That list has one copy of each name, so it only tells which clusters to ask.
-        list_per_cluster(client, list_meta.omissions.selected, |term| list_watch(name, term)).await
+        let list = |labels: String| {
+            let list_watch = list_watch(name, &labels);
+            async move { list_watch.list(client).await.map(|(objects, list_meta)| (objects, list_meta.omissions)) }
+        };
+        let (lists, omissions) = read_per_cluster(list_meta.omissions.selected, selection.labels, list).await;
+        let copies = lists.into_iter().flat_map(|(cluster, objects)| repeat(cluster).zip(objects));
+        (copies.collect(), omissions)
     } else {
         (objects.into_iter().map(|object| (object.cluster().to_owned(), object)).collect(), list_meta.omissions)
     };
     Ok(Copies { namespace, name, items, omissions })
 }
 
-/// `list_watch` makes the request, given a label term that chooses clusters.
-async fn list_per_cluster(
-    client: &Client,
+/// `read` gets `labels` with a term that chooses one cluster. A cluster that fails is among the omissions.
+pub(super) async fn read_per_cluster<T, F: Future<Output = Result<(T, Omissions), ReadError>>>(
     clusters: BTreeSet<String>,
-    list_watch: impl Fn(&str) -> ListWatch,
-) -> (Vec<(String, Value)>, Omissions) {
-    let narrowed = |name: String| (list_watch(&format!("{}={name}", names::CLUSTER_LABEL)), name);
-    let list_watches: Vec<_> = clusters.into_iter().map(narrowed).collect();
-    let requests =
-        stream::iter(list_watches).map(|(list_watch, name)| async move { (name, list_watch.list(client).await) });
-    let mut results = requests.buffered(MAX_CONCURRENT_REQUESTS);
+    labels: &str,
+    read: impl Fn(String) -> F,
+) -> (Vec<(String, T)>, Omissions) {
+    let request = |name: String| {
+        let selector = format!("{}={name},{labels}", names::CLUSTER_LABEL);
+        read(selector.trim_end_matches(',').to_owned()).map(|result| (name, result))
+    };
+    let requests: Vec<_> = clusters.into_iter().map(request).collect();
+    let mut results = stream::iter(requests).buffered(MAX_CONCURRENT_REQUESTS);
 
-    let mut items = Vec::new();
+    let mut answers = Vec::new();
     let mut omissions = Omissions::default();
     while let Some((name, result)) = results.next().await {
         match result {
-            Ok((objects, list_meta)) => {
-                items.extend(objects.into_iter().map(|object| (name.clone(), object)));
-                omissions.add(list_meta.omissions);
+            Ok((answer, omitted)) => {
+                answers.push((name, answer));
+                omissions.add(omitted);
             }
             Err(error) => {
                 let reason = if error.is_forbidden() { Reason::Forbidden } else { Reason::Unavailable };
@@ -101,5 +107,5 @@ async fn list_per_cluster(
             }
         }
     }
-    (items, omissions)
+    (answers, omissions)
 }

@@ -18,6 +18,9 @@ use crate::workloads::health::HealthStatus;
 #[derive(Serialize)]
 pub struct Manifest {
     pub yaml: String,
+    /// Whose copy it is. Empty on a member's own API.
+    #[serde(skip)]
+    pub cluster: String,
     /// Empty for other types than pods.
     containers: Vec<Container>,
     /// Set if the cluster does not answer. The YAML is then the fleet view's last known copy.
@@ -38,12 +41,13 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
     let is_last_known = headers.contains_key(names::LAST_KNOWN_CLUSTERS_HEADER);
     let last_seen = is_last_known.then(|| take_last_seen(&mut object).unwrap_or_default());
 
+    let cluster = if matches!(client.scope, Scope::Fleet(_)) { object.cluster().to_owned() } else { String::new() };
+
     // The fleet view adds a label and rewrites references, so YAML that may be copied comes from the member itself.
-    if !is_last_known && matches!(client.scope, Scope::Fleet(_)) && names::is_dns_label(object.cluster()) {
-        let member = object.cluster().to_owned();
-        let suffix = format!("@{}", object.cluster());
+    if !is_last_known && names::is_dns_label(&cluster) {
+        let suffix = format!("@{cluster}");
         let [namespace, name] = [namespace, name].map(|text| text.strip_suffix(&suffix).unwrap_or(text));
-        object = client.get_on_member(&member, &resource.path("", namespace, name)?).await?;
+        object = client.get_on_member(&cluster, &resource.path("", namespace, name)?).await?;
     }
 
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
@@ -52,6 +56,7 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
     secret_values::hide(client, resource, &mut object);
     Ok(Manifest {
         yaml: yaml::of(&object)?,
+        cluster,
         containers: if resource.name() == "pods" { containers::of(&object) } else { Vec::new() },
         last_seen,
         status: resource.assess(&object),

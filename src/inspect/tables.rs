@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use serde_json::Value;
 
 use super::client::{Client, FLEET};
-use super::copies::Selection;
+use super::copies::{Selection, read_per_cluster};
 use super::error::ReadError;
 use super::list_watch::{ListWatch, PAGE_SIZE, Page};
 use super::omissions::Omissions;
@@ -57,6 +57,27 @@ pub enum Rest {
     Unknown,
 }
 
+impl Table {
+    fn new(resource: &ResourceType) -> Self {
+        Self { type_name: resource.name(), headings: Vec::new(), rows: Vec::new(), rest: Rest::Known(0) }
+    }
+
+    /// Clusters of different versions may print different columns.
+    fn append(&mut self, other: Self) {
+        let new_headings: Vec<_> = other.headings.iter().filter(|it| !self.headings.contains(it)).cloned().collect();
+        if !new_headings.is_empty() {
+            self.headings.extend(new_headings);
+            self.rows.iter_mut().for_each(|row| row.resize(self.headings.len(), Value::Null));
+        }
+
+        let position = |heading: &Heading| other.headings.iter().position(|it| it == heading);
+        let positions: Vec<_> = self.headings.iter().map(position).collect();
+        for row in &other.rows {
+            self.rows.push(positions.iter().map(|index| index.map_or(Value::Null, |it| row[it].clone())).collect());
+        }
+    }
+}
+
 impl Tables {
     pub fn is_incomplete(&self) -> bool {
         self.omissions.is_incomplete || !self.failed.is_empty()
@@ -88,18 +109,41 @@ async fn read_type(
     resource: &ResourceType,
     request: &TableRequest<'_>,
 ) -> Result<(Table, Omissions), ReadError> {
-    let TableRequest { selection, fields, max_rows, .. } = request;
-    secret_values::check_selector(client, resource, fields)?;
+    secret_values::check_selector(client, resource, request.fields)?;
     // A selector that cannot be parsed is left for the server to refuse.
-    let query = query::parse(fields, &resource.resource_path(), false).unwrap_or_default().query;
+    let query = query::parse(request.fields, &resource.resource_path(), false).unwrap_or_default().query;
+    let (table, omissions) = list(client, resource, request, &query).await?;
+    if !resource.is_merged_by_name() || query.is_aggregate() || omissions.selected.len() < 2 {
+        return Ok((table, omissions));
+    }
+
+    // That list has one copy of each name, so it only tells which clusters to ask.
+    let query = &query;
+    let list_cluster = |labels: String| async move {
+        let selection = Selection { labels: &labels, ..request.selection };
+        list(client, resource, &TableRequest { selection, max_rows: None, ..*request }, query).await
+    };
+    let (of_clusters, omissions) = read_per_cluster(omissions.selected, request.selection.labels, list_cluster).await;
+    let mut table = Table::new(resource);
+    of_clusters.into_iter().for_each(|(_, of_cluster)| table.append(of_cluster));
+    Ok((table, omissions))
+}
+
+async fn list(
+    client: &Client,
+    resource: &ResourceType,
+    request: &TableRequest<'_>,
+    query: &FieldQuery,
+) -> Result<(Table, Omissions), ReadError> {
+    let TableRequest { selection, fields, max_rows, .. } = request;
     let page_size = max_rows.unwrap_or(if query.is_sorted_list() { SORTED_PAGE_SIZE } else { PAGE_SIZE });
     let list = ListWatch::new(resource.path(FLEET, selection.namespace, "")?).into_table();
     let list = list.with("labelSelector", selection.labels).with_fields(fields);
 
-    let mut table = Table { type_name: resource.name(), headings: Vec::new(), rows: Vec::new(), rest: Rest::Known(0) };
+    let mut table = Table::new(resource);
     let add_page = |page: Page| {
-        let layout = Layout::new(client, resource, &query, &page.columns);
-        table.headings = layout.headings(&page.columns, &query);
+        let layout = Layout::new(client, resource, query, &page.columns);
+        table.headings = layout.headings(&page.columns, query);
         table.rows.extend(page.items.into_iter().map(|item| layout.row(item.cells, &item.object)));
         if !page.has_next || max_rows.is_none_or(|max_rows| table.rows.len() < max_rows) {
             return ControlFlow::Continue(());
@@ -162,5 +206,28 @@ impl Layout {
         }
         row.extend(self.other_cells.iter().copied().map(take));
         row
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn table(keys: &[&str], rows: Value) -> Table {
+        let headings = keys.iter().map(|key| Heading { key: key.to_string(), ..Heading::default() }).collect();
+        let rows = serde_json::from_value(rows).unwrap();
+        Table { type_name: String::new(), headings, rows, rest: Rest::Known(0) }
+    }
+
+    #[test]
+    fn the_cells_of_clusters_with_different_columns_stay_under_their_headings() {
+        let mut all = table(&["NAME", "CREATED_AT"], json!([["a", 1]]));
+        all.append(table(&["NAME", "SCOPE", "CREATED_AT"], json!([["b", "Cluster", 2]])));
+        all.append(table(&["NAME"], json!([["c"]])));
+
+        assert_eq!(Vec::from_iter(all.headings.iter().map(|it| &it.key)), ["NAME", "CREATED_AT", "SCOPE"]);
+        assert_eq!(json!(all.rows), json!([["a", 1, null], ["b", 2, "Cluster"], ["c", null, null]]));
     }
 }

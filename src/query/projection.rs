@@ -32,7 +32,9 @@ impl Projection<'_> {
     /// NAME is first, and the fleet view adds CLUSTER.
     pub fn columns(&self) -> Columns {
         let column = |key: &Key| match key.source {
-            Source::Resource(_) => Column::of_quantities(&key.text, "An amount that the object has."),
+            Source::Resource(_) | Source::Named(Named::Restarts, _) => {
+                Column::of_quantities(&key.text, "An amount that the object has.")
+            }
             _ => Column::new(&key.text, "string", 0, "The values of this key."),
         };
         let mut columns = Columns::name_only();

@@ -105,8 +105,10 @@ pub async fn get(client: &Client, arguments: &arguments::Get) -> anyhow::Result<
     let client = client.clone().without_last_known();
     let manifest = manifest::read(&client, &arguments.r#type, &arguments.namespace, &arguments.name).await?;
 
+    let cluster = if_given(&manifest.cluster).map(|cluster| format!("# In cluster {cluster}"));
     let health = format!("# {}: {}", manifest.status.health.name(), manifest.status.reason);
-    let lines = [health.trim_end_matches([':', ' '])].into_iter().chain(manifest.yaml.lines()).map(escape_controls);
+    let comments = cluster.as_deref().into_iter().chain([health.trim_end_matches([':', ' '])]);
+    let lines = comments.chain(manifest.yaml.lines()).map(escape_controls);
     Ok(Answer::new(lines.collect(), "Read single fields with the tool `query`, as in name=NAME,select=PATH."))
 }
 

@@ -60,7 +60,7 @@ fn the_official_client_calls_every_tool_also_with_a_member_down() {
     assert_mentions(found, &["east\tshop\tpod/db-0\timage=ghcr.io/acme/restore:2"]);
     assert_eq!(summed, "metadata.labels.team\tCOUNT\trequests.cpu\ndata\t2\t1500m");
     assert_mentions(located, &["deployment.apps/web in namespace shop", "Absent"]);
-    assert_mentions(secret, &["# Healthy", "password: \"(hidden)\"", "original: \"(hidden)\""]);
+    assert_mentions(secret, &["# In cluster east\n# Healthy", "password: \"(hidden)\"", "original: \"(hidden)\""]);
     assert_eq!(log, "two\nthree\\u{1b}[2J\n[Left out: 1 or more earlier lines. `lines` says how many to read.]");
 
     check_secrets(&server);
@@ -75,8 +75,10 @@ fn the_official_client_calls_every_tool_also_with_a_member_down() {
         assert!(answer.starts_with("INCOMPLETE. Missing clusters (1): west\ncluster west is left out: "), "{answer}");
     }
     assert!(partial[2].ends_with(summed) && partial[4..] == whole[4..], "{partial:?}");
-    let [lost] = call(&server, &[], [("get", json!({"type": "pod", "name": "a@west", "namespace": "shop"}))]);
+    let get = |name: &str| ("get", json!({"type": "pod", "name": name, "namespace": "shop"}));
+    let [lost, in_doubt] = call(&server, &[], [get("a@west"), get("db-0")]);
     assert!(lost.starts_with("error: cluster west"), "{lost}");
+    assert_mentions(&in_doubt, &["error: ", "west"]);
 }
 
 fn check_secrets(server: &Client) {

@@ -27,6 +27,8 @@ fn each_recipe_prints_what_the_manual_shows_and_sums_agree_with_capacity() {
     check_capacity(&view);
     check_formats(&view);
     check_every_type(&view);
+    east.kubectl("label namespace shop owner=checkout").ok();
+    check_every_copy(&view);
 
     let user = User::with_contexts(&[("east", &east), ("west", &west)]);
     let summed = user.shell("kubefan get pods -A --local -o csv --field-selector sum=requests.cpu").run();
@@ -40,6 +42,9 @@ fn each_recipe_prints_what_the_manual_shows_and_sums_agree_with_capacity() {
         assert_eq!(partial.status.code(), Some(3), "{partial:?}");
         assert_mentions(&partial.stderr, &["cluster down is left out"]);
     }
+    let partial = view.kubefan("get namespaces");
+    assert_eq!(partial.status.code(), Some(3), "{partial:?}");
+    assert_mentions(&partial.stderr, &["cluster down is left out"]);
 }
 
 fn check_recipes(view: &Client) {
@@ -82,6 +87,7 @@ fn check_formats(view: &Client) {
     assert_eq!(get(&format!("{note} -o json")).json(), document);
 
     assert_eq!(get("").rows()[0], ["CLUSTER", "NAMESPACE", "NAME", "READY", "STATUS", "RESTARTS", "AGE"]);
+    assert_eq!(get("-o json --field-selector select=restarts").json()["rows"][0]["restarts"], 0);
     assert_eq!(get("-o json").json()["rows"][0]["NODE"], "billing");
     assert_mentions(&get("--field-selector select=spec.nodName").failed(), &["Did you mean `spec.nodeName`?"]);
     assert_mentions(&view.kubefan("find --type pods --field-selector countBy=STATUS").failed(), &["`kubefan get`"]);
@@ -97,4 +103,10 @@ fn check_every_type(view: &Client) {
     let in_namespace = view.kubefan("find --uses cm/db -n shop -l kubefan.io/cluster=west -o name");
     assert_eq!(in_namespace.clean(), "deployment.apps/search@west\n");
     assert_eq!(view.kubefan("find --uses secret/other/db -o name").ok(), "");
+}
+
+fn check_every_copy(view: &Client) {
+    let owners = view.kubefan("get namespaces -o csv --field-selector name=shop,select=metadata.labels.owner");
+    let wanted = "RESOURCE,CLUSTER,NAME,metadata.labels.owner\nnamespaces,east,shop,checkout\nnamespaces,west,shop,\n";
+    assert_eq!(owners.clean(), wanted);
 }
