@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::finding::{Finding, Weight};
-use super::parts_of;
+use super::parts::parts_of;
 use super::words::{Meaning, meaning_of};
 use crate::workloads::fields::{FieldError, Fields};
 use crate::workloads::health::status::{STALE_STATUS_REASON, describe_condition, is_stale};

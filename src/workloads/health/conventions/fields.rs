@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::finding::{Finding, Weight};
-use super::parts_of;
+use super::parts::parts_of;
 use super::words::{Meaning, meaning_of};
 use crate::workloads::fields::Fields;
 

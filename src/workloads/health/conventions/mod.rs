@@ -6,6 +6,7 @@
 mod conditions;
 mod fields;
 mod finding;
+mod parts;
 mod words;
 
 use serde_json::Value;
@@ -44,9 +45,4 @@ pub fn assess(object: &Value, has_status: bool) -> HealthResult {
         }
         None => Unknown.with_reason("its controller has reported no status"),
     })
-}
-
-/// The elements of a list, or else the one value.
-fn parts_of(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
