@@ -91,14 +91,14 @@ pub fn compile(metadata: &Metadata) -> Result<PathBuf> {
     }
     let c_flags: Vec<String> = renames.iter().map(|rename| format!("'-ffile-prefix-map={rename}'")).collect();
 
-    // With --target the flags spare build scripts and macros, which cannot be static.
+    // With --target the flags spare build scripts and macros, which cannot be static. Symbols would be a tenth of the image.
     cargo_with(
         &[
             ("CARGO_ENCODED_RUSTFLAGS", &rust_flags.join("\x1f")),
             ("CFLAGS", &c_flags.join(" ")),
             ("CC_SHELL_ESCAPED_FLAGS", "1"),
         ],
-        &format!("build --locked --release --package kubefan --target {host}"),
+        &format!("rustc --locked --release --package kubefan --bin kubefan --target {host} -- -Cstrip=symbols"),
     )?;
     Ok(metadata.target_directory.join(host).join("release/kubefan"))
 }
