@@ -11,6 +11,7 @@ mod cli;
 mod client;
 mod dashboard;
 mod fleet;
+mod history;
 mod inspect;
 mod local;
 mod members;

@@ -28,6 +28,16 @@ cache:
   types: []
   memory: ""
 
+# As for `kubefan install --history`. With no types nothing is recorded. See docs/history.md.
+history:
+  types: []
+  # By default 7d and 2Gi.
+  retention: ""
+  size: ""
+  # A Secret whose key `uri` names a PostgreSQL. Without one the history is on a volume claim, which needs `replicas: 1`.
+  secretName: ""
+  storageClassName: ""
+
 # The `providers` of `kubefan serve --credential-providers`. See docs/providers.md.
 credentialProviders: []
 

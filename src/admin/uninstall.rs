@@ -1,7 +1,7 @@
 //! Removes kubefan from the hub.
 
 use anyhow::ensure;
-use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace, PersistentVolumeClaim};
 use serde_json::Value;
 
 use super::client::{ApiClient, DryRun, reference};
@@ -16,7 +16,7 @@ use crate::api::names;
 use crate::terminal::{info, warn};
 use crate::workloads::fields::Fields;
 
-/// With `purges`, the members' records and tokens, the named fleets and the grants go too.
+/// With `purges`, the members' records and tokens, the named fleets, the grants and the history's volume claim go too.
 pub async fn uninstall(hub: &ApiClient, namespace: &str, purges: bool) -> anyhow::Result<()> {
     let registration = Registration::find(hub).await?;
     if let Some(Registration { namespace: used, .. }) = &registration {
@@ -39,6 +39,10 @@ pub async fn uninstall(hub: &ApiClient, namespace: &str, purges: bool) -> anyhow
         )),
     }
 
+    let claim = reference::<PersistentVolumeClaim>(Some(namespace), names::HISTORY_CLAIM);
+    if !purges && hub.find_stored(&claim).await.is_ok_and(|claim| claim.is_some()) {
+        info(format!("The history was kept too, on the volume claim {}.", names::HISTORY_CLAIM));
+    }
     if let Some(release) = registration.and_then(|registration| registration.helm_release) {
         warn(format!("Helm may still list the release: run `helm uninstall {release} -n {namespace}`"));
     }
@@ -67,6 +71,7 @@ async fn purge(hub: &ApiClient, namespace_object: &Value, records: &[Record]) ->
     let mut objects: Vec<Value> = records.iter().map(Record::reference).collect();
     objects.push(reference::<ConfigMap>(Some(namespace), names::FLEETS_CONFIG_MAP));
     objects.push(reference::<ConfigMap>(Some(namespace), names::AGENTS_CONFIG_MAP));
+    objects.push(reference::<PersistentVolumeClaim>(Some(namespace), names::HISTORY_CLAIM));
     delete_objects(hub, &objects).await?;
 
     if !manifests::is_managed(namespace_object) {

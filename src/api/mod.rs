@@ -1,6 +1,7 @@
 //! The vocabulary of the Kubernetes API. Nothing here opens a connection or a file.
 
 pub mod accept;
+pub mod changes;
 pub mod client_kind;
 pub mod digest;
 pub mod discovery;

@@ -13,9 +13,12 @@ pub const SERVICE: &str = "kubefan";
 pub const TLS_SECRET: &str = "kubefan-tls";
 pub const FLEETS_CONFIG_MAP: &str = "kubefan-fleets";
 pub const AGENTS_CONFIG_MAP: &str = "kubefan-agents";
+pub const HISTORY_CLAIM: &str = "kubefan-history";
 pub const FLEET_OF_ALL: &str = "all";
 /// Below the URL of a fleet or a member, this path has the operator's health rules.
 pub const HEALTH_RULES: &str = "healthrules";
+/// Below the URL of a fleet, this path says what is recorded.
+pub const HISTORY: &str = "history";
 
 /// The prefix of kubefan's own labels and annotations.
 pub const KEY_PREFIX: &str = "kubefan.io/";
@@ -54,6 +57,8 @@ pub const CAUSE_ANNOTATION: &str = "kubefan.io/cause";
 pub const OUTCOME_ANNOTATION: &str = "kubefan.io/outcome";
 pub const SELECTED_ANNOTATION: &str = "kubefan.io/selected";
 pub const LAST_SEEN_ANNOTATION: &str = "kubefan.io/last-seen";
+pub const AT_ANNOTATION: &str = "kubefan.io/at";
+pub const AT_HEADER: &str = "kubefan-at";
 pub const CACHED_CLUSTERS_HEADER: &str = "kubefan-cached-clusters";
 pub const LAST_KNOWN_CLUSTERS_HEADER: &str = "kubefan-last-known-clusters";
 

@@ -28,6 +28,10 @@ impl RequestInfo {
         Self::new(self.method, self.path.without_first(segments), self.query, self.headers)
     }
 
+    pub fn with_parameter(self, key: &str, value: &str) -> Self {
+        Self { query: self.query.with(key, value), ..self }
+    }
+
     pub fn is_read(&self) -> bool {
         matches!(self.method, Method::GET | Method::HEAD)
     }

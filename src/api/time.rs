@@ -2,11 +2,30 @@
 
 use std::fmt;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+
+pub const MOMENT_FORMS: &str =
+    "write an age, as in 90s, 2h or 1d12h, or a time with its zone, as in 2026-12-30T14:00:00Z";
+
+/// As in `90s`, `2h30m` or `7d`. A day has 24 hours. `-2h` and `2h ago` mean the same as `2h`.
+pub fn parse_age(text: &str) -> Option<SignedDuration> {
+    let span: Span = text.trim().parse().ok()?;
+    span.abs().to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+}
+
+/// A time with its zone, or an age.
+pub fn parse_moment(text: &str, now: Timestamp) -> Option<Timestamp> {
+    text.trim().parse().ok().or_else(|| now.checked_sub(parse_age(text)?).ok())
+}
 
 /// In whole seconds.
 pub fn rfc3339(moment: Timestamp) -> String {
     moment.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+/// For the start of a record, which must not be put before its true time.
+pub fn rfc3339_rounded_up(moment: Timestamp) -> String {
+    rfc3339(moment.saturating_add(SignedDuration::from_nanos(999_999_999)).unwrap_or(moment))
 }
 
 /// An age in a Table's cell, in whole seconds.

@@ -1,4 +1,6 @@
 //! A row's cells. One that tells elapsed time is kept as the moment that it counts from, since it changes with no event.
+//!
+//! The history store has cells in this form, so a change to it needs a migration.
 
 use std::borrow::Cow;
 use std::io::Write;

@@ -13,11 +13,10 @@ use super::object::Row;
 use super::summary::SummaryPaths;
 use super::type_info::{CrdRevision, ServedType, TypeInfo};
 use crate::api::accept::Form;
-use crate::api::json::object_length;
 use crate::api::path::ResourcePath;
 use crate::api::table::{Columns, IncludeObject};
 use crate::members::MemberError;
-use crate::members::reader::{ListHeader, ListPage, ListRequest, ListStart, MemberReader, ReadRequest};
+use crate::members::reader::{ListHeader, ListRequest, ListStart, MemberReader, ReadRequest, next_item};
 use crate::memory::MemoryBudget;
 use crate::query::HealthCheck;
 
@@ -143,15 +142,6 @@ async fn list_one(reader: &dyn MemberReader, read: &ReadRequest) -> Result<(List
         return Err(CacheError::Unsupported("it does not list the type in pages"));
     }
     Ok((page.header().clone(), has_item.then_some(first)))
-}
-
-/// Replaces `json` with the page's next item, or returns false at its end.
-pub async fn next_item(page: &mut dyn ListPage, json: &mut Vec<u8>) -> Result<bool, MemberError> {
-    if !page.has_item().await? {
-        return Ok(false);
-    }
-    page.take_item(&mut |bytes| object_length(bytes).inspect(|length| bytes[..*length].clone_into(json))).await?;
-    Ok(true)
 }
 
 /// `None` if there is none, or if kubefan may not read it.

@@ -121,12 +121,12 @@ impl Base {
     }
 }
 
-fn compress(plain: &[u8], run: impl FnOnce(&mut Vec<u8>) -> SafeResult) -> Option<Vec<u8>> {
+pub fn compress(plain: &[u8], run: impl FnOnce(&mut Vec<u8>) -> SafeResult) -> Option<Vec<u8>> {
     let mut frame = Vec::with_capacity(zstd_safe::compress_bound(plain.len()));
     run(&mut frame).ok().map(|_| frame)
 }
 
-fn decompress(frame: &[u8], out: &mut Vec<u8>, run: impl FnOnce(&mut [u8]) -> SafeResult) -> Option<()> {
+pub fn decompress(frame: &[u8], out: &mut Vec<u8>, run: impl FnOnce(&mut [u8]) -> SafeResult) -> Option<()> {
     let start = out.len();
     let length = zstd_safe::get_frame_content_size(frame).ok()?? as usize;
     // With some room to spare, zstd copies the last bytes in blocks too.

@@ -59,6 +59,11 @@ impl History {
         (version >= self.since_version).then(|| self.first + earlier() as u64)
     }
 
+    /// The earliest version after which every change is kept.
+    pub fn since_version(&self) -> u64 {
+        self.since_version
+    }
+
     /// `None` if the first of them is gone.
     pub fn starting_at(&self, number: u64) -> Option<impl ExactSizeIterator<Item = &Change>> {
         let index = usize::try_from(number.checked_sub(self.first)?).ok()?;

@@ -95,7 +95,7 @@ struct Stored {
 impl StoredItem for Stored {
     fn to_json(&self) -> Option<Vec<u8>> {
         let mut json = Vec::new();
-        self.renderer.write(&self.object, Timestamp::now(), &mut json).ok().map(|()| json)
+        self.renderer.write(&*self.object, Timestamp::now(), &mut json).ok().map(|()| json)
     }
 }
 

@@ -16,6 +16,7 @@ use super::reflector::Reflector;
 use super::store::Store;
 use super::upstream::Upstream;
 use super::usage::Usage;
+use crate::members::MemberId;
 use crate::members::cache::{Cache, CacheStatus, CacheUsage, MemberCache};
 use crate::members::client::MemberClient;
 use crate::members::reader::MemberReader;
@@ -31,34 +32,34 @@ pub struct CacheConfig {
     pub memory: usize,
 }
 
-struct MemoryCache {
+pub struct MemoryCache {
     usage: Arc<Usage>,
     types: Vec<(String, Arc<Dictionaries>)>,
     turns: Arc<Semaphore>,
     health_rules: HealthRules,
 }
 
-struct MemberStores {
-    stores: Vec<Arc<Store>>,
+pub struct MemberStores {
+    pub stores: Vec<Arc<Store>>,
     upstreams: watch::Sender<Upstream>,
     stop: CancellationToken,
 }
 
 impl CacheConfig {
     /// `None` if no type is cached.
-    pub fn into_cache(self, health_rules: &HealthRules) -> Option<Box<dyn Cache>> {
+    pub fn into_cache(self, health_rules: &HealthRules) -> Option<MemoryCache> {
         if self.types.is_empty() {
             return None;
         }
         let usage = Usage::new(self.memory);
         let types = self.types.into_iter().map(|name| (name, Arc::new(Dictionaries::new(usage.clone())))).collect();
         let turns = Arc::new(Semaphore::new(LOADS_AT_ONCE));
-        Some(Box::new(MemoryCache { usage, types, turns, health_rules: health_rules.clone() }))
+        Some(MemoryCache { usage, types, turns, health_rules: health_rules.clone() })
     }
 }
 
-impl Cache for MemoryCache {
-    fn start(&self, name: &str, client: &MemberClient, state_changed: &watch::Sender<()>) -> Arc<dyn MemberCache> {
+impl MemoryCache {
+    pub fn start_stores(&self, name: &str, client: &MemberClient, state_changed: &watch::Sender<()>) -> MemberStores {
         let upstreams = watch::Sender::new(Upstream::of(client));
         let stop = CancellationToken::new();
         let mut stores: Vec<Arc<Store>> = Vec::new();
@@ -83,7 +84,19 @@ impl Cache for MemoryCache {
                 .instrument(span),
             );
         }
-        Arc::new(MemberStores { stores, upstreams, stop })
+        MemberStores { stores, upstreams, stop }
+    }
+}
+
+impl Cache for MemoryCache {
+    fn start(
+        &self,
+        name: &str,
+        _: MemberId,
+        client: &MemberClient,
+        state_changed: &watch::Sender<()>,
+    ) -> Arc<dyn MemberCache> {
+        Arc::new(self.start_stores(name, client, state_changed))
     }
 
     fn usage(&self) -> CacheUsage {

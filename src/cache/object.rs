@@ -77,7 +77,7 @@ pub struct Row<'a> {
     other_fields: Vec<u8>,
 }
 
-/// Tells whether two texts are the same. It is compared only within this process.
+/// Tells whether two texts are the same. Another release may compute another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digest(u64);
 
@@ -86,6 +86,10 @@ impl Digest {
         let mut hasher = DefaultHasher::new();
         hasher.write(bytes);
         Self(hasher.finish())
+    }
+
+    pub fn as_number(self) -> i64 {
+        self.0.cast_signed()
     }
 }
 

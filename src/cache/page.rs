@@ -17,6 +17,7 @@ use super::render::Renderer;
 use super::selection::Selection;
 use super::sorted_objects::{Chunk, SortedObjects};
 use super::store::Snapshot;
+use crate::api::names::LAST_SEEN_ANNOTATION;
 use crate::members::MemberError;
 use crate::members::reader::{ItemFilter, ItemVisitor, LAST_KNOWN_PREFIX, ListHeader, ListMeta, ListPage, ReadRequest};
 use crate::memory::Charge;
@@ -111,7 +112,8 @@ impl CachedPage {
             }),
             columns: read.form.is_table().then(|| snapshot.info.columns.clone()),
         };
-        let renderer = Arc::new(Renderer::new(read, true, is_last_known.then_some(snapshot.last_seen)));
+        let renderer =
+            Arc::new(Renderer::new(read, true, is_last_known.then_some((LAST_SEEN_ANNOTATION, snapshot.last_seen))));
         Self { header, parts, prefetched: 0, renderer, buffer: Vec::new(), memory: read.memory.charge(0) }
     }
 
@@ -149,7 +151,7 @@ impl ListPage for CachedPage {
         consume_budget().await;
         let Some((chunk, part)) = self.parts.front() else { return Ok(()) };
         self.buffer.clear();
-        self.renderer.write(&chunk[part.start], Timestamp::now(), &mut self.buffer)?;
+        self.renderer.write(&*chunk[part.start], Timestamp::now(), &mut self.buffer)?;
         self.memory.resize(self.buffer.capacity());
         visit(&self.buffer).map_err(|error| MemberError::bad_response(error.to_string()))?;
         self.advance(1);

@@ -184,7 +184,7 @@ impl Proof {
 fn differing_keys(listed: &ListedDigests, stored: &Snapshot, deletions: &HashMap<Digest, u64>) -> HashSet<Digest> {
     let is_deleted_later = |key: &Digest| deletions.get(key).is_some_and(|version| *version > listed.version);
     let mut differing: HashSet<Digest> = listed.objects.keys().copied().filter(|key| !is_deleted_later(key)).collect();
-    for object in stored.objects.range(b"", None).flat_map(|(chunk, part)| &chunk[part]) {
+    for object in stored.objects.iter() {
         let key = Digest::of(object.key());
         if object.version > listed.version || listed.objects.get(&key) == Some(&object.digest) {
             differing.remove(&key);

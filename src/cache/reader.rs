@@ -15,6 +15,7 @@ use super::selection::Selection;
 use super::store::{Found, Snapshot, Store};
 use super::type_info::ServedType;
 use super::watch::{CachedWatch, until_cached};
+use crate::api::names::LAST_SEEN_ANNOTATION;
 use crate::api::request_info::attributes;
 use crate::members::MemberError;
 use crate::members::client::MemberClient;
@@ -53,7 +54,11 @@ impl MemberReader for CachedReader {
             return Err(error);
         };
         let mut json = Vec::new();
-        Renderer::new(read, false, Some(snapshot.last_seen)).write(&object, Timestamp::now(), &mut json)?;
+        Renderer::new(read, false, Some((LAST_SEEN_ANNOTATION, snapshot.last_seen))).write(
+            &*object,
+            Timestamp::now(),
+            &mut json,
+        )?;
         self.record(read, &snapshot, Some(error));
         Ok(std::future::ready(Ok(json)).boxed())
     }

@@ -1,39 +1,53 @@
-//! Writes a cached object in the form that was asked for, as the member would.
+//! Writes a cached or recorded object in the form that was asked for, as the member would.
+
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::cells;
 use super::frames::Frame;
 use super::object::{CachedObject, Head};
 use crate::api::item_form::ItemForm;
-use crate::api::names::LAST_SEEN_ANNOTATION;
 use crate::api::table::IncludeObject;
 use crate::members::MemberError;
 use crate::members::reader::ReadRequest;
+
+type RawFields<'a> = BTreeMap<String, &'a RawValue>;
+
+/// An object with its Table row. The methods are those of `CachedObject`.
+pub trait StoredRow {
+    fn name(&self) -> &str;
+    fn cells(&self) -> &[u8];
+    fn other_row_fields(&self) -> &[u8];
+    fn head(&self) -> Head;
+    fn metadata_at(&self) -> usize;
+    fn write(&self, frame: Frame, out: &mut Vec<u8>) -> Option<()>;
+}
 
 pub struct Renderer {
     form: ItemForm,
     /// What stands before the metadata when the object is cut down to it.
     partial_head: String,
     is_list: bool,
-    /// Set for objects that are not known to be current.
-    last_seen: Option<Timestamp>,
+    /// For objects that are not current: the annotation that says so, and its time.
+    mark: Option<(&'static str, String)>,
 }
 
 impl Renderer {
-    pub fn new(read: &ReadRequest, is_list: bool, last_seen: Option<Timestamp>) -> Self {
+    pub fn new(read: &ReadRequest, is_list: bool, mark: Option<(&'static str, Timestamp)>) -> Self {
         let version = read.form.meta_version();
         let partial_head =
             format!(r#"{{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/{version}","metadata":"#);
-        Self { form: ItemForm::of(read.form, read.include_object), partial_head, is_list, last_seen }
+        let mark = mark.map(|(annotation, time)| (annotation, format!("{time:.0}")));
+        Self { form: ItemForm::of(read.form, read.include_object), partial_head, is_list, mark }
     }
 
-    pub fn write(&self, object: &CachedObject, now: Timestamp, out: &mut Vec<u8>) -> Result<(), MemberError> {
+    pub fn write(&self, object: &impl StoredRow, now: Timestamp, out: &mut Vec<u8>) -> Result<(), MemberError> {
         if self.form.has_cells {
             out.extend_from_slice(br#"{"cells":"#);
             cells::write(object.cells(), object.name(), now, out);
-            out.extend_from_slice(object.common.other_row_fields());
+            out.extend_from_slice(object.other_row_fields());
             out.extend_from_slice(br#","object":"#);
         }
         self.write_object(object, out).ok_or_else(|| MemberError::bad_response("a cached object cannot be read"))?;
@@ -41,19 +55,23 @@ impl Renderer {
         Ok(())
     }
 
-    fn write_object(&self, object: &CachedObject, out: &mut Vec<u8>) -> Option<()> {
+    fn write_object(&self, object: &impl StoredRow, out: &mut Vec<u8>) -> Option<()> {
         if self.form.object == IncludeObject::None {
             out.extend_from_slice(b"null");
             return Some(());
         }
 
-        let head = out.len()..out.len() + object.metadata_at as usize;
+        let head = out.len()..out.len() + object.metadata_at();
         object.write(Frame::UpToMetadata, out)?;
-        if let Some(last_seen) = self.last_seen {
-            let mut metadata: serde_json::Map<String, Value> = serde_json::from_slice(&out.split_off(head.end)).ok()?;
-            let mut annotations = metadata.get("annotations").and_then(Value::as_object).cloned().unwrap_or_default();
-            annotations.insert(LAST_SEEN_ANNOTATION.to_owned(), format!("{last_seen:.0}").into());
-            metadata.insert("annotations".to_owned(), annotations.into());
+        if let Some((annotation, time)) = &self.mark {
+            let unmarked = out.split_off(head.end);
+            let mut metadata: RawFields<'_> = serde_json::from_slice(&unmarked).ok()?;
+            let annotations = metadata.get("annotations").and_then(|json| serde_json::from_str(json.get()).ok());
+            let mut annotations: RawFields<'_> = annotations.unwrap_or_default();
+            let time = to_raw_value(time).ok()?;
+            annotations.insert((*annotation).to_owned(), &time);
+            let annotations = to_raw_value(&annotations).ok()?;
+            metadata.insert("annotations".to_owned(), &annotations);
             serde_json::to_writer(&mut *out, &metadata).ok()?;
         }
 
@@ -62,9 +80,35 @@ impl Renderer {
             out.push(b'}');
             return Some(());
         }
-        if self.is_list && !self.form.has_cells && object.head == Head::BuiltIn {
+        if self.is_list && !self.form.has_cells && object.head() == Head::BuiltIn {
             out.splice(head, *br#"{"metadata":"#);
         }
         object.write(Frame::AfterMetadata, out)
+    }
+}
+
+impl StoredRow for CachedObject {
+    fn name(&self) -> &str {
+        self.name()
+    }
+
+    fn cells(&self) -> &[u8] {
+        self.cells()
+    }
+
+    fn other_row_fields(&self) -> &[u8] {
+        self.common.other_row_fields()
+    }
+
+    fn head(&self) -> Head {
+        self.head
+    }
+
+    fn metadata_at(&self) -> usize {
+        self.metadata_at as usize
+    }
+
+    fn write(&self, frame: Frame, out: &mut Vec<u8>) -> Option<()> {
+        self.write(frame, out)
     }
 }

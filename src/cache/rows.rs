@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use tokio::task::yield_now;
 
-use super::describe::{next_item, own_request};
+use super::describe::own_request;
 use super::error::{CacheError, parse_version};
 use super::object::Row;
 use super::type_info::TypeInfo;
-use crate::members::reader::{ListPage, ListRequest, ListStart, MemberReader, ReadRequest};
+use crate::members::reader::{ListPage, ListRequest, ListStart, MemberReader, ReadRequest, next_item};
 
 const PAGE: usize = 1000;
 /// About a millisecond of work, after which requests get their turn.

@@ -39,6 +39,10 @@ impl SortedObjects {
         [self.at(place), before].map(|object| object.map(|object| &**object))
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<CachedObject>> + Send {
+        self.chunks.iter().flat_map(elements)
+    }
+
     pub fn last(&self) -> Option<&CachedObject> {
         self.chunks.last()?.last().map(|object| &**object)
     }
@@ -114,4 +118,8 @@ impl SortedObjects {
     fn at(&self, Place { chunk, index }: Place) -> Option<&Arc<CachedObject>> {
         self.chunks.get(chunk)?.get(index)
     }
+}
+
+fn elements(chunk: &Chunk) -> &[Arc<CachedObject>] {
+    chunk
 }

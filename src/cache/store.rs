@@ -44,6 +44,8 @@ pub struct Store {
 struct Inner {
     state: CacheState,
     message: String,
+    /// When it last became current.
+    current_since: Instant,
     /// When it was last current.
     interrupted_at: Instant,
     contents: Option<Contents>,
@@ -78,6 +80,32 @@ pub struct Subscriber {
     identity: Weak<Held>,
 }
 
+/// A place in the history of one load.
+#[derive(Clone)]
+pub struct Cursor {
+    identity: Weak<Held>,
+    number: u64,
+}
+
+/// What a recorder needs to know of a store, all of one instant.
+pub struct Recent {
+    pub latest: Snapshot,
+    /// After the change that led to `latest`.
+    pub end: Cursor,
+    pub current_since: Instant,
+    /// Set unless the store is current.
+    pub interrupted_at: Option<Instant>,
+    /// The first ones after the cursor. `None` if they are gone.
+    pub changes: Option<Vec<Change>>,
+    pub has_more: bool,
+}
+
+impl Cursor {
+    pub fn advance(&mut self, changes: usize) {
+        self.number += changes as u64;
+    }
+}
+
 pub enum Next {
     Event {
         event_type: EventType,
@@ -97,7 +125,8 @@ impl Store {
     pub fn new(type_name: &str, usage: Arc<Usage>, state_changed: watch::Sender<()>) -> Self {
         let state = CacheState::Loading;
         let message = "it is being listed, or waits for its turn".to_owned();
-        let inner = Mutex::new(Inner { state, message, interrupted_at: Instant::now(), contents: None });
+        let now = Instant::now();
+        let inner = Mutex::new(Inner { state, message, current_since: now, interrupted_at: now, contents: None });
         Self { type_name: type_name.to_owned(), usage, state_changed, is_awaited: watch::Sender::new(true), inner }
     }
 
@@ -190,6 +219,42 @@ impl Store {
         Next::Nothing { version: latest.version, interrupted_at }
     }
 
+    /// It has about `max_changes`, and never only some of one version.
+    pub fn recent(&self, cursor: Option<&Cursor>, max_changes: usize) -> Option<Recent> {
+        let inner = self.inner();
+        let Contents { latest, history, identity, .. } = inner.contents.as_ref()?;
+        let cursor = cursor.filter(|cursor| cursor.identity.as_ptr() == Arc::as_ptr(identity));
+        let mut has_more = false;
+        let changes = cursor.and_then(|cursor| history.starting_at(cursor.number)).map(|later| {
+            let mut taken: Vec<Change> = Vec::new();
+            for change in later {
+                has_more = taken.len() >= max_changes && taken.last().is_none_or(|last| last.version != change.version);
+                if has_more {
+                    break;
+                }
+                taken.push(change.clone());
+            }
+            taken
+        });
+
+        Some(Recent {
+            latest: latest.clone(),
+            end: Cursor { identity: Arc::downgrade(identity), number: history.end() },
+            current_since: inner.current_since,
+            interrupted_at: (inner.state != CacheState::Current).then_some(inner.interrupted_at),
+            changes,
+            has_more,
+        })
+    }
+
+    /// The place after this version, or after the earliest one that the history knows. Returns which version that is.
+    pub fn earliest_cursor_after(&self, version: u64) -> Option<(Cursor, u64)> {
+        let inner = self.inner();
+        let Contents { history, identity, .. } = inner.contents.as_ref()?;
+        let version = version.max(history.since_version());
+        Some((Cursor { identity: Arc::downgrade(identity), number: history.number_after(version)? }, version))
+    }
+
     /// Replaces everything with a new list, and ends the watches.
     pub fn replace(&self, latest: Snapshot, expires_earlier_versions: bool) {
         let contents = Contents {
@@ -268,8 +333,10 @@ impl Store {
         if (state, message) == (inner.state, &inner.message) {
             return false;
         }
-        if inner.state == CacheState::Current {
-            inner.interrupted_at = Instant::now();
+        match (inner.state == CacheState::Current, state == CacheState::Current) {
+            (true, false) => inner.interrupted_at = Instant::now(),
+            (false, true) => inner.current_since = Instant::now(),
+            _ => {}
         }
         inner.contents.iter().for_each(Contents::wake_all);
         message.clone_into(&mut inner.message);

@@ -46,7 +46,7 @@ impl CachedWatch {
                 Next::Event { object, .. } if self.is_table && !object.has_cells => return None,
                 Next::Event { event_type, version, object } => {
                     let mut item = Vec::new();
-                    self.renderer.write(&object, Timestamp::now(), &mut item).ok()?;
+                    self.renderer.write(&*object, Timestamp::now(), &mut item).ok()?;
                     (event_type, version, vec![item])
                 }
                 Next::Nothing { version, .. } if version > self.version => (EventType::Bookmark, version, Vec::new()),

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::flags::hub::{HubFlags, NamespaceFlag};
 use crate::admin::doctor::{Report, run_checks};
 
-/// Check the APIServices, the certificate, your rights, the grants, each member and the cache, and say how to mend each fault
+/// Check the APIServices, the certificate, your rights, the grants, each member, the cache and the history, and say how to mend each fault
 ///
 /// It changes nothing, and exits with 1 if it finds a fault.
 #[derive(clap::Args)]

@@ -6,6 +6,7 @@ use clap::builder::NonEmptyStringValueParser;
 use serde::Serialize;
 
 use super::flags::fleet::FleetFlags;
+use super::flags::scope::ScopeFlags;
 use super::output::progress::Spinner;
 use super::output::rows::{self, Record};
 use super::output::table::{self, cell};
@@ -30,17 +31,8 @@ pub struct Args {
     #[arg(value_name = "TYPE[,TYPE...]", value_parser = NonEmptyStringValueParser::new())]
     types: String,
 
-    /// The namespace to look in [default: the context's, or else the one that you are granted]
-    #[arg(short, long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
-    namespace: Option<String>,
-
-    /// Look in every namespace
-    #[arg(short = 'A', long, conflicts_with = "namespace")]
-    all_namespaces: bool,
-
-    /// A label selector. kubefan.io/cluster and cluster.kubefan.io/KEY choose clusters
-    #[arg(short = 'l', long, value_parser = NonEmptyStringValueParser::new())]
-    selector: Option<String>,
+    #[command(flatten)]
+    scope: ScopeFlags,
 
     /// A field selector or a query, such as 'restarts>3,select=image'
     #[arg(long, value_name = "SELECTOR", value_parser = NonEmptyStringValueParser::new())]
@@ -71,14 +63,11 @@ struct Document<'a> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let client = args.fleet.connect(args.namespace.as_deref()).await?;
-    let namespace = match args.namespace {
-        None if !args.all_namespaces => args.fleet.default_namespace(&client),
-        given => given.unwrap_or_default(),
-    };
+    let client = args.fleet.connect(args.scope.namespace.as_deref()).await?;
+    let namespace = args.scope.namespace(&args.fleet, &client);
     let request = TableRequest {
         types: &args.types.split(',').map(str::to_owned).collect::<Vec<_>>(),
-        selection: Selection { namespace: &namespace, labels: args.selector.as_deref().unwrap_or_default(), name: "" },
+        selection: Selection { namespace: &namespace, labels: args.scope.labels(), name: "" },
         fields: args.field_selector.as_deref().unwrap_or_default(),
         max_rows: None,
     };

@@ -83,7 +83,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         fleet.print_warnings();
         child::warn_of_unready_members(&fleet);
     }
-    child::run(fleet, OsStr::new("kubectl"), &args.kubectl_arguments, None).await
+    child::run_on_fleet(fleet, OsStr::new("kubectl"), &args.kubectl_arguments, None).await
 }
 
 /// kubectl then adds its own lines.

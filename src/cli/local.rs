@@ -39,6 +39,7 @@ Examples:
   kubefan local --keep 10m -- kubectl get pods -A
   kubefan local --contexts 'prod-*,!*-old' -- k9s
   kubefan local --allow-writes -- kubectl rollout restart deployment/web@west
+  kubefan local --history pods,events --keep 8h
   kubefan local --write-kubeconfig fleet.kubeconfig
 
 Names, labels and fleets can be written once, in ~/.config/kubefan/local.yaml.";
@@ -53,11 +54,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     fleet.print_warnings();
     if let Some((program, arguments)) = args.command.split_first() {
         child::warn_of_unready_members(&fleet);
-        return child::run(fleet, program, arguments, named).await;
+        return child::run_on_fleet(fleet, program, arguments, named).await;
     }
 
     let mut signals = Signals::catch()?;
-    let files = CommandFiles::write(&fleet, named)?;
+    let files = CommandFiles::write(&fleet.status.kubeconfig, named)?;
     show_members(&fleet.status)?;
     let example = |path: &Path| command_line(["kubectl", "--kubeconfig", &path.to_string_lossy(), "get", "pods", "-A"]);
     if let Some(kept) = &fleet.kept_kubeconfig {

@@ -30,9 +30,11 @@ pub fn start(level: LogLevel, format: LogFormat) {
 
     // Libraries stay at info, since their debug lines may quote headers and bodies.
     let targets = Targets::new().with_default(level.min(LevelFilter::INFO)).with_target("kubefan", level);
-    // The audit log is a record, which no level may turn off.
     // kube warns with the whole body of a response that it cannot decode, which may be a Secret.
     let targets = targets.with_target("kube_client::client", level.min(LevelFilter::ERROR));
+    // sqlx warns with the value of a URL's parameter that it does not know, which may be a password.
+    let targets = targets.with_target("sqlx", LevelFilter::OFF);
+    // The audit log is a record, which no level may turn off.
     let targets = targets.with_target("audit", LevelFilter::INFO);
     let lines = fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
     let lines = match format {

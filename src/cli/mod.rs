@@ -3,7 +3,9 @@
 //! The shared ones are `flags`, `output`, `logging` and `stop_signal`.
 
 mod agent;
+mod at;
 mod capacity;
+mod changes;
 mod completions;
 mod doctor;
 mod find;
@@ -74,6 +76,8 @@ enum Command {
     Get(get::Args),
     Where(where_::Args),
     Capacity(capacity::Args),
+    Changes(changes::Args),
+    At(at::Args),
     Ui(ui::Args),
     Mcp(mcp::Args),
     Doctor(doctor::Args),
@@ -110,6 +114,8 @@ impl CommandLine {
             Command::Get(args) => get::run(args).await,
             Command::Where(args) => where_::run(args).await,
             Command::Capacity(args) => capacity::run(args).await,
+            Command::Changes(args) => changes::run(args).await,
+            Command::At(args) => at::run(args).await,
             Command::Ui(args) => ui::run(args).await,
             Command::Mcp(args) => mcp::run(args).await,
             Command::Doctor(args) => doctor::run(args).await,

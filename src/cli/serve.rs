@@ -23,6 +23,7 @@ use crate::api::interval::Interval;
 use crate::client::Transport;
 use crate::client::kubeconfig::CredentialProviders;
 use crate::fleet::FleetContext;
+use crate::history::{History, build_cache};
 use crate::members::Registry;
 use crate::memory::MemoryBudget;
 use crate::query::HealthRules;
@@ -140,13 +141,15 @@ Examples:
   kubefan serve                                  # in the hub, as `kubefan install --image` runs it
   kubefan serve --kubeconfig hub.kubeconfig      # outside it, after `kubefan install --external HOST:8443`
   kubefan serve --import argocd --allow-writes
-  kubefan serve --cache pods,deployments.apps,nodes";
+  kubefan serve --cache pods,deployments.apps,nodes
+  kubefan serve --history pods,events,configmaps --history-store history.db";
 
 /// The settings that have been resolved, or read from files.
 struct Loaded {
     imports: Vec<Import>,
     providers: Arc<CredentialProviders>,
     health_rules: HealthRules,
+    history: Option<Arc<History>>,
 }
 
 pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<ExitCode> {
@@ -161,8 +164,9 @@ pub async fn run(args: Args, log_level: Option<LogLevel>) -> anyhow::Result<Exit
     let health_rules = args.health_rules.as_deref().map(HealthRules::load).transpose()?.unwrap_or_default();
     let oidc = args.oidc.authenticator()?;
     let memory = MemoryBudget::new(args.memory_budget.unwrap_or_else(server::default_budget));
-    let registry = Registry::new(args.cache.config(memory.limit)?.into_cache(&health_rules));
-    let loaded = Loaded { imports, providers, health_rules };
+    let history = args.cache.history.for_server()?.map(History::new);
+    let registry = Registry::new(build_cache(args.cache.config(memory.limit)?, &health_rules, history.as_ref()));
+    let loaded = Loaded { imports, providers, health_rules, history };
     let hub = Transport::new(&args.hub.endpoint()?).context("cannot use the hub's kubeconfig")?;
     let files = args.tls_cert_file.as_deref().zip(args.tls_private_key_file.as_deref());
     let certificate = files.map(|(certificate, key)| ServingCertificate::from_files(certificate, key)).transpose()?;
@@ -233,12 +237,13 @@ fn bind(args: &Args) -> anyhow::Result<TcpListener> {
 async fn build_server(
     args: &Args,
     hub: Transport,
-    Loaded { imports, providers, health_rules }: Loaded,
+    Loaded { imports, providers, health_rules, history }: Loaded,
     oidc: Option<OidcAuthenticator>,
     certificate: Option<Arc<ServingCertificate>>,
     memory: Arc<MemoryBudget>,
     registry: Arc<Registry>,
 ) -> anyhow::Result<Server> {
+    history.iter().for_each(|history| drop(tokio::spawn(history.clone().maintain())));
     let client = hub.kube_client();
     let namespace = &args.namespace.namespace;
     let certificate = match certificate {
@@ -272,6 +277,9 @@ async fn build_server(
     );
     import::start(client.clone(), namespace, &imports, providers, registry.clone()).await;
     let _ = timeout(FIRST_PROBES_TIMEOUT, registry.settled()).await;
+    if let Some(history) = &history {
+        let _ = timeout(FIRST_PROBES_TIMEOUT, history.wait_until_open()).await;
+    }
 
     let member_timeout = args.member_timeout.member_timeout;
     let extra_mirrored = args.mirror.clone();
@@ -281,6 +289,7 @@ async fn build_server(
         member_timeout,
         extra_mirrored,
         health_rules,
+        history,
         schemas: Default::default(),
         viewers: Default::default(),
     });

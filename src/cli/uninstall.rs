@@ -9,7 +9,7 @@ use crate::admin::uninstall::uninstall;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Also revoke the members' tokens, and delete their records, their agents' accounts, the named fleets and their grants, and the namespace if `install` made it
+    /// Also revoke the members' tokens, and delete their records, their agents' accounts, the named fleets and their grants, the history's volume claim, and the namespace if `install` made it
     #[arg(long)]
     purge: bool,
 

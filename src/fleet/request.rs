@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
@@ -104,7 +105,7 @@ impl FleetRequest {
                 timeout,
                 memory,
                 warnings: Arc::default(),
-                freshness: freshness(&route, &options, last_known),
+                freshness: freshness(&route, &options, last_known, view.at),
                 sources: Arc::default(),
             },
             api_version: path.api_version(),
@@ -161,8 +162,9 @@ fn annotate(json: &[u8], key: &str, value: String) -> Option<Vec<u8>> {
     Some(format!("{object}\n").into_bytes())
 }
 
-fn freshness(route: &Route, options: &ListOptions, last_known: Option<Duration>) -> Freshness {
+fn freshness(route: &Route, options: &ListOptions, last_known: Option<Duration>, at: Option<Timestamp>) -> Freshness {
     // A Namespace or CRD is shown once, and an old copy must not hide a fresh one.
     let last_known = last_known.filter(|_| !route.path.is_shared() || route.names_one_member);
-    Freshness { is_live: options.is_live, is_by_name: route.name.is_some(), last_known }
+    let last_known = last_known.filter(|_| at.is_none());
+    Freshness { is_live: options.is_live, is_by_name: route.name.is_some(), last_known, at }
 }

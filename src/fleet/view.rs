@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use jiff::Timestamp;
 
 use super::authorizer::FleetAuthorizer;
 use super::cursor::MAX_MEMBERS;
@@ -20,6 +21,7 @@ use crate::api::discovery::unite::unite_descriptions;
 use crate::api::names::PROXY_GROUP;
 use crate::api::path::ResourcePath;
 use crate::api::request_info::attributes;
+use crate::history::History;
 use crate::members::{
     Access, FleetDefinition, HealthState, Member, MemberError, NamedFleet, Registry, Snapshot, distinct_catalogs,
 };
@@ -37,6 +39,7 @@ pub struct FleetContext {
     /// As `RESOURCE.GROUP`, the types that the mirror offers besides the hub's.
     pub extra_mirrored: Vec<String>,
     pub health_rules: HealthRules,
+    pub history: Option<Arc<History>>,
     pub schemas: SchemaCache,
     pub viewers: Viewers,
 }
@@ -50,6 +53,8 @@ pub struct FleetView {
     strict: Option<bool>,
     last_known: Option<Duration>,
     pub is_mirror: bool,
+    /// The past moment that it shows.
+    pub at: Option<Timestamp>,
     /// On the mirror, the type as the hub's discovery describes it.
     pub(super) mirrored_type: Option<Arc<Resource>>,
     /// The fleet's members that the user may use, in order of name.
@@ -69,7 +74,17 @@ impl FleetView {
         let name = name.to_owned();
         let strict = definition.strict;
         let last_known = definition.last_known;
-        Ok(Self { context, authorizer, name, strict, last_known, is_mirror: false, mirrored_type: None, members })
+        Ok(Self {
+            context,
+            authorizer,
+            name,
+            strict,
+            last_known,
+            is_mirror: false,
+            at: None,
+            mirrored_type: None,
+            members,
+        })
     }
 
     pub(super) fn settings(&self) -> FleetSettings {

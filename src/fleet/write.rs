@@ -64,7 +64,7 @@ impl FleetWrite {
     pub async fn stored_object(&self, member: &Member) -> Result<Option<Vec<u8>>, FleetError> {
         let _reservation = self.0.reserve_for_get().await?;
         let mut read = self.0.read.with_form(Form::Object);
-        read.inner.freshness = Freshness { is_live: true, is_by_name: true, last_known: None };
+        read.inner.freshness = Freshness { is_live: true, is_by_name: true, ..Freshness::default() };
         Ok(async { member.reader.get(&read).await?.await }.await.ok())
     }
 

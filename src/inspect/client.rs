@@ -20,7 +20,7 @@ use crate::api::names::{HEALTH_RULES, MEMBER_LABEL_PREFIX, PROXY_PATH, fleet_mem
 use crate::api::query::Query;
 use crate::api::status::CauseType;
 use crate::client::{RequestClass, Transport};
-use crate::query::HealthRules;
+use crate::query::{AT, HealthRules};
 use crate::workloads::fields::Fields;
 
 /// A request under this path is sent to the client's scope instead.
@@ -43,6 +43,8 @@ pub struct Client {
     transport: Transport,
     pub(super) scope: Scope,
     pub(super) last_known: LastKnownMode,
+    /// The past moment that every read is of.
+    at: Option<String>,
     /// A label selector that chooses among the scope's clusters in every list.
     pub(super) cluster_selector: String,
     pub(super) hides_secret_values: bool,
@@ -58,11 +60,20 @@ impl Client {
             transport,
             scope,
             last_known: LastKnownMode::default(),
+            at: None,
             cluster_selector: String::new(),
             hides_secret_values: false,
             user: None,
             own_namespaces: Vec::new(),
         }
+    }
+
+    pub fn at(self, moment: Option<String>) -> Self {
+        Self { at: moment, ..self }
+    }
+
+    pub fn fleet(&self) -> Option<&str> {
+        self.scope.fleet()
     }
 
     /// For output that cannot mark an object as old, whatever the fleet's setting.
@@ -105,7 +116,7 @@ impl Client {
         let Scope::Member { name, .. } = &self.scope else {
             let (path, query) = target.split_once('?').unwrap_or((target, ""));
             // Whatever is missing is shown to the user. A strict fleet refuses all the same.
-            let mut query = Query::parse(query).with("strict", false);
+            let mut query = Query::parse(query).with("strict", false).with(AT, self.at.as_deref().unwrap_or_default());
             if let Some(last_known) = last_known {
                 // Not as a term, which a get does not take.
                 query = query.with(LAST_KNOWN, last_known);
@@ -191,6 +202,9 @@ impl Client {
 
     /// Reads one member's own API. A user whose grant is on a fleet may reach it only below the fleet's URL.
     pub(super) async fn get_on_member(&self, member: &str, target: &str) -> Result<Value, ReadError> {
+        if self.at.is_some() {
+            return Err(ReadError::InvalidRequest("a member's own API has no past".to_owned()));
+        }
         let get = async |api: String| Ok::<_, ReadError>(self.get(&(api + target), JSON).await?.0);
         match (get(format!("{PROXY_PATH}/clusters/{member}/proxy")).await, self.scope.fleet()) {
             (Err(refusal), Some(fleet)) if refusal.is_forbidden() => {

@@ -1,8 +1,10 @@
 //! The members that the questions are about: those of a fleet, or one.
 
 use http::Uri;
+use percent_encoding::percent_decode_str;
 
 use crate::api::names::{FLEET_OF_ALL, PROXY_PATH, fleet_member_path};
+use crate::query::AT;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scope {
@@ -31,7 +33,7 @@ impl Scope {
         let server = server.to_string();
         let (hub, view) = server.trim_end_matches('/').rsplit_once(PROXY_PATH)?;
         let scope = match *view.split('/').collect::<Vec<_>>() {
-            ["", "fleets", name, "proxy"] => Self::Fleet(name.to_owned()),
+            ["", "fleets", name, "proxy"] | ["", "fleets", name, "proxy", AT, _] => Self::Fleet(name.to_owned()),
             ["", "clusters", name, "proxy"] => Self::Member { name: name.to_owned(), fleet: None },
             ["", "fleets", fleet, "proxy", "members", name] => {
                 Self::Member { name: name.to_owned(), fleet: Some(fleet.to_owned()) }
@@ -39,6 +41,13 @@ impl Scope {
             _ => return None,
         };
         Some((hub.parse().ok()?, scope))
+    }
+
+    /// The past moment at which a fleet view's URL is fixed, as it is written there.
+    pub fn moment_of(server: &Uri) -> Option<String> {
+        let (_, view) = server.path().trim_end_matches('/').rsplit_once(PROXY_PATH)?;
+        let ["", "fleets", _, "proxy", AT, moment] = *view.split('/').collect::<Vec<_>>() else { return None };
+        Some(percent_decode_str(moment).decode_utf8_lossy().into_owned())
     }
 
     /// The path of its `Fleet` or `Cluster`.

@@ -1,4 +1,4 @@
-//! Runs the user's command against a local fleet, and forwards signals to it.
+//! Runs the user's command against a fleet, and forwards signals to it.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::Permissions;
@@ -54,12 +54,12 @@ pub struct CommandFiles {
 
 impl CommandFiles {
     /// Each command has its own copy even of a kept server's kubeconfig, since kubectl may change it.
-    pub fn write(fleet: &LocalFleet, named: Option<&Path>) -> anyhow::Result<Self> {
+    pub fn write(text: &str, named: Option<&Path>) -> anyhow::Result<Self> {
         let mut folder = tempfile::Builder::new();
         let folder = folder.prefix("kubefan-").permissions(Permissions::from_mode(0o700));
         let folder = folder.tempdir().context("cannot make a temporary folder")?;
         let kubeconfig = named.map_or(Ok(folder.path().join("kubeconfig")), std::path::absolute)?;
-        replace_file(&kubeconfig, fleet.status.kubeconfig.as_bytes(), None)?;
+        replace_file(&kubeconfig, text.as_bytes(), None)?;
         Ok(Self { kubeconfig, folder })
     }
 }
@@ -71,24 +71,34 @@ pub fn warn_of_unready_members(fleet: &LocalFleet) {
 }
 
 /// Returns the exit status that a shell would report.
-pub async fn run(
+pub async fn run_on_fleet(
     fleet: LocalFleet,
     program: &OsStr,
     arguments: &[OsString],
     kubeconfig: Option<&Path>,
 ) -> anyhow::Result<ExitCode> {
+    let files = CommandFiles::write(&fleet.status.kubeconfig, kubeconfig)?;
+    let has_passing_url = !fleet.has_stable_port;
+    tokio::spawn(fleet.follow(Some(files.kubeconfig.clone()), drop));
+    run(&files, program, arguments, has_passing_url).await
+}
+
+/// kubectl would leave a discovery cache behind for each URL that is used once, which `has_passing_url` prevents.
+pub async fn run(
+    files: &CommandFiles,
+    program: &OsStr,
+    arguments: &[OsString],
+    has_passing_url: bool,
+) -> anyhow::Result<ExitCode> {
     // From here on only the child process may use the terminal.
     release_terminal().await;
     let mut signals = Signals::catch()?;
-    let files = CommandFiles::write(&fleet, kubeconfig)?;
     let mut command = Command::new(program);
     command.args(arguments).env("KUBECONFIG", &files.kubeconfig);
-    if !fleet.has_stable_port {
-        // kubectl would leave a discovery cache for each port.
+    if has_passing_url {
         command.env("KUBECACHEDIR", files.folder.path().join("cache"));
     }
 
-    tokio::spawn(fleet.follow(Some(files.kubeconfig.clone()), drop));
     let mut child = match command.spawn() {
         Ok(child) => child,
         Err(error) => {

@@ -11,6 +11,7 @@ use super::status::{MemberStatus, Status, Update};
 use crate::api::names::FLEET_OF_ALL;
 use crate::client::await_prompts;
 use crate::client::kubeconfig::{HubEntries, View};
+use crate::history::{History, build_cache};
 use crate::members::{NamedFleet, Registry};
 use crate::server::{LocalConfig, LocalServer, default_budget};
 use crate::sources::local::{Contexts, LoadedContexts, SOURCE};
@@ -25,6 +26,7 @@ pub struct ContextsServer {
     pub server: LocalServer,
     pub updates: watch::Sender<Update>,
     registry: Arc<Registry>,
+    history: Option<Arc<History>>,
     contexts: Contexts,
     /// The flag `--strict`.
     strict: Option<bool>,
@@ -39,20 +41,32 @@ struct Files {
 impl ContextsServer {
     /// `ports` and `kubectl` are as in [`LocalConfig`].
     pub fn start(settings: Settings, ports: Vec<u16>, kubectl: String) -> anyhow::Result<Arc<Self>> {
-        let Settings { contexts, port, member_timeout, cache, memory_budget, allow_writes, health_rules, strict } =
-            settings;
+        let Settings {
+            contexts,
+            port,
+            member_timeout,
+            cache,
+            history,
+            memory_budget,
+            allow_writes,
+            health_rules,
+            strict,
+        } = settings;
         let cache_memory = if cache.types.is_empty() { 0 } else { cache.memory };
         let memory_budget =
             memory_budget.unwrap_or_else(|| DEFAULT_MEMORY_BUDGET.min(default_budget()).saturating_add(cache_memory));
 
         let loaded = contexts.read()?;
-        let registry = Registry::new(cache.into_cache(&health_rules));
+        let history = history.map(History::new);
+        history.iter().for_each(|history| drop(tokio::spawn(history.clone().maintain())));
+        let registry = Registry::new(build_cache(cache, &health_rules, history.as_ref()));
         let config = LocalConfig {
             ports: port.map_or(ports, |port| vec![port]),
             member_timeout,
             memory_budget,
             allow_writes,
             health_rules,
+            history: history.clone(),
             kubectl,
         };
 
@@ -64,6 +78,7 @@ impl ContextsServer {
             server,
             updates,
             registry,
+            history,
             contexts,
             strict,
             files: Mutex::new(Files { loaded, changed_at: Instant::now() }),
@@ -82,12 +97,17 @@ impl ContextsServer {
             deadline = Instant::now() + FIRST_PROBES_TIMEOUT;
         }
 
+        let history_problem = match &self.history {
+            Some(history) => history.wait_until_open().await.err(),
+            None => None,
+        };
+
         let loaded = &self.files.lock().await.loaded;
         publish_members(&self.registry, loaded);
         Ok(Status {
             kubeconfig: self.updates.borrow().clone().or_else(|_| kubeconfig(&self.server, loaded))?,
             members: self.registry.snapshot().members.iter().map(|member| MemberStatus::of(member)).collect(),
-            warnings: loaded.warnings.clone(),
+            warnings: loaded.warnings.iter().cloned().chain(history_problem).collect(),
         })
     }
 

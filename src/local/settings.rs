@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::CacheConfig;
+use crate::history::HistoryConfig;
 use crate::query::HealthRules;
 use crate::sources::local::Contexts;
 
@@ -15,6 +16,7 @@ pub struct Settings {
     pub port: Option<u16>,
     pub member_timeout: Duration,
     pub cache: CacheConfig,
+    pub history: Option<HistoryConfig>,
     /// `None` for the default.
     pub memory_budget: Option<usize>,
     pub allow_writes: bool,

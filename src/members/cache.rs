@@ -7,12 +7,19 @@ use serde::Serialize;
 use tokio::sync::watch;
 
 use super::client::MemberClient;
+use super::id::MemberId;
 use super::reader::MemberReader;
 
 /// What all members' caches share.
 pub trait Cache: Send + Sync {
     /// Must be called within the runtime. `state_changed` is told whenever a type's state changes.
-    fn start(&self, name: &str, client: &MemberClient, state_changed: &watch::Sender<()>) -> Arc<dyn MemberCache>;
+    fn start(
+        &self,
+        name: &str,
+        id: MemberId,
+        client: &MemberClient,
+        state_changed: &watch::Sender<()>,
+    ) -> Arc<dyn MemberCache>;
 
     fn usage(&self) -> CacheUsage;
 }

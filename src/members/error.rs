@@ -72,6 +72,11 @@ impl MemberError {
         Self::new(MemberErrorKind::Forbidden, message)
     }
 
+    /// Only an alias lacks a record where others have one.
+    pub fn without_past() -> Self {
+        Self::new(MemberErrorKind::Incompatible, "it is an alias: its past is recorded under its cluster's first name")
+    }
+
     pub fn cannot_select_by(field: &str) -> Self {
         let error = Self::new(MemberErrorKind::BadRequest, format!("it cannot select by {field}"));
         Self { unselectable_field: Some(field.into()), ..error }

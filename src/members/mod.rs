@@ -6,6 +6,7 @@ pub mod client;
 mod discovery;
 mod error;
 pub mod health;
+mod id;
 mod impersonation;
 mod member;
 mod named_fleet;
@@ -21,8 +22,9 @@ pub use self::error::{MemberError, MemberErrorKind};
 #[cfg(test)]
 pub use self::health::Health;
 pub use self::health::HealthState;
+pub use self::id::MemberId;
 pub use self::impersonation::name_on_member;
-pub use self::member::{Member, MemberId, distinct_catalogs};
+pub use self::member::{Member, distinct_catalogs};
 pub use self::named_fleet::{FleetDefinition, NamedFleet};
 pub use self::record::{Access, AgentRecord, Connection, JOINED_SOURCE, LABELS_UNKNOWN_LABEL, Record, UNLISTED_SOURCE};
 pub use self::registry::{Registry, Snapshot};

@@ -12,6 +12,7 @@ use super::agent::{AgentHistory, AgentTunnels};
 use super::cache::Cache;
 use super::client::MemberClient;
 use super::health::{Health, HealthState, NotReady};
+use super::id::id_of;
 use super::member::Member;
 use super::named_fleet::NamedFleet;
 use super::probe::Probe;
@@ -166,7 +167,7 @@ impl Registry {
         if !ignored_records.is_empty() {
             tracing::warn!(cluster = record.name, used = record.origin, ignored = ?ignored_records, "records share a name");
         }
-        let id = Member::id_of(record);
+        let id = id_of(record);
         let impersonates = record.access.impersonates();
         let same_cluster =
             previous.filter(|member| member.id == id && member.record.access.impersonates() == impersonates);
@@ -189,7 +190,7 @@ impl Registry {
         let client = Arc::new(client);
         let cache = self.cache.as_ref().filter(|_| record.alias_of.is_none()).map(|cache| {
             let kept = same_cluster.and_then(|member| member.cache.clone()).inspect(|kept| kept.use_client(&client));
-            kept.unwrap_or_else(|| cache.start(&record.name, &client, &self.any_change))
+            kept.unwrap_or_else(|| cache.start(&record.name, id, &client, &self.any_change))
         });
 
         let reader: Arc<dyn MemberReader> = match &cache {
@@ -243,7 +244,7 @@ impl Registry {
                 let health_state = HealthState::new(&record.name, health, self.any_change.clone());
                 let client =
                     MemberClient { transport: None, health: health_state.clone(), access: record.access.clone() };
-                let id = Member::id_of(&record);
+                let id = id_of(&record);
                 let client = Arc::new(client);
                 Arc::new(Member {
                     record,

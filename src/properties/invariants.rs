@@ -1,5 +1,6 @@
 //! What holds of each parser for any bytes at all.
 
+use jiff::Timestamp;
 use prost::Message;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -20,7 +21,9 @@ use crate::api::table::IncludeObject;
 use crate::fleet::cursor::{ContinueToken, VersionVector};
 use crate::fleet::splice::{RewriteOptions, WriteContext};
 use crate::query::json_path::Step;
-use crate::query::{self, JsonItem, Key, KeyUse, Projection, QueryContext, QueryLimit, Source, Subject, Top, Work};
+use crate::query::{
+    self, JsonItem, Key, KeyUse, Projection, QueryContext, QueryLimit, SortPosition, Source, Subject, Top, Work,
+};
 use crate::workloads::group_kind::GroupKind;
 
 pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
@@ -98,7 +101,10 @@ pub fn query(input: &[u8]) {
             }
             values.extend(of_key.iter().map(|value| value.split_whitespace().collect::<String>()));
         }
-        assert!(Top::<()>::new(&parsed.query.sort_by, 1).admits(&subject, &mut |_| Ok(()))?);
+        assert!(
+            Top::<()>::new(&parsed.query.sort_by, 1, SortPosition::start(Timestamp::now()))
+                .admits(&subject, &mut |_| Ok(()))?
+        );
         check_projection(&parsed.query.select, &subject)?;
         Ok::<_, QueryLimit>(values)
     });

@@ -39,6 +39,7 @@ async fn start_server(members: usize, address: std::net::SocketAddr) -> Transpor
     registry.publish("test", (0..members).map(record).collect());
     registry.settled().await;
     let config = LocalConfig {
+        history: None,
         ports: vec![0],
         member_timeout: Duration::from_secs(60),
         memory_budget: usize::MAX,

@@ -6,8 +6,11 @@ use super::nested::{self, Nested};
 use crate::api::error::OverBudget;
 use crate::api::json::object_length;
 use crate::api::path::Path;
-use crate::query::{self, Counts, FieldQuery, Groups, JsonItem, QueryContext, QueryLimit, Subject, Top, Work};
+use crate::query::{
+    self, Counts, FieldQuery, Groups, JsonItem, QueryContext, QueryLimit, SortPosition, Subject, Top, Work,
+};
 use crate::workloads::group_kind::GroupKind;
+use jiff::Timestamp;
 
 const FIRST_WORK_LIMIT: usize = 16 << 10;
 const WORK_LIMIT: usize = 1 << 20;
@@ -73,7 +76,14 @@ pub fn check(input: &[u8], peak_of: &PeakOf<'_>) -> Option<Result<Answer, QueryL
 impl<'a> Evaluation<'a> {
     fn new(query: &'a FieldQuery, object: &'a [u8]) -> Self {
         let counts = Counts::new(query);
-        Self { query, object, counts, top: Top::new(&query.sort_by, 2), collected: 0, for_one_item: Cell::new(0) }
+        Self {
+            query,
+            object,
+            counts,
+            top: Top::new(&query.sort_by, 2, SortPosition::start(Timestamp::now())),
+            collected: 0,
+            for_one_item: Cell::new(0),
+        }
     }
 
     /// Returns whether the object matches.

@@ -69,7 +69,7 @@ fn a_product_of_keys_is_refused_before_any_group_is_made() {
 #[test]
 fn a_top_charges_its_sort_keys_and_its_items_before_it_copies_them() {
     let query = parse(&format!("{},top=5", ["sortBy=a"; 8].join(",")));
-    let mut top = Top::<()>::new(&query.sort_by, 5);
+    let mut top = Top::<()>::new(&query.sort_by, 5, SortPosition::start(Timestamp::now()));
     with_subject(&deep(), &Work::unlimited(), &room_for(0), |subject| {
         assert_eq!(top.admits(subject, &mut room_for(80_000)), Err(QueryLimit::Memory(NO_ROOM)));
         assert_eq!(top.admits(subject, &mut room_for(90_000)), Ok(true));
@@ -95,7 +95,7 @@ fn the_tree_from_which_health_is_judged_is_charged_first() {
 #[test]
 fn a_page_ends_early_when_its_items_are_large_and_the_next_goes_on_from_there() {
     let query = parse("sortBy=-a");
-    let mut position = SortPosition::start();
+    let mut position = SortPosition::start(Timestamp::now());
     let mut pages = Vec::new();
     while pages.last() != Some(&Vec::new()) {
         let mut top = Top::page(&query.sort_by, 4, 16 << 20, position);

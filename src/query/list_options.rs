@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{FieldQuery, ParsedSelector, parse};
+use super::{AT, FieldQuery, ParsedSelector, parse};
 use crate::api::client_kind::ClientKind;
 use crate::api::discovery::catalog::Catalog;
 use crate::api::error::RequestError;
@@ -30,6 +30,8 @@ pub struct ListOptions {
     pub bookmarks: bool,
     pub send_initial_events: Option<bool>,
     pub timeout: Option<Duration>,
+    /// A past moment, as the caller wrote it.
+    pub at: Option<String>,
     /// The members must answer, and not the cache.
     pub is_live: bool,
     /// Whether cached objects may stand in for a member that is down. With `None` the fleet's setting decides.
@@ -52,6 +54,7 @@ impl ListOptions {
 
     pub fn parse_for_get(query: &Query) -> Self {
         Self {
+            at: query.get(AT).map(str::to_owned),
             is_live: query.flag("live") == Some(true),
             last_known: query.flag("lastKnown"),
             strict: query.flag("strict"),
@@ -94,6 +97,7 @@ impl ListOptions {
         let matching = query.get("resourceVersionMatch");
         let of_parameters = Self::parse_for_get(query);
         let options = Self {
+            at: selector.at.or(of_parameters.at.clone()),
             is_live: of_parameters.is_live || selector.is_live == Some(true),
             last_known: selector.last_known.or(of_parameters.last_known),
             strict: selector.strict.max(of_parameters.strict),

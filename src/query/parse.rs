@@ -7,7 +7,8 @@ use super::key::{Key, Source, asks_for_omitted_zero, column_key, is_plain};
 use super::named::Named;
 use super::pattern::MAX_PATTERNS;
 use super::syntax::{
-    COUNT_BY, DIRECTIVES, LAST_KNOWN, LIVE, Operator, Problem, RawTerm, SELECT, SORT_BY, STRICT, SUM, invalid, split,
+    AT, COUNT_BY, DIRECTIVES, LAST_KNOWN, LIVE, Operator, Problem, RawTerm, SELECT, SORT_BY, STRICT, SUM, invalid,
+    split,
 };
 use crate::api::error::RequestError;
 use crate::api::field_selector::{FieldSelector, FieldTerm, unescape};
@@ -31,6 +32,8 @@ pub struct ParsedSelector {
     pub is_live: Option<bool>,
     pub last_known: Option<bool>,
     pub strict: Option<bool>,
+    /// The value of the term `at`.
+    pub at: Option<String>,
 }
 
 pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSelector, RequestError> {
@@ -44,6 +47,9 @@ pub fn parse(text: &str, of: &ResourcePath, is_watch: bool) -> Result<ParsedSele
         let outcome = if let Some(flag) = parsed.flag(raw.key) {
             *flag = raw.value.trim().parse().ok().filter(|_| equal);
             flag.map(drop).ok_or_else(|| format!("write {0}=true or {0}=false", raw.key).into())
+        } else if raw.key == AT {
+            let is_first = parsed.at.replace(raw.value.to_owned()).is_none();
+            (equal && is_first).then_some(()).ok_or_else(|| "write at=TIME, once".into())
         } else if is_for_members && (equal || raw.operator == Operator::NotEquals) {
             let term = unescape(raw.value).map(|value| FieldTerm { field: raw.key.to_owned(), equal, value });
             term.map(|term| parsed.fields.0.push(term)).map_err(Problem::from)

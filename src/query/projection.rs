@@ -8,7 +8,7 @@ use super::json_path::{self, Step, cut};
 use super::{Key, NO_VALUE, Named, QueryLimit, Source, Subject};
 use crate::api::item_form::{ItemForm, write_object};
 use crate::api::json::quote;
-use crate::api::names::LAST_SEEN_ANNOTATION;
+use crate::api::names::{AT_ANNOTATION, LAST_SEEN_ANNOTATION};
 use crate::api::table::{Column, Columns, IncludeObject};
 
 /// The top-level field that has the values of the keys that are no paths.
@@ -19,7 +19,7 @@ const SMALL_BYTES: usize = 64 << 10;
 /// What tells the object from others, and whether it is current.
 static IDENTITY: LazyLock<[Vec<Step>; 2]> = LazyLock::new(|| {
     let fields = "metadata['name','namespace','uid','resourceVersion','deletionTimestamp']";
-    [fields, &format!("metadata.annotations['{LAST_SEEN_ANNOTATION}']")].map(own_path)
+    [fields, &format!("metadata.annotations['{LAST_SEEN_ANNOTATION}','{AT_ANNOTATION}']")].map(own_path)
 });
 /// kubectl prints labels from a row's metadata, and dashboards the age.
 static SHOWN_BESIDE_CELLS: LazyLock<Vec<Step>> = LazyLock::new(|| own_path("metadata['labels','creationTimestamp']"));

@@ -38,6 +38,7 @@ pub const SELECT: &str = "select";
 pub const TOP: &str = "top";
 /// The terms that shape the answer, and select no objects.
 pub const DIRECTIVES: [&str; 5] = [SORT_BY, COUNT_BY, SUM, SELECT, TOP];
+pub const AT: &str = "at";
 pub const LIVE: &str = "live";
 pub const LAST_KNOWN: &str = "lastKnown";
 pub const STRICT: &str = "strict";

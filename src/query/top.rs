@@ -47,20 +47,19 @@ pub struct Ranked<T> {
 }
 
 impl SortPosition {
-    pub fn start() -> Self {
-        Self { now: Timestamp::now(), after: Vec::new() }
+    pub fn start(now: Timestamp) -> Self {
+        Self { now, after: Vec::new() }
     }
 }
 
 impl<'q, T> Top<'q, T> {
-    pub fn new(keys: &'q [SortKey], limit: usize) -> Self {
-        let start = SortPosition::start();
+    pub fn new(keys: &'q [SortKey], limit: usize, start: SortPosition) -> Self {
         Self { keys, limit, max_page_bytes: None, start, heap: BinaryHeap::new(), ranks: Vec::new(), seen: 0, bytes: 0 }
     }
 
     /// No two items may be equal in all the keys.
     pub fn page(keys: &'q [SortKey], limit: usize, max_bytes: usize, start: SortPosition) -> Self {
-        Self { max_page_bytes: Some(max_bytes), start, ..Self::new(keys, limit) }
+        Self { max_page_bytes: Some(max_bytes), ..Self::new(keys, limit, start) }
     }
 
     pub fn bytes(&self) -> usize {

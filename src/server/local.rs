@@ -12,6 +12,7 @@ use super::metrics::Metrics;
 use super::state::{Lifecycle, Server};
 use crate::client::{Credential, Endpoint, Sensitive};
 use crate::fleet::FleetContext;
+use crate::history::History;
 use crate::members::Registry;
 use crate::memory::MemoryBudget;
 use crate::query::HealthRules;
@@ -24,6 +25,7 @@ pub struct LocalConfig {
     pub memory_budget: usize,
     pub allow_writes: bool,
     pub health_rules: HealthRules,
+    pub history: Option<Arc<History>>,
     /// For advice: the command that runs kubectl against such a server, with writes allowed.
     pub kubectl: String,
 }
@@ -37,7 +39,7 @@ pub struct LocalServer {
 impl LocalServer {
     /// Serves for as long as the process runs.
     pub fn start(config: LocalConfig, registry: Arc<Registry>) -> anyhow::Result<Self> {
-        let LocalConfig { ports, member_timeout, memory_budget, allow_writes, health_rules, kubectl } = config;
+        let LocalConfig { ports, member_timeout, memory_budget, allow_writes, health_rules, history, kubectl } = config;
         let listen_on = |port: &u16| listen((Ipv4Addr::LOCALHOST, *port).into());
         let (last, preferred) = ports.split_last().unwrap_or((&0, &[]));
         let listener = preferred.iter().find_map(|port| listen_on(port).ok()).map_or_else(|| listen_on(last), Ok)?;
@@ -65,6 +67,7 @@ impl LocalServer {
                 member_timeout,
                 extra_mirrored: Vec::new(),
                 health_rules,
+                history,
                 schemas: Default::default(),
                 viewers: Default::default(),
             }),

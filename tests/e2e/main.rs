@@ -9,6 +9,7 @@ mod configuration;
 mod dashboard;
 mod exclusive;
 mod fleet_view;
+mod history;
 mod lab;
 mod local;
 mod operations;

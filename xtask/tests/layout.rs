@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use self::imports::{Crate, Sources};
 
 /// Each imports only from those before it.
-const FOLDERS: [&str; 18] = [
+const FOLDERS: [&str; 19] = [
     "api",
     "workloads",
     "query",
@@ -18,6 +18,7 @@ const FOLDERS: [&str; 18] = [
     "memory",
     "members",
     "cache",
+    "history",
     "sources",
     "fleet",
     "server",

@@ -38,3 +38,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The serving certificate expires within 7 days, so its renewal is failing. Run kubefan doctor.
+      - alert: KubefanHistoryNotRecorded
+        expr: max(kubefan_history_failing) > 0 or max(kubefan_history_lag_seconds) > 120 or max(kubefan_history_bytes / kubefan_history_limit_bytes) > 1.1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The history store fails, lags or is over its size, so the record may get a gap. Run kubefan doctor.

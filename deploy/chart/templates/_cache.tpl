@@ -25,13 +25,15 @@ that a memory request or limit other than the default is kept. Sizes are in MiB 
 {{- $resources := deepCopy (.Values.resources | default dict) }}
 {{- $values := .Values.cache | default dict }}
 {{- $hasMemory := ne (toString (dig "memory" "" $values)) "" }}
-{{- if $values.types }}
+{{- if or $values.types (.Values.history | default dict).types }}
   {{- range $values.types }}
     {{- if regexMatch "^secrets?(\\.v1)?$" (lower .) }}
       {{- fail "cache.types: Secrets are never cached" }}
     {{- end }}
   {{- end }}
-  {{- $flags = append $flags (print "--cache=" (join "," $values.types | lower)) }}
+  {{- with $values.types }}
+    {{- $flags = append $flags (print "--cache=" (join "," . | lower)) }}
+  {{- end }}
 
   {{- $limit := dig "limits" "memory" "" $resources }}
   {{- $limitBytes := 0 }}

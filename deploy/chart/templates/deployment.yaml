@@ -7,6 +7,12 @@
 {{- $cache := include "kubefan.cache" . | fromJson }}
 {{- $volumes := .Values.volumes }}
 {{- $mounts := .Values.volumeMounts }}
+{{- $history := include "kubefan.history" . | fromJson }}
+{{- $stopsFirst := or $hostNetwork (ne $history.claim "") }}
+{{- if $history.claim }}
+{{- $volumes = append $volumes (dict "name" "history" "persistentVolumeClaim" (dict "claimName" "kubefan-history")) }}
+{{- $mounts = append $mounts (dict "name" "history" "mountPath" "/var/lib/kubefan") }}
+{{- end }}
 {{- if .Values.certManager }}
 {{- $volumes = append $volumes (dict "name" "tls" "secret" (dict "secretName" "kubefan-serving")) }}
 {{- $mounts = append $mounts (dict "name" "tls" "mountPath" "/etc/kubefan/tls" "readOnly" true) }}
@@ -39,9 +45,9 @@ spec:
   replicas: {{ .Values.replicas }}
   strategy:
     rollingUpdate:
-      {{- /* In the host's network, a new pod cannot start on a node while an old one holds the port there. */}}
-      maxUnavailable: {{ ternary 1 0 $hostNetwork }}
-      maxSurge: {{ ternary 0 1 $hostNetwork }}
+      {{- /* A new pod cannot start while an old one holds the node's port, or the volume. */}}
+      maxUnavailable: {{ ternary 1 0 $stopsFirst }}
+      maxSurge: {{ ternary 0 1 $stopsFirst }}
   selector:
     matchLabels:
       app.kubernetes.io/name: kubefan
@@ -83,6 +89,9 @@ spec:
                     app.kubernetes.io/name: kubefan
       securityContext:
         runAsNonRoot: true
+        {{- if $history.claim }}
+        fsGroup: 65532
+        {{- end }}
         seccompProfile:
           type: RuntimeDefault
       {{- with .Values.credentialPlugins }}
@@ -129,7 +138,7 @@ spec:
             {{- range $source, $namespaces := include "kubefan.imports" . | fromJson }}
             - --import={{ $source }}={{ join "," $namespaces }}
             {{- end }}
-            {{- range $cache.flags }}
+            {{- range concat $cache.flags $history.flags }}
             - {{ toJson . }}
             {{- end }}
             {{- /* The kubelet expands $(NAME) in arguments, and reads $$ as $. */}}
@@ -148,6 +157,11 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            {{- with $history.secretName }}
+            - name: KUBEFAN_HISTORY_STORE
+              valueFrom:
+                secretKeyRef: {name: {{ toJson . }}, key: uri}
+            {{- end }}
             {{- if .Values.credentialPlugins }}
             # Plugins keep caches there.
             - {name: HOME, value: /tmp}

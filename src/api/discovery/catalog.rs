@@ -12,7 +12,7 @@ use crate::api::path::ResourcePath;
 pub const NAMESPACED: &str = "Namespaced";
 pub const CLUSTER_SCOPED: &str = "Cluster";
 
-/// Every group in it has a version, and every version a resource.
+/// Every group in it has a version, and every version a resource. The history store has the groups as JSON.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Catalog {
     /// In the server's order of preference. The core group has the empty name.
@@ -21,14 +21,14 @@ pub struct Catalog {
     pub orphans: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct Group {
     pub name: String,
     /// The preferred one first.
     pub versions: Vec<Version>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct Version {
     pub name: String,
     pub resources: Vec<Resource>,

@@ -9,10 +9,13 @@ use futures::StreamExt;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::time::sleep;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::api::discovery::catalog::{Catalog, Group, Kind, Resource, Version};
+use crate::api::path::ResourcePath;
 use crate::api::watch::EventType;
 use crate::cache::continue_token::MemberToken;
+use crate::cache::describe::own_request;
 use crate::cache::dictionary::Dictionaries;
 use crate::cache::follower::CachedType;
 use crate::cache::intervals::Intervals;
@@ -136,7 +139,7 @@ impl FakeMember {
 }
 
 impl MemberState {
-    fn objects(&self) -> BTreeMap<&str, &Value> {
+    pub fn objects(&self) -> BTreeMap<&str, &Value> {
         let mut objects = BTreeMap::new();
         for Change { name, event_type, object } in &self.log {
             match event_type {
@@ -178,29 +181,39 @@ fn row(object: &Value) -> Value {
     json!({"cells": [object["metadata"]["name"]], "object": object})
 }
 
-/// A running reflector, with the default intervals.
+/// A running reflector.
 pub struct Reflected {
     pub member: Arc<FakeMember>,
     pub health: Arc<HealthState>,
     pub store: Arc<Store>,
+    _reflector: AbortOnDropHandle<()>,
 }
 
 impl Reflected {
-    /// Returns once the store is current, with no requests on record.
-    pub async fn of_pods(names: &[&str]) -> Self {
-        let member = Arc::new(FakeMember::default());
-        names.iter().for_each(|name| member.put(name, "first"));
+    /// With intervals that are short enough for a clock that is not paused.
+    pub fn in_real_time(member: Arc<FakeMember>) -> Self {
+        let [min_backoff, quiet_time, max_backoff, max_lag] = [5, 20, 50, 300].map(Duration::from_millis);
+        Self::start(member, Intervals { min_backoff, max_backoff, quiet_time, max_lag, ..Intervals::default() })
+    }
+
+    fn start(member: Arc<FakeMember>, intervals: Intervals) -> Self {
         let health = HealthState::new("west", ready_with_pods(), watch::Sender::new(()));
         let usage = Usage::new(1 << 30);
         let store = Arc::new(Store::new("pods", usage.clone(), watch::Sender::new(())));
         let dictionaries = Arc::new(Dictionaries::new(usage.clone()));
         let loader =
             Loader { usage, dictionaries, turns: Arc::new(Semaphore::new(1)), health_rules: Default::default() };
-        let cached = CachedType { store: store.clone(), loader, intervals: Intervals::default() };
+        let cached = CachedType { store: store.clone(), loader, intervals };
         let (_, upstreams) = watch::channel(Upstream { reader: member.clone(), health: health.clone() });
-        tokio::spawn(Reflector::new(cached, Vec::new()).run(upstreams));
+        let reflector = tokio::spawn(Reflector::new(cached, Vec::new()).run(upstreams));
+        Self { member, health, store, _reflector: AbortOnDropHandle::new(reflector) }
+    }
 
-        let reflected = Self { member, health, store };
+    /// With the default intervals. Returns once the store is current, with no requests on record.
+    pub async fn of_pods(names: &[&str]) -> Self {
+        let member = Arc::new(FakeMember::default());
+        names.iter().for_each(|name| member.put(name, "first"));
+        let reflected = Self::start(member, Intervals::default());
         sleep(Duration::from_secs(2)).await;
         assert!(reflected.is_current() && reflected.is_equal());
         assert_eq!(reflected.member.take_requests(), ["list", "watch"]);
@@ -224,7 +237,7 @@ impl Reflected {
 
     pub fn is_equal(&self) -> bool {
         let Some(latest) = self.store.latest() else { return false };
-        let stored = latest.objects.range(b"", None).flat_map(|(chunk, part)| &chunk[part]);
+        let stored = latest.objects.iter();
         let state = self.member.state();
         let actual = state.objects().into_values().map(|object| Digest::of(object.to_string().as_bytes()));
         stored.map(|object| object.digest).eq(actual)
@@ -250,6 +263,11 @@ impl Reflected {
             assert!(!self.is_current() || self.is_equal());
         }
     }
+}
+
+/// For a Table with whole objects.
+pub fn pods_request() -> ReadRequest {
+    own_request(&ResourcePath { version: "v1".into(), resource: "pods".into(), ..ResourcePath::default() })
 }
 
 fn ready_with_pods() -> Health {

@@ -113,7 +113,7 @@ async fn objects_read_back_whole_with_a_dictionary_a_base_or_neither() {
     for (number, object) in (0..).zip(&objects) {
         let mut json = Vec::new();
         Renderer::new(&own_request(&pods.info.served.path), true, None)
-            .write(object, Timestamp::now(), &mut json)
+            .write(&**object, Timestamp::now(), &mut json)
             .unwrap();
         assert_eq!(serde_json::from_slice::<Value>(&json).unwrap(), row(number, 1));
     }

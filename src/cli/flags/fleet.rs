@@ -12,7 +12,7 @@ use crate::admin::client::rights::{may_proxy, reachable};
 use crate::admin::grants::own::OwnGrants;
 use crate::api::names::FLEET_OF_ALL;
 use crate::client::Transport;
-use crate::client::kubeconfig::{Kubeconfig, inline_endpoint};
+use crate::client::kubeconfig::{HubEntries, Kubeconfig, inline_endpoint};
 use crate::inspect::{Client, Scope};
 use crate::terminal::warn;
 
@@ -34,6 +34,12 @@ pub struct FleetFlags {
     contexts: ContextFlags,
 }
 
+pub struct FleetConnection {
+    pub client: Client,
+    /// For a kubeconfig that reaches the same server.
+    pub hub: HubEntries,
+}
+
 impl FleetFlags {
     /// `namespace` is the one that the command names. It chooses among the fleets of the user's grants.
     pub async fn connect(&self, namespace: Option<&str>) -> anyhow::Result<Client> {
@@ -41,7 +47,24 @@ impl FleetFlags {
     }
 
     pub async fn connect_with(&self, namespace: Option<&str>, cache: &CacheFlags) -> anyhow::Result<Client> {
-        ensure!(self.local || cache.cache.is_empty(), "--cache needs --local. On a hub, give it to `kubefan install`");
+        Ok(self.open(namespace, cache).await?.client)
+    }
+
+    pub async fn connect_to_history(
+        &self,
+        namespace: Option<&str>,
+        cache: &CacheFlags,
+    ) -> anyhow::Result<FleetConnection> {
+        ensure!(
+            !self.local || !cache.history.history.is_empty(),
+            "--local needs the flags with which `kubefan local` records, as in --history pods --keep 8h"
+        );
+        self.open(namespace, cache).await
+    }
+
+    async fn open(&self, namespace: Option<&str>, cache: &CacheFlags) -> anyhow::Result<FleetConnection> {
+        let flag = if cache.cache.is_empty() { "--history" } else { "--cache" };
+        ensure!(self.local || !cache.has_types(), "{flag} needs --local. On a hub, give it to `kubefan install`");
         let named = self.fleet.clone().map(Scope::Fleet);
         if self.local {
             let settings = self.contexts.settings(self.hub.kubeconfig.as_deref(), cache)?;
@@ -50,14 +73,16 @@ impl FleetFlags {
             let mut endpoint = inline_endpoint(fleet.status.kubeconfig.as_bytes())?;
             endpoint.server = Scope::split(&endpoint.server).map_or(endpoint.server, |(server, _)| server);
             tokio::spawn(fleet.follow(None, warn));
-            return Ok(Client::new(Transport::new(&endpoint)?, named.unwrap_or_default()));
+            let client = Client::new(Transport::new(&endpoint)?, named.unwrap_or_default());
+            return Ok(FleetConnection { client, hub: HubEntries::of_endpoint(&endpoint) });
         }
 
         let mut endpoint = self.hub.endpoint()?;
         let mut scope = named;
         // The URL decides, not the context's name, which the user may have changed.
         let context = Kubeconfig::load(self.hub.kubeconfig.as_deref())?.endpoint(self.hub.context.as_deref());
-        if let Some((server, of_context)) = context.ok().and_then(|context| Scope::split(&context.server)) {
+        let url = context.ok().map(|context| context.server);
+        if let Some((server, of_context)) = url.as_ref().and_then(Scope::split) {
             endpoint.server = server;
             scope = scope.or(Some(of_context));
         }
@@ -74,10 +99,11 @@ impl FleetFlags {
         };
 
         let own_namespaces = grants.namespaces(&hub, &scope).await;
-        let mut client = Client::new(transport, scope);
+        let mut client = Client::new(transport, scope).at(url.as_ref().and_then(Scope::moment_of));
         client.user = user;
         client.own_namespaces = own_namespaces;
-        Ok(client)
+        let (hub, _) = HubEntries::load(self.hub.kubeconfig.as_deref(), self.hub.context.as_deref())?;
+        Ok(FleetConnection { client, hub })
     }
 
     /// The context's namespace, as in kubectl. In place of `default`, the first that the user is granted.

@@ -86,6 +86,7 @@ impl ContextFlags {
             port: None,
             member_timeout: DEFAULT_MEMBER_TIMEOUT,
             cache: cache.config(self.memory_budget.unwrap_or(usize::MAX))?,
+            history: cache.history.for_local_mode()?,
             memory_budget: self.memory_budget,
             allow_writes: false,
             strict: None,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use clap::builder::Resettable;
+use clap::builder::{NonEmptyStringValueParser, Resettable};
 
 use crate::admin::install::manifests::ExternalServer;
 use crate::cli::flags;
@@ -21,7 +21,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 /// changes. An upgrade whose pods do not serve in time is undone. With --cache, the pods' memory request and limit grow
 /// to fit --cache-memory, which is 256Mi unless you give it.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, mut_arg("cache_memory", |flag| flag.requires(Resettable::Reset)))]
+#[command(after_help = EXAMPLES, mut_args(for_repeated_install))]
 pub struct Args {
     /// Run this image on the hub; none is published, so build one with `cargo xtask image`
     #[arg(long, value_parser = image_reference)]
@@ -49,6 +49,14 @@ pub struct Args {
     #[command(flatten)]
     pub cache: CacheFlags,
 
+    /// Keep the history in the PostgreSQL whose URL this Secret has under the key `uri` [default: on a volume claim]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new(), conflicts_with = "history_store")]
+    pub history_secret: Option<String>,
+
+    /// How many pods to run [default: 2, or 1 with a history on a volume claim]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub replicas: Option<u16>,
+
     /// Take a flag of `kubefan serve` from the pods, as in allow-writes or cache; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = flag_name)]
     pub remove_flag: Vec<String>,
@@ -73,8 +81,22 @@ pub struct Args {
     pub serve_flags: Vec<String>,
 }
 
-const FOR_PODS: [&str; 8] =
-    ["image", "port", "host_network", "timeout", "cache", "cache_memory", "remove_flag", "serve_flags"];
+const FOR_PODS: [&str; 14] = [
+    "image",
+    "port",
+    "host_network",
+    "timeout",
+    "cache",
+    "cache_memory",
+    "history",
+    "history_store",
+    "history_retention",
+    "history_size",
+    "history_secret",
+    "replicas",
+    "remove_flag",
+    "serve_flags",
+];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -82,6 +104,7 @@ Examples:
   kubefan install --image registry.example/kubefan:0.2.0 --dry-run
   kubefan install --import argocd -- --allow-writes
   kubefan install --cache pods,deployments.apps --cache-memory 1Gi
+  kubefan install --history pods,events,deployments.apps --history-secret kubefan-db
   kubefan install --remove-import argocd --remove-flag allow-writes,cache
   kubefan install --external kubefan.example:8443";
 
@@ -92,8 +115,21 @@ impl Args {
 
     pub fn names_a_setting_of_pods(&self) -> bool {
         let of_network = self.port.is_some() || self.host_network.is_some();
-        let of_cache = !self.cache.cache.is_empty() || self.cache.cache_memory.is_some();
-        of_network || of_cache || !self.remove_flag.is_empty() || !self.serve_flags.is_empty()
+        let of_cache = self.cache.has_types() || self.cache.cache_memory.is_some();
+        let history = &self.cache.history;
+        let of_store = history.history_store.is_some() || self.history_secret.is_some();
+        let of_limits =
+            history.history_retention.is_some() || history.history_size.is_some() || self.replicas.is_some();
+        of_network || of_cache || of_store || of_limits || !self.remove_flag.is_empty() || !self.serve_flags.is_empty()
+    }
+}
+
+/// The pods may have the flag that another requires.
+fn for_repeated_install(flag: clap::Arg) -> clap::Arg {
+    match flag.get_id().as_str() {
+        "cache_memory" | "history_retention" | "history_size" => flag.requires(Resettable::Reset),
+        "history_store" => flag.requires(Resettable::Reset).hide(true),
+        _ => flag,
     }
 }
 

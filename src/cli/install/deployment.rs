@@ -3,14 +3,16 @@
 //! The Deployment is the hub's if there is one, so it is the only record of the settings.
 
 use anyhow::{Context, bail, ensure};
-use clap::ArgMatches;
+use clap::{ArgMatches, FromArgMatches};
 use serde_json::{Value, json};
 
 use super::args::Args;
+use super::history;
 use super::memory::{self, MemoryFlags};
 use super::serve_flags::{ServeFlags, ServeParser};
 use crate::admin::client::elements;
 use crate::admin::install::pod_network::PodNetwork;
+use crate::cli::flags::history::HistoryFlags;
 use crate::sources::import::Import;
 use crate::workloads::fields::Fields;
 
@@ -20,10 +22,18 @@ const CONTAINERS: &str = "/spec/template/spec/containers";
 /// The flags of `serve` that other objects must agree with, and what to use in their place.
 const RESERVED: [(&str, &str); 2] = [("namespace", "--namespace"), ("secure-port", "--port")];
 
+/// What the pods need besides their Deployment.
+pub struct PodNeeds {
+    pub network: PodNetwork,
+    /// The size of the volume claim for their history.
+    pub claim_bytes: Option<u64>,
+}
+
 /// The checks that need no hub.
 pub fn check_named_flags(args: &Args, parser: &ServeParser) -> anyhow::Result<()> {
     parser.check_some(&args.serve_flags).context("`kubefan serve` would not start with the flags after --")?;
 
+    args.cache.history.store()?;
     let named = named_flags(args, &[]);
     for (name, instead) in RESERVED {
         let is_changed = named.has(name) || args.remove_flag.iter().any(|removed| removed == name);
@@ -43,9 +53,13 @@ pub fn update(
     args: &Args,
     imports: &[Import],
     parser: &ServeParser,
-) -> anyhow::Result<PodNetwork> {
+) -> anyhow::Result<PodNeeds> {
     let namespace = template.text("/metadata/namespace");
     let was_on_host = is_on_host_network(deployment);
+    let has_default_replicas = deployment["metadata"]["uid"].is_null() && args.replicas.is_none();
+    if let Some(replicas) = args.replicas {
+        deployment["spec"]["replicas"] = json!(replicas);
+    }
     let container = container_mut(deployment)?;
     if let Some(image) = &args.image {
         container["image"] = json!(image);
@@ -60,6 +74,7 @@ pub fn update(
     if let Some(port) = args.port {
         flags.set(&ServeFlags::from_words([format!("--secure-port={port}")]));
     }
+    history::choose_store(container, &mut flags, args)?;
 
     let variables = container["env"].clone();
     let parse = |flags: &ServeFlags| parser.parse(flags.words().map(|word| expand(word, &variables, namespace)));
@@ -68,7 +83,7 @@ pub fn update(
     };
     let memory_after = MemoryFlags::of(&parse_all(&flags)?)?;
     // Flags that cannot be read are being replaced, or the line above would have failed.
-    let memory_before = parse(&before.only(&["", "cache", "cache-memory", "memory-budget"]));
+    let memory_before = parse(&before.only(&["", "cache", "history", "cache-memory", "memory-budget"]));
     let memory_before = memory_before.and_then(|matches| MemoryFlags::of(&matches)).unwrap_or_default();
     memory::fit(container, &mut flags, memory_before, memory_after, named.has("memory-budget"))?;
 
@@ -82,9 +97,18 @@ pub fn update(
         set_port(container, &network)?;
     }
     if network.host_network != was_on_host {
-        set_host_network(deployment, template, network.host_network);
+        set_host_network(deployment, network.host_network);
     }
-    Ok(network)
+
+    let has_claim = history::uses_claim(&flags);
+    let claim_bytes =
+        history::fit_pods(deployment, &HistoryFlags::from_arg_matches(&parsed)?, has_claim, has_default_replicas)?;
+    // A new pod cannot start while an old one holds the node's port, or the volume.
+    let stops_first = network.host_network || has_claim;
+    if stops_first != (was_on_host || history::uses_claim(&before)) {
+        set_rolling_update(deployment, template, stops_first);
+    }
+    Ok(PodNeeds { network, claim_bytes })
 }
 
 pub fn is_on_host_network(deployment: &Value) -> bool {
@@ -128,6 +152,7 @@ fn named_flags(args: &Args, imports: &[Import]) -> ServeFlags {
         words.push(format!("--cache={}", args.cache.cache.join(",")));
     }
     words.extend(args.cache.cache_memory.map(|bytes| format!("--cache-memory={}", memory::quantity(bytes))));
+    words.extend(history::named_flags(&args.cache.history));
     // The kubelet expands $(NAME) in arguments, and reads $$ as $.
     words.extend(args.serve_flags.iter().map(|word| word.replace('$', "$$")));
     ServeFlags::from_words(words)
@@ -137,9 +162,13 @@ fn remove_flags(flags: &mut ServeFlags, args: &Args, parser: &ServeParser) -> an
     for name in &args.remove_flag {
         ensure!(flags.has(name) || parser.knows(name), "--remove-flag: `kubefan serve` has no flag --{name}");
         flags.remove(name);
-        if name == "cache" {
-            flags.remove("cache-memory");
+        if name == "history" {
+            history::FLAGS.iter().for_each(|name| flags.remove(name));
         }
+    }
+    let is_cache_removed = args.remove_flag.iter().any(|name| name == "cache" || name == "history");
+    if is_cache_removed && !flags.has("cache") && !flags.has("history") {
+        flags.remove("cache-memory");
     }
     for source in &args.remove_import {
         flags.remove(&format!("import={}", source.name()));
@@ -176,15 +205,16 @@ fn set_port(container: &mut Value, network: &PodNetwork) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn set_host_network(deployment: &mut Value, template: &Value, is_on: bool) {
+fn set_host_network(deployment: &mut Value, is_on: bool) {
     let pod = &mut deployment["spec"]["template"]["spec"];
     pod["hostNetwork"] = json!(is_on.then_some(true));
     pod["dnsPolicy"] = json!(if is_on { "ClusterFirstWithHostNet" } else { "ClusterFirst" });
+}
 
+fn set_rolling_update(deployment: &mut Value, template: &Value, stops_first: bool) {
     if let Some(rolling_update) = deployment.pointer_mut("/spec/strategy/rollingUpdate") {
-        // A new pod cannot start on a node while an old one holds the port there.
         let usual = &template["spec"]["strategy"]["rollingUpdate"];
-        *rolling_update = if is_on { json!({"maxUnavailable": 1, "maxSurge": 0}) } else { usual.clone() };
+        *rolling_update = if stops_first { json!({"maxUnavailable": 1, "maxSurge": 0}) } else { usual.clone() };
     }
 }
 

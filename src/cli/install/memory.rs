@@ -65,7 +65,7 @@ impl MemoryFlags {
     pub fn of(serve: &ArgMatches) -> anyhow::Result<Self> {
         let cache = CacheFlags::from_arg_matches(serve)?;
         let budget = serve.try_get_one("memory_budget")?.copied();
-        Ok(Self { has_cache: !cache.cache.is_empty(), cache_memory: cache.cache_memory, budget })
+        Ok(Self { has_cache: cache.has_types(), cache_memory: cache.cache_memory, budget })
     }
 
     fn pod_memory(self) -> PodMemory {

@@ -2,6 +2,7 @@
 
 mod args;
 mod deployment;
+mod history;
 mod memory;
 mod plan;
 mod serve_flags;

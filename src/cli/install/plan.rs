@@ -5,7 +5,8 @@ use k8s_openapi::api::core::v1::Namespace;
 use serde_json::{Value, json};
 
 use super::args::Args;
-use super::deployment;
+use super::deployment::{self, PodNeeds};
+use super::history;
 use super::serve_flags::ServeParser;
 use crate::admin::client::{ApiClient, FIELD_MANAGER, display_name, elements, is_same_object};
 use crate::admin::install::existing::Existing;
@@ -16,6 +17,7 @@ use crate::admin::install::rollout::Pods;
 use crate::admin::install::step::Step;
 use crate::sources::import::Import;
 use crate::workloads::fields::Fields;
+use crate::workloads::quantity;
 
 #[derive(Default)]
 pub struct Plan {
@@ -28,7 +30,7 @@ pub struct Plan {
 
 /// Where the server will run.
 enum Server {
-    Pods { deployment: Value, network: PodNetwork },
+    Pods { deployment: Value, network: PodNetwork, claim_bytes: Option<u64> },
     External(ExternalServer),
 }
 
@@ -69,7 +71,13 @@ impl Plan {
         }
 
         match &server {
-            Server::Pods { deployment, network } => {
+            Server::Pods { deployment, network, claim_bytes } => {
+                if let Some(name) = &args.history_secret {
+                    history::check_secret(hub, namespace, name).await?;
+                }
+                if let Some(bytes) = claim_bytes {
+                    plan.add_claim(hub, namespace, *bytes).await?;
+                }
                 plan.add_workload(hub, &workload, deployment, existing).await?;
                 let starts_pods = deployment["spec"]["replicas"] != 0 && deployment["spec"]["paused"] != true;
                 if starts_pods && !args.timeout().is_zero() {
@@ -176,6 +184,18 @@ impl Plan {
         Ok(())
     }
 
+    /// One that exists stays as it is, so an operator may make it beforehand.
+    async fn add_claim(&mut self, hub: &ApiClient, namespace: &str, bytes: u64) -> anyhow::Result<()> {
+        let claim = history::claim(namespace, bytes);
+        let Some(stored) = find(hub, &claim).await? else { return self.add_or_edit(hub, claim, None).await };
+        let [size, wanted] = [&stored, &claim].map(|claim| claim.text("/spec/resources/requests/storage"));
+        if quantity::parse(size, 0).is_none_or(|size| size < bytes) {
+            self.warnings
+                .push(format!("{} has {size}, and --history-size needs {wanted}: enlarge it", display_name(&claim)));
+        }
+        Ok(())
+    }
+
     fn remove_workload(&mut self, workload: &[Value], template: &Value, existing: &Existing) {
         let Some(stored) = &existing.deployment else { return };
         let flags = deployment::chosen_flags(stored, template);
@@ -211,8 +231,8 @@ fn choose_server(
         );
     }
     let mut deployment = existing.deployment.as_ref().unwrap_or(template).clone();
-    let network = deployment::update(&mut deployment, template, args, imports, parser)?;
-    Ok(Server::Pods { deployment, network })
+    let PodNeeds { network, claim_bytes } = deployment::update(&mut deployment, template, args, imports, parser)?;
+    Ok(Server::Pods { deployment, network, claim_bytes })
 }
 
 fn has_moved(existing: &Existing, server: &Server) -> bool {

@@ -66,6 +66,25 @@ pub struct Where {
     pub diff: bool,
 }
 
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Changes {
+    /// `TYPE/NAME`, such as `deployment/web`, or types joined by commas. By default the recorded types, except Events.
+    pub target: String,
+    /// By default all.
+    pub namespace: String,
+    /// A label selector. `kubefan.io/cluster=NAME` and `cluster.kubefan.io/KEY=VALUE` choose clusters.
+    pub labels: String,
+    /// An age such as `3h`, or a time such as `2026-12-30T14:00:00Z`. By default `1h`.
+    pub since: String,
+    /// The same for the end of the period. By default now.
+    pub until: String,
+    /// Also show from what to what each object changed.
+    pub diff: bool,
+    /// Also list changes of status and heartbeats.
+    pub status: bool,
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Get {

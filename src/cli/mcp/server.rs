@@ -67,6 +67,14 @@ impl Server {
         self.respond(tools::locate(&self.client, &arguments).await)
     }
 
+    /// Lists what was created, changed and deleted in every cluster: when, by which field manager, and how its health
+    /// changed. With `diff` it shows from what to what. A row with `Gap` is a time that is not on record. To see objects as
+    /// they were, add the term `at=2h` or `at=TIME` in the tool `query`. It needs a server that records history.
+    #[tool(annotations(read_only_hint = true))]
+    async fn changes(&self, Parameters(arguments): Parameters<arguments::Changes>) -> CallToolResult {
+        self.respond(tools::changes(&self.client, &arguments).await)
+    }
+
     /// Returns one object as YAML, with its health. A Secret's values are hidden. For a few fields, use `query` with
     /// `select`.
     #[tool(annotations(read_only_hint = true))]

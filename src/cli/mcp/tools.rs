@@ -1,14 +1,17 @@
 //! What each tool asks of the fleet, and its lines.
 
+use std::collections::BTreeSet;
+
 use anyhow::{bail, ensure};
 
 use super::answer::Answer;
 use super::arguments::{self, MAX_LOG_LINES};
 use crate::cli::output::table::{self, cell};
 use crate::cli::output::{omissions, rows};
-use crate::cli::{find, where_};
+use crate::cli::{changes, find, where_};
 use crate::inspect::distribution::{self, Target};
 use crate::inspect::filter::Filter;
+use crate::inspect::history::{self, ChangesRequest};
 use crate::inspect::logs::{self, LogRequest};
 use crate::inspect::search::{self, SearchRequest};
 use crate::inspect::tables::{self, Rest, TableRequest};
@@ -18,6 +21,7 @@ use crate::workloads::fields::Fields;
 
 /// More would seldom fit.
 const MAX_ROWS: usize = 2000;
+const MAX_CHANGES: usize = 300;
 
 pub async fn clusters(client: &Client, arguments: &arguments::Clusters) -> anyhow::Result<Answer> {
     let client = client.clone().narrowed(&Narrowing { fleet: "", cluster: "", cluster_labels: &arguments.labels })?;
@@ -97,6 +101,39 @@ pub async fn locate(client: &Client, arguments: &arguments::Where) -> anyhow::Re
     let mut notes = notes(&located.omissions(), &located.failed);
     notes.extend(namespace_note(&arguments.namespace, &client.own_namespaces));
     Ok(Answer { notes, ..Answer::new(lines, "Name one object, add a namespace or labels, or set `unhealthy`.") })
+}
+
+pub async fn changes(client: &Client, arguments: &arguments::Changes) -> anyhow::Result<Answer> {
+    let (types, name) = changes::split_target(&arguments.target)?;
+    let namespace = namespace_to_read(client, &arguments.namespace)?;
+    let request = ChangesRequest {
+        types: &types,
+        selection: Selection { namespace, labels: &arguments.labels, name },
+        since: if_given(&arguments.since).unwrap_or(changes::DEFAULT_SINCE),
+        until: &arguments.until,
+        with_status: arguments.status,
+        with_objects: arguments.diff,
+        limit: MAX_CHANGES,
+    };
+    let timeline = history::timeline(client, &request, &|_| {}).await?;
+
+    let mut lines: Vec<String> =
+        changes::report::render(&timeline, &request, false)?.lines().map(str::to_owned).collect();
+    lines.extend(timeline.changes.is_empty().then(|| "Found no changes.".to_owned()));
+    let mut notes = notes(&timeline.omissions, &timeline.failed);
+    let with_gaps = BTreeSet::from_iter(timeline.gaps.iter().map(|it| it.gap.cluster.as_str()));
+    let with_gaps = Vec::from_iter(with_gaps).join(", ");
+    notes.extend(
+        if_given(&with_gaps).map(|names| format!("INCOMPLETE. A part of the period is not on record for: {names}")),
+    );
+    notes.extend(namespace_note(&arguments.namespace, &client.own_namespaces));
+    let unread = Some(0).filter(|_| !timeline.is_cut);
+    Ok(Answer {
+        notes,
+        unread,
+        keeps_end: true,
+        ..Answer::new(lines, "Name a target or a namespace, or give `until`.")
+    })
 }
 
 pub async fn get(client: &Client, arguments: &arguments::Get) -> anyhow::Result<Answer> {

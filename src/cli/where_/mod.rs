@@ -1,7 +1,6 @@
 //! `kubefan where`.
 
 mod check;
-mod line_diff;
 mod report;
 
 use std::process::ExitCode;

@@ -3,8 +3,8 @@
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::Value;
 
-use super::line_diff;
 use crate::cli::output::cells::{cluster_cell, cluster_name, health_cell};
+use crate::cli::output::line_diff;
 use crate::cli::output::table::{self, Cell, cell, styled};
 use crate::inspect::distribution::Located;
 use crate::inspect::last_known::{LastKnownClusters, with_old_copy};

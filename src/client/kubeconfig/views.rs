@@ -4,6 +4,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::config::Kubeconfig;
@@ -51,6 +52,12 @@ pub struct View {
 impl View {
     pub fn fleet(name: &str) -> Self {
         Self { context: fleet_context(name), path: format!("{PROXY_PATH}/fleets/{name}/proxy"), namespace: None }
+    }
+
+    /// The fleet as it was at a past moment.
+    pub fn fleet_at(name: &str, moment: Timestamp) -> Self {
+        let Self { context, path, namespace } = Self::fleet(name);
+        Self { context: format!("{context}-at-{moment:.0}"), path: format!("{path}/at/{moment}"), namespace }
     }
 
     pub fn member(name: &str) -> Self {

@@ -120,7 +120,8 @@ fn plan_page(
         let target = *authorized.get(&progress.id).ok_or_else(|| not_found(progress, request, missing))?;
         let is_unfinished = progress.remaining != Some(0);
         let health = target.member.health();
-        if is_unfinished && !health.ready && !progress.version.starts_with(LAST_KNOWN_PREFIX) {
+        let needs_member = request.read.freshness.at.is_none() && !progress.version.starts_with(LAST_KNOWN_PREFIX);
+        if is_unfinished && needs_member && !health.ready {
             missing.add(target.member.name(), MemberError::unavailable(&health.message));
             return Err(missing.incomplete(MEMBER_LOST));
         }

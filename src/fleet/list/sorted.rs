@@ -57,7 +57,10 @@ impl SortedStart {
     /// That of the first page, unless the token is of an earlier one.
     pub fn of(token: &ContinueToken, request: &FleetRequest) -> Result<Self, RequestError> {
         if request.options.continue_token.is_none() {
-            return Ok(Self { position: SortPosition::start(), is_exact: request.options.exact });
+            return Ok(Self {
+                position: SortPosition::start(request.read.freshness.now()),
+                is_exact: request.options.exact,
+            });
         }
         let start = serde_json::from_str(&token.position.token);
         start.map_err(|_| RequestError::malformed("the continue token is not one that kubefan made"))
@@ -72,7 +75,7 @@ pub async fn answer(request: &FleetRequest, mut aggregation: Aggregation) -> Res
     let max_page_bytes = MAX_PAGE_BYTES.min(read.memory.share() / 4);
     let mut top = match page_limit {
         Some(limit) => Top::page(&read.query.sort_by, limit, max_page_bytes, position),
-        None => Top::new(&read.query.sort_by, read.query.top.unwrap_or(usize::MAX)),
+        None => Top::new(&read.query.sort_by, read.query.top.unwrap_or(usize::MAX), position),
     };
     let first_pages_members =
         request.options.continue_token.as_ref().map(|_| aggregation.envelope.token.members.clone());

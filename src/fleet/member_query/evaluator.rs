@@ -70,7 +70,7 @@ impl Evaluator {
     ) -> Result<bool, MemberError> {
         let mut thread = None;
         loop {
-            match self.attempt(item, member, Timestamp::now(), thread.take(), job) {
+            match self.attempt(item, member, self.asked.freshness.now(), thread.take(), job) {
                 Verdict::Accepted => return Ok(true),
                 Verdict::Rejected => return Ok(false),
                 Verdict::Waits(wait) => {
@@ -122,7 +122,7 @@ impl Evaluator {
         let subject = Subject::new(item, context, work, &charge);
         let is_accepted = job(&subject)?;
 
-        if let Some(due) = subject.valid_until.get().filter(|_| asked.query.is_watch) {
+        if let Some(due) = subject.valid_until.get().filter(|_| asked.query.is_watch && asked.freshness.at.is_none()) {
             let expiring = self.expiring.get_or_insert_with(|| Box::new(ExpiringItems::new(&asked.memory)));
             expiring.insert(item, due)?;
         }

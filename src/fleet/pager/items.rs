@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use tokio::time::timeout;
 
 use super::pages::{LaterPages, Pages};
@@ -158,7 +157,7 @@ impl Pager {
         let mut thread = None;
         loop {
             let member = &self.target.member;
-            let now = Timestamp::now();
+            let now = self.query.read.freshness.now();
             let mut verdict = Verdict::Rejected;
             let mut stops_at = |item: &dyn Item| {
                 verdict = self.query.judge(item, member, now, thread.take(), is_wanted);

@@ -123,10 +123,10 @@ impl MemberWatch {
                 expired = self.expired();
             }
 
-            let has_version = !matches!(state, WatchState::Unlisted);
+            let can_expire = !matches!(state, WatchState::Unlisted) && self.read.freshness.at.is_none();
             let next = tokio::select! {
                 biased;
-                () = &mut expired, if has_version => ControlFlow::Break(MemberUpdate::Expired(MemberError::expired(
+                () = &mut expired, if can_expire => ControlFlow::Break(MemberUpdate::Expired(MemberError::expired(
                     "its objects have changed with no event, as after a restore from a backup",
                 ))),
                 next = self.step(state) => next,
@@ -149,6 +149,7 @@ impl MemberWatch {
     async fn step(&mut self, state: WatchState) -> ControlFlow<MemberUpdate, WatchState> {
         let health = self.target.member.health_state.clone();
         let health_changed = health.changed();
+        let is_past = self.read.freshness.at.is_some();
         let (state, delay) = match state {
             WatchState::Unlisted => match Box::pin(self.list()).await {
                 Ok(pager) => return ControlFlow::Break(MemberUpdate::Listed(pager)),
@@ -172,7 +173,8 @@ impl MemberWatch {
             }
             WatchState::Streaming { mut version, events } => {
                 // A member whose etcd is down keeps its streams open. A viewer must not take their silence for health.
-                let needs_ready_member = self.read.is_viewers_list && self.read.freshness.last_known.is_none();
+                let needs_ready_member =
+                    self.read.is_viewers_list && self.read.freshness.last_known.is_none() && !is_past;
                 let ending = tokio::select! {
                     ending = self.stream(events, &mut version) => ending,
                     cause = Box::pin(health.wait_until_unready()), if needs_ready_member => {

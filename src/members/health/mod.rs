@@ -253,6 +253,18 @@ impl HealthState {
         });
     }
 
+    /// Gives a server that has not answered this process what an earlier process knew of it.
+    pub fn restore(&self, catalog: Arc<Catalog>, outage_began: Option<Timestamp>) {
+        self.current.rcu(|known| match known.catalog {
+            None => {
+                Arc::new(Health { catalog: Some(catalog.clone()), last_transition: outage_began, ..(**known).clone() })
+            }
+            Some(_) => known.clone(),
+        });
+        self.changed.notify_waiters();
+        self.any_changed.send_replace(());
+    }
+
     #[cfg(test)]
     pub fn set_ready(&self, ready: bool) {
         self.set(Health { ready, message: "down".to_owned(), ..(*self.current()).clone() });
@@ -264,7 +276,9 @@ impl HealthState {
         }
         let previous = self.current();
         let is_transition = previous.is_probed() && health.ready != previous.ready;
-        health.last_transition = is_transition.then(Timestamp::now).or(previous.last_transition);
+        let is_same_state = health.ready == previous.ready;
+        health.last_transition =
+            is_transition.then(Timestamp::now).or(previous.last_transition.filter(|_| is_same_state));
         if health == *previous {
             return;
         }

@@ -11,6 +11,8 @@ use crate::api::outcome::{ClusterOutcome, Reason};
 /// Begins the version and the continue tokens of last known objects. They are good only while the member is down, so a
 /// client that holds such objects lists again when it is back.
 pub const LAST_KNOWN_PREFIX: &str = "last-known:";
+/// Begins the version and the continue tokens of recorded objects.
+pub const PAST_PREFIX: &str = "past:";
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Freshness {
@@ -20,6 +22,15 @@ pub struct Freshness {
     pub is_by_name: bool,
     /// Objects of up to this age may stand in for a member that is down.
     pub last_known: Option<Duration>,
+    /// The objects are to be those of this past moment.
+    pub at: Option<Timestamp>,
+}
+
+impl Freshness {
+    /// The moment up to which ages count.
+    pub fn now(&self) -> Timestamp {
+        self.at.unwrap_or_else(Timestamp::now)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::freshness::{AnswerSources, Freshness, LAST_KNOWN_PREFIX};
 use crate::api::accept::Form;
 use crate::api::field_selector::FieldSelector;
-use crate::api::json::JsonError;
+use crate::api::json::{JsonError, object_length};
 use crate::api::label_selector::LabelSelector;
 use crate::api::path::ResourcePath;
 use crate::api::table::{Columns, IncludeObject};
@@ -172,6 +172,15 @@ pub enum WatchError {
     Transient(MemberError),
     /// Any watch from this version would fail in the same way.
     Permanent(MemberError),
+}
+
+/// Replaces `json` with the page's next item, or returns false at its end.
+pub async fn next_item(page: &mut dyn ListPage, json: &mut Vec<u8>) -> Result<bool, MemberError> {
+    if !page.has_item().await? {
+        return Ok(false);
+    }
+    page.take_item(&mut |bytes| object_length(bytes).inspect(|length| bytes[..*length].clone_into(json))).await?;
+    Ok(true)
 }
 
 pub(super) fn too_large() -> MemberError {

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use futures::{FutureExt, StreamExt};
 use tokio::time::sleep;
 
-use super::freshness::LAST_KNOWN_PREFIX;
+use super::freshness::{LAST_KNOWN_PREFIX, PAST_PREFIX};
 use super::interface::{
     ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES, MemberReader, PendingObject, ReadRequest, STALL_FACTOR,
     Selectors, WatchStream,
@@ -38,8 +38,8 @@ impl MemberReader for MemberClient {
     }
 
     async fn list(&self, read: &ReadRequest, list: ListRequest<'_>) -> Result<Box<dyn ListPage>, MemberError> {
-        if list.start.is_last_known() {
-            return Err(self.refuse_last_known());
+        if let ListStart::Version(version) | ListStart::Continue(version) = list.start {
+            self.check_is_own(version)?;
         }
         let query = selector_query(list.selectors).with("limit", list.limit);
         let query = match list.start {
@@ -62,9 +62,7 @@ impl MemberReader for MemberClient {
         selectors: &Arc<Selectors>,
         version: &str,
     ) -> Result<WatchStream, MemberError> {
-        if version.starts_with(LAST_KNOWN_PREFIX) {
-            return Err(self.refuse_last_known());
-        }
+        self.check_is_own(version)?;
         let query = selector_query(selectors)
             .with("watch", true)
             .with("allowWatchBookmarks", true)
@@ -86,6 +84,9 @@ impl MemberClient {
         class: RequestClass,
         timeout: Duration,
     ) -> Result<ResponseBody, MemberError> {
+        if read.freshness.at.is_some() {
+            return Err(MemberError::without_past());
+        }
         self.get_with_warnings(&read.user, target, accept, class, timeout, &read.warnings).await
     }
 
@@ -113,10 +114,15 @@ impl MemberClient {
         }
     }
 
-    fn refuse_last_known(&self) -> MemberError {
+    /// Fails for a version or a continue token that kubefan made.
+    fn check_is_own(&self, version: &str) -> Result<(), MemberError> {
         match &*self.health.current() {
-            health if health.ready => MemberError::expired("it is back, and only its last known objects were sent"),
-            health => MemberError::unavailable(&health.message),
+            _ if version.starts_with(PAST_PREFIX) => Err(MemberError::expired("the version is of its past")),
+            _ if !version.starts_with(LAST_KNOWN_PREFIX) => Ok(()),
+            health if health.ready => {
+                Err(MemberError::expired("it is back, and only its last known objects were sent"))
+            }
+            health => Err(MemberError::unavailable(&health.message)),
         }
     }
 }

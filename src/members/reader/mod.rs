@@ -9,10 +9,10 @@ mod other_users;
 mod streamed_page;
 mod watch_decoder;
 
-pub use self::freshness::{AnswerSource, AnswerSources, Freshness, LAST_KNOWN_PREFIX};
+pub use self::freshness::{AnswerSource, AnswerSources, Freshness, LAST_KNOWN_PREFIX, PAST_PREFIX};
 pub use self::interface::{
     ItemFilter, ItemVisitor, ListHeader, ListMeta, ListPage, ListRequest, ListStart, MAX_OBJECT_BYTES, MemberReader,
-    PendingObject, ReadRequest, STALL_FACTOR, Selectors, WatchError, WatchEvent, WatchStream,
+    PendingObject, ReadRequest, STALL_FACTOR, Selectors, WatchError, WatchEvent, WatchStream, next_item,
 };
 pub(super) use self::other_users::{AnyUserReader, OtherUsers};
 #[cfg(test)]

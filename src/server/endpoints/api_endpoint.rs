@@ -3,6 +3,7 @@
 use crate::api::names::{MIRROR_GROUP, PROXY_GROUP, VERSION};
 use crate::api::path::Path;
 use crate::api::request_info::RequestInfo;
+use crate::query::AT;
 
 /// `apis`, group, version, resource, name and `proxy`.
 const PROXY_SEGMENTS: usize = 6;
@@ -61,11 +62,18 @@ impl ApiEndpoint {
         }
     }
 
-    /// The request that is addressed to the member or the fleet.
+    /// The request that is addressed to the member or the fleet. `at/TIME` after a fleet's URL becomes a parameter.
     pub fn strip_prefix(&self, info: RequestInfo) -> RequestInfo {
         match self {
             Self::Cluster { fleet: Some(_), .. } => info.strip_prefix(PROXY_SEGMENTS + 2),
-            Self::Cluster { .. } | Self::Fleet(_) | Self::FleetMembers(_) => info.strip_prefix(PROXY_SEGMENTS),
+            Self::Fleet(_) => match info.path.segments()[PROXY_SEGMENTS..] {
+                [AT, moment, ..] => {
+                    let moment = moment.to_owned();
+                    info.strip_prefix(PROXY_SEGMENTS + 2).with_parameter(AT, &moment)
+                }
+                _ => info.strip_prefix(PROXY_SEGMENTS),
+            },
+            Self::Cluster { .. } | Self::FleetMembers(_) => info.strip_prefix(PROXY_SEGMENTS),
             _ => info,
         }
     }

@@ -7,6 +7,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
+use crate::api::changes::HistoryStatus;
 use crate::members;
 use crate::members::cache::CacheState;
 use crate::server::error::ServerError;
@@ -61,6 +62,9 @@ pub fn serve(server: &Server) -> ServerResult {
     );
 
     register_cache(&server.fleet.registry, &mut all);
+    if let Some(history) = &server.fleet.history {
+        register_history(history.status(&server.fleet.registry.snapshot().members), &mut all);
+    }
     let expiry = ConstGauge::new(server.certificate.expiry().as_second());
     all.register("certificate_expiry_timestamp_seconds", "When the serving certificate expires", expiry);
     let mut text = String::new();
@@ -89,6 +93,17 @@ fn register_cache(members: &members::Registry, all: &mut Registry) {
     all.register("cache_object_bytes", "What those objects take", bytes);
 }
 
-fn gauge(value: usize) -> ConstGauge {
-    ConstGauge::new(i64::try_from(value).unwrap_or(i64::MAX))
+fn register_history(status: HistoryStatus, all: &mut Registry) {
+    all.register("history_failing", "Whether the history store fails", gauge(status.problem.is_some()));
+    all.register("history_lag_seconds", "How far the record is behind the cache, at most", gauge(status.lag_seconds));
+    all.register("history_versions", "Versions that this replica has stored", ConstCounter::new(status.versions));
+    all.register("history_gaps", "Gaps that this replica has closed", ConstCounter::new(status.gaps));
+    all.register("history_limit_bytes", "The value of --history-size", gauge(status.limit_bytes));
+    if let Some(bytes) = status.bytes {
+        all.register("history_bytes", "What the record is estimated to take", gauge(bytes));
+    }
+}
+
+fn gauge(value: impl TryInto<i64>) -> ConstGauge {
+    ConstGauge::new(value.try_into().unwrap_or(i64::MAX))
 }

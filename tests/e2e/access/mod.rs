@@ -4,7 +4,7 @@ mod escalation;
 mod identity;
 mod matrix;
 mod revocation;
-mod setup;
+pub mod setup;
 mod tunnels;
 
 pub use self::tunnels::exchange_bytes;

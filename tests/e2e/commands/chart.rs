@@ -31,7 +31,7 @@ pub fn helm(words: &str) -> Command {
     Command::new(Tool::Helm.path().unwrap()).tuned_for_go().folder(REPOSITORY).words(words)
 }
 
-fn template(values: &str) -> Output {
+pub fn template(values: &str) -> Output {
     helm(&format!("template any deploy/chart -n kubefan-system --set image=kubefan {values}")).run()
 }
 

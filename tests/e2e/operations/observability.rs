@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use xtask::{Client, Record, Scripted, eventually, free_port, wait_for};
 
+use crate::history::setup::{history_flags, new_file};
 use crate::writable::{clusters, server};
 
 const ALERTS: &str = include_str!("../../../deploy/alerts.yaml");
@@ -11,7 +12,7 @@ const ALERTS: &str = include_str!("../../../deploy/alerts.yaml");
 fn metrics_count_what_happened_and_hold_every_name_that_the_alerts_use() {
     let hub = &clusters().hub;
     let member = Scripted::with_pods(&["web"]);
-    let server = hub.sandbox("");
+    let server = hub.sandbox(&history_flags("nodes", &new_file()));
     server.add("east", &member);
     server.write(&Record::new("gone", &Client::with_port(&member, free_port()).with_user_of(hub)));
     server.wait_until_down("gone");

@@ -5,6 +5,8 @@ use xtask::{Client, Cluster, Kubelet, Scripted, kubefan_binary, programs};
 
 use super::reports::populate;
 use crate::fleet_view::setup::{assert_mentions, assert_omits, create_pods, entries, serving, text};
+use crate::history::setup::{config_map, config_maps, moment, shared_recorder};
+use crate::shared::fleet;
 
 /// The Secret's value, plain and in base64.
 const PASSWORD: [&str; 2] = ["correct-horse", "Y29ycmVjdC1ob3JzZQ"];
@@ -23,7 +25,10 @@ fn call<const N: usize>(client: &Client, flags: &[&str], calls: [(&str, Value); 
         .iter()
         .map(|tool| (text(&tool["name"]), &tool["annotations"]["readOnlyHint"]))
         .collect();
-    assert_eq!(tools, ["clusters", "find", "get", "logs", "query", "where"].map(|name| (name, &json!(true))));
+    assert_eq!(
+        tools,
+        ["changes", "clusters", "find", "get", "logs", "query", "where"].map(|name| (name, &json!(true)))
+    );
     std::array::from_fn(|index| {
         let result = &printed["results"][index];
         format!("{}{}", if result["isError"] == true { "error: " } else { "" }, text(&result["text"]))
@@ -79,6 +84,32 @@ fn the_official_client_calls_every_tool_also_with_a_member_down() {
     let [lost, in_doubt] = call(&server, &[], [get("a@west"), get("db-0")]);
     assert!(lost.starts_with("error: cluster west"), "{lost}");
     assert_mentions(&in_doubt, &["error: ", "west"]);
+}
+
+#[test]
+#[ignore = "needs Node.js: run by `cargo xtask test-extra`"]
+fn the_official_client_reads_changes_and_the_past() {
+    let server = shared_recorder();
+    let path = config_maps("asked");
+    fleet().east.create_namespace("asked");
+    fleet().east.create(&path, &config_map("settings", "old"));
+    let then = moment(server, &path);
+    fleet().east.patch(&format!("{path}/settings"), &json!({"data": {"key": "new"}}));
+    moment(server, &path);
+
+    let [changed, from_the_start, before] = call(
+        server,
+        &[],
+        [
+            ("changes", json!({"namespace": "asked", "since": then, "diff": true})),
+            ("changes", json!({"target": "cm/settings", "namespace": "asked", "since": "30d"})),
+            ("query", json!({"types": "cm", "namespace": "asked", "query": format!("at={then},select=data.key")})),
+        ],
+    );
+    assert!(changed.starts_with("TIME "), "{changed}");
+    assert_mentions(&changed, &["configmap/settings   Changed", "-  key: old", "+  key: new"]);
+    assert!(from_the_start.starts_with("INCOMPLETE. A part of the period is not on record for: east, west"));
+    assert_mentions(&before, &["this is the past", "old"]);
 }
 
 fn check_secrets(server: &Client) {

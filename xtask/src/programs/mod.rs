@@ -82,6 +82,8 @@ pub enum Tool {
     Helm,
     Jq,
     K9s,
+    /// With `initdb` and `psql` beside it.
+    Postgres,
     Prometheus,
     Skopeo,
     Stern,
@@ -99,6 +101,7 @@ impl Tool {
             Tool::Helm => ("helm", &["version"], &["kubernetes-helm"]),
             Tool::Jq => ("jq", &["--version"], &["jq"]),
             Tool::K9s => ("k9s", &["version"], &["k9s"]),
+            Tool::Postgres => ("postgres", &["--version"], &["postgresql"]),
             Tool::Prometheus => ("prometheus", &["--version"], &["prometheus"]),
             Tool::Skopeo => ("skopeo", &["--version"], &["skopeo"]),
             Tool::Stern => ("stern", &["--version"], &["stern"]),

@@ -28,13 +28,16 @@ pub fn main_suite() -> Result<()> {
     }
     programs::controller_manager(Version::Current)?;
     Tool::Helm.path()?;
+    Tool::Postgres.path()?;
     Tool::Tmux.path()?;
     cargo(&format!("test --locked --no-fail-fast -- --test-threads={}", threads()))
 }
 
 pub fn extra_suite() -> Result<()> {
     programs::controller_manager(Version::Current)?;
-    for tool in [Tool::Helm, Tool::Jq, Tool::K9s, Tool::Prometheus, Tool::Stern, Tool::Python, Tool::Tmux] {
+    for tool in
+        [Tool::Helm, Tool::Jq, Tool::K9s, Tool::Postgres, Tool::Prometheus, Tool::Stern, Tool::Python, Tool::Tmux]
+    {
         tool.path()?;
     }
     programs::node_client()?;

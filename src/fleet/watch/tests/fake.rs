@@ -197,6 +197,7 @@ impl FakeFleet {
         let memory = MemoryBudget::new(usize::MAX).open_account("", Default::default());
         let member_timeout = Duration::from_secs(5);
         let context = FleetContext {
+            history: None,
             health_rules: Default::default(),
             registry: self.registry.clone(),
             hub: None,

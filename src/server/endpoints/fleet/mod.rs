@@ -5,6 +5,7 @@ mod advice;
 mod describe;
 mod helm;
 mod objects;
+mod past;
 mod related;
 mod warnings;
 
@@ -40,6 +41,7 @@ pub async fn serve(
     match &info.resource {
         Some(path) if is_own_group(&path.group) => Err(RequestError::NoSuchPath.into()),
         Some(path) if !objects::is_read(path, info) => {
+            past::refuse_action(info)?;
             Box::pin(actions::serve(context, user, view, path, info, body, memory)).await
         }
         Some(path) => {
@@ -48,6 +50,7 @@ pub async fn serve(
             objects::serve(context, &user, view, path, confined.as_ref().unwrap_or(info), memory).await
         }
         None if asks_for_health_rules(info) => Ok(health_rules(context)),
+        None if past::asks_for_status(info) => Box::pin(past::status(context, &view)).await,
         None => Box::pin(describe::serve(&view, info)).await,
     }
 }
@@ -62,6 +65,7 @@ pub async fn serve_mirror(
 ) -> ServerResult {
     let (view, path) = mirror::open(context, Arc::new(user.clone()), path).await?;
     if !objects::is_read(&path, info) {
+        past::refuse_action(info)?;
         return Box::pin(actions::serve(context, user, view, &path, info, body, memory)).await;
     }
     objects::serve(context, &user, view, &path, info, memory).await

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::warnings;
+use super::{past, warnings};
 use crate::api::accept::{Form, JSON};
+use crate::api::changes::CHANGES_SINCE;
 use crate::api::client_kind::ClientKind;
 use crate::api::discovery::catalog::Resource;
 use crate::api::error::RequestError;
@@ -28,7 +29,7 @@ pub fn is_read(path: &ResourcePath, info: &RequestInfo) -> bool {
 pub async fn serve(
     context: &FleetContext,
     user: &AuthorizedUser,
-    view: FleetView,
+    mut view: FleetView,
     path: &ResourcePath,
     info: &RequestInfo,
     memory: &Arc<MemoryAccount>,
@@ -42,6 +43,9 @@ pub async fn serve(
     let qualify_name = info.header("kubectl-command") == "kubectl describe";
     let options =
         ListOptions { client: ClientKind::of(info), qualify_name, ..parse_options(&view, path, info, memory).await? };
+    if options.at.is_some() {
+        view.at = Box::pin(past::moment(&view, path, &options)).await?;
+    }
     let mut forms = forms.into_iter().filter(|form| can_answer(*form, &options)).peekable();
     if forms.peek().is_none() {
         return Err(RequestError::malformed("countBy and sum give no objects: they answer a Table or JSON").into());
@@ -68,7 +72,7 @@ pub async fn serve(
         let _reservation = if info.verb() == "get" { Some(request.reserve_for_get().await?) } else { None };
         let outcome = match is_log {
             true => Box::pin(proxy_log(context, user, request, info, &mut missing)).await,
-            false => read(request, info.verb(), &options, &mut missing).await,
+            false => read(request, info, &options, &mut missing).await,
         };
 
         // An aggregated API may have no Tables.
@@ -86,6 +90,7 @@ pub async fn serve(
         if context.registry.cache.is_some() && response.status().is_success() && !is_log {
             warnings::add_sources(&mut response, &sources, missing.has_told_causes);
         }
+        view.at.into_iter().for_each(|moment| past::mark(&mut response, moment));
         warnings::add(&mut response, missing);
         return Ok(response);
     }
@@ -131,9 +136,19 @@ async fn parse_options(
     Ok(memory.turns.thread().await.run(parse)?)
 }
 
-async fn read(request: FleetRequest, verb: &str, options: &ListOptions, missing: &mut MissingMembers) -> ServerResult {
+async fn read(
+    request: FleetRequest,
+    info: &RequestInfo,
+    options: &ListOptions,
+    missing: &mut MissingMembers,
+) -> ServerResult {
     let sources = request.answer_sources();
-    let mut response = match verb {
+    let asks_for_changes = info.query.get(CHANGES_SINCE).is_some();
+    let mut response = match info.verb() {
+        "list" if asks_for_changes => Box::pin(fleet::changes(request, &info.query, missing)).await,
+        _ if asks_for_changes => {
+            return Err(RequestError::malformed("changesSince is for lists: select one object by metadata.name").into());
+        }
         "list" => Box::pin(fleet::list(request, missing)).await,
         "watch" => Box::pin(fleet::watch(request, missing)).await,
         _ => match Box::pin(fleet::get_placeholder(&request, missing)).await? {
@@ -142,8 +157,8 @@ async fn read(request: FleetRequest, verb: &str, options: &ListOptions, missing:
         },
     }?;
 
-    // A later page asks only some of the members.
-    if options.with_outcome && options.continue_token.is_none() {
+    // A later page of objects asks only some of the members.
+    if options.with_outcome && (options.continue_token.is_none() || asks_for_changes) {
         response = response.with_outcome(&missing.outcome(&sources));
         missing.has_told_causes = true;
     }

@@ -3,13 +3,17 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::api::accept::Form;
 use crate::api::names::CLUSTER_LABEL;
 use crate::api::path::{Path, ResourcePath};
 use crate::api::request_info::RequestInfo;
 use crate::api::table::IncludeObject;
+use crate::api::time::parse_moment;
 use crate::fleet::{self, FleetRequest, FleetView, MissingMembers};
 use crate::memory::MemoryAccount;
+use crate::query::AT;
 use crate::query::list_options::ListOptions;
 
 /// The request to serve in place of `info`, if it is such a list and one member has the object.
@@ -22,15 +26,10 @@ pub async fn confined(
     let described = described_object(path, info)?;
     let resource = view.resolve(&described).await.ok()?;
     let options = ListOptions::default();
-    let request = FleetRequest::new(
-        view.clone(),
-        described,
-        &resource,
-        options,
-        Form::Object,
-        IncludeObject::None,
-        memory.clone(),
-    );
+    let mut view = view.clone();
+    view.at = info.query.get(AT).and_then(|text| parse_moment(text, Timestamp::now()));
+    let request =
+        FleetRequest::new(view, described, &resource, options, Form::Object, IncludeObject::None, memory.clone());
 
     let request = request.ok()?;
     let _reservation = request.reserve_for_get().await.ok()?;

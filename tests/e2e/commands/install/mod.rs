@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 use xtask::{Answer, Client, Scripted, Signal, eventually, eventually_eq, free_port};
 
-use super::chart::{LAST_RELEASE, kustomized, templated};
+use super::chart::{LAST_RELEASE, kustomized, template, templated};
 use crate::exclusive::exclusive_hub;
 use crate::writable::{grant, rule};
 
@@ -165,6 +165,51 @@ fn a_cache_sizes_the_pods_as_in_the_chart_and_is_gone_when_removed() {
     }
     install("--remove-flag cache,memory-budget").ok();
     assert_installed(&hub, kustomized("deploy").into_values());
+}
+
+#[test]
+fn a_history_gets_a_claim_or_a_secret_as_in_the_chart_and_only_purge_deletes_it() {
+    let hub = exclusive_hub();
+    hub.kubefan("install --image kubefan --timeout 0 -n keeper").ok();
+    let install = |flags: &str| hub.kubefan(&format!("install --image kubefan --timeout 0 {flags}"));
+    for (flags, cause) in [
+        ("--history pods", "needs one replica, and there are 2"),
+        ("-- --history pods --history-store /data/own.db", "needs one replica"),
+        ("--history secrets", "Secrets"),
+        ("--history-secret db", "needs --history"),
+        ("--history pods --history-secret db", "there is no Secret db"),
+        ("--history pods --history-store postgres://a:hidden@db/b", "must not hold a password"),
+        ("--history-retention 1d", "--history <"),
+    ] {
+        let complaint = install(flags).failed();
+        assert!(complaint.contains(cause) && !complaint.contains("hidden"), "{flags}: {complaint}");
+    }
+    assert!(template("--set history.types={pods}").failed().contains("needs one replica"));
+    install("--history pods --replicas 1").ok();
+    let claim =
+        |namespace: &str| hub.get(&format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims/kubefan-history"));
+    assert!(hub.kubefan("uninstall -n keeper").ok().contains("The history was kept"));
+    assert!(claim("keeper").ok()["metadata"]["deletionTimestamp"].is_null());
+    assert!(hub.kubefan("uninstall -n keeper --purge").ok().contains("kubefan-history deleted"));
+
+    let flags = "--history pods,cm --history-size 5Gi";
+    install(flags).ok();
+    let mut of_chart = templated("--set history.types={pods,cm} --set history.size=5Gi --set replicas=1");
+    let charts_claim = of_chart.extract_if(.., |_, it| it["kind"] == "PersistentVolumeClaim").next().unwrap().1;
+    assert!(fulfils(&claim("kubefan-system").ok()["spec"], &charts_claim["spec"]));
+    assert_eq!(charts_claim["spec"]["resources"]["requests"]["storage"], "10240Mi");
+    assert_eq!(charts_claim["metadata"]["annotations"]["helm.sh/resource-policy"], "keep");
+    assert_installed(&hub, of_chart.into_values());
+    assert_repeat_changes_nothing(&hub, flags);
+    assert!(install("--replicas 2").failed().contains("needs one replica"));
+    assert!(install("--history-size 6Gi").stderr.contains("enlarge it"));
+
+    hub.kubectl("create secret generic db -n kubefan-system --from-literal uri=postgres://a:b@db/c").ok();
+    install("--history-secret db --replicas 2 --remove-flag history-size").ok();
+    assert_installed(&hub, templated("--set history.types={pods,cm} --set history.secretName=db").into_values());
+    install("--remove-flag history").ok();
+    assert_installed(&hub, kustomized("deploy").into_values());
+    assert!(claim("kubefan-system").ok()["metadata"]["deletionTimestamp"].is_null());
 }
 
 #[test]

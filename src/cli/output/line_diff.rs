@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::builder::styling::AnsiColor;
 use similar::{ChangeTag, TextDiff};
 
-use crate::cli::output::table::{Cell, cell, styled};
+use super::table::{Cell, cell, styled};
 
 const CONTEXT_LINES: usize = 2;
 /// After this the diff is still right, but may be longer than it need be.

@@ -1,0 +1,44 @@
+//! Finds the objects in which a stream and the cache differ.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::store::{KeyRange, StoreError, StoredKey, Stream};
+use crate::cache::{CachedObject, Snapshot};
+
+const KEYS_PER_READ: usize = 2000;
+
+pub enum Difference {
+    Added(Arc<CachedObject>),
+    Changed(Arc<CachedObject>),
+    Removed(Vec<u8>),
+}
+
+/// Between the stream at its head and the snapshot, in the order of the keys.
+pub async fn differences(
+    context: &Context,
+    stream: &Stream,
+    snapshot: &Snapshot,
+) -> Result<Vec<Difference>, StoreError> {
+    let mut differences = Vec::new();
+    let mut cached = snapshot.objects.iter().peekable();
+    let mut range = KeyRange::all();
+    loop {
+        let stored = context.database.keys_at(stream.id, &range, stream.head, KEYS_PER_READ).await?;
+        let Some(last) = stored.last() else { break };
+        range.advance_past(&last.key);
+
+        for StoredKey { key, digest } in stored {
+            while let Some(object) = cached.next_if(|object| *object.key() < *key) {
+                differences.push(Difference::Added(object.clone()));
+            }
+            match cached.next_if(|object| object.key() == key) {
+                Some(object) if object.digest.as_number() == digest => {}
+                Some(object) => differences.push(Difference::Changed(object.clone())),
+                None => differences.push(Difference::Removed(key)),
+            }
+        }
+    }
+    differences.extend(cached.cloned().map(Difference::Added));
+    Ok(differences)
+}
