@@ -59,8 +59,7 @@ pub enum ChangeType {
     Deleted,
 }
 
-/// The history store has it in this form too.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ChangeDetails {
     /// The field managers that wrote, as far as `managedFields` shows.

@@ -32,6 +32,30 @@ pub fn any_field<'a>(object: &'a [u8], mut visit: impl FnMut(&[u8], &'a [u8]) ->
     any_entry(object, *b"{}", |scanner| scanner.key().is_ok_and(|key| visit(&key, &object[scanner.position()..])))
 }
 
+/// Each key of an object with exactly its value, in one pass.
+pub fn fields(object: &[u8]) -> impl Iterator<Item = (Cow<'_, [u8]>, &[u8])> {
+    let mut scanner = Scanner::new(object);
+    let mut has_field = scanner.expect(b'{').and_then(|()| scanner.has_entry(b'}', true));
+    std::iter::from_fn(move || {
+        let key = (has_field == Ok(true)).then(|| scanner.key().ok())??;
+        let value = scanner.value().ok()?;
+        has_field = scanner.has_entry(b'}', false);
+        Some((key, &object[value]))
+    })
+}
+
+/// Writes the object with this field as its last, in place of any of that key.
+pub fn write_with_field(object: &[u8], key: &str, value: &[u8], out: &mut Vec<u8>) {
+    let others = fields(object).filter(|(name, _)| **name != *key.as_bytes());
+    for (index, (key, value)) in others.chain([(key.as_bytes().into(), value)]).enumerate() {
+        out.push(if index == 0 { b'{' } else { b',' });
+        let _ = serde_json::to_writer(&mut *out, &String::from_utf8_lossy(&key));
+        out.push(b':');
+        out.extend_from_slice(value);
+    }
+    out.push(b'}');
+}
+
 /// Whether `visit` accepts one of an array's elements.
 pub fn any_element<'a>(array: &'a [u8], mut visit: impl FnMut(&'a [u8]) -> bool) -> bool {
     any_entry(array, *b"[]", |scanner| visit(&array[scanner.position()..]))

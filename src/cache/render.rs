@@ -1,19 +1,15 @@
 //! Writes a cached or recorded object in the form that was asked for, as the member would.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::cells;
 use super::frames::Frame;
 use super::object::{CachedObject, Head};
 use crate::api::item_form::ItemForm;
+use crate::api::json_parts::{seek_field, write_with_field};
 use crate::api::table::IncludeObject;
 use crate::members::MemberError;
 use crate::members::reader::ReadRequest;
-
-type RawFields<'a> = BTreeMap<String, &'a RawValue>;
 
 /// An object with its Table row. The methods are those of `CachedObject`.
 pub trait StoredRow {
@@ -30,7 +26,7 @@ pub struct Renderer {
     /// What stands before the metadata when the object is cut down to it.
     partial_head: String,
     is_list: bool,
-    /// For objects that are not current: the annotation that says so, and its time.
+    /// For objects that are not current: the annotation that says so, and its time as JSON.
     mark: Option<(&'static str, String)>,
 }
 
@@ -39,7 +35,7 @@ impl Renderer {
         let version = read.form.meta_version();
         let partial_head =
             format!(r#"{{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/{version}","metadata":"#);
-        let mark = mark.map(|(annotation, time)| (annotation, format!("{time:.0}")));
+        let mark = mark.map(|(annotation, time)| (annotation, format!("\"{time:.0}\"")));
         Self { form: ItemForm::of(read.form, read.include_object), partial_head, is_list, mark }
     }
 
@@ -64,15 +60,15 @@ impl Renderer {
         let head = out.len()..out.len() + object.metadata_at();
         object.write(Frame::UpToMetadata, out)?;
         if let Some((annotation, time)) = &self.mark {
-            let unmarked = out.split_off(head.end);
-            let mut metadata: RawFields<'_> = serde_json::from_slice(&unmarked).ok()?;
-            let annotations = metadata.get("annotations").and_then(|json| serde_json::from_str(json.get()).ok());
-            let mut annotations: RawFields<'_> = annotations.unwrap_or_default();
-            let time = to_raw_value(time).ok()?;
-            annotations.insert((*annotation).to_owned(), &time);
-            let annotations = to_raw_value(&annotations).ok()?;
-            metadata.insert("annotations".to_owned(), &annotations);
-            serde_json::to_writer(&mut *out, &metadata).ok()?;
+            let metadata = out.split_off(head.end);
+            let mut annotations = Vec::new();
+            write_with_field(
+                seek_field(&metadata, "annotations").unwrap_or_default(),
+                annotation,
+                time.as_bytes(),
+                &mut annotations,
+            );
+            write_with_field(&metadata, "annotations", &annotations, out);
         }
 
         if self.form.object == IncludeObject::Metadata {

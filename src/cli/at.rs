@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use jiff::Timestamp;
 
 use super::flags::cache::CacheFlags;
-use super::flags::fleet::{FleetConnection, FleetFlags};
+use super::flags::fleet::FleetFlags;
 use crate::api::changes::HistoryStatus;
 use crate::api::names::FLEET_OF_ALL;
 use crate::api::time::{MOMENT_FORMS, parse_moment, rfc3339, rfc3339_rounded_up};
@@ -45,12 +45,13 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let now = Timestamp::now();
-    let FleetConnection { client, hub } = args.fleet.connect_to_history(None, &args.cache).await?;
-    let moment = check_moment(&args.time, now, &history::status(&client).await?)?;
+    let connection = args.fleet.connect_to_history(None, &args.cache).await?;
+    let client = &connection.client;
+    let moment = check_moment(&args.time, now, &history::status(client).await?)?;
 
-    let namespace = args.fleet.default_namespace(&client);
+    let namespace = args.fleet.default_namespace(client);
     let view = View::fleet_at(client.fleet().unwrap_or(FLEET_OF_ALL), moment).in_namespace(Some(&namespace));
-    let files = CommandFiles::write(&hub.kubeconfig(&[view])?, None)?;
+    let files = CommandFiles::write(&args.fleet.hub_entries(&connection)?.kubeconfig(&[view])?, None)?;
     let (program, arguments) = args.command.split_first().context("name a command after --")?;
     child::run(&files, program, arguments, true).await
 }

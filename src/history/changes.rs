@@ -71,7 +71,7 @@ impl<'a> ChangeCollector<'a> {
         let selection = Selection::new(path, selectors)?;
         history.authorize(&member.client, self.read, "list", selection.name.as_deref()).await?;
         if self.query.continues_at.is_none() {
-            history.flush(path).await;
+            history.flush(path, self.until.as_microsecond()).await;
         }
 
         let database = &history.context.database;
@@ -84,7 +84,7 @@ impl<'a> ChangeCollector<'a> {
             after,
             // What is stored after the spans were read would seem to be in a gap.
             until: self.query.continues_at.unwrap_or(self.until.as_microsecond()).min(stream.head),
-            key: selection.key(true),
+            keys: selection.range(true),
             namespace: selection.namespace.clone(),
             with_status: self.query.with_status,
             limit: self.query.limit + 1,
@@ -115,7 +115,9 @@ impl<'a> ChangeCollector<'a> {
         let mut gaps = Vec::from_iter((since < start).then(|| gap(None, Some(start), "its record begins".to_owned())));
         for (index, span) in source.spans.iter().enumerate().filter(|(_, span)| span.until < until) {
             let next = source.spans.get(index + 1).map(|next| next.since);
-            let is_followed = || source.member.recording_of(path).is_some_and(|it| it.is_following());
+            let is_followed = || {
+                source.member.recording_of(path).is_some_and(|it| it.is_following(source.member.context.clock.read()))
+            };
             let is_quiet = next.is_none() && span.cause.is_empty() && until - span.until < MAX_QUIET && is_followed();
             if !is_quiet && next.is_none_or(|next| next > since.max(start)) {
                 gaps.push(gap(Some(span.until), next, source.member.cause_of_gap(path, span, next.is_none())));

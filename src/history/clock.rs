@@ -9,7 +9,8 @@ use tokio::time::Instant;
 /// Since 1970, or a length of time.
 pub type Micros = i64;
 
-pub const SECOND: Micros = 1_000_000;
+pub const MILLISECOND: Micros = 1000;
+pub const SECOND: Micros = 1000 * MILLISECOND;
 
 pub fn micros(length: Duration) -> Micros {
     length.as_micros() as Micros

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::context::Context;
-use super::store::{KeyRange, StoreError, StoredKey, Stream};
+use super::store::{KeyRange, StoreError, Stream};
 use crate::cache::{CachedObject, Snapshot};
 
 const KEYS_PER_READ: usize = 2000;
@@ -22,13 +22,12 @@ pub async fn differences(
 ) -> Result<Vec<Difference>, StoreError> {
     let mut differences = Vec::new();
     let mut cached = snapshot.objects.iter().peekable();
-    let mut range = KeyRange::all();
-    loop {
-        let stored = context.database.keys_at(stream.id, &range, stream.head, KEYS_PER_READ).await?;
-        let Some(last) = stored.last() else { break };
-        range.advance_past(&last.key);
+    let mut rest = Some(KeyRange::all());
+    while let Some(range) = rest {
+        let stored = context.database.digests_at(stream.id, range, stream.head, KEYS_PER_READ).await?;
+        rest = stored.rest;
 
-        for StoredKey { key, digest } in stored {
+        for (key, digest) in stored.objects {
             while let Some(object) = cached.next_if(|object| *object.key() < *key) {
                 differences.push(Difference::Added(object.clone()));
             }

@@ -9,7 +9,7 @@ use super::clock::{Micros, timestamp};
 use super::content::Content;
 use super::store::{Action, NewVersion, StoreError};
 use crate::api::changes::ChangeDetails;
-use crate::api::json_parts::{any_element, any_field, exact, field, seek_field, to_text};
+use crate::api::json_parts::{any_element, field, fields, seek_field, to_text};
 use crate::cache::{CachedObject, Digest, StoredRow, TypeInfo};
 use crate::query::{MAX_WORK, Work};
 use crate::workloads::health::Health;
@@ -96,7 +96,7 @@ fn versions_of(transition: Transition, info: &TypeInfo, now: Micros) -> Result<V
         time,
         action,
         digest,
-        details: Some(details).filter(|it| *it != ChangeDetails::default()),
+        details,
         content: content.map(|content| content.0).unwrap_or_default(),
     };
     let created = |after: Assessed| {
@@ -117,7 +117,7 @@ fn versions_of(transition: Transition, info: &TypeInfo, now: Micros) -> Result<V
             let mut details = if has_new_health { health_details(&after, info) } else { ChangeDetails::default() };
             details.former_health = has_new_health.then(|| before.health.name().to_owned());
             details.managers = managers(Some(&before.content), &after.content);
-            let is_notable = has_new_health || intent(&before.content, info) != intent(&after.content, info);
+            let is_notable = has_new_health || differ_in_intent(&before.content, &after.content, info);
             let action = if is_notable { Action::Changed } else { Action::StatusChanged };
             vec![version(action, details, Some(after.content))]
         }
@@ -142,28 +142,23 @@ fn health_details(object: &Assessed, info: &TypeInfo) -> ChangeDetails {
     }
 }
 
-/// The fields that are neither status nor a heartbeat.
-fn intent<'a>(object: &'a Content, info: &TypeInfo) -> [BTreeMap<Vec<u8>, &'a [u8]>; 2] {
-    let fields_but = |json: &'a [u8], ignored: &[&str]| {
-        let mut fields = BTreeMap::new();
-        any_field(json, |key, value| {
-            if !ignored.iter().any(|ignored| ignored.as_bytes() == key) {
-                fields.insert(key.to_vec(), exact(value).unwrap_or_default());
-            }
-            false
-        });
-        fields
+/// Whether they differ in anything but status and heartbeats.
+fn differ_in_intent(before: &Content, after: &Content, info: &TypeInfo) -> bool {
+    let differ_besides = |part: fn(&Content) -> &[u8], ignored: &[&str]| {
+        let is_compared = |key: &[u8]| !ignored.iter().any(|ignored| ignored.as_bytes() == key);
+        let [before, after] = [before, after].map(|object| fields(part(object)).filter(|(key, _)| is_compared(key)));
+        before.ne(after)
     };
+    let in_metadata = || differ_besides(Content::metadata, &["resourceVersion", "managedFields", "generation"]);
 
-    let metadata = fields_but(object.metadata(), &["resourceVersion", "managedFields", "generation"]);
     match (info.served.path.group.as_str(), info.served.path.resource.as_str()) {
         // An Event changes only when it is repeated.
-        ("" | "events.k8s.io", "events") => Default::default(),
+        ("" | "events.k8s.io", "events") => false,
         ("coordination.k8s.io", "leases") => {
-            let spec = seek_field(object.json(), "spec").unwrap_or_default();
-            [metadata, fields_but(spec, &["renewTime"])]
+            in_metadata()
+                || differ_besides(|lease| seek_field(lease.json(), "spec").unwrap_or_default(), &["renewTime"])
         }
-        _ => [metadata, fields_but(object.json(), &["metadata", "status"])],
+        _ => in_metadata() || differ_besides(Content::json, &["metadata", "status"]),
     }
 }
 
@@ -183,8 +178,17 @@ fn managers(before: Option<&Content>, after: &Content) -> Vec<String> {
 fn managed_fields(object: &Content) -> BTreeMap<[Option<&[u8]>; 4], usize> {
     let mut entries = BTreeMap::new();
     any_element(seek_field(object.metadata(), "managedFields").unwrap_or_default(), |entry| {
-        let identity = ["manager", "operation", "subresource", "time"].map(|key| field(entry, key));
-        entries.insert(identity, exact(entry).map_or(0, <[u8]>::len));
+        let mut identity = [None; 4];
+        let mut length = 0;
+        for (key, value) in fields(entry) {
+            length += value.len();
+            if let Some(index) =
+                ["manager", "operation", "subresource", "time"].iter().position(|it| *it.as_bytes() == *key)
+            {
+                identity[index] = Some(value);
+            }
+        }
+        entries.insert(identity, length);
         false
     });
     entries

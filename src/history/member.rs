@@ -90,12 +90,18 @@ impl MemberHistory {
             return;
         }
 
-        // A quiet watch shows nothing, so the member must be seen to be there.
-        if self.context.clock.time_of(health.last_ready()) < time {
-            health.request_probe();
-        }
-        recording.wanted.fetch_max(time, Ordering::Relaxed);
         let wait = async {
+            // Until its cache is current, a recorder does not know how far the record reaches.
+            let stream = self.context.database.stream(&self.id, &path.type_name()).await;
+            if stream.is_err() || stream.is_ok_and(|it| it.is_some_and(|it| it.start.is_some() && it.head >= time)) {
+                return;
+            }
+
+            // A quiet watch shows nothing, so the member must be seen to be there.
+            if self.context.clock.time_of(health.last_ready()) < time {
+                health.request_probe();
+            }
+            recording.wanted.fetch_max(time, Ordering::Relaxed);
             recording.flush().await;
             while is_pending() {
                 sleep(POLL_INTERVAL).await;
@@ -105,13 +111,12 @@ impl MemberHistory {
         let _ = timeout(MAX_WAIT_FOR_RECORDER, wait).await;
     }
 
-    /// Waits briefly until the changes that have been received are stored.
-    pub async fn flush(&self, path: &ResourcePath) {
-        let Some(recording) = self.recording_of(path) else { return };
-        let has_begun = recording.progress.borrow().until > 0;
-        match has_begun {
+    /// Waits briefly until the changes that were received up to this time are stored.
+    pub async fn flush(&self, path: &ResourcePath, time: Micros) {
+        let Some(recording) = self.recording_of(path).filter(|it| it.progress.borrow().until < time) else { return };
+        match recording.is_following(self.context.clock.read()) {
             true => _ = timeout(MAX_WAIT_FOR_RECORDER, recording.flush()).await,
-            false => self.wait_for(path, 1).await,
+            false => self.wait_for(path, time).await,
         }
     }
 

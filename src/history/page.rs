@@ -1,6 +1,7 @@
 //! One page of a list of recorded objects.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -60,10 +61,7 @@ impl PageObjects {
             // One more tells whether the list goes on.
             let wanted = limit.saturating_sub(page.objects.len()).saturating_add(1);
             let least = if selection.has_selectors() { MIN_ROWS_PER_FILTERED_READ } else { 1 };
-            let stored = database.objects_at(stream, &range, time, wanted.clamp(least, MAX_ROWS_PER_READ + 1)).await?;
-            if let Some((key, _)) = stored.objects.last() {
-                range.advance_past(key);
-            }
+            let stored = database.objects_at(stream, range, time, wanted.clamp(least, MAX_ROWS_PER_READ + 1)).await?;
 
             for (key, object) in stored.objects.into_iter().filter(|(key, _)| selection.matches_key(key)) {
                 consume_budget().await;
@@ -73,15 +71,14 @@ impl PageObjects {
                 if page.objects.len() >= limit || page.bytes > MAX_PAGE_BYTES {
                     return Ok(Self { continues_after: Some(last_key), ..page });
                 }
-                let shares_base = page.objects.back().is_some_and(|last| last.base == object.base);
+                let shares_base = page.objects.back().is_some_and(|last| Arc::ptr_eq(&last.base, &object.base));
                 page.bytes +=
                     size_of::<Compressed>() + object.content.len() + if shares_base { 0 } else { object.base.len() };
                 page.objects.push_back(object);
                 last_key = key;
             }
-            if !stored.may_have_more {
-                return Ok(page);
-            }
+            let Some(rest) = stored.rest else { return Ok(page) };
+            range = rest;
         }
     }
 }

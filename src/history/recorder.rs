@@ -170,6 +170,7 @@ impl Recorder {
         let transitions = changes.into_iter().map(|change| transition(change, Some(reading))).collect();
 
         // With an error, the head tells how much was stored, and the next round finds out.
+        position.writer.objects = recent.latest.objects.count;
         let until = if has_more { head } else { confirmed };
         let version = version.max(position.stored_by_others);
         let writing =
@@ -198,7 +199,7 @@ impl Recorder {
         match () {
             () if !health.ready => format!("{NOT_READY}: {}", health.message),
             () if self.recording.is_current() || !written.is_empty() => written.to_owned(),
-            () => self.recording.cached.status().message,
+            () => format!("it was not being watched: {}", self.recording.cached.status().message),
         }
     }
 
@@ -232,10 +233,9 @@ impl Recorder {
             let can_take_over = reading.time_of(self.continuous_since(&recent)) <= stream.head
                 && last.is_some_and(|(span, recorded)| span.until == stream.head && recorded == description);
             let is_wanted = self.recording.wanted.load(Relaxed) > stream.head;
-            if can_take_over && (is_wanted || !is_busy) && self.take_over(&stream, &recent).await? {
-                return Ok(());
-            }
-            if is_busy && (can_take_over || is_shared) {
+            let has_taken_over = can_take_over && (is_wanted || !is_busy) && self.take_over(&stream, &recent).await?;
+            if has_taken_over || is_busy && (can_take_over || is_shared) {
+                self.cause = None;
                 return Ok(());
             }
         }
@@ -288,7 +288,7 @@ impl Recorder {
         let has_fallen_behind = former.as_ref().is_some_and(|it| it.continuous_since == continuous_since);
         let cause = self.cause.as_deref().unwrap_or(if has_fallen_behind { FELL_BEHIND } else { NOT_RECORDING });
         let Recent { latest, changes, end, .. } = recent;
-        let mut writer = StreamWriter::at_head_of(stream);
+        let mut writer = StreamWriter { objects: latest.objects.count, ..StreamWriter::at_head_of(stream) };
         let is_stored = match changes.zip(former) {
             // The watch has brought each change of the gap, which says more than the difference at its end.
             Some((mut changes, former)) => {

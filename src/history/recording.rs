@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicI64;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
-use super::clock::Micros;
+use super::clock::{MILLISECOND, Micros, Reading};
 use super::store::StoreError;
 use crate::cache::Store;
 use crate::members::cache::CacheState;
@@ -38,9 +38,17 @@ impl Recording {
         self.cached.status().state == CacheState::Current
     }
 
+    /// Since when the cache has been current. `None` if it is not.
+    pub fn current_since(&self, reading: Reading) -> Option<Micros> {
+        let recent = self.cached.recent(None, 0).filter(|recent| recent.interrupted_at.is_none())?;
+        Some(reading.time_of(recent.current_since))
+    }
+
     /// Whether changes are being stored as they come.
-    pub fn is_following(&self) -> bool {
-        self.is_current() && self.progress.borrow().problem.is_none()
+    pub fn is_following(&self, reading: Reading) -> bool {
+        let Progress { until, problem, .. } = self.progress.borrow().clone();
+        // The two clocks are not read at quite the same instant.
+        problem.is_none() && self.current_since(reading).is_some_and(|since| since - MILLISECOND <= until)
     }
 
     /// Completes when the recorder has tried to store all that the cache has received so far.

@@ -16,15 +16,19 @@ pub async fn enforce(database: &Database, now: Micros, retention: Duration, max_
     let latest_horizon = now - micros(MIN_RETENTION);
     let mut horizon = now - retention;
     let mut slack = retention / STEPS;
+    let mut streams = database.streams().await?;
     loop {
-        for stream in database.streams().await?.iter().filter(|stream| stream.horizon < horizon - slack) {
+        let too_old = Vec::from_iter(streams.iter().filter(|stream| stream.horizon < horizon - slack));
+        for stream in &too_old {
             trim(database, stream, horizon).await?;
         }
+        if !too_old.is_empty() {
+            streams = database.streams().await?;
+        }
 
-        let streams = database.streams().await?;
         let bytes = streams.iter().map(|stream| stream.bytes).sum();
         let oldest = streams.iter().map(|stream| stream.horizon).min().unwrap_or(now).max(horizon);
-        if bytes <= max_bytes || oldest >= latest_horizon {
+        if bytes <= max_bytes || oldest >= latest_horizon && slack == 0 {
             return Ok(bytes);
         }
         horizon = latest_horizon.min(oldest + ((now - oldest) / STEPS).max(SECOND));

@@ -32,17 +32,12 @@ impl Selection {
         })
     }
 
-    /// If only one object can match.
-    pub fn key(&self, is_namespaced: bool) -> Option<String> {
-        let name = self.name.as_ref()?;
-        if is_namespaced { Some(format!("{}/{name}", self.namespace.as_ref()?)) } else { Some(name.clone()) }
-    }
-
     pub fn range(&self, is_namespaced: bool) -> KeyRange {
-        match (self.key(is_namespaced), &self.namespace) {
-            (Some(key), _) => KeyRange::of_key(&key),
-            (None, Some(namespace)) => KeyRange::of_namespace(namespace),
-            (None, None) => KeyRange::all(),
+        match (&self.namespace, &self.name) {
+            (Some(namespace), Some(name)) => KeyRange::of_key(format!("{namespace}/{name}").as_bytes()),
+            (Some(namespace), None) => KeyRange::of_namespace(namespace),
+            (None, Some(name)) if !is_namespaced => KeyRange::of_key(name.as_bytes()),
+            (None, _) => KeyRange::all(),
         }
     }
 

@@ -138,8 +138,7 @@ impl History {
         let mut lag = 0;
         for member in members.iter().filter_map(|member| self.of(member)) {
             for recording in &member.recordings {
-                let recent = recording.cached.recent(None, 0).filter(|recent| recent.interrupted_at.is_none());
-                let Some(current_since) = recent.map(|recent| reading.time_of(recent.current_since)) else { continue };
+                let Some(current_since) = recording.current_since(reading) else { continue };
                 let progress = recording.progress.borrow();
                 lag = lag.max(reading.wall - progress.until.max(current_since));
                 problem = problem.or_else(|| progress.problem.clone());

@@ -20,6 +20,8 @@ pub struct StreamWriter {
     pub head: Micros,
     /// The member's version at the head.
     pub version: u64,
+    /// About how many objects the member has.
+    pub objects: usize,
 }
 
 /// What follows the last of some transitions.
@@ -32,7 +34,7 @@ struct Ending<'a> {
 
 impl StreamWriter {
     pub fn at_head_of(stream: &Stream) -> Self {
-        Self { stream: stream.id, head: stream.head, version: stream.version }
+        Self { stream: stream.id, head: stream.head, version: stream.version, objects: 0 }
     }
 
     /// Adds the transitions to the last span, which then reaches `until` and the member's `version`.
@@ -65,6 +67,7 @@ impl StreamWriter {
             versions,
             until,
             member_version: self.version,
+            objects: self.objects,
             span,
         };
         let head = context.database.writer().await.append(append).await?;
@@ -125,6 +128,7 @@ impl StreamWriter {
                 versions: batch.versions,
                 until: if is_last { ending.until } else { 0 },
                 member_version,
+                objects: self.objects,
                 span: ending.cause.map_or(SpanUpdate::None, |cause| SpanUpdate::Extend { cause: cause.to_owned() }),
             };
             let Some(head) = writer.append(append).await? else { return Ok(false) };

@@ -11,8 +11,8 @@ use crate::admin::client::ApiClient;
 use crate::admin::client::rights::{may_proxy, reachable};
 use crate::admin::grants::own::OwnGrants;
 use crate::api::names::FLEET_OF_ALL;
-use crate::client::Transport;
 use crate::client::kubeconfig::{HubEntries, Kubeconfig, inline_endpoint};
+use crate::client::{Endpoint, Transport};
 use crate::inspect::{Client, Scope};
 use crate::terminal::warn;
 
@@ -36,8 +36,8 @@ pub struct FleetFlags {
 
 pub struct FleetConnection {
     pub client: Client,
-    /// For a kubeconfig that reaches the same server.
-    pub hub: HubEntries,
+    /// The server, with `--local`.
+    local: Option<Endpoint>,
 }
 
 impl FleetFlags {
@@ -74,7 +74,7 @@ impl FleetFlags {
             endpoint.server = Scope::split(&endpoint.server).map_or(endpoint.server, |(server, _)| server);
             tokio::spawn(fleet.follow(None, warn));
             let client = Client::new(Transport::new(&endpoint)?, named.unwrap_or_default());
-            return Ok(FleetConnection { client, hub: HubEntries::of_endpoint(&endpoint) });
+            return Ok(FleetConnection { client, local: Some(endpoint) });
         }
 
         let mut endpoint = self.hub.endpoint()?;
@@ -102,8 +102,15 @@ impl FleetFlags {
         let mut client = Client::new(transport, scope).at(url.as_ref().and_then(Scope::moment_of));
         client.user = user;
         client.own_namespaces = own_namespaces;
-        let (hub, _) = HubEntries::load(self.hub.kubeconfig.as_deref(), self.hub.context.as_deref())?;
-        Ok(FleetConnection { client, hub })
+        Ok(FleetConnection { client, local: None })
+    }
+
+    /// For a kubeconfig that reaches the same server.
+    pub fn hub_entries(&self, connection: &FleetConnection) -> anyhow::Result<HubEntries> {
+        Ok(match &connection.local {
+            Some(endpoint) => HubEntries::of_endpoint(endpoint),
+            None => HubEntries::load(self.hub.kubeconfig.as_deref(), self.hub.context.as_deref())?.0.without_view(),
+        })
     }
 
     /// The context's namespace, as in kubectl. In place of `default`, the first that the user is granted.

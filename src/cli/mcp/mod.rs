@@ -12,6 +12,7 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
 use self::server::Server;
+use super::flags::cache::CacheFlags;
 use super::flags::fleet::FleetFlags;
 
 const EXAMPLES: &str = "\
@@ -31,10 +32,13 @@ pub struct Args {
 
     #[command(flatten)]
     fleet: FleetFlags,
+
+    #[command(flatten)]
+    cache: CacheFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let client = args.fleet.connect(None).await?.without_secret_values();
+    let client = args.fleet.connect_with(None, &args.cache).await?.without_secret_values();
     let server = Server { client, max_characters: args.max_characters as usize };
     match server.serve(rmcp::transport::stdio()).await {
         Ok(running) => _ = running.waiting().await.context("the MCP server failed")?,

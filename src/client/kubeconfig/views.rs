@@ -126,6 +126,12 @@ impl HubEntries {
         Ok((entries, endpoint))
     }
 
+    /// For a context that names a view and that kubefan did not write.
+    pub fn without_view(mut self) -> Self {
+        self.cluster.server = self.cluster.server.as_deref().map(|server| hub_url(server).to_owned());
+        self
+    }
+
     /// That of the hub's context.
     pub fn namespace(&self) -> Option<&str> {
         self.namespace.as_deref()

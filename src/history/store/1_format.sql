@@ -12,6 +12,9 @@ CREATE TABLE streams (
     head BIGINT NOT NULL,
     -- The member's resource version at the head.
     version BIGINT NOT NULL,
+    -- The number of its last epoch, and how many versions that has.
+    epoch BIGINT NOT NULL,
+    epoch_versions BIGINT NOT NULL,
     bytes BIGINT NOT NULL,
     UNIQUE (resource, member)
 );
@@ -32,6 +35,7 @@ CREATE TABLE spans (
 CREATE TABLE versions (
     stream BIGINT NOT NULL,
     time BIGINT NOT NULL,
+    epoch BIGINT NOT NULL,
     -- 1 is a deletion, 2 a creation, 3 a change, and 4 a change of status or a heartbeat alone.
     action BIGINT NOT NULL,
     -- Spares reading the content after a gap. Another release may compute another.
@@ -39,18 +43,37 @@ CREATE TABLE versions (
     -- 0 for a deletion.
     base BIGINT NOT NULL,
     bytes BIGINT NOT NULL,
-    namespace BYTEA NOT NULL,
+    -- The CRC-32 of its name, as a signed number.
+    namespace BIGINT NOT NULL,
     -- NAMESPACE/NAME, or NAME.
     key BYTEA NOT NULL,
-    -- Empty, or JSON: the field managers and the health.
+    -- Empty, or a JSON array: the field managers, and if it changed, the former health, the health and its reason.
     details TEXT NOT NULL,
     -- Compressed against the base. Empty if it is the base.
     content BYTEA NOT NULL,
     PRIMARY KEY (stream, time)
 );
-CREATE INDEX versions_by_key ON versions (stream, key, time, action);
+CREATE INDEX versions_by_key ON versions (stream, epoch, key, time, action);
 CREATE INDEX versions_by_namespace ON versions (stream, namespace, time);
 CREATE INDEX versions_by_base ON versions (stream, base);
+
+-- A moment is read from one epoch alone: from its versions, and from the objects that were carried into it. So the cost
+-- of a list does not grow with the record. An epoch has the versions after `since`. The first has the number 0, and no row.
+CREATE TABLE epochs (
+    stream BIGINT NOT NULL,
+    since BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    PRIMARY KEY (stream, since)
+);
+
+-- The objects that existed when an epoch began, each with the time of its version.
+CREATE TABLE carried (
+    stream BIGINT NOT NULL,
+    epoch BIGINT NOT NULL,
+    time BIGINT NOT NULL,
+    key BYTEA NOT NULL,
+    PRIMARY KEY (stream, epoch, key)
+);
 
 -- Whole versions, against which the later ones of their family are compressed. The id is the version's time.
 CREATE TABLE bases (

@@ -7,8 +7,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use sqlx::{AnyConnection, AssertSqlSafe};
 
+use super::columns::{encode_details, namespace_number};
 use super::compression::{compress, compress_json, decompress};
 use super::database::Writer;
+use super::epochs::{end_epoch, is_full};
 use super::error::StoreError;
 use super::rows::{ROW_BYTES, insert_all, number_list};
 use super::streams::TypeDescription;
@@ -16,6 +18,8 @@ use super::versions::Action;
 use crate::api::changes::ChangeDetails;
 use crate::history::clock::Micros;
 
+/// Of a version that is no base. It bounds what a read of many versions takes.
+const MAX_CONTENT_BYTES: usize = 4 << 10;
 const LAST_SPAN: &str = "stream = $1 AND since = (SELECT max(since) FROM spans WHERE stream = $1)";
 
 pub struct NewVersion {
@@ -24,7 +28,7 @@ pub struct NewVersion {
     pub time: Option<Micros>,
     pub action: Action,
     pub digest: i64,
-    pub details: Option<ChangeDetails>,
+    pub details: ChangeDetails,
     /// Versions of one family share a base.
     pub family: i64,
     /// Empty for a deletion.
@@ -38,6 +42,8 @@ pub struct Append {
     /// The head moves at least to here.
     pub until: Micros,
     pub member_version: u64,
+    /// About how many objects the member has.
+    pub objects: usize,
     pub span: SpanUpdate,
 }
 
@@ -51,12 +57,11 @@ pub enum SpanUpdate {
 }
 
 struct VersionRow {
-    stream: i64,
     time: Micros,
     action: Action,
     digest: i64,
     base: i64,
-    namespace: Vec<u8>,
+    namespace: i64,
     key: Vec<u8>,
     details: String,
     content: Vec<u8>,
@@ -64,7 +69,6 @@ struct VersionRow {
 
 #[derive(Clone)]
 struct BaseRow {
-    stream: i64,
     id: i64,
     family: i64,
     content: Vec<u8>,
@@ -77,16 +81,16 @@ struct Rows {
 }
 
 impl VersionRow {
-    /// The key and the namespace are in an index too.
+    /// The key is in an index too.
     fn bytes(&self) -> i64 {
-        (ROW_BYTES + 2 * (self.key.len() + self.namespace.len()) + self.details.len() + self.content.len()) as i64
+        (ROW_BYTES + 2 * self.key.len() + self.details.len() + self.content.len()) as i64
     }
 }
 
 impl Writer<'_> {
     /// Returns the new head, or `None` if another writer has moved it.
     pub async fn append(&self, append: Append) -> Result<Option<Micros>, StoreError> {
-        let Append { stream, expected_head, mut versions, until, member_version, span } = append;
+        let Append { stream, expected_head, mut versions, until, member_version, objects, span } = append;
         let mut head = expected_head;
         for version in &mut versions {
             head = version.time.unwrap_or_default().max(head + 1);
@@ -97,14 +101,19 @@ impl Writer<'_> {
 
         self.write(async |pool| {
             let mut transaction = pool.begin().await?;
-            let advance = sqlx::query("UPDATE streams SET head = $3, version = $4 WHERE id = $1 AND head = $2");
-            let advance = advance.bind(stream).bind(expected_head).bind(head).bind(member_version as i64);
-            if advance.execute(&mut *transaction).await?.rows_affected() == 0 {
-                return Ok(None);
-            }
+            let advance = sqlx::query_as::<_, (i64, i64)>(
+                "UPDATE streams SET head = $3, version = $4, epoch_versions = epoch_versions + $5 \
+                 WHERE id = $1 AND head = $2 RETURNING epoch, epoch_versions",
+            );
+            let count = versions.len() as i64;
+            let advance = advance.bind(stream).bind(expected_head).bind(head).bind(member_version as i64).bind(count);
+            let Some((epoch, in_epoch)) = advance.fetch_all(&mut *transaction).await?.pop() else { return Ok(None) };
 
-            let bytes = insert_versions(&mut transaction, stream, versions).await?
-                + update_spans(&mut transaction, stream, head, span).await?;
+            let mut bytes = insert_versions(&mut transaction, stream, epoch, versions).await?;
+            bytes += update_spans(&mut transaction, stream, head, span).await?;
+            if count > 0 && is_full(in_epoch, objects) {
+                bytes += end_epoch(&mut transaction, stream, epoch, head).await?;
+            }
             if bytes > 0 {
                 let count = sqlx::query("UPDATE streams SET bytes = bytes + $2 WHERE id = $1").bind(stream).bind(bytes);
                 count.execute(&mut *transaction).await?;
@@ -149,6 +158,7 @@ async fn update_spans(
 async fn insert_versions(
     connection: &mut AnyConnection,
     stream: i64,
+    epoch: i64,
     versions: Vec<NewVersion>,
 ) -> Result<i64, StoreError> {
     if versions.is_empty() {
@@ -161,20 +171,21 @@ async fn insert_versions(
     );
     let latest =
         sqlx::query_as(AssertSqlSafe(latest)).persistent(false).bind(stream).fetch_all(&mut *connection).await?;
-    let bases = latest.into_iter().map(|(id, family, content)| (family, BaseRow { stream, id, family, content }));
+    let bases = latest.into_iter().map(|(id, family, content)| (family, BaseRow { id, family, content }));
     let bases = bases.collect();
 
-    let Rows { versions, bases } = tokio::task::spawn_blocking(move || to_rows(stream, versions, bases)).await??;
+    let Rows { versions, bases } = tokio::task::spawn_blocking(move || to_rows(versions, bases)).await??;
     let of_bases: usize = bases.iter().map(|base| ROW_BYTES + base.content.len()).sum();
     let bytes = versions.iter().map(VersionRow::bytes).sum::<i64>() + of_bases as i64;
 
     insert_all(connection, "bases", "stream, id, family, content", bases, |insert, row| {
-        insert.bind(row.stream).bind(row.id).bind(row.family).bind(row.content)
+        insert.bind(stream).bind(row.id).bind(row.family).bind(row.content)
     })
     .await?;
-    let columns = "stream, time, action, digest, base, bytes, namespace, key, details, content";
+    let columns = "stream, time, epoch, action, digest, base, bytes, namespace, key, details, content";
     insert_all(connection, "versions", columns, versions, |insert, row| {
-        let insert = insert.bind(row.stream).bind(row.time).bind(row.action as i64).bind(row.digest).bind(row.base);
+        let insert =
+            insert.bind(stream).bind(row.time).bind(epoch).bind(row.action as i64).bind(row.digest).bind(row.base);
         insert.bind(row.bytes()).bind(row.namespace).bind(row.key).bind(row.details).bind(row.content)
     })
     .await?;
@@ -182,7 +193,7 @@ async fn insert_versions(
 }
 
 /// `bases` has the latest of each family.
-fn to_rows(stream: i64, versions: Vec<NewVersion>, mut bases: HashMap<i64, BaseRow>) -> Result<Rows, StoreError> {
+fn to_rows(versions: Vec<NewVersion>, mut bases: HashMap<i64, BaseRow>) -> Result<Rows, StoreError> {
     let mut rows = Rows::default();
     for NewVersion { key, time, action, digest, details, family, content: plain } in versions {
         let time = time.unwrap_or_default();
@@ -190,16 +201,16 @@ fn to_rows(stream: i64, versions: Vec<NewVersion>, mut bases: HashMap<i64, BaseR
             _ if action == Action::Deleted => (0, Vec::new()),
             Some(shared) => shared,
             None => {
-                let base = BaseRow { stream, id: time, family, content: compress(&plain, &[])? };
+                let base = BaseRow { id: time, family, content: compress(&plain, &[])? };
                 bases.insert(family, base.clone());
                 rows.bases.push(base);
                 (time, Vec::new())
             }
         };
 
-        let namespace = key[..memchr::memchr(b'/', &key).unwrap_or(0)].to_vec();
-        let details = details.map(|details| serde_json::json!(details).to_string()).unwrap_or_default();
-        rows.versions.push(VersionRow { stream, time, action, digest, base, namespace, key, details, content });
+        let namespace = namespace_number(&key[..memchr::memchr(b'/', &key).unwrap_or(0)]);
+        let details = encode_details(details);
+        rows.versions.push(VersionRow { time, action, digest, base, namespace, key, details, content });
     }
     Ok(rows)
 }
@@ -207,5 +218,5 @@ fn to_rows(stream: i64, versions: Vec<NewVersion>, mut bases: HashMap<i64, BaseR
 /// `None` if the version is so unlike the base that it had better be the next one.
 fn against(base: &BaseRow, plain: &[u8]) -> Option<Vec<u8>> {
     let content = compress(plain, &decompress(&base.content, &[]).ok()?).ok()?;
-    (content.len() < base.content.len() / 2).then_some(content)
+    (content.len() < MAX_CONTENT_BYTES.min(base.content.len() / 2)).then_some(content)
 }

@@ -40,7 +40,7 @@ pub struct Decompressor {
 
 impl Decompressor {
     pub fn content(&mut self, version: &Compressed) -> Result<Content, StoreError> {
-        if self.compressed_base != version.base {
+        if !Arc::ptr_eq(&self.compressed_base, &version.base) {
             self.base = decompress(&version.base, &[])?;
             self.compressed_base = version.base.clone();
         }
@@ -78,7 +78,7 @@ pub fn decompress_json<T: DeserializeOwned>(stored: &[u8]) -> Result<T, StoreErr
     serde_json::from_slice(&decompress(stored, &[])?).map_err(|_| StoreError::DamagedVersion)
 }
 
-fn checksum(plain: &[u8]) -> [u8; 4] {
+pub fn checksum(plain: &[u8]) -> [u8; 4] {
     let mut checksum = flate2::Crc::new();
     checksum.update(plain);
     checksum.sum().to_le_bytes()

@@ -15,11 +15,12 @@ use crate::history::config::StoreLocation;
 
 const FORMATS: [&str; 1] = [include_str!("1_format.sql")];
 const FORMAT_TABLE: &str = "kubefan_formats";
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a new connection. The pool is large enough that nobody waits for another's.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A loss of power may undo the last transactions, which then are a gap. It cannot damage the file.
 const SQLITE_SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216; \
-                               PRAGMA wal_autocheckpoint = 4000; PRAGMA temp_store = MEMORY";
+                               PRAGMA wal_autocheckpoint = 2000; PRAGMA temp_store = MEMORY";
 /// Every statement is written for an index. The tables grow faster than their statistics, which would mislead the planner.
 /// A replica that vanishes must not keep its locks.
 const POSTGRES_SETTINGS: &str = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; \
@@ -39,6 +40,8 @@ pub async fn connect(location: &StoreLocation, connections: u32) -> Result<AnyPo
     let is_file = matches!(location, StoreLocation::File(_));
     if is_file {
         check_is_own(&mut connection).await?;
+        // Less of a larger page stays empty. It has no effect on a file that has tables.
+        connection.execute("PRAGMA page_size = 8192").await?;
     }
     migrator().run_direct(None, &mut connection, false).await?;
     if is_file {

@@ -1,10 +1,12 @@
 //! The database, which is SQLite or PostgreSQL. Both have the same schema and get the same statements.
 
 mod append;
+mod columns;
 mod compression;
 mod connect;
 mod database;
 mod discovery;
+mod epochs;
 mod error;
 mod rows;
 mod streams;
@@ -16,4 +18,4 @@ pub use self::compression::{Compressed, Decompressor};
 pub use self::database::Database;
 pub use self::error::StoreError;
 pub use self::streams::{Span, Stream, TypeDescription};
-pub use self::versions::{Action, ChangeFilter, KeyRange, StoredChange, StoredKey};
+pub use self::versions::{Action, ChangeFilter, KeyRange, StoredChange};

@@ -6,7 +6,8 @@ use sqlx::{Any, AnyConnection, AssertSqlSafe};
 
 use super::error::StoreError;
 
-const MAX_ROWS_PER_INSERT: usize = 64;
+/// SQLite takes time with the square of the number of parameters.
+const MAX_ROWS_PER_INSERT: usize = 16;
 
 pub type Statement<'q> = Query<'q, Any, AnyArguments>;
 
@@ -24,7 +25,7 @@ pub async fn insert_all<T>(
     table: &'static str,
     columns: &'static str,
     mut rows: Vec<T>,
-    bind: fn(Statement<'static>, T) -> Statement<'static>,
+    bind: impl Fn(Statement<'static>, T) -> Statement<'static>,
 ) -> Result<(), StoreError> {
     let width = columns.split(',').count();
     while !rows.is_empty() {
@@ -33,7 +34,7 @@ pub async fn insert_all<T>(
         let row = |row: usize| Vec::from_iter((1..=width).map(|column| format!("${}", row * width + column))).join(",");
         let values = Vec::from_iter((0..count).map(row)).join("),(");
         let statement = sqlx::query(AssertSqlSafe(format!("INSERT INTO {table} ({columns}) VALUES ({values})")));
-        let statement = rows.drain(..count).fold(statement, bind);
+        let statement = rows.drain(..count).fold(statement, &bind);
         statement.execute(&mut *connection).await?;
     }
     Ok(())

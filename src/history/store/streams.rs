@@ -109,8 +109,8 @@ impl Writer<'_> {
     /// Does nothing if the stream exists, or if another writer takes the id first.
     pub async fn create_stream(&self, member: &str, resource: &str, head: Micros) -> Result<(), StoreError> {
         let insert = sqlx::query(
-            "INSERT INTO streams (id, member, resource, horizon, head, version, bytes) \
-             VALUES ((SELECT coalesce(max(id), 0) + 1 FROM streams), $1, $2, $3, $3, 0, 0) ON CONFLICT DO NOTHING",
+            "INSERT INTO streams (id, member, resource, horizon, head, version, epoch, epoch_versions, bytes) \
+             VALUES ((SELECT coalesce(max(id), 0) + 1 FROM streams), $1, $2, $3, $3, 0, 0, 0, 0) ON CONFLICT DO NOTHING",
         );
         let insert = insert.bind(member).bind(resource).bind(head);
         self.write(async |pool| Ok(insert.execute(&pool).await.map(drop)?)).await

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::database::Writer;
+use super::epochs::{CARRIED_BYTES, epoch_at};
 use super::error::StoreError;
 use super::rows::{ROW_BYTES, number_list};
 use super::streams::Stream;
@@ -48,7 +49,7 @@ impl Writer<'_> {
             if delete.execute(&mut *transaction).await?.rows_affected() == 0 {
                 return Ok(());
             }
-            for table in ["spans", "versions", "bases"] {
+            for table in ["spans", "versions", "epochs", "carried", "bases"] {
                 let delete = sqlx::query(AssertSqlSafe(format!("DELETE FROM {table} WHERE stream = $1")));
                 delete.bind(stream.id).execute(&mut *transaction).await?;
             }
@@ -65,16 +66,18 @@ async fn delete_before(
     former: Micros,
     horizon: Micros,
 ) -> Result<i64, StoreError> {
-    let replaced = "DELETE FROM versions WHERE stream = $1 AND time IN ( \
-                    SELECT (SELECT max(p.time) FROM versions AS p WHERE p.stream = $1 AND p.key = v.key AND p.time < v.time) \
-                    FROM versions AS v WHERE v.stream = $1 AND v.time > $2 AND v.time <= $3) RETURNING base, bytes";
+    let replaced = "DELETE FROM versions WHERE stream = $1 AND time IN (SELECT coalesce( \
+        (SELECT max(time) FROM versions WHERE stream = $1 AND epoch = v.epoch AND key = v.key AND time + 0 < v.time), \
+        (SELECT time FROM carried WHERE stream = $1 AND epoch = v.epoch AND key = v.key)) \
+        FROM versions AS v WHERE v.stream = $1 AND v.time > $2 AND v.time <= $3) RETURNING base, bytes";
     let deletions =
         "DELETE FROM versions WHERE stream = $1 AND time > $2 AND time <= $3 AND action = 1 RETURNING base, bytes";
-    let mut versions: Vec<(i64, i64)> = Vec::new();
-    for sql in [replaced, deletions] {
-        let delete = sqlx::query_as::<_, (i64, i64)>(sql).bind(stream).bind(former).bind(horizon);
-        versions.extend(delete.fetch_all(&mut *connection).await?);
-    }
+    let [replaced, deletions] =
+        [replaced, deletions].map(|sql| sqlx::query_as::<_, (i64, i64)>(sql).bind(stream).bind(former).bind(horizon));
+
+    let mut versions = replaced.fetch_all(&mut *connection).await?;
+    let of_epochs = delete_carried(connection, stream, former, horizon).await?;
+    versions.extend(deletions.fetch_all(&mut *connection).await?);
 
     let bases = number_list(BTreeSet::from_iter(versions.iter().map(|(base, _)| *base).chain([0])));
     let unused = format!(
@@ -92,5 +95,27 @@ async fn delete_before(
     lengths.extend(spans.bind(stream).bind(horizon).fetch_all(connection).await?);
 
     let of_versions: i64 = versions.iter().map(|(_, bytes)| bytes).sum();
-    Ok(of_versions + lengths.iter().map(|length| ROW_BYTES as i64 + length).sum::<i64>())
+    Ok(of_versions + of_epochs + lengths.iter().map(|length| ROW_BYTES as i64 + length).sum::<i64>())
+}
+
+/// Of the epochs that have ended, and of the objects that have changed since they were carried. Returns their bytes.
+async fn delete_carried(
+    connection: &mut AnyConnection,
+    stream: i64,
+    former: Micros,
+    horizon: Micros,
+) -> Result<i64, StoreError> {
+    let epoch = epoch_at(connection, stream, horizon).await?;
+    let changed = sqlx::query(
+        "DELETE FROM carried WHERE stream = $1 AND epoch = $2 \
+         AND key IN (SELECT key FROM versions WHERE stream = $1 AND time > $3 AND time <= $4 AND epoch + 0 = $2)",
+    );
+    let mut rows =
+        changed.bind(stream).bind(epoch).bind(former).bind(horizon).execute(&mut *connection).await?.rows_affected();
+    for ended in
+        ["DELETE FROM carried WHERE stream = $1 AND epoch < $2", "DELETE FROM epochs WHERE stream = $1 AND number < $2"]
+    {
+        rows += sqlx::query(ended).bind(stream).bind(epoch).execute(&mut *connection).await?.rows_affected();
+    }
+    Ok(rows as i64 * CARRIED_BYTES)
 }

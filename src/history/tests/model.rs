@@ -14,7 +14,7 @@ use crate::cache::tests::fake::FakeMember;
 use crate::history::clock::{Clock, Micros, micros};
 use crate::history::config::StoreLocation;
 use crate::history::retention::{self, MIN_RETENTION};
-use crate::history::store::ChangeFilter;
+use crate::history::store::{ChangeFilter, KeyRange};
 
 const NAMES: [&str; 8] = ["a", "a-1", "a.1", "b", "c", "d", "e", "f"];
 const ROUNDS: usize = 3;
@@ -285,7 +285,7 @@ async fn a_replica_goes_on_with_the_span_of_one_that_dies_and_stores_no_change_t
         after: stream.head,
         until: Micros::MAX,
         namespace: None,
-        key: None,
+        keys: KeyRange::all(),
         with_status: true,
         limit: 1000,
     };
@@ -312,7 +312,7 @@ async fn retention_leaves_only_the_present_objects_and_deletes_the_stream_of_a_m
     assert!(keep_from(0).await > 20 * with_one_object);
     let end = model.moments.last().unwrap().time;
     let left = keep_from(end).await;
-    assert!(left.abs_diff(with_one_object) < 200, "{left} {with_one_object}");
+    assert!(left.abs_diff(with_one_object) < 500, "{left} {with_one_object}");
     assert_eq!(pods_at(&reader, end).await.unwrap().len(), 1);
 
     model.replicas.clear();

@@ -52,8 +52,8 @@ fn incident() -> Incident {
 
     west.stop();
     eventually("the outage on record", || {
-        let gaps = changes(&first, &format!("pods -n incident --since {began}")).0["gaps"].take();
-        gaps.to_string().contains("it was not ready")
+        let gaps = changes(&first, &format!("pods,events,cm,deploy -n incident --since {began}")).0["gaps"].take();
+        gaps.to_string().matches("it was not ready").count() == 4
     });
     first.process().kill();
     let server = first.start_replica(hub());
@@ -68,18 +68,19 @@ fn changes_and_describe_tell_the_story_after_a_restart_during_the_outage() {
     let of_west = format!("-n incident --since {began} -l kubefan.io/cluster=west");
     let told = server.kubefan(&format!("changes {of_west} --diff"));
     assert_eq!(told.status.code(), Some(3), "{told:?}");
-    let mut rest = told.stdout.as_str();
+    let words = told.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut rest = words.as_str();
     for part in [
-        "configmap/settings    Changed   alice",
-        "-  cacheSize: \"64Mi\"",
-        "+  cacheSize: \"4Gi\"",
-        "deployment.apps/web   Changed   kubectl-set",
+        "configmap/settings Changed alice",
+        "- cacheSize: \"64Mi\"",
+        "+ cacheSize: \"4Gi\"",
+        "deployment.apps/web Changed kubectl-set",
         "image: web:1.4",
         "image: web:1.5",
-        "pod/web-0             Changed",
+        "pod/web-0 Changed",
         "Progressing -> Degraded: ",
         "OOMKilled",
-        "pod/web-0             Deleted",
+        "pod/web-0 Deleted",
         "Gap",
         "it was not ready",
     ] {
@@ -138,6 +139,8 @@ fn k9s_shows_the_deleted_pod_with_its_events() {
     assert_omits(&k9s.shows(&["web-0@west", "OOMKilled", "fleet-at-20"]), &["cluster-unreachable"]);
     k9s.press("d");
     k9s.shows(&["Exit Code:", "OOMKilling", "Memory cgroup out of memory"]);
-    k9s.press("Escape : events Enter");
+    k9s.press("Escape");
+    k9s.shows(&["pods(incident)[1]"]);
+    k9s.press(": events Enter");
     k9s.shows(&["events(incident)[1]", "OOMKilling"]);
 }

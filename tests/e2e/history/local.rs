@@ -76,7 +76,7 @@ fn a_password_comes_from_the_environment_and_is_never_printed() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[ignore = "needs user namespaces: run by `cargo xtask test-extra`"]
 fn with_the_disk_full_live_reads_go_on_and_the_gap_is_named_afterwards() {
     let west = Cluster::start("west");
     let path = config_maps("default");

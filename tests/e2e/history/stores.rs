@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -38,6 +38,7 @@ pub fn overflow_the_cache(member: &Client, path: &str) {
 }
 
 #[test]
+#[ignore = "takes over a minute: run by `cargo xtask test-extra`"]
 fn a_short_outage_of_postgresql_loses_nothing_and_a_longer_one_is_a_named_gap() {
     let postgres = Postgres::start();
     let server = hub().sandbox(&format!("--cache-memory 2Mi {}", history_flags("cm", &postgres.create_database())));
@@ -60,10 +61,14 @@ fn a_short_outage_of_postgresql_loses_nothing_and_a_longer_one_is_a_named_gap() 
 
     postgres.stop();
     member.delete(&format!("{path}/meanwhile"));
-    let during = Timestamp::now();
-    problem(&server);
+    let stopped = Instant::now();
     overflow_the_cache(&member, &path);
-    assert_eq!(server.fleet().get(&path).names(), ["big@west"]);
+    let during = Timestamp::now();
+    while stopped.elapsed() < Duration::from_secs(60) {
+        let live = server.fleet().get(&path);
+        assert_eq!((live.names(), live.header(CACHED)), (vec!["big@west".to_owned()], "1".to_owned()));
+        sleep(Duration::from_secs(1));
+    }
     postgres.restart();
     moment(&server, &path);
     assert_mentions(&fleet_at(&server, during).get(&path).refused(503), &["has a gap from", "the history store"]);

@@ -9,6 +9,7 @@ use xtask::{Cluster, ClusterConfig, Nodes, Process, eventually, in_own_network, 
 
 use super::setup::{Registry, deletes_a_namespace, join, pods, tool, wait_until_readable};
 use crate::fleet_view::reflector::{Backend, Member, Observer};
+use crate::history::setup::{config_map, config_maps, fleet_at, moment};
 
 const WRITE_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -86,6 +87,28 @@ fn the_image_serves_as_installed_and_as_an_agent_and_a_restart_loses_no_event() 
 #[ignore = "needs the release build: run by `cargo xtask test-release`"]
 fn the_oldest_supported_hub_does_the_same() {
     in_own_network(|| install_serves_through_a_restart(Version::V1_24));
+}
+
+#[test]
+#[ignore = "needs the release build: run by `cargo xtask test-release`"]
+fn the_history_on_a_volume_claim_outlasts_its_pod() {
+    in_own_network(|| {
+        let registry = Registry::start();
+        let image = registry.push();
+        let [hub, east] = Cluster::start_all([ClusterConfig::new("hub").for_pods(), ClusterConfig::new("east")]);
+        let _nodes = Nodes::start(&hub, &[east.port(), registry.port]);
+        hub.kubefan(&format!("install --image {image} --history configmaps")).ok();
+        join(&hub, "east", &east);
+        wait_until_readable(&hub, "east");
+        let path = config_maps("default");
+        east.create(&path, &config_map("note", "of-the-first-pod"));
+        let then = moment(&hub, &path);
+
+        east.delete(&format!("{path}/note"));
+        hub.kubefan("install --history-retention 1d").ok();
+        assert_eq!(pods(&hub).len(), 1);
+        eventually("the past", || fleet_at(&hub, then).get(&path).text().contains("of-the-first-pod"));
+    });
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -16,6 +17,9 @@ pub struct Container {
     pub process: Process,
 }
 
+/// The lab has one volume, which every claim gets.
+static CLAIM: LazyLock<PathBuf> = LazyLock::new(|| scratch_folder("volume"));
+
 impl Container {
     pub fn start(cluster: &Client, pod: &Value) -> Container {
         let spec = &pod["spec"];
@@ -23,7 +27,8 @@ impl Container {
         let has_more = !spec["initContainers"].is_null() || !spec["containers"][1].is_null();
         assert!(!has_more && container["command"].is_null(), "the lab runs one container, by its image's entry point");
         let (root, image) = pull(text(&container["image"]));
-        volumes::write(cluster, pod, &root);
+        let claim_path = volumes::write(cluster, pod, &root);
+        let claim = claim_path.map(|path| format!("--bind '{}' '{path}'", CLAIM.display())).unwrap_or_default();
 
         let (user, group) = text(&image["User"]).split_once(':').expect("a user and a group in the image");
         let is_root = user.parse::<u32>().expect("a numeric user") == 0;
@@ -31,6 +36,7 @@ impl Container {
         let mut sandbox = Command::new("bwrap")
             .words("--die-with-parent --unshare-user --unshare-pid --unshare-ipc --as-pid-1 --cap-drop ALL --clearenv")
             .words(&format!("--uid {user} --gid {group} --bind '{}' / --proc /proc --dev /dev", root.display()))
+            .words(&claim)
             .words(if container["securityContext"]["readOnlyRootFilesystem"] == true { "--remount-ro /" } else { "" });
         let variables = environment(cluster, pod, &image);
         for (name, value) in &variables {

@@ -12,7 +12,9 @@ use crate::{Client, wait_for};
 
 type Files = Vec<(String, Vec<u8>)>;
 
-pub fn write(cluster: &Client, pod: &Value, root: &Path) {
+/// Returns where the volume claim is to be mounted, if the pod has one.
+pub fn write<'a>(cluster: &Client, pod: &'a Value, root: &Path) -> Option<&'a str> {
+    let mut claim_path = None;
     let api = cluster.at(&format!("/api/v1/namespaces/{}", text(&pod["metadata"]["namespace"])));
     let mut files: Files = vec![("/etc/hosts".to_owned(), b"127.0.0.1 localhost\n".to_vec())];
     for mount in elements(&pod["spec"]["containers"][0]["volumeMounts"]) {
@@ -20,6 +22,10 @@ pub fn write(cluster: &Client, pod: &Value, root: &Path) {
         let content: Files = match (volume.get("secret"), volume.get("projected")) {
             (Some(secret), _) => of_secret(&api, text(&secret["secretName"])),
             (_, Some(projected)) => elements(&projected["sources"]).flat_map(|it| projection(&api, pod, it)).collect(),
+            _ if volume["persistentVolumeClaim"].is_object() => {
+                claim_path = Some(text(&mount["mountPath"]));
+                continue;
+            }
             _ => panic!("the lab cannot mount {volume}"),
         };
         files.extend(content.into_iter().map(|(name, bytes)| (format!("{}/{name}", text(&mount["mountPath"])), bytes)));
@@ -28,6 +34,7 @@ pub fn write(cluster: &Client, pod: &Value, root: &Path) {
         let path = root.join(path.trim_start_matches('/'));
         fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, bytes)).expect("a volume's file");
     }
+    claim_path
 }
 
 fn of_secret(api: &Client, name: &str) -> Files {

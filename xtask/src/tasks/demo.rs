@@ -5,25 +5,33 @@ use std::path::Path;
 use std::{env, thread};
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 use xtask::programs::{self, Version};
-use xtask::{Client, Cluster, ClusterConfig, Hub, Output, Sample, kubefan_binary, scratch_file};
+use xtask::{
+    Client, Cluster, ClusterConfig, Hub, Output, Sample, kubefan_binary, scratch_file, scratch_folder, wait_for,
+};
 
 use super::build_kubefan;
 
-const TOUR: [&str; 4] = [
+const RECORDED: &str = "pods,events,configmaps,deployments.apps,namespaces,nodes";
+
+const TOUR: [&str; 6] = [
     "kubectl get clusters.proxy.kubefan.io",
     "kubectl get pods.fleet -A",
     "kubefan where deployments -n shop",
     "kubefan where deployment/web -n shop --diff",
+    "kubefan changes configmaps -n shop --diff",
+    "kubectl --context fleet get configmaps -n shop --field-selector at=BEFORE,select=data.checkout",
 ];
 
-const SUGGESTIONS: [&str; 6] = [
+const SUGGESTIONS: [&str; 7] = [
     "kubectl get deployments.fleet -n shop",
     "kubectl --context fleet get pods -A -l cluster.kubefan.io/env=prod",
     "kubectl --context fleet logs -n shop deploy/web@west",
     "kubectl --context fleet events -n shop",
     "kubectl --context fleet@east get nodes",
     "kubefan capacity",
+    "kubefan at 10s -- kubectl get pods -n shop",
 ];
 
 pub fn run(once: bool) -> Result<()> {
@@ -37,15 +45,20 @@ pub fn run(once: bool) -> Result<()> {
     let _sample = Sample::deploy([&east, &north, &west]);
     eprintln!("Installing kubefan on the hub and joining the members");
     let hub = Hub::install(hub);
-    let server = hub.serve("");
+    let server = hub.serve(&format!(
+        "--history {RECORDED} --history-store {}",
+        quoted(&scratch_folder("history").join("history.db"))
+    ));
     server.join(&east, "--label env=prod --label region=us-east");
     server.join(&north, "--label env=staging --label region=eu-north");
     server.join(&west, "--label env=prod --label region=us-west");
     let kubeconfig = scratch_file("kubeconfig", format!("{:#}", hub.kubeconfig_json("hub")));
     hub.kubefan_command("kubeconfig --merge").env("KUBECONFIG", &kubeconfig).run().ok();
 
-    for line in TOUR {
-        let output = run_as_user(&hub, &kubeconfig, line);
+    let before = make_a_change(&server, &west);
+
+    for line in TOUR.map(|line| line.replace("BEFORE", &before)) {
+        let output = run_as_user(&hub, &kubeconfig, &line);
         println!("\n$ {line}");
         print!("{}{}", output.stderr, output.stdout);
         ensure!(output.status.success(), "`{line}` failed");
@@ -66,6 +79,25 @@ pub fn run(once: bool) -> Result<()> {
     loop {
         thread::park();
     }
+}
+
+/// Returns a moment before it.
+fn make_a_change(server: &Client, member: &Client) -> String {
+    let wait_for_record = |value: &str| {
+        wait_for("the record", || {
+            let now = format!("{:.3}", Timestamp::now());
+            let recorded = server.fleet().get(&format!("/api/v1/namespaces/shop/configmaps?at={now}")).text();
+            if recorded.contains(value) { Ok(now) } else { Err(recorded) }
+        })
+    };
+    wait_for_record("ConfigMapList");
+    member.kubectl("create configmap features -n shop --from-literal checkout=classic").ok();
+    let before = wait_for_record("classic");
+    member
+        .kubectl(r#"patch configmap features -n shop --field-manager alice -p '{"data":{"checkout":"one-click"}}'"#)
+        .ok();
+    wait_for_record("one-click");
+    before
 }
 
 fn run_as_user(hub: &Client, kubeconfig: &Path, line: &str) -> Output {

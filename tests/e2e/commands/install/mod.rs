@@ -196,7 +196,9 @@ fn a_history_gets_a_claim_or_a_secret_as_in_the_chart_and_only_purge_deletes_it(
     install(flags).ok();
     let mut of_chart = templated("--set history.types={pods,cm} --set history.size=5Gi --set replicas=1");
     let charts_claim = of_chart.extract_if(.., |_, it| it["kind"] == "PersistentVolumeClaim").next().unwrap().1;
-    assert!(fulfils(&claim("kubefan-system").ok()["spec"], &charts_claim["spec"]));
+    let spec =
+        json!({"accessModes": charts_claim["spec"]["accessModes"], "resources": {"requests": {"storage": "10Gi"}}});
+    assert!(fulfils(&claim("kubefan-system").ok()["spec"], &spec));
     assert_eq!(charts_claim["spec"]["resources"]["requests"]["storage"], "10240Mi");
     assert_eq!(charts_claim["metadata"]["annotations"]["helm.sh/resource-policy"], "keep");
     assert_installed(&hub, of_chart.into_values());

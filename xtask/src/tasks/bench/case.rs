@@ -34,6 +34,12 @@ pub enum Case {
     CacheFleet,
     /// A cache whose simulated members make 5,000 changes a second
     CacheChurn,
+    /// Recording 2,000 changes a second in SQLite, and reading the past among a million
+    HistorySqlite,
+    /// The same in PostgreSQL
+    HistoryPostgres,
+    /// A restart with 200,000 recorded pods
+    HistoryRestart,
     /// A simulated member that returns under 500 open watches, with and without the cache
     MemberReturn,
     /// kubectl through a kept local server with 20 contexts

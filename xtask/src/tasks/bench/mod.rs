@@ -30,6 +30,7 @@ use anyhow::{Context, Result, ensure};
 use xtask::kubefan_binary;
 use xtask::programs::{self, Version};
 
+use self::cache::history::{self, Store};
 use self::case::Case;
 use self::report::Report;
 use self::setup::Setup;
@@ -87,6 +88,11 @@ pub fn run(args: Args) -> Result<()> {
     wanted(Case::ThroughHub).then(|| many::through_the_hub(&setup, report.case(Case::ThroughHub))).transpose()?;
     wanted(Case::CacheFleet).then(|| cache::fleet::run(&setup, report.case(Case::CacheFleet))).transpose()?;
     wanted(Case::CacheChurn).then(|| cache::churn::run(&setup, report.case(Case::CacheChurn))).transpose()?;
+    for (case, store) in [(Case::HistorySqlite, Store::file as fn() -> Store), (Case::HistoryPostgres, Store::postgres)]
+    {
+        wanted(case).then(|| history::record(&setup, &store(), report.case(case))).transpose()?;
+    }
+    wanted(Case::HistoryRestart).then(|| history::restart(&setup, report.case(Case::HistoryRestart))).transpose()?;
     wanted(Case::MemberReturn).then(|| member_return::run(&setup, report.case(Case::MemberReturn))).transpose()?;
     wanted(Case::Local).then(|| local::run(&setup, report.case(Case::Local))).transpose()?;
     wanted(Case::Agent).then(|| agent::run(&setup, report.case(Case::Agent))).transpose()?;

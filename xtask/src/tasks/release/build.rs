@@ -14,6 +14,9 @@ use crate::tasks::{cargo_command, cargo_with, output_of, workspace};
 pub const PLATFORMS: [(&str, &str); 4] =
     [("darwin", "amd64"), ("darwin", "arm64"), ("linux", "amd64"), ("linux", "arm64")];
 
+const UNUSED_IN_SQLITE: &str = "-USQLITE_ENABLE_FTS3 -USQLITE_ENABLE_FTS3_PARENTHESIS -USQLITE_ENABLE_FTS5 \
+                                -USQLITE_ENABLE_RTREE -USQLITE_ENABLE_DBSTAT_VTAB -DSQLITE_OMIT_JSON";
+
 #[derive(Deserialize)]
 pub struct Metadata {
     pub packages: Vec<Package>,
@@ -97,6 +100,9 @@ pub fn compile(metadata: &Metadata) -> Result<PathBuf> {
             ("CARGO_ENCODED_RUSTFLAGS", &rust_flags.join("\x1f")),
             ("CFLAGS", &c_flags.join(" ")),
             ("CC_SHELL_ESCAPED_FLAGS", "1"),
+            // Each unit has its own copies of generic functions. With one the build is slower, and the image smaller.
+            ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1"),
+            ("LIBSQLITE3_FLAGS", UNUSED_IN_SQLITE),
         ],
         &format!("rustc --locked --release --package kubefan --bin kubefan --target {host} -- -Cstrip=symbols"),
     )?;

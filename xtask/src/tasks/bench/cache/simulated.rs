@@ -22,8 +22,12 @@ pub struct VariedFleet {
 impl VariedFleet {
     /// A new server, and the time from its start until it had cached every member.
     pub fn cached(self, setup: &Setup) -> Result<(Server, Duration)> {
+        self.cached_with(setup, "")
+    }
+
+    pub fn cached_with(self, setup: &Setup, more_flags: &str) -> Result<(Server, Duration)> {
         // This one only makes the namespace. It must not load the members as they are registered.
-        let first = setup.hub.sandbox(FLAGS);
+        let first = setup.hub.sandbox(&format!("{FLAGS} {more_flags}"));
         first.process().kill();
         let kind = if self.churns { "churning" } else { "varied" };
         let member = |number| (member_name(number), setup.simulator.at(&format!("/{kind}/{number}/{}", self.pods)));

@@ -54,6 +54,9 @@ pub struct VariedMembers {
 }
 
 impl Churn {
+    /// It takes the members back to their first state.
+    pub const NONE: Churn = Churn { changes: 0, seconds: 0 };
+
     /// The request to the simulator that starts it.
     pub fn path(self) -> String {
         format!("/churn?changes={}&seconds={}", self.changes, self.seconds)
@@ -89,7 +92,7 @@ impl VariedMembers {
     }
 
     pub fn start_churn(&self, churn: Churn) {
-        self.schedule.send_replace(Some(Schedule { churn, began: Instant::now() }));
+        self.schedule.send_replace((churn.changes > 0).then(|| Schedule { churn, began: Instant::now() }));
     }
 
     pub fn answer(&self, call: &ReceivedRequest, number: usize, size: usize, churns: bool) -> Answer {

@@ -52,6 +52,10 @@ impl Pod {
         format!("{}-{}", self.workload.replica_set, String::from_utf8_lossy(&self.suffix))
     }
 
+    pub fn namespace(&self) -> &'static str {
+        &self.workload.namespace
+    }
+
     pub fn replica_set(&self) -> &'static str {
         &self.workload.replica_set
     }
