@@ -60,3 +60,27 @@ impl fmt::Display for Elapsed {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_moment_is_an_age_or_a_time_with_its_zone() {
+        let now = "2026-03-10T12:00:00Z".parse().unwrap();
+        for (text, moment) in [
+            ("90s", "2026-03-10T11:58:30Z"),
+            (" 1d12h\n", "2026-03-09T00:00:00Z"),
+            ("1.5h", "2026-03-10T10:30:00Z"),
+            ("-2h", "2026-03-10T10:00:00Z"),
+            ("2h ago", "2026-03-10T10:00:00Z"),
+            ("2026-03-10T09:00:00+02:00", "2026-03-10T07:00:00Z"),
+            ("2026-03-10 09:00Z", "2026-03-10T09:00:00Z"),
+        ] {
+            assert_eq!(parse_moment(text, now).map(rfc3339).as_deref(), Some(moment), "{text:?}");
+        }
+        for text in ["", "5", "1mo", "2026-03-10", "2026-03-10T09:00:00", "7000000d", "１h"] {
+            assert_eq!(parse_moment(text, now), None, "{text:?}");
+        }
+    }
+}

@@ -247,12 +247,13 @@ impl Store {
         })
     }
 
-    /// The place after this version, or after the earliest one that the history knows. Returns which version that is.
+    /// The place after this version. If the objects were loaded at a later one, the place after that. Returns which it is.
     pub fn earliest_cursor_after(&self, version: u64) -> Option<(Cursor, u64)> {
         let inner = self.inner();
         let Contents { history, identity, .. } = inner.contents.as_ref()?;
-        let version = version.max(history.since_version());
-        Some((Cursor { identity: Arc::downgrade(identity), number: history.number_after(version)? }, version))
+        let known = version.max(history.since_version());
+        let number = history.number_after(known).filter(|number| known == version || *number == 0)?;
+        Some((Cursor { identity: Arc::downgrade(identity), number }, known))
     }
 
     /// Replaces everything with a new list, and ends the watches.

@@ -33,7 +33,7 @@ pub use self::get::{get, locate};
 pub use self::helm::{ReleaseClash, find_release_clash};
 pub use self::list::list;
 pub use self::missing::MissingMembers;
-pub use self::past::{NO_HISTORY, RecordedRange, changes};
+pub use self::past::{NO_HISTORY, changes, past_moment};
 pub use self::placeholder::get_placeholder;
 pub use self::readiness::probed_outcome;
 pub use self::request::{FleetRequest, FleetResponse};

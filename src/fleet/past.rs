@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::error::FleetError;
 use super::fan_out::fan_out;
 use super::missing::MissingMembers;
+use super::placeholder;
 use super::request::{FleetRequest, FleetResponse};
 use super::route::Target;
 use super::view::FleetView;
@@ -18,6 +19,7 @@ use crate::api::query::Query;
 use crate::api::time::{MOMENT_FORMS, parse_moment, rfc3339, rfc3339_rounded_up};
 use crate::history::{ChangeCollector, ChangeQuery, History};
 use crate::members::MemberError;
+use crate::query::list_options::ListOptions;
 
 const DEFAULT_CHANGES_PER_PAGE: usize = 500;
 /// A page of changes with their objects, and its JSON.
@@ -27,16 +29,34 @@ const MAX_SECONDS_AHEAD: u64 = 2;
 pub const NO_HISTORY: &str = "this server records no history: start it with --history TYPES";
 
 /// The times that a fleet has on record for one type.
-pub struct RecordedRange {
+struct RecordedRange {
     type_name: String,
     /// `None` if no member has a record yet.
     start: Option<Timestamp>,
     now: Timestamp,
 }
 
+/// The moment that `text` names, if the path can be read at it.
+pub async fn past_moment(
+    view: &FleetView,
+    path: &ResourcePath,
+    options: &ListOptions,
+    text: &str,
+) -> Result<Timestamp, FleetError> {
+    // A viewer would show the error as an empty list. This way each member has a placeholder that gives the cause.
+    if options.is_of_viewer() && path.name.is_none() && placeholder::exists_for(&path.group, &path.resource) {
+        history(view)?;
+        let now = Timestamp::now();
+        if let Some(moment) = parse_moment(text, now).filter(|moment| *moment <= now) {
+            return Ok(moment);
+        }
+    }
+    Ok(RecordedRange::of(view, path).await?.moment(text).await?)
+}
+
 impl RecordedRange {
     /// Fails unless the type is recorded.
-    pub async fn of(view: &FleetView, path: &ResourcePath) -> Result<Self, FleetError> {
+    async fn of(view: &FleetView, path: &ResourcePath) -> Result<Self, FleetError> {
         let history = history(view)?;
         let type_name = path.type_name();
         if !history.types(&view.members).contains(&type_name) {
@@ -62,8 +82,8 @@ impl RecordedRange {
     }
 
     /// A moment that is on record for some member.
-    pub async fn moment(&self, text: &str) -> Result<Timestamp, RequestError> {
-        let moment = self.past_moment(text).await?;
+    async fn moment(&self, text: &str) -> Result<Timestamp, RequestError> {
+        let moment = self.parse(text).await?;
         match self.start {
             Some(start) if moment < start => {
                 Err(self.refuse(&format!("{} is before the record begins", rfc3339(moment))))
@@ -72,7 +92,8 @@ impl RecordedRange {
         }
     }
 
-    async fn past_moment(&self, text: &str) -> Result<Timestamp, RequestError> {
+    /// A moment that is not in the future.
+    async fn parse(&self, text: &str) -> Result<Timestamp, RequestError> {
         let unreadable = || self.refuse(&format!("cannot read the time {:?}: {MOMENT_FORMS}", format!("{text:.80}")));
         let moment = parse_moment(text, self.now).ok_or_else(unreadable)?;
         if let Ok(ahead) = Duration::try_from(moment.duration_since(self.now)) {
@@ -129,7 +150,7 @@ pub async fn changes(
 
 async fn change_query(request: &FleetRequest, parameters: &Query) -> Result<ChangeQuery, FleetError> {
     let range = RecordedRange::of(&request.view, &request.route.path).await?;
-    let since = range.past_moment(parameters.get(CHANGES_SINCE).unwrap_or_default()).await?;
+    let since = range.parse(parameters.get(CHANGES_SINCE).unwrap_or_default()).await?;
     let until = match parameters.get(CHANGES_UNTIL) {
         Some(text) => Some(range.moment(text).await?),
         None => None,

@@ -9,6 +9,8 @@ use tokio::time::Instant;
 /// Since 1970, or a length of time.
 pub type Micros = i64;
 
+/// Less than this is an error of rounding between the clocks.
+pub const MIN_STEP: Micros = 100;
 pub const MILLISECOND: Micros = 1000;
 pub const SECOND: Micros = 1000 * MILLISECOND;
 

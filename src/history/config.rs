@@ -11,8 +11,19 @@ pub struct HistoryConfig {
     /// As in `CacheConfig`, which must have them too.
     pub types: Vec<String>,
     pub store: StoreLocation,
+    /// With `None`, the store keeps the one that it has.
+    pub retention: Option<Duration>,
+    pub max_bytes: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
     pub retention: Duration,
     pub max_bytes: u64,
+}
+
+impl Limits {
+    pub const DEFAULT: Self = Self { retention: Duration::from_hours(7 * 24), max_bytes: 2 << 30 };
 }
 
 /// It has no `Debug`, since a URL from the environment may hold a password.

@@ -19,7 +19,7 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 pub async fn keep_catalog(member: Arc<MemberHistory>) {
     let context = &member.context;
     let mut saved: Option<(Arc<Catalog>, Instant)> = None;
-    let mut has_restored = false;
+    let mut may_be_stored = true;
     loop {
         let state = member.client.load().health.clone();
         let changed = state.changed();
@@ -33,17 +33,17 @@ pub async fn keep_catalog(member: Arc<MemberHistory>) {
                 let outcome = writer.save_catalog(&member.id, catalog, context.clock.read().wall).await;
                 saved = outcome.ok().map(|()| (catalog.clone(), Instant::now()));
             }
-            None if health.is_probed() && !has_restored => has_restored = restore(&member, &state).await.is_ok(),
+            None if health.is_probed() && may_be_stored => may_be_stored = restore(&member, &state).await != Ok(false),
             _ => {}
         }
         let _ = timeout(RETRY_INTERVAL, changed).await;
     }
 }
 
-/// Does nothing once the member has answered.
-pub async fn restore(member: &MemberHistory, health: &HealthState) -> Result<(), StoreError> {
+/// Does nothing once the member has answered. Returns whether the store has its types.
+pub async fn restore(member: &MemberHistory, health: &HealthState) -> Result<bool, StoreError> {
     let database = &member.context.database;
-    let Some(catalog) = database.catalog(&member.id).await? else { return Ok(()) };
+    let Some(catalog) = database.catalog(&member.id).await? else { return Ok(false) };
 
     // A span that has ended with no cause says when kubefan stopped, and nothing of the member.
     let mut outage_began = None;
@@ -54,5 +54,5 @@ pub async fn restore(member: &MemberHistory, health: &HealthState) -> Result<(),
         outage_began = outage_began.max(last.filter(|span| span.cause.starts_with(NOT_READY)).map(|span| span.until));
     }
     health.restore(catalog, outage_began.map(timestamp));
-    Ok(())
+    Ok(true)
 }

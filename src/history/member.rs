@@ -122,13 +122,18 @@ impl MemberHistory {
 
     /// Fails unless the stream has a span.
     pub async fn stream(&self, path: &ResourcePath) -> Result<(Stream, Micros), MemberError> {
+        let catalog = self.client.load().health.current().catalog.clone();
+        let is_served = catalog.map(|catalog| catalog.preferred(&path.group, &path.resource).is_some());
+        if is_served == Some(true) && self.recording_of(path).is_none() {
+            return Err(MemberError::unavailable(format!("{} are not recorded", path.type_name())));
+        }
+
+        // A type that the member no longer serves still has its past.
         let stream = self.context.database.stream(&self.id, &path.type_name()).await?;
         if let Some(started) = stream.and_then(|stream| Some((stream.clone(), stream.start?))) {
             return Ok(started);
         }
-
-        let health = self.client.load().health.current();
-        if health.catalog.as_ref().is_some_and(|catalog| catalog.preferred(&path.group, &path.resource).is_none()) {
+        if is_served == Some(false) {
             return Err(MemberError::new(MemberErrorKind::NotFound, "it does not serve the type"));
         }
         Err(MemberError::unavailable(format!("it has no record of {} yet: {}", path.type_name(), self.obstacle(path))))

@@ -11,13 +11,14 @@ mod content;
 mod context;
 mod differences;
 mod discovery;
-mod entry;
 mod member;
 mod page;
+mod position;
 mod reader;
 mod recorder;
 mod recording;
 mod recording_cache;
+mod resume;
 mod retention;
 mod selection;
 mod service;
@@ -25,9 +26,10 @@ mod store;
 mod stream_writer;
 #[cfg(test)]
 mod tests;
+mod transition;
 
 pub use self::changes::{ChangeCollector, ChangeQuery};
-pub use self::config::{HistoryConfig, StoreLocation};
+pub use self::config::{HistoryConfig, Limits, StoreLocation};
 pub use self::recording_cache::build_cache;
 pub use self::retention::MIN_RETENTION;
 pub use self::service::History;

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use super::changes::ChangeCollector;
 use super::clock::{Clock, Micros, SECOND, micros, timestamp};
-use super::config::HistoryConfig;
+use super::config::{HistoryConfig, Limits};
 use super::context::{Context, Pace};
 use super::discovery::{SAVE_INTERVAL, restore};
 use super::member::MemberHistory;
@@ -32,12 +32,14 @@ pub struct History {
     members: Mutex<HashMap<MemberId, Weak<MemberHistory>>>,
     /// The store's bytes at the last maintenance.
     size: Mutex<Result<u64, StoreError>>,
+    /// `None` until those of `config` have been saved.
+    limits: Mutex<Option<Limits>>,
 }
 
 impl History {
     pub fn new(config: HistoryConfig) -> Arc<Self> {
         let context = Arc::new(Context::new(config.store.clone(), Clock::default(), Pace::default()));
-        Arc::new(Self { config, context, members: Mutex::default(), size: Mutex::new(Ok(0)) })
+        Arc::new(Self { config, context, members: Mutex::default(), size: Mutex::new(Ok(0)), limits: Mutex::default() })
     }
 
     /// Opens the store and enforces retention, for as long as the process runs.
@@ -55,8 +57,14 @@ impl History {
     async fn maintain_once(&self) -> Result<u64, StoreError> {
         let Context { database, clock, .. } = &*self.context;
         database.open().await?;
+        if lock(&self.limits).is_none() {
+            database.writer().await.save_limits(&self.config).await?;
+        }
+        let limits = database.limits().await?;
+        *lock(&self.limits) = Some(limits);
+
         let now = clock.read().wall;
-        let bytes = retention::enforce(database, now, self.config.retention, self.config.max_bytes).await?;
+        let bytes = retention::enforce(database, now, limits.retention, limits.max_bytes).await?;
         database.writer().await.delete_catalogs(now - 2 * micros(SAVE_INTERVAL)).await?;
         Ok(bytes)
     }
@@ -145,11 +153,12 @@ impl History {
             }
         }
 
+        let limits = lock(&self.limits).unwrap_or(Limits::DEFAULT);
         HistoryStatus {
             types: Vec::new(),
-            retention_seconds: self.config.retention.as_secs(),
+            retention_seconds: limits.retention.as_secs(),
             bytes: size.ok(),
-            limit_bytes: self.config.max_bytes,
+            limit_bytes: limits.max_bytes,
             lag_seconds: (lag / SECOND) as u64,
             versions: self.context.versions.load(Relaxed),
             gaps: self.context.gaps.load(Relaxed),

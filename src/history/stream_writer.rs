@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::clock::Micros;
 use super::context::Context;
 use super::differences::{Difference, differences};
-use super::entry::{Former, Transition, batch};
 use super::store::{Append, Decompressor, SpanUpdate, StoreError, Stream};
+use super::transition::{Former, Transition, batch};
 use crate::cache::{Snapshot, TypeInfo};
 
 const DIFFERENCES_PER_WRITE: usize = 1000;

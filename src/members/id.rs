@@ -23,3 +23,27 @@ pub(super) fn id_of(record: &Record) -> MemberId {
     let cluster = digest(&SHA256, &cluster);
     std::array::from_fn(|index| if index < 3 { name.as_ref()[index] } else { cluster.as_ref()[index] })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::client::Endpoint;
+    use crate::members::record::{Access, JOINED_SOURCE};
+
+    #[test]
+    fn a_member_keeps_the_id_under_which_its_past_is_stored() {
+        let endpoint =
+            Endpoint { ca_pem: Some(b"CA".to_vec()), ..Endpoint::new("https://west.example:6443".parse().unwrap()) };
+        let record = Record {
+            name: "west".to_owned(),
+            source: JOINED_SOURCE,
+            origin: String::new(),
+            labels: Default::default(),
+            created: "2026-01-01T00:00:00Z".parse().ok(),
+            access: Access::Owner,
+            connection: Ok(endpoint.into()),
+            alias_of: None,
+        };
+        assert_eq!(id_of(&record), [118, 167, 150, 30, 182, 219]);
+    }
+}

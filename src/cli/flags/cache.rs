@@ -42,7 +42,7 @@ impl CacheFlags {
         );
         let mut types = indexmap::IndexSet::new();
         // Of two names for one type the first is cached, which must be the one that is recorded.
-        types.extend(self.history.history.iter().chain(&self.cache).cloned());
+        types.extend(self.history.types().into_iter().chain(self.cache.clone()));
         Ok(CacheConfig { types: types.into_iter().collect(), memory })
     }
 }

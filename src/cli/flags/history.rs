@@ -7,12 +7,10 @@ use anyhow::{Context, bail, ensure};
 
 use super::values::{bytes, cached_type};
 use crate::api::time::parse_age;
-use crate::history::{HistoryConfig, MIN_RETENTION, StoreLocation};
+use crate::history::{HistoryConfig, Limits, MIN_RETENTION, StoreLocation};
 
 /// Unlike a command line, it may hold a password.
 pub const STORE_VARIABLE: &str = "KUBEFAN_HISTORY_STORE";
-pub const DEFAULT_SIZE: u64 = 2 << 30;
-const DEFAULT_RETENTION: Duration = Duration::from_hours(7 * 24);
 const MAX_RETENTION: Duration = Duration::from_hours(3650 * 24);
 const MIN_SIZE: u64 = 1 << 20;
 
@@ -26,21 +24,35 @@ pub struct HistoryFlags {
     #[arg(long, value_name = "PATH|URL", requires = "history")]
     pub history_store: Option<String>,
 
-    /// How far back the history reaches [default: 7d]
+    /// How far back the history reaches [default: 7d; with no hub, as last given]
     #[arg(long, value_name = "AGE", value_parser = retention, requires = "history")]
     pub history_retention: Option<Duration>,
 
-    /// How much the history may take; the oldest goes first [default: 2Gi]
+    /// How much the history may take; the oldest goes first [default: 2Gi; with no hub, as last given]
     #[arg(long, value_name = "QUANTITY", value_parser = size, requires = "history")]
     pub history_size: Option<u64>,
 }
 
 impl HistoryFlags {
-    /// `None` if nothing is recorded.
-    pub fn for_server(&self) -> anyhow::Result<Option<HistoryConfig>> {
-        self.config(|| bail!("--history needs --history-store, or the variable {STORE_VARIABLE}"))
+    /// Events have two APIs. kubectl reads the one, and k9s the other.
+    pub fn types(&self) -> Vec<String> {
+        let has_events =
+            self.history.iter().any(|name| matches!(name.as_str(), "events" | "event" | "ev" | "events.v1"));
+        let other_events = has_events.then(|| "events.events.k8s.io".to_owned());
+        self.history.iter().cloned().chain(other_events).collect()
     }
 
+    /// `None` if nothing is recorded.
+    pub fn for_server(&self) -> anyhow::Result<Option<HistoryConfig>> {
+        let config = self.config(|| bail!("--history needs --history-store, or the variable {STORE_VARIABLE}"))?;
+        Ok(config.map(|config| HistoryConfig {
+            retention: config.retention.or(Some(Limits::DEFAULT.retention)),
+            max_bytes: config.max_bytes.or(Some(Limits::DEFAULT.max_bytes)),
+            ..config
+        }))
+    }
+
+    /// Many commands open the same store, so a limit that is not given stays as it was.
     pub fn for_local_mode(&self) -> anyhow::Result<Option<HistoryConfig>> {
         self.config(|| {
             let named = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
@@ -74,10 +86,10 @@ impl HistoryFlags {
         };
 
         Ok(Some(HistoryConfig {
-            types: self.history.clone(),
+            types: self.types(),
             store,
-            retention: self.history_retention.unwrap_or(DEFAULT_RETENTION),
-            max_bytes: self.history_size.unwrap_or(DEFAULT_SIZE),
+            retention: self.history_retention,
+            max_bytes: self.history_size,
         }))
     }
 }

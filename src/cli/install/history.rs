@@ -10,8 +10,8 @@ use super::memory::quantity;
 use super::serve_flags::ServeFlags;
 use crate::admin::client::{ApiClient, elements, reference};
 use crate::api::names::HISTORY_CLAIM;
-use crate::cli::flags::history::{DEFAULT_SIZE, HistoryFlags, STORE_VARIABLE};
-use crate::history::StoreLocation;
+use crate::cli::flags::history::{HistoryFlags, STORE_VARIABLE};
+use crate::history::{Limits, StoreLocation};
 
 const VOLUME: &str = "history";
 const FOLDER: &str = "/var/lib/kubefan";
@@ -86,7 +86,7 @@ pub fn fit_pods(
     if has_claim && pod["securityContext"]["fsGroup"].is_null() {
         pod["securityContext"]["fsGroup"] = json!(GROUP);
     }
-    Ok(has_claim.then(|| flags.history_size.unwrap_or(DEFAULT_SIZE).saturating_mul(CLAIM_FACTOR)))
+    Ok(has_claim.then(|| flags.history_size.unwrap_or(Limits::DEFAULT.max_bytes).saturating_mul(CLAIM_FACTOR)))
 }
 
 pub fn uses_claim(flags: &ServeFlags) -> bool {

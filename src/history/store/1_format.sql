@@ -92,3 +92,9 @@ CREATE TABLE discovery (
     -- Compressed JSON.
     groups BYTEA NOT NULL
 );
+
+-- `retention`, in seconds, and `size`, in bytes, as they were last given.
+CREATE TABLE limits (
+    name TEXT NOT NULL PRIMARY KEY,
+    amount BIGINT NOT NULL
+);

@@ -8,6 +8,7 @@ mod database;
 mod discovery;
 mod epochs;
 mod error;
+mod limits;
 mod rows;
 mod streams;
 mod trim;

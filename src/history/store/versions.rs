@@ -89,8 +89,10 @@ impl Database {
         limit: usize,
     ) -> Result<Existing<Compressed>, StoreError> {
         let columns = "v.content, v.base, (SELECT length(content) FROM bases WHERE stream = $1 AND id = v.base)";
-        let read_row = |row: &AnyRow| Ok((row.try_get::<Vec<u8>, _>(1)?, row.try_get(2)?, row.try_get::<Option<i64>, _>(3)?));
-        let Existing { mut objects, mut rest } = self.existing(stream, range.clone(), time, limit, columns, read_row).await?;
+        let read_row =
+            |row: &AnyRow| Ok((row.try_get::<Vec<u8>, _>(1)?, row.try_get(2)?, row.try_get::<Option<i64>, _>(3)?));
+        let Existing { mut objects, mut rest } =
+            self.existing(stream, range.clone(), time, limit, columns, read_row).await?;
 
         // A base may be large, so only the objects whose bases fit are returned.
         let mut ids = BTreeSet::new();
@@ -106,7 +108,8 @@ impl Database {
         }
 
         let bases = self.bases(stream, ids).await?;
-        let with_base = |(key, (content, base, _))| Some((key, Compressed { base: bases.get(&base)?.clone(), content }));
+        let with_base =
+            |(key, (content, base, _))| Some((key, Compressed { base: bases.get(&base)?.clone(), content }));
         let objects = objects.into_iter().map(with_base).collect::<Option<_>>().ok_or(StoreError::DamagedVersion)?;
         Ok(Existing { objects, rest })
     }

@@ -2,11 +2,13 @@
 
 use xtask::{Cluster, eventually_eq};
 
-use super::setup::{config_map, config_maps, fleet_at, history_flags, moment, new_file, recording};
+use super::setup::{
+    changes, config_map, config_maps, fleet_at, history_flags, moment, new_file, recording, shared_recorder, summary,
+};
 use crate::access::setup::{CALLERS, MIRROR, origins, prepared_clusters, routes};
 use crate::cache::setup::{let_kubefan_read, wait_for_state};
 use crate::fleet_view::setup::{assert_mentions, assert_omits, escaped};
-use crate::shared::hub;
+use crate::shared::{fleet, hub};
 use crate::writable::{grant, grant_reader, rule};
 
 /// The callers and the members of the suite `access`.
@@ -97,6 +99,17 @@ fn a_right_that_is_taken_away_takes_the_past_with_it() {
     west.stop();
     server.wait_until_down("west");
     assert_mentions(&fleet_at(&admin, then).get(&path).refused(503), &["cannot say whether you may read its past"]);
+}
+
+#[test]
+fn namespaces_whose_names_have_the_same_checksum_do_not_see_each_others_changes() {
+    let server = shared_recorder();
+    for namespace in ["plumless", "buckeroo"] {
+        fleet().east.create_namespace(namespace);
+        fleet().east.create(&config_maps(namespace), &config_map(namespace, "1"));
+        moment(server, &config_maps(namespace));
+    }
+    assert_eq!(summary(&changes(server, "cm -n plumless").0), ["Created plumless@east"]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ use crate::shared::{fleet, hub};
 
 const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/incident/deployments";
 const EVENTS: &str = "/api/v1/namespaces/incident/events";
+const EVENTS_OF_K9S: &str = "/apis/events.k8s.io/v1/namespaces/incident/events";
 
 struct Incident {
     server: Server,
@@ -29,8 +30,8 @@ fn incident() -> Incident {
     first.join(&west, "");
     first.add("east", &fleet().east);
     let settle = |server: &Server| {
-        let paths = [&config_maps("incident"), DEPLOYMENTS, EVENTS, &pods("incident")];
-        paths.map(|path| moment(server, path))[3]
+        let paths = [&config_maps("incident"), DEPLOYMENTS, EVENTS, EVENTS_OF_K9S, &pods("incident")];
+        paths.map(|path| moment(server, path))[4]
     };
     let began = settle(&first);
 
@@ -97,7 +98,7 @@ fn changes_and_describe_tell_the_story_after_a_restart_during_the_outage() {
     }
     assert_eq!(at(began, "get configmap settings -n incident -o jsonpath={.data.cacheSize}").ok(), "64Mi");
     let found = server.kubefan(&format!(
-        "at {pod_died} -- '{}' find --unhealthy -t pods -n incident -o name",
+        "at {pod_died} -- '{}' find --unhealthy --type pods -n incident -o name",
         kubefan_binary().display()
     ));
     assert_eq!(found.lines(), ["pod/web-0@west"]);
@@ -143,4 +144,7 @@ fn k9s_shows_the_deleted_pod_with_its_events() {
     k9s.shows(&["pods(incident)[1]"]);
     k9s.press(": events Enter");
     k9s.shows(&["events(incident)[1]", "OOMKilling"]);
+    // It would show an error as an empty list.
+    k9s.press(": statefulsets Enter");
+    k9s.shows(&["cluster-unreachable@west"]);
 }

@@ -21,7 +21,7 @@ fn a_kept_server_records_in_files_of_the_user_alone_and_a_later_one_reads_them_w
     run("kubefan local --cache cm -- kubectl get cm").ok();
     assert!(!folder.exists());
 
-    let flags = "--history cm --keep 8h";
+    let flags = "--history cm --history-retention 30d --keep 8h";
     run(&format!("kubefan local {flags}")).ok();
     assert_mentions(&run(&format!("kubefan changes --local {flags}")).ok(), &["its record begins"]);
     west.create(&config_maps("default"), &config_map("note", "first"));
@@ -42,6 +42,9 @@ fn a_kept_server_records_in_files_of_the_user_alone_and_a_later_one_reads_them_w
     run("kubefan local --stop").ok();
     west.stop();
     assert_eq!(read("--history cm").ok(), "first");
+    let status =
+        run("kubefan local --history cm -- kubectl get --raw /apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy/history");
+    assert_eq!(status.json()["retentionSeconds"], 30 * 86_400);
 }
 
 #[test]

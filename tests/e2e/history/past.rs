@@ -128,6 +128,9 @@ fn the_past_is_read_only_and_a_wrong_time_or_type_is_told_what_is_on_record() {
         let refusal = past.get(&format!("/api/v1/{plural}")).refused(400);
         assert_mentions(&refusal, &[&format!("{plural} are not recorded"), "configmaps, deployments.apps", "from 20"]);
     }
+    let of_viewer = past.with_header("user-agent", "k9s/v0.0.0").get("/api/v1/services");
+    assert_eq!(of_viewer.names(), ["cluster-unreachable@east", "cluster-unreachable@west"]);
+    assert_mentions(&of_viewer.text(), &["services are not recorded"]);
     for terms in ["at=1s,at=2s", "at!=1s", "at=0s,live=true", "at=0s,lastKnown=true"] {
         server.fleet().get(&format!("{path}?fieldSelector={terms}")).refused(400);
     }

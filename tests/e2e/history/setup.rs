@@ -30,11 +30,11 @@ pub fn recording(types: &str, store: &str) -> Server {
 /// Records the shared fleet's east and west. A test keeps to a namespace of its own.
 pub fn shared_recorder() -> &'static Server {
     static SERVER: LazyLock<Server> = LazyLock::new(|| {
-        let server = recording("pods,cm,events,deployments.apps,leases", &new_file());
+        let server = recording("pods,cm,deployments.apps,leases", &new_file());
         server.add("east", &fleet().east);
         server.add("west", &fleet().west);
         let others = ["/apis/apps/v1/deployments", "/apis/coordination.k8s.io/v1/leases"];
-        for path in ["/api/v1/pods", "/api/v1/configmaps", "/api/v1/events"].into_iter().chain(others) {
+        for path in ["/api/v1/pods", "/api/v1/configmaps"].into_iter().chain(others) {
             moment(&server, path);
         }
         server

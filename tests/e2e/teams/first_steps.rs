@@ -1,14 +1,32 @@
 //! What a team types first, with a grant of a namespace and no flag.
 
+use xtask::programs::{self, Version};
 use xtask::{eventually, eventually_eq, scratch_file};
 
 use super::setup::{Company, pods};
 use crate::dashboard::Page;
+use crate::history::setup::{history_flags, moment, new_file};
 
 /// The first text in backticks that begins with this word.
 fn advised<'a>(said: &'a str, program: &str) -> &'a str {
     let command = said.split('`').find_map(|part| part.strip_prefix(program));
     command.unwrap_or_else(|| panic!("no advice to run {program}: {said}"))
+}
+
+#[test]
+fn a_team_reads_the_past_of_its_own_namespace_through_the_hub() {
+    let company = Company::serving(&format!("--shorten-intervals 4 {}", history_flags("pods", &new_file())));
+    let ann = company.teammate("ann");
+    company.hub.kubefan("grant --group shop-team --fleet prod -n trust").ok();
+    eventually("the grant", || pods(&ann).is_ok());
+    let then = moment(&company.hub, "/api/v1/namespaces/trust/pods");
+
+    assert!(ann.kubefan("changes").ok().contains("its record begins"));
+    assert!(ann.kubefan("changes -A").failed().contains("forbidden"));
+    let kubectl = programs::kubernetes(Version::Current).unwrap().kubectl;
+    let at = |words: &str| ann.kubefan(&format!("at {then} -- '{}' get pods -o name {words}", kubectl.display()));
+    assert_eq!(at("").lines(), ["pod/in-east@east", "pod/in-west@west"]);
+    assert!(at("-n default").failed().contains("Forbidden"));
 }
 
 #[test]

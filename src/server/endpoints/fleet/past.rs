@@ -12,7 +12,7 @@ use crate::api::names::{AT_HEADER, HISTORY};
 use crate::api::path::ResourcePath;
 use crate::api::request_info::RequestInfo;
 use crate::api::time::rfc3339;
-use crate::fleet::{FleetContext, FleetError, FleetView, NO_HISTORY, RecordedRange};
+use crate::fleet::{FleetContext, FleetError, FleetView, NO_HISTORY, past_moment};
 use crate::query::AT;
 use crate::query::list_options::ListOptions;
 use crate::server::error::ServerError;
@@ -34,7 +34,7 @@ pub async fn moment(
     if options.is_live || options.last_known == Some(true) {
         return Err(RequestError::malformed("at cannot be combined with live=true or lastKnown=true").into());
     }
-    Ok(Some(RecordedRange::of(view, path).await?.moment(text).await?))
+    Ok(Some(past_moment(view, path, options, text).await?))
 }
 
 /// For a request that is no plain read.

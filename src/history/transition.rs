@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::clock::{Micros, timestamp};
+use super::clock::{Micros, Reading, timestamp};
 use super::content::Content;
 use super::store::{Action, NewVersion, StoreError};
 use crate::api::changes::ChangeDetails;
 use crate::api::json_parts::{any_element, field, fields, seek_field, to_text};
-use crate::cache::{CachedObject, Digest, StoredRow, TypeInfo};
+use crate::cache::{CachedObject, Change, Digest, StoredRow, TypeInfo};
 use crate::query::{MAX_WORK, Work};
 use crate::workloads::health::Health;
 
@@ -41,6 +41,19 @@ pub struct Batch {
     pub last_version: u64,
     /// The transitions that did not fit.
     pub rest: Vec<Transition>,
+}
+
+impl Transition {
+    /// With no reading of the clocks, its time is unknown.
+    pub fn of(change: Change, reading: Option<Reading>) -> Self {
+        Self {
+            key: change.key().to_vec(),
+            time: reading.map(|reading| reading.time_of(change.at)),
+            version: change.version,
+            before: change.before.map(Former::Cached),
+            after: change.after,
+        }
+    }
 }
 
 struct Assessed {
