@@ -55,7 +55,9 @@ fn bash_completes_commands_and_their_values() {
 
 #[test]
 fn help_has_examples() {
-    for command in ["", "install", "join", "unjoin", "doctor", "uninstall", "completions", "find", "where"] {
+    for command in
+        ["", "install", "join", "unjoin", "doctor", "uninstall", "completions", "find", "where", "changes", "at"]
+    {
         let help = kubefan(&format!("{command} --help")).run().clean();
         let (_, examples) = help.split_once("Examples:\n").unwrap_or_else(|| panic!("{help}"));
         assert!(examples.contains(&format!("kubefan {command}")), "{help}");

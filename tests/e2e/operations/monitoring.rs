@@ -7,11 +7,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use xtask::{
-    Answer, Client, ClusterConfig, Hub, Prometheus, Record, Scripted, eventually, eventually_eq, free_port,
+    Answer, Client, ClusterConfig, Hub, Postgres, Prometheus, Record, Scripted, eventually, eventually_eq, free_port,
     scratch_file, wait_for,
 };
 
 use crate::commands::chart::templated;
+use crate::history::setup::history_flags;
 
 fn secret_file(hub: &Hub, selector: &Value) -> PathBuf {
     let path = format!("/api/v1/namespaces/kubefan-system/secrets/{}", selector["name"].as_str().unwrap());
@@ -51,7 +52,8 @@ fn pending(prometheus: &Prometheus) -> BTreeSet<String> {
 #[ignore = "needs Prometheus: run by `cargo xtask test-extra`"]
 fn each_alert_is_quiet_until_its_fault_and_each_panel_has_data() {
     let hub = Hub::install(ClusterConfig::new("hub").controllers("serviceaccount-token").start());
-    let server = hub.serve("--cache namespaces");
+    let postgres = Postgres::start();
+    let server = hub.serve(&history_flags("namespaces", &postgres.create_database()));
     server.join(&hub, "");
     let objects = templated("--set monitoring.enabled=true --show-only templates/monitoring.yaml");
     let of_kind = |kind: &str| objects.values().find(|object| object["kind"] == kind).unwrap();
@@ -106,6 +108,10 @@ fn each_alert_is_quiet_until_its_fault_and_each_panel_has_data() {
     for query in queries {
         eventually(&query, || prometheus.query(&query).iter().any(|series| series["value"][1] != "NaN"));
     }
+
+    postgres.stop();
+    eventually("the history's alert", || pending(&prometheus).contains("KubefanHistoryNotRecorded"));
+    proven.extend(pending(&prometheus));
 
     drop(server);
     // A change makes the hub probe at once, and not in 30 s.
