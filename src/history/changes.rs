@@ -86,6 +86,8 @@ impl<'a> ChangeCollector<'a> {
             until: self.query.continues_at.unwrap_or(self.until.as_microsecond()).min(stream.head),
             keys: selection.range(true),
             namespace: selection.namespace.clone(),
+            // The caller may be allowed this name alone, and a continue token would tell her when others changed.
+            name: selection.name.clone(),
             with_status: self.query.with_status,
             limit: self.query.limit + 1,
         };

@@ -1,6 +1,7 @@
 //! The history as the rest of the server sees it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
@@ -34,12 +35,20 @@ pub struct History {
     size: Mutex<Result<u64, StoreError>>,
     /// `None` until those of `config` have been saved.
     limits: Mutex<Option<Limits>>,
+    was_awaited: AtomicBool,
 }
 
 impl History {
     pub fn new(config: HistoryConfig) -> Arc<Self> {
         let context = Arc::new(Context::new(config.store.clone(), Clock::default(), Pace::default()));
-        Arc::new(Self { config, context, members: Mutex::default(), size: Mutex::new(Ok(0)), limits: Mutex::default() })
+        Arc::new(Self {
+            config,
+            context,
+            members: Mutex::default(),
+            size: Mutex::new(Ok(0)),
+            limits: Mutex::default(),
+            was_awaited: AtomicBool::new(false),
+        })
     }
 
     /// Opens the store and enforces retention, for as long as the process runs.
@@ -70,7 +79,11 @@ impl History {
     }
 
     /// Waits until the store is open, and the members that are down have their last known types. The error says why not.
+    /// Only the first call waits.
     pub async fn wait_until_open(&self) -> Result<(), String> {
+        if self.was_awaited.swap(true, Relaxed) {
+            return lock(&self.size).as_ref().map(drop).map_err(ToString::to_string);
+        }
         let open = async {
             self.context.database.streams_of_type("").await?;
             let members: Vec<_> = lock(&self.members).values().filter_map(Weak::upgrade).collect();

@@ -49,6 +49,8 @@ pub struct ChangeFilter {
     pub keys: KeyRange,
     /// The one that all those keys have.
     pub namespace: Option<String>,
+    /// The one name to read, in any namespace.
+    pub name: Option<String>,
     pub with_status: bool,
     pub limit: usize,
 }
@@ -182,15 +184,18 @@ impl Database {
 
     /// The newest first.
     pub async fn changes(&self, stream: i64, filter: &ChangeFilter) -> Result<Vec<StoredChange>, StoreError> {
-        let of_namespace = if filter.namespace.is_some() { "AND namespace = $8" } else { "" };
+        let of_namespace = if filter.namespace.is_some() { "AND namespace = $9" } else { "" };
         let sql = format!(
             "SELECT time, key, action, details FROM versions WHERE stream = $1 AND time > $2 AND time <= $3 \
-             AND action <= $4 AND key >= $5 AND key < $6 {of_namespace} ORDER BY time DESC LIMIT $7"
+             AND action <= $4 AND key >= $5 AND key < $6 {of_namespace} \
+             AND (length($8) = 1 OR key = substr($8, 2) OR substr(key, length(key) - length($8) + 1) = $8) \
+             ORDER BY time DESC LIMIT $7"
         );
         let last_action = if filter.with_status { Action::StatusChanged } else { Action::Changed };
         let query = sqlx::query_as::<_, (i64, Vec<u8>, i64, String)>(AssertSqlSafe(sql));
         let query = query.bind(stream).bind(filter.after).bind(filter.until).bind(last_action as i64);
         let query = query.bind(&filter.keys.start).bind(&filter.keys.end).bind(filter.limit as i64);
+        let query = query.bind(format!("/{}", filter.name.as_deref().unwrap_or_default()).into_bytes());
         let query = filter.namespace.iter().fold(query, |query, it| query.bind(namespace_number(it.as_bytes())));
 
         let rows = self.read(async |pool| Ok(query.fetch_all(&pool).await?)).await?;

@@ -41,7 +41,15 @@ async fn a_store_of_format_1_opens_whole() {
 
     let keys = KeyRange::of_namespace("shop");
     let namespace = Some("shop".to_owned());
-    let filter = ChangeFilter { after: 0, until: Micros::MAX, keys, namespace, with_status: true, limit: 100 };
+    let filter = ChangeFilter {
+        after: 0,
+        until: Micros::MAX,
+        keys,
+        namespace,
+        name: Some("settings".to_owned()),
+        with_status: true,
+        limit: 100,
+    };
     let mut changes = database.changes(stream.id, &filter).await.unwrap();
     let deletion = changes.remove(0);
     assert_eq!((deletion.action, changes.len()), (Action::Deleted, 40));

@@ -285,6 +285,7 @@ async fn a_replica_goes_on_with_the_span_of_one_that_dies_and_stores_no_change_t
         after: stream.head,
         until: Micros::MAX,
         namespace: None,
+        name: None,
         keys: KeyRange::all(),
         with_status: true,
         limit: 1000,

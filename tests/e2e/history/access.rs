@@ -102,7 +102,7 @@ fn a_right_that_is_taken_away_takes_the_past_with_it() {
 }
 
 #[test]
-fn namespaces_whose_names_have_the_same_checksum_do_not_see_each_others_changes() {
+fn changes_tell_nothing_of_another_name_or_of_a_namespace_with_the_same_checksum() {
     let server = shared_recorder();
     for namespace in ["plumless", "buckeroo"] {
         fleet().east.create_namespace(namespace);
@@ -110,6 +110,11 @@ fn namespaces_whose_names_have_the_same_checksum_do_not_see_each_others_changes(
         moment(server, &config_maps(namespace));
     }
     assert_eq!(summary(&changes(server, "cm -n plumless").0), ["Created plumless@east"]);
+
+    // Whoever may read one name in every namespace gets no token with the time of another object's change.
+    let by_name =
+        server.fleet().get("/api/v1/configmaps?changesSince=1h&limit=1&fieldSelector=metadata.name=plumless").ok();
+    assert_eq!((summary(&by_name), by_name.get("continue")), (vec!["Created plumless@east".to_owned()], None));
 }
 
 #[test]

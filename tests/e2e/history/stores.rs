@@ -58,6 +58,7 @@ fn a_short_outage_of_postgresql_loses_nothing_and_a_longer_one_is_a_named_gap() 
     assert_eq!(fleet_at(&server, during).get(&path).names(), ["big@west", "meanwhile@west"]);
     let (timeline, code) = changes(&server, &format!("cm -n default --since {since}"));
     assert_eq!((summary(&timeline), code), (vec!["Created meanwhile@west".to_owned()], 0));
+    assert_eq!(summary(&changes(&server, "cm/meanwhile -A").0), ["Created meanwhile@west"]);
 
     postgres.stop();
     member.delete(&format!("{path}/meanwhile"));
