@@ -19,6 +19,7 @@ fn every_command_that_the_demo_prints_works_and_ctrl_c_leaves_nothing_behind() {
     clusters.dedup();
     assert_eq!(clusters, ["CLUSTER", "east", "north", "west"], "{screen}");
     assert!(screen.contains("1.3.9") && screen.contains("ImagePullBackOff"), "{screen}");
+    assert!(screen.contains("alice") && screen.contains("+  checkout: one-click"), "{screen}");
 
     let advice = screen.split_once("In another terminal").unwrap().1;
     let script = advice.lines().filter(|line| line.starts_with("  ")).collect::<Vec<_>>().join("\n");
@@ -29,6 +30,7 @@ fn every_command_that_the_demo_prints_works_and_ctrl_c_leaves_nothing_behind() {
         kubectl get clusters -o jsonpath='{range .items[*]}address {.spec.server}{"\n"}{end}'"#,
     );
     assert!(printed.contains("west says hello from web-"), "{printed}");
+    assert!(printed.contains("classic") && !printed.contains("one-click"), "{printed}");
     let page = screen.split_once("Dashboard: http://").unwrap().1.split('/').next().unwrap();
     let servers = printed.lines().filter_map(|line| line.strip_prefix("address https://"));
     let addresses: Vec<_> = servers.chain([page]).map(|address| address.trim_end_matches('/')).collect();

@@ -42,8 +42,7 @@ fn a_kept_server_records_in_files_of_the_user_alone_and_a_later_one_reads_them_w
     run("kubefan local --stop").ok();
     west.stop();
     assert_eq!(read("--history cm").ok(), "first");
-    let status =
-        run("kubefan local --history cm -- kubectl get --raw /apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy/history");
+    let status = run("kubefan local --history cm -- kubectl get --raw /history");
     assert_eq!(status.json()["retentionSeconds"], 30 * 86_400);
 }
 

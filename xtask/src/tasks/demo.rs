@@ -31,7 +31,7 @@ const SUGGESTIONS: [&str; 7] = [
     "kubectl --context fleet events -n shop",
     "kubectl --context fleet@east get nodes",
     "kubefan capacity",
-    "kubefan at 10s -- kubectl get pods -n shop",
+    "kubefan at BEFORE -- kubectl describe configmap features@west -n shop",
 ];
 
 pub fn run(once: bool) -> Result<()> {
@@ -74,7 +74,7 @@ pub fn run(once: bool) -> Result<()> {
     println!("\nThe fleet is up. In another terminal:\n");
     println!("  export KUBECONFIG={}", quoted(&kubeconfig));
     println!("  export PATH={}:{}:\"$PATH\"", quoted(folder_of(&kubectl)), quoted(folder_of(&kubefan_binary())));
-    SUGGESTIONS.iter().for_each(|line| println!("  {line}"));
+    SUGGESTIONS.iter().for_each(|line| println!("  {}", line.replace("BEFORE", &before)));
     println!("\nCtrl-C stops everything and removes its files.");
     loop {
         thread::park();
@@ -83,20 +83,22 @@ pub fn run(once: bool) -> Result<()> {
 
 /// Returns a moment before it.
 fn make_a_change(server: &Client, member: &Client) -> String {
-    let wait_for_record = |value: &str| {
+    let wait_for_record = |resource: &str, value: &str| {
         wait_for("the record", || {
             let now = format!("{:.3}", Timestamp::now());
-            let recorded = server.fleet().get(&format!("/api/v1/namespaces/shop/configmaps?at={now}")).text();
-            if recorded.contains(value) { Ok(now) } else { Err(recorded) }
+            let recorded = server.fleet().get(&format!("/api/v1/namespaces/shop/{resource}?at={now}&strict=true"));
+            if recorded.text().contains(value) { Ok(now) } else { Err(recorded.text()) }
         })
     };
-    wait_for_record("ConfigMapList");
+    wait_for_record("configmaps", "ConfigMapList");
+    // `kubectl describe` reads them too.
+    wait_for_record("events", "EventList");
     member.kubectl("create configmap features -n shop --from-literal checkout=classic").ok();
-    let before = wait_for_record("classic");
+    let before = wait_for_record("configmaps", "classic");
     member
         .kubectl(r#"patch configmap features -n shop --field-manager alice -p '{"data":{"checkout":"one-click"}}'"#)
         .ok();
-    wait_for_record("one-click");
+    wait_for_record("configmaps", "one-click");
     before
 }
 
