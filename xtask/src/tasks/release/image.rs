@@ -18,7 +18,7 @@ use crate::tasks::output_of;
 
 /// A number, because the kubelet cannot check `runAsNonRoot` against a name.
 const USER: &str = "65532:65532";
-const MAX_COMPRESSED_BYTES: usize = 15_000_000;
+const MAX_COMPRESSED_BYTES: usize = 16_000_000;
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
