@@ -283,6 +283,7 @@ async fn build_server(
 
     let member_timeout = args.member_timeout.member_timeout;
     let extra_mirrored = args.mirror.clone();
+    let lifecycle = Lifecycle::default();
     let fleet = Arc::new(FleetContext {
         registry,
         hub: Some(hub_health),
@@ -292,6 +293,9 @@ async fn build_server(
         history,
         schemas: Default::default(),
         viewers: Default::default(),
+        version_logs: Default::default(),
+        next_pages: Default::default(),
+        stopping: lifecycle.stopping.clone(),
     });
 
     tokio::spawn(announce_changes(client, fleet.clone()));
@@ -316,7 +320,7 @@ async fn build_server(
         metrics: Metrics::default(),
         allowed_origins: args.cors_allowed_origins.clone(),
         compresses: true,
-        lifecycle: Lifecycle::default(),
+        lifecycle,
     })
 }
 

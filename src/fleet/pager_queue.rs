@@ -33,7 +33,7 @@ impl PagerQueue {
     /// For the member at `index` of `members`. A small page gives its version and its size, and often all its items.
     pub fn first_page(index: usize, members: usize, limit: Option<usize>) -> FirstPage {
         let members = members.max(1);
-        let unpaged = (FIRST_PAGES_ITEMS / members).clamp(16, 500);
+        let unpaged = (FIRST_PAGES_ITEMS / members).clamp(4, 500);
         FirstPage {
             limit: match limit {
                 Some(limit) if index == 0 => limit,

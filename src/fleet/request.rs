@@ -1,5 +1,6 @@
 //! A request for a fleet's objects, and its response.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
+use super::cursor::{VersionVector, is_bare};
 use super::error::FleetError;
 use super::member_request::MemberRequest;
 use super::placeholder::Placeholder;
@@ -147,6 +149,59 @@ impl FleetRequest {
         let selectors = 2 * (self.options.labels.to_string().len() + self.options.fields.to_string().len());
         let bytes = costs.map(|cost| cost + selectors).sum();
         Ok(self.read.memory.reserve(bytes).await?)
+    }
+
+    /// Decodes a caller's resourceVersion, which may cover only members that the request is for.
+    pub(super) fn decode_version(&self, version: &str) -> Result<VersionVector, FleetError> {
+        let route = &self.route;
+        if let ([target], true) = (route.targets.as_slice(), route.names_one_member && is_bare(version)) {
+            return Ok(VersionVector {
+                members: vec![(target.member.id, version.to_owned())],
+                ..VersionVector::default()
+            });
+        }
+        let read_log = |position| self.view.context.version_logs.read(position);
+        let mut vector = VersionVector::decode(version)?.expand(&route.member_order(), read_log)?;
+        if vector.amid_initial_events {
+            return Err(FleetError::expired(
+                "the resourceVersion is from the midst of a watch's initial events: list again",
+            ));
+        }
+
+        let targets: HashSet<_> = route.targets.iter().map(|target| target.member.id).collect();
+        let is_target = |id| targets.contains(&id);
+        // A client may list the fleet and then watch one member of it.
+        if route.names_one_member && vector.members.iter().any(|(id, _)| is_target(*id)) {
+            vector.members.retain(|(id, _)| is_target(*id));
+        }
+
+        if !vector.members.iter().all(|(id, _)| is_target(*id)) {
+            return Err(FleetError::expired(
+                "the resourceVersion covers a cluster that is no longer in this view: list again",
+            ));
+        }
+        Ok(vector)
+    }
+
+    /// The same list of the members themselves, for a task that outlives the request.
+    pub(super) fn for_background(&self) -> Self {
+        let inner = ReadRequest {
+            memory: self.read.memory.open_another(),
+            warnings: Arc::default(),
+            freshness: Freshness { is_live: true, ..self.read.freshness },
+            sources: Arc::default(),
+            ..self.read.inner.clone()
+        };
+        let _query_memory = Arc::new(inner.memory.charge(self.read.query.memory_usage()));
+        Self {
+            view: self.view.clone(),
+            path: self.path.clone(),
+            options: self.options.clone(),
+            route: self.route.clone(),
+            read: Arc::new(MemberRequest { inner, _query_memory, ..MemberRequest::clone(&self.read) }),
+            is_namespaced: self.is_namespaced,
+            placeholders: Vec::new(),
+        }
     }
 
     /// The path without its `@CLUSTER` suffixes.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
 
 use super::authorizer::FleetAuthorizer;
 use super::cursor::MAX_MEMBERS;
@@ -12,8 +13,10 @@ use super::error::{FleetError, NoSuchObject};
 use super::fan_out::MAX_DISCOVERY_AGE;
 use super::member_query::SchemaCache;
 use super::missing::MissingMembers;
+use super::next_pages::NextPages;
 use super::route::{Route, Target};
 use super::strictness::{FleetSettings, Place};
+use super::version_log::VersionLogs;
 use super::watch::Viewers;
 use crate::api::discovery::catalog::{Catalog, Resource};
 use crate::api::discovery::self_reviews::SELF_REVIEWS;
@@ -42,6 +45,10 @@ pub struct FleetContext {
     pub history: Option<Arc<History>>,
     pub schemas: SchemaCache,
     pub viewers: Viewers,
+    pub version_logs: VersionLogs,
+    pub next_pages: NextPages,
+    /// Ends the watches.
+    pub stopping: CancellationToken,
 }
 
 #[derive(Clone)]

@@ -18,7 +18,7 @@ use crate::api::request_info::RequestInfo;
 use crate::api::review::{self, AccessReview, RulesReview};
 use crate::api::table::CellMapping;
 use crate::api::table::IncludeObject;
-use crate::fleet::cursor::{ContinueToken, VersionVector};
+use crate::fleet::cursor::{ContinueToken, MemberOrder, VersionVector};
 use crate::fleet::splice::{RewriteOptions, WriteContext};
 use crate::query::json_path::Step;
 use crate::query::{
@@ -140,13 +140,15 @@ fn check_projection(keys: &[Key], whole: &Subject<'_>) -> Result<(), QueryLimit>
 pub fn cursor(input: &[u8]) {
     use base64::Engine;
     let encoded = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(input);
-    for text in [String::from_utf8_lossy(input).into_owned(), format!("v1.{encoded}"), format!("c2.{encoded}")] {
+    let order = &MemberOrder::default();
+    let prefixed = ["v1", "v2", "v3", "c2", "c3"].map(|prefix| format!("{prefix}.{encoded}"));
+    for text in prefixed.into_iter().chain([String::from_utf8_lossy(input).into_owned()]) {
         match VersionVector::decode(&text) {
             Ok(vector) => assert_eq!(VersionVector::decode(&vector.encode()), Ok(vector)),
             Err(error) => assert!(matches!(error, RequestError::Malformed(_) | RequestError::Expired(_))),
         }
-        match ContinueToken::decode(&text) {
-            Ok(token) => assert_eq!(ContinueToken::decode(&token.encode()).unwrap().encode(), token.encode()),
+        match ContinueToken::decode(&text, order).map(|token| token.encode(order)) {
+            Ok(again) => assert_eq!(ContinueToken::decode(&again, order).unwrap().encode(order), again),
             Err(error) => assert!(matches!(error, RequestError::Malformed(_) | RequestError::Expired(_))),
         }
     }

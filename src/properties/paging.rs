@@ -89,11 +89,10 @@ async fn check(kubefan: &Transport, habits: &[Habits], limits: &[usize]) {
     assert!(versions.iter().all(|version| *version == versions[0]), "{versions:?}");
 }
 
-#[test]
-fn pages_give_every_object_exactly_once() {
+fn check_cases(count: u32, size: impl Strategy<Value = usize>, limits: impl Strategy<Value = Vec<usize>>) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let kubefan = runtime.block_on(start(MEMBERS, axum::Router::new().fallback(member)));
-    let habits = (prop_oneof![0..3usize, 0..25usize], any::<[bool; 2]>(), prop::bool::weighted(0.25)).prop_map(
+    let habits = (size, any::<[bool; 2]>(), prop::bool::weighted(0.25)).prop_map(
         |(size, [tells_the_rest, metadata_last], short_pages)| Habits {
             size,
             tells_the_rest,
@@ -101,13 +100,24 @@ fn pages_give_every_object_exactly_once() {
             short_pages,
         },
     );
-    let cases = (
-        prop::collection::vec(habits, MEMBERS),
-        prop::collection::vec(prop_oneof![9 => 1..12usize, 2 => 0..60usize], 1..4),
-    );
-    let outcome = TestRunner::new(seeded(300)).run(&cases, |(habits, limits)| {
+    let cases = (prop::collection::vec(habits, MEMBERS), limits);
+    let outcome = TestRunner::new(seeded(count)).run(&cases, |(habits, limits)| {
         runtime.block_on(check(&kubefan, &habits, &limits));
         Ok(())
     });
     outcome.unwrap();
+}
+
+#[test]
+fn pages_give_every_object_exactly_once() {
+    let limits = prop::collection::vec(prop_oneof![9 => 1..12usize, 2 => 0..60usize], 1..4);
+    check_cases(300, prop_oneof![0..3usize, 0..25usize], limits);
+}
+
+/// Where the limit changes, the token of a page that was read ahead is used as another replica would use it.
+#[test]
+fn pages_that_are_read_ahead_give_every_object_exactly_once() {
+    let limits = (prop_oneof![Just(100), Just(500), 100..130usize], 1..12usize, 100..300usize);
+    let limits = limits.prop_map(|(limit, pages, other)| [vec![limit; pages], vec![other]].concat());
+    check_cases(40, prop_oneof![0..3usize, Just(100), Just(500), 0..700usize], limits);
 }

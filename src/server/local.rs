@@ -51,6 +51,7 @@ impl LocalServer {
             ..Endpoint::new(format!("https://{}", listener.local_addr()?).parse()?)
         };
 
+        let lifecycle = Lifecycle::default();
         let server = Arc::new(Server {
             certificate,
             authenticator: Authenticator::Token(token),
@@ -70,6 +71,9 @@ impl LocalServer {
                 history,
                 schemas: Default::default(),
                 viewers: Default::default(),
+                version_logs: Default::default(),
+                next_pages: Default::default(),
+                stopping: lifecycle.stopping.clone(),
             }),
             replica: Default::default(),
             limits: Limits::new(0, 0),
@@ -78,7 +82,7 @@ impl LocalServer {
             metrics: Metrics::default(),
             allowed_origins: Vec::new(),
             compresses: false,
-            lifecycle: Lifecycle::default(),
+            lifecycle,
         });
         tokio::spawn(run(server.clone(), listener));
         Ok(Self { endpoint, server })

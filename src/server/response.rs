@@ -36,6 +36,10 @@ impl ConsultedMembers {
 #[derive(Clone, Copy)]
 pub struct Compressible;
 
+/// Marks a watch that ends when the server stops, after a last bookmark.
+#[derive(Clone, Copy)]
+pub struct EndsByItself;
+
 pub fn bytes(content_type: &str, body: impl Into<Body>) -> Response<Body> {
     let mut response = Response::new(body.into());
     if let Ok(content_type) = HeaderValue::try_from(content_type) {
@@ -62,6 +66,11 @@ pub fn watch(events: impl Stream<Item = Result<Bytes, FleetError>> + Send + 'sta
 
 pub fn compressible(mut response: Response<Body>) -> Response<Body> {
     response.extensions_mut().insert(Compressible);
+    response
+}
+
+pub fn ending_by_itself(mut response: Response<Body>) -> Response<Body> {
+    response.extensions_mut().insert(EndsByItself);
     response
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::api::json::quote;
 use crate::api::table::Columns;
-use crate::fleet::cursor::{ContinueToken, CursorId, VersionVector};
+use crate::fleet::cursor::{ContinueToken, CursorId, MemberOrder, VersionVector};
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::pager::Pager;
 use crate::fleet::placeholder::Placeholder;
@@ -20,9 +20,10 @@ pub struct ListEnvelope {
     pub token: ContinueToken,
     /// Where each member is in the token.
     positions: HashMap<CursorId, usize>,
+    order: MemberOrder,
     pub columns: Columns,
     /// A custom resource's list has a kind that its CRD chooses, which may arrive after its items.
-    kind: Option<String>,
+    pub kind: Option<String>,
     is_kind_written: bool,
     /// Members do not say how many of their remaining items match a selector.
     is_remaining_known: bool,
@@ -59,6 +60,7 @@ impl ListEnvelope {
             read,
             token,
             positions,
+            order: request.route.member_order(),
             columns,
             kind,
             is_kind_written: false,
@@ -93,6 +95,14 @@ impl ListEnvelope {
         }
     }
 
+    /// To be called when the caller's page ends before an item of the member, `taken` items after the token was last right.
+    pub fn record_pause(&mut self, pager: &Pager, taken: usize) {
+        let progress = self.positions.get(&pager.target.member.id).and_then(|at| self.token.members.get(*at));
+        let remaining = progress.and_then(|progress| progress.remaining?.checked_sub(taken));
+        self.record_progress(pager, remaining.filter(|remaining| *remaining > 0));
+        self.token.position = pager.position();
+    }
+
     /// `start` is where the next page begins. The token holds the whole list's remainder as its first member's.
     pub fn end_sorted_page(&mut self, start: String, remaining: usize) {
         self.token.position.token = start;
@@ -109,26 +119,33 @@ impl ListEnvelope {
             _ if self.read.path.name.is_some() => String::new(),
             _ => {
                 let members = members.iter().map(|member| (member.id, member.version.clone())).collect();
-                VersionVector { name_mode: *name_mode, members, viewer: viewer.clone(), ..VersionVector::default() }
-                    .encode()
+                let viewer = viewer.clone();
+                let vector = VersionVector { name_mode: *name_mode, members, viewer, ..VersionVector::default() };
+                vector.compact(&self.order, None).encode()
             }
         }
     }
 
-    pub fn write_tail(&mut self, out: &mut Vec<u8>) {
+    /// Returns the continue token, if the list goes on.
+    pub fn write_tail(&self, out: &mut Vec<u8>) -> Option<String> {
         out.push(b']');
         if !self.is_kind_written {
-            append(out, [",\"kind\":", &quote(&self.kind.take().unwrap_or_else(|| format!("{}List", self.read.kind)))]);
+            append(
+                out,
+                [",\"kind\":", &quote(&self.kind.clone().unwrap_or_else(|| format!("{}List", self.read.kind)))],
+            );
         }
 
         let mut metadata = json!({"resourceVersion": self.version()});
         let remaining: Option<usize> = self.token.members.iter().map(|member| member.remaining).sum();
-        if remaining != Some(0) {
-            metadata["continue"] = self.token.encode().into();
+        let token = (remaining != Some(0)).then(|| self.token.encode(&self.order));
+        if let Some(token) = &token {
+            metadata["continue"] = token.as_str().into();
             remaining
                 .filter(|_| self.is_remaining_known)
                 .inspect(|remaining| metadata["remainingItemCount"] = (*remaining).into());
         }
         append(out, [",\"metadata\":", &metadata.to_string(), "}\n"]);
+        token
     }
 }

@@ -4,15 +4,14 @@ mod aggregation;
 mod counts;
 mod envelope;
 mod merged_rows;
+mod read_ahead;
 mod resume;
 mod sorted;
 mod writer;
 
-use std::collections::HashSet;
-
 use self::aggregation::Aggregation;
 pub use self::writer::ListWriter;
-use super::cursor::{ContinueToken, MemberProgress, NameMode, VersionVector, is_bare};
+use super::cursor::{ContinueToken, MemberProgress, NameMode};
 use super::member_query::check_keys;
 use super::member_request::MemberRequest;
 use super::missing::MissingMembers;
@@ -31,14 +30,10 @@ const TOKEN_OF_ANOTHER_QUERY: &str = "the continue token is of another query: ev
 
 pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Result<FleetResponse, FleetError> {
     let read = &request.read.clone();
-    let token = request.options.continue_token.as_deref().map(ContinueToken::decode).transpose()?;
-    let versions = request
-        .options
-        .version
-        .as_deref()
-        .map(|version| decode_version(version, &request.route))
-        .transpose()?
-        .unwrap_or_default();
+    let decode_token = |token| ContinueToken::decode(token, &request.route.member_order());
+    let token = request.options.continue_token.as_deref().map(decode_token).transpose()?;
+    let decode_version = |version| request.decode_version(version);
+    let versions = request.options.version.as_deref().map(decode_version).transpose()?.unwrap_or_default();
     let mut targets = request.view.authorized_targets(&request.route, "list", missing).await?;
     if let Some(token) = token {
         if token.query != query_digest(&request) {
@@ -48,7 +43,10 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
             let pagers = Box::pin(resume::reopen_all(&request, targets, &token, missing)).await?;
             return Box::pin(sorted::answer(&request, Aggregation::new(&request, pagers, token))).await;
         }
-        return resume::resume(&request, targets, token, missing).await?.begin().await;
+        if let Some(page) = Box::pin(read_ahead::take(&request, &targets, missing)).await {
+            return Ok(page);
+        }
+        return resume::resume(&request, &targets, token, request.options.limit, missing).await?.begin().await;
     }
 
     let versions = versions.by_member();
@@ -104,7 +102,10 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
         };
     }
     drop(reservation);
-    ListWriter::new(&request, pagers, token, limit).begin().await
+    let read_ahead = read_ahead::after_first_page(&request, &pagers, limit, targets);
+    let mut writer = ListWriter::new(&request, pagers, token, limit);
+    writer.on_continue = read_ahead;
+    writer.begin().await
 }
 
 /// Tells a token of this list from one of another, whose position would mean something else here.
@@ -114,33 +115,6 @@ fn query_digest(FleetRequest { path, options, .. }: &FleetRequest) -> u32 {
         (&path.group, &path.resource, &path.namespace, options.labels.to_string(), &options.field_selector_text);
     checksum.update(serde_json::json!(query).to_string().as_bytes());
     checksum.sum()
-}
-
-/// Decodes a caller's resourceVersion, which may cover only members that the request is for.
-pub fn decode_version(version: &str, route: &Route) -> Result<VersionVector, FleetError> {
-    if let ([target], true) = (route.targets.as_slice(), route.names_one_member && is_bare(version)) {
-        return Ok(VersionVector { members: vec![(target.member.id, version.to_owned())], ..VersionVector::default() });
-    }
-    let mut vector = VersionVector::decode(version)?;
-    if vector.amid_initial_events {
-        return Err(FleetError::expired(
-            "the resourceVersion is from the midst of a watch's initial events: list again",
-        ));
-    }
-
-    let targets: HashSet<_> = route.targets.iter().map(|target| target.member.id).collect();
-    let is_target = |id| targets.contains(&id);
-    // A client may list the fleet and then watch one member of it.
-    if route.names_one_member && vector.members.iter().any(|(id, _)| is_target(*id)) {
-        vector.members.retain(|(id, _)| is_target(*id));
-    }
-
-    if !vector.members.iter().all(|(id, _)| is_target(*id)) {
-        return Err(FleetError::expired(
-            "the resourceVersion covers a cluster that is no longer in this view: list again",
-        ));
-    }
-    Ok(vector)
 }
 
 /// Decides whether a request for a plain name is answered under that name.

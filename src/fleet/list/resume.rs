@@ -35,23 +35,25 @@ struct Start {
     limit: Option<usize>,
 }
 
+/// For the next `limit` items, or for all.
 pub async fn resume(
     request: &FleetRequest,
-    authorized: Vec<Target>,
+    authorized: &[Target],
     token: ContinueToken,
+    limit: Option<usize>,
     missing: &mut MissingMembers,
 ) -> Result<ListWriter, FleetError> {
     if authorized.is_empty() {
         missing.check(Strictness::Strict)?;
     }
-    let PagePlan { targets, starts, unopened } = plan_page(request, &authorized, &token, missing)?;
+    let PagePlan { targets, starts, unopened } = plan_page(request, authorized, &token, limit, missing)?;
 
-    let first_page = |index: usize| first_page_of(index, &starts, request.options.limit.is_some());
+    let first_page = |index: usize| first_page_of(index, &starts, limit.is_some());
     let _reservation = request.reserve((0..starts.len()).map(|index| first_page(index).cost())).await?;
     let pagers = open_all(request, &targets, missing, |index| (starts[index].page.clone(), first_page(index))).await?;
 
     let has_filter = pagers.iter().any(|pager| pager.query.has_filter());
-    let mut writer = ListWriter::new(request, pagers, token, request.options.limit);
+    let mut writer = ListWriter::new(request, pagers, token, limit);
     if has_filter {
         writer.fill_page_from(unopened);
     }
@@ -107,11 +109,12 @@ fn plan_page(
     request: &FleetRequest,
     authorized: &[Target],
     token: &ContinueToken,
+    limit: Option<usize>,
     missing: &mut MissingMembers,
 ) -> Result<PagePlan, FleetError> {
     let authorized: HashMap<_, _> = authorized.iter().map(|target| (target.member.id, target)).collect();
     let typical_size = token.typical_size.max(1);
-    let mut room = request.options.limit.unwrap_or(usize::MAX);
+    let mut room = limit.unwrap_or(usize::MAX);
     // It belongs to the first unfinished member.
     let mut position = Some(token.position.clone());
     let mut plan = PagePlan::default();
@@ -128,8 +131,12 @@ fn plan_page(
 
         let at_version = PageStart { version: progress.version.clone(), ..PageStart::default() };
         if is_unfinished && room > 0 {
-            let may_fill_page = progress.remaining.is_some() || position.is_some();
-            let limit = if may_fill_page { room } else { room.min(typical_size * 2) };
+            let limit = match progress.remaining {
+                // A page's memory is reserved by its limit. With one more, the member need not offer a further page.
+                Some(remaining) => room.min(remaining + 1),
+                None if position.is_some() => room,
+                None => room.min(typical_size * 2),
+            };
             let page = PageStart { position: position.take().unwrap_or_default(), ..at_version };
             room = room.saturating_sub(progress.remaining.unwrap_or(typical_size));
             plan.targets.push(target.clone());

@@ -24,8 +24,18 @@ use crate::members::{Member, MemberError};
 pub const CHUNK_BYTES: usize = 128 << 10;
 const MAX_OPENED_AT_ONCE: usize = 32;
 
+/// Gets the envelope and the continue token, before the caller can see that token.
+pub type OnContinue = Box<dyn FnOnce(&ListEnvelope, &str) + Send>;
+
 pub struct ListWriter {
-    envelope: ListEnvelope,
+    pub envelope: ListEnvelope,
+    pub on_continue: Option<OnContinue>,
+    /// That of the page that was written last.
+    pub continue_token: Option<String>,
+    /// How many more items the page takes, if the queue is cut into several pages.
+    page_room: Option<usize>,
+    /// How many of the first member's items earlier pages have had.
+    taken_before_page: usize,
     queue: PagerQueue,
     /// The members after those in the queue. They are asked only if a filter leaves room in the caller's page.
     unopened: VecDeque<(Target, PageStart)>,
@@ -47,6 +57,7 @@ pub struct ItemWriter {
 enum Stage {
     Head,
     Items,
+    Tail,
     Done,
 }
 
@@ -58,6 +69,10 @@ impl ListWriter {
             items: ItemWriter::new(request, token.name_mode),
             envelope: ListEnvelope::new(request, &pagers, token),
             queue: PagerQueue::new(pagers, limit, typical_size),
+            on_continue: None,
+            continue_token: None,
+            page_room: None,
+            taken_before_page: 0,
             unopened: VecDeque::new(),
             opened_at_once: 1,
             stage: Stage::Head,
@@ -88,18 +103,35 @@ impl ListWriter {
         Ok(FleetResponse::List(stream::iter(first_chunk.map(Ok)).chain(self.into_chunks()).boxed()))
     }
 
+    /// Begins a page of `limit` items, after which the members stay open for another.
+    pub fn begin_page(&mut self, limit: usize) {
+        self.page_room = Some(limit);
+        self.items.has_items = false;
+        self.stage = Stage::Head;
+    }
+
+    /// To be called between pages.
+    pub fn has_open_members(&self) -> bool {
+        !self.queue.pagers.is_empty()
+    }
+
     fn into_chunks(mut self) -> Chunks {
         self.queue.prefetch();
         let next = async |mut writer: Box<Self>| Ok(writer.next_chunk().await?.map(|chunk| (chunk, writer)));
         stream::try_unfold(Box::new(self), next).boxed()
     }
 
-    async fn next_chunk(&mut self) -> Result<Option<Bytes>, FleetError> {
+    /// `None` at the end of the page.
+    pub async fn next_chunk(&mut self) -> Result<Option<Bytes>, FleetError> {
         let mut out = Vec::new();
-        match std::mem::replace(&mut self.stage, Stage::Items) {
+        match self.stage {
             Stage::Done => return Ok(None),
-            Stage::Head => self.envelope.write_head(&mut out),
+            Stage::Head => {
+                self.envelope.write_head(&mut out);
+                self.stage = Stage::Items;
+            }
             Stage::Items => out.reserve(CHUNK_BYTES + CHUNK_BYTES / 4),
+            Stage::Tail => {}
         }
 
         while out.len() < CHUNK_BYTES {
@@ -112,16 +144,24 @@ impl ListWriter {
                 Box::pin(self.open_more()).await?;
             }
             self.queue.prefetch();
-            let Some(member) = self.queue.pagers.front().map(|pager| pager.target.member.clone()) else {
-                self.envelope.token.typical_size = self.queue.typical_size;
-                self.envelope.write_tail(&mut out);
-                self.stage = Stage::Done;
+            let Some(pager) = self.queue.pagers.front().filter(|_| self.stage == Stage::Items) else {
+                self.write_tail(&mut out);
                 break;
             };
+            let member = pager.target.member.clone();
             let written = self.write_items(&mut out).await;
             written.map_err(|error| FleetError::of_member(member.name(), error))?;
         }
         Ok(Some(out.into()))
+    }
+
+    fn write_tail(&mut self, out: &mut Vec<u8>) {
+        self.envelope.token.typical_size = self.queue.typical_size;
+        self.continue_token = self.envelope.write_tail(out);
+        if let (Some(on_continue), Some(token)) = (self.on_continue.take(), &self.continue_token) {
+            on_continue(&self.envelope, token);
+        }
+        self.stage = Stage::Done;
     }
 
     /// Opens twice as many each time, so that a page costs few round trips and few needless requests.
@@ -151,15 +191,24 @@ impl ListWriter {
         while out.len() < CHUNK_BYTES
             && let Some(pager) = self.queue.pagers.front_mut()
         {
-            if self.queue.room == Some(0) && !(pager.is_versionless() && pager.consumed() > 0) {
+            let can_resume = !(pager.is_versionless() && pager.consumed() > 0);
+            if self.queue.room == Some(0) && can_resume {
                 return self.stop().await;
             }
             if !pager.page_has_match().await? {
                 return self.next_page().await;
             }
+            if self.page_room == Some(0) && can_resume {
+                self.envelope.record_pause(pager, pager.consumed() - self.taken_before_page);
+                self.taken_before_page = pager.consumed();
+                self.stage = Stage::Tail;
+                return Ok(());
+            }
+
             let write = |item: &ScannedObject<'_>| self.items.write(&member, item, &context, out);
             pager.next(&rule, write).await?;
             self.queue.count_written();
+            self.page_room = self.page_room.map(|room| room.saturating_sub(1));
         }
         Ok(())
     }
@@ -167,6 +216,7 @@ impl ListWriter {
     async fn next_page(&mut self) -> Result<(), MemberError> {
         if !self.queue.next_page().await? {
             self.envelope.token.position = PagePosition::default();
+            self.taken_before_page = 0;
             self.queue.finish_member().iter().for_each(|pager| self.envelope.record_progress(pager, Some(0)));
         }
         Ok(())

@@ -105,6 +105,11 @@ impl Pager {
         self.pages.position().is_unversioned() && self.pages.next_start().is_none()
     }
 
+    /// Of the next item of the current page.
+    pub fn position(&self) -> PagePosition {
+        self.pages.position().in_page().clone()
+    }
+
     /// How many items have been taken or rejected.
     pub fn consumed(&self) -> usize {
         self.pages.consumed()

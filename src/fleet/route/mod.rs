@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use self::member_selector::MemberSelector;
 use self::scoped_selectors::ScopedSelectors;
+use super::cursor::MemberOrder;
 use super::error::{FleetError, UnknownCluster};
 use super::splice::merged_uid;
 use crate::api::field_selector::{FieldSelector, FieldTerm};
@@ -27,7 +28,7 @@ pub struct Target {
     pub selectors: Arc<Selectors>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Route {
     /// Without `@CLUSTER` suffixes.
     pub path: ResourcePath,
@@ -92,6 +93,11 @@ impl Route {
             unknown_suffix: router.unknown_suffix.map(|cluster| UnknownCluster::new(cluster, members)),
             path,
         })
+    }
+
+    pub fn member_order(&self) -> MemberOrder {
+        let joined = |member: &Member| member.record.created.map_or(0, |time| time.as_second().unsigned_abs());
+        self.targets.iter().map(|target| (target.member.id, joined(&target.member))).collect()
     }
 
     pub fn has_plain_name(&self) -> bool {

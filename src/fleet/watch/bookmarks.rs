@@ -14,6 +14,8 @@ use crate::query::list_options::ListOptions;
 
 /// The members' bookmarks within this time become one.
 const VERSION_DELAY: Duration = Duration::from_secs(1);
+/// The same where events have short versions, since a bookmark is then as large as several events.
+const WIDE_VERSION_DELAY: Duration = Duration::from_secs(30);
 /// Members often fail together, and one bookmark then names them all.
 const OUTCOME_DELAY: Duration = Duration::from_millis(100);
 
@@ -22,7 +24,7 @@ pub struct Bookmarks {
     with_outcome: bool,
     /// The client waits for the bookmark that ends the initial events.
     pub is_end_pending: bool,
-    /// Set while a member's version is newer than the last that was sent.
+    /// Set while a member's version is newer than in the last whole vector that was sent.
     version_due: Option<Instant>,
     /// Set while the last bookmark's account of the members is out of date.
     outcome_due: Option<Instant>,
@@ -46,8 +48,9 @@ impl Bookmarks {
         }
     }
 
-    pub fn version_moved(&mut self) {
-        self.version_due.get_or_insert_with(|| Instant::now() + VERSION_DELAY);
+    pub fn version_moved(&mut self, are_versions_short: bool) {
+        let delay = if are_versions_short { WIDE_VERSION_DELAY } else { VERSION_DELAY };
+        self.version_due.get_or_insert_with(|| Instant::now() + delay);
     }
 
     pub fn version_sent(&mut self) {

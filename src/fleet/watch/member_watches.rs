@@ -20,11 +20,17 @@ pub struct WatchedMember {
     pub target: Target,
     pub name: Arc<str>,
     /// The version of the last event sent to the client. `None` until the member's initial events have been sent.
-    pub version: Option<String>,
+    version: Option<String>,
     /// Whether the client may hold any of the member's objects.
     pub is_known_to_client: bool,
     pub columns: Columns,
     _task: Option<AbortOnDropHandle<()>>,
+}
+
+impl WatchedMember {
+    pub fn version(&self) -> Option<&str> {
+        self.version.as_deref()
+    }
 }
 
 pub struct MemberWatches {
@@ -32,6 +38,8 @@ pub struct MemberWatches {
     registry: Arc<Registry>,
     updates: mpsc::Sender<(MemberId, MemberUpdate)>,
     members: BTreeMap<MemberId, WatchedMember>,
+    /// Those whose version has changed since `take_moved`.
+    moved: BTreeSet<MemberId>,
     /// By name, those that the user may not watch included.
     outcomes: BTreeMap<String, ClusterOutcome>,
     /// Whether `outcomes` has changed since this was last reset.
@@ -46,7 +54,15 @@ impl MemberWatches {
         outcome: Outcome,
     ) -> Self {
         let outcomes = outcome.clusters.into_iter().map(|cluster| (cluster.name.clone(), cluster)).collect();
-        Self { read, registry, updates, members: BTreeMap::new(), outcomes, has_outcome_changed: true }
+        Self {
+            read,
+            registry,
+            updates,
+            members: BTreeMap::new(),
+            moved: BTreeSet::new(),
+            outcomes,
+            has_outcome_changed: true,
+        }
     }
 
     pub fn outcome(&self) -> Outcome {
@@ -104,6 +120,7 @@ impl MemberWatches {
             AbortOnDropHandle::new(tokio::spawn(watch.run(state, may_be_missing).instrument(target.member.span())))
         });
         let id = target.member.id;
+        self.moved.insert(id);
         let name = target.member.name().into();
         self.members.insert(id, WatchedMember { name, target, version, is_known_to_client, columns, _task: task });
     }
@@ -132,6 +149,25 @@ impl MemberWatches {
             }
         }
         former.values().find(|old| old.is_known_to_client).map_or(Ok(()), |old| Err(has_left(old)))
+    }
+
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn version(&self, id: &MemberId) -> Option<&str> {
+        self.members.get(id)?.version()
+    }
+
+    pub fn set_version(&mut self, id: MemberId, version: String) {
+        if let Some(member) = self.members.get_mut(&id) {
+            member.version = Some(version);
+            self.moved.insert(id);
+        }
+    }
+
+    pub fn take_moved(&mut self) -> BTreeSet<MemberId> {
+        std::mem::take(&mut self.moved)
     }
 
     pub fn versions(&self) -> Vec<(MemberId, String)> {

@@ -2,8 +2,8 @@
 //!
 //! The merger is the only writer of the stream, and runs only while the client reads. Each member has a task
 //! (`MemberWatch`) that sends it updates through one small channel, so a slow client makes the members wait and nothing
-//! piles up. Every event carries the vector of all members' versions, and a member's entry moves only as its event is
-//! written. So a watch that resumes from any event, on any replica, misses nothing and repeats nothing.
+//! piles up. Every event's version stands for the vector of all members' versions, and a member's entry moves only as its
+//! event is written. So a watch that resumes from any event misses nothing and repeats nothing.
 //!
 //! Each step does the most urgent of these: authorize again and take in changes of membership; send the initial events
 //! of members that have been listed; send a bookmark that is due; wait for an update. Initial events have versions that
@@ -13,11 +13,13 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::StreamExt;
+use futures::future::{BoxFuture, Fuse};
+use futures::{FutureExt, StreamExt};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 
 use super::bookmarks::Bookmarks;
+use super::event_versions::EventVersions;
 use super::event_writer::EventWriter;
 use super::member_watch::{MemberUpdate, WatchState};
 use super::member_watches::MemberWatches;
@@ -28,7 +30,7 @@ use crate::api::json::JsonError;
 use crate::api::outcome::{ClusterOutcome, Reason};
 use crate::api::watch::EventType;
 use crate::fleet::authorizer::RECHECK_INTERVAL;
-use crate::fleet::cursor::{NameMode, VersionVector, is_bare};
+use crate::fleet::cursor::{NameMode, VersionVector};
 use crate::fleet::error::FleetError;
 use crate::fleet::missing::MissingMembers;
 use crate::fleet::pager::{PageStart, Pager};
@@ -53,12 +55,14 @@ pub struct Merger {
     /// The members whose initial events are being sent. Other events wait meanwhile, as clients expect.
     pub(super) listed: PagerQueue,
     name_mode: NameMode,
-    is_bare: bool,
+    versions: EventVersions,
     pub(super) shared_copies: Option<SharedCopies>,
     pub(super) viewer: Option<Viewer>,
     bookmarks: Bookmarks,
     recheck_due: Instant,
     deadline: Option<Instant>,
+    /// Kept across steps, since all watches would contend for the token's lock at every event.
+    stopped: Fuse<BoxFuture<'static, ()>>,
     is_finished: bool,
     /// Ends the stream, after the events that were written before it.
     error: Option<FleetError>,
@@ -66,7 +70,16 @@ pub struct Merger {
 
 impl Merger {
     pub fn new(request: FleetRequest, opened: OpenedWatch) -> Self {
-        let OpenedWatch { from, is_bare, targets, members, outcome, viewer, reservation: _reservation } = opened;
+        let OpenedWatch {
+            from,
+            from_short_version,
+            is_bare,
+            targets,
+            members,
+            outcome,
+            viewer,
+            reservation: _reservation,
+        } = opened;
         let read = request.read.clone();
         let registry = request.view.context.registry.clone();
         let (sender, updates) = mpsc::channel(UPDATES_IN_FLIGHT);
@@ -80,17 +93,21 @@ impl Merger {
             updates,
             listed: PagerQueue::new(Vec::new(), None, 0),
             name_mode: from.name_mode,
-            is_bare,
+            versions: EventVersions::new(&request, is_bare),
             shared_copies: read.is_merged(&request.route).then(|| SharedCopies::new(read.clone(), viewer.is_some())),
             viewer,
             bookmarks: Bookmarks::new(&request.options),
             recheck_due: Instant::now() + RECHECK_INTERVAL.get(),
             deadline: request.options.timeout.map(|timeout| Instant::now() + timeout),
+            stopped: request.view.context.stopping.clone().cancelled_owned().boxed().fuse(),
             is_finished: false,
             error: None,
             request,
         };
 
+        if from_short_version {
+            merger.bookmarks.version_moved(true);
+        }
         // Members may have come or gone since the request was routed.
         merger.membership.mark_changed();
         members.into_iter().for_each(|member| merger.add_member(member));
@@ -147,6 +164,7 @@ impl Merger {
         let wake = [bookmark_due, self.deadline].into_iter().flatten().fold(self.recheck_due, Instant::min);
         tokio::select! {
             biased;
+            () = &mut self.stopped => self.deadline = Some(now),
             Ok(()) = self.membership.changed() => self.recheck_due = now,
             Some((id, update)) = self.updates.recv() => return Box::pin(self.handle(id, update)).await,
             () = sleep_until(wake) => {}
@@ -163,7 +181,8 @@ impl Merger {
     }
 
     fn write_bookmark(&mut self) {
-        let version = self.take_version(None);
+        self.bookmarks.version_sent();
+        let version = self.versions.whole(&self.members, None, self.vector_without_members());
         self.writer.bookmark(&version, &self.bookmarks.take_annotations());
     }
 
@@ -175,6 +194,7 @@ impl Merger {
         let authorized = async {
             request.view = request.view.reopen().await?;
             let route = Route::new(&request.view.members, &request.path, &request.options)?;
+            self.versions.order = route.member_order();
             let targets = request.view.authorized_targets(&route, "watch", &mut denied).await?;
             targets.iter().for_each(|target| denied.add_answered(target.member.name()));
             denied.check(request.strictness()).map(|()| targets)
@@ -249,8 +269,8 @@ impl Merger {
             };
 
             let mut is_new = true;
-            if let (Some(viewer), Some(watched)) = (&mut self.viewer, self.members.get(&member.id)) {
-                watched.version = Some(pager.version().to_owned());
+            if let Some(viewer) = self.viewer.as_mut().filter(|_| self.members.get(&member.id).is_some()) {
+                self.members.set_version(member.id, pager.version().to_owned());
                 is_new = viewer.add_object(member.name(), pager.version(), &item)?;
             }
 
@@ -284,15 +304,15 @@ impl Merger {
             }
             MemberUpdate::Event(WatchEvent { event_type, version, items, columns }) => {
                 if let Some(viewer) = &mut self.viewer {
-                    let versions = [member.version.as_deref().unwrap_or_default(), &version];
+                    let versions = [member.version().unwrap_or_default(), &version];
                     viewer.record_event(&member.name, event_type, &items, versions)?;
                 }
                 if let Some(columns) = columns {
                     self.writer.add_columns(&columns);
                     member.columns = columns;
                 }
-                member.version = Some(version);
-                self.bookmarks.version_moved();
+                self.members.set_version(id, version);
+                self.bookmarks.version_moved(self.versions.are_short(&self.members));
                 for item in items {
                     self.send(id, event_type, &item).await?;
                 }
@@ -308,7 +328,7 @@ impl Merger {
             MemberUpdate::Expired(cause) => return self.handle_expiry(id, cause),
             MemberUpdate::Missing(cause) => {
                 let target = member.target.clone();
-                let version = member.version.clone();
+                let version = member.version().map(str::to_owned);
                 self.members.set_outcome(cause.outcome_of(target.member.name()));
                 if self.viewer.is_some() && version.is_some() {
                     self.reload_member(target, version);
@@ -331,7 +351,7 @@ impl Merger {
     fn handle_expiry(&mut self, id: MemberId, cause: MemberError) -> Result<(), FleetError> {
         let Some(member) = self.members.get(&id) else { return Ok(()) };
         let target = member.target.clone();
-        let version = member.version.clone();
+        let version = member.version().map(str::to_owned);
         let cluster = target.member.name();
 
         // A viewer that lists again does so with a backoff, which a member that keeps expiring needs.
@@ -390,9 +410,9 @@ impl Merger {
         let own_version = item.version();
         let version = if self.listed.pagers.is_empty() || self.viewer.is_some() {
             // The last initial event has its list's version, and a copy that takes another's place has no event of its own.
-            let is_of_event = self.members.get(&id).is_some_and(|member| member.version.as_ref() == Some(&own_version));
+            let is_of_event = self.members.version(&id) == Some(&own_version);
             let differs = !is_of_event && !own_version.is_empty() && event_type != EventType::Deleted;
-            self.take_version(differs.then_some(own_version))
+            self.take_version(Some(id), differs.then_some(own_version))
         } else {
             // Nothing can resume from amid the initial events, so their versions need only differ when the object does.
             let members = vec![(id, own_version)];
@@ -411,18 +431,20 @@ impl Merger {
         Ok(())
     }
 
-    /// The version to send next. The client is then up to date, so no bookmark is due.
-    pub(super) fn take_version(&mut self, object_version: Option<String>) -> String {
-        self.bookmarks.version_sent();
-        let members = self.members.versions();
-        let viewer = self.viewer.as_ref().map(|viewer| viewer.state.clone()).unwrap_or_default();
-        match members.as_slice() {
-            [(_, version)] if self.is_bare && is_bare(version) && viewer.is_empty() => version.clone(),
-            _ => {
-                VersionVector { name_mode: self.name_mode, amid_initial_events: false, members, object_version, viewer }
-                    .encode()
-            }
+    /// The version of the next event, whose object is of the member `own`.
+    pub(super) fn take_version(&mut self, own: Option<MemberId>, object_version: Option<String>) -> String {
+        let vector = VersionVector { object_version, ..self.vector_without_members() };
+        if self.versions.are_short(&self.members) {
+            self.bookmarks.version_moved(true);
+            return self.versions.short(&self.request, &mut self.members, own, vector);
         }
+        self.bookmarks.version_sent();
+        self.versions.whole(&self.members, own, vector)
+    }
+
+    fn vector_without_members(&self) -> VersionVector {
+        let viewer = self.viewer.as_ref().map(|viewer| viewer.state.clone()).unwrap_or_default();
+        VersionVector { name_mode: self.name_mode, viewer, ..VersionVector::default() }
     }
 }
 

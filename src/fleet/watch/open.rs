@@ -31,6 +31,8 @@ const LOST_VERSION: &str = "undefined";
 pub struct OpenedWatch {
     /// Where the client stands.
     pub from: VersionVector,
+    /// Only this replica could expand the client's version, so it is owed a bookmark.
+    pub from_short_version: bool,
     /// The client gave one member's own version, and gets versions of that kind back.
     pub is_bare: bool,
     /// Every member to watch, including those that did not answer.
@@ -75,13 +77,14 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
     let FleetRequest { view, route, options, read, .. } = request;
     let mut viewer = Viewer::of(request);
     let has_lost_version = viewer.is_some() && options.version.as_deref() == Some(LOST_VERSION);
-    let Start { mut from, seen } = if has_lost_version { Start::holding_nothing() } else { Start::of(request)? };
+    let Start { mut from, seen } =
+        if has_lost_version { Start::at(Some(VersionVector::default())) } else { Start::of(request)? };
     if let Some(from) = &mut from {
         take_viewer_state(request, from, viewer.as_mut())?;
     }
 
     let held = from.as_ref().map(VersionVector::by_member).unwrap_or_default();
-    let seen = seen.by_member();
+    let seen = seen.as_ref().map(VersionVector::by_member);
     let targets = view.authorized_targets(route, "watch", missing).await?;
     let keeps_plain_name = list::keeps_plain_name(read, route);
     let known_name_mode =
@@ -102,7 +105,11 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
     let reservation = request.reserve((0..targets.len()).map(cost)).await?;
     let open = |index, target: Target| {
         let version = held.get(&target.member.id).map(|version| version.to_string());
-        let not_older_than = seen.get(&target.member.id).map(|version| version.to_string());
+        let not_older_than = match &seen {
+            Some(seen) => seen.get(&target.member.id).map(|version| version.to_string()),
+            // No cache can compare itself with this, so the member answers.
+            None => Some(String::new()),
+        };
         let start = match viewer.as_ref().and_then(|viewer| viewer.state.partial.get(target.member.name())) {
             Some(Progress::Adding { version, .. }) => PageStart { version: version.clone(), ..PageStart::default() },
             _ => PageStart { not_older_than, ..PageStart::default() },
@@ -138,33 +145,35 @@ pub async fn open(request: &FleetRequest, missing: &mut MissingMembers) -> Resul
         viewer.assume_anything(request.placeholders_for(&outcome));
     }
     let from = VersionVector { name_mode, ..from.unwrap_or_default() };
-    Ok(OpenedWatch { from, is_bare, targets, members, outcome, viewer, reservation })
+    let from_short_version = options.version.as_deref().is_some_and(VersionVector::is_short);
+    Ok(OpenedWatch { from, from_short_version, is_bare, targets, members, outcome, viewer, reservation })
 }
 
 /// Where the client stands as its watch begins.
-#[derive(Default)]
 struct Start {
     /// The version at which it holds objects, if it resumes.
     from: Option<VersionVector>,
-    /// Its initial events must not be older than this.
-    seen: VersionVector,
+    /// Its initial events must not be older than this. `None` if its version cannot be expanded.
+    seen: Option<VersionVector>,
 }
 
 impl Start {
-    fn of(FleetRequest { options, route, .. }: &FleetRequest) -> Result<Self, FleetError> {
-        let Some(version) = &options.version else { return Ok(Self::default()) };
-        match list::decode_version(version, route) {
-            Ok(seen) if options.has_initial_events() => Ok(Self { from: None, seen }),
+    fn of(request: &FleetRequest) -> Result<Self, FleetError> {
+        let Some(version) = &request.options.version else { return Ok(Self::at(None)) };
+        let has_initial_events = request.options.has_initial_events();
+        match request.decode_version(version) {
+            Ok(seen) if has_initial_events => Ok(Self { from: None, seen: Some(seen) }),
             // The newest state is not older than any version, even one that has expired.
-            Err(error) if options.has_initial_events() && error.is_expired() => {
-                Ok(Self { from: None, seen: VersionVector::decode(version).unwrap_or_default() })
+            Err(error) if has_initial_events && error.is_expired() => {
+                let seen = VersionVector::decode(version).unwrap_or_default();
+                Ok(Self { from: None, seen: seen.others.is_none().then_some(seen) })
             }
-            from => Ok(Self { from: Some(from?), ..Self::default() }),
+            from => Ok(Self::at(Some(from?))),
         }
     }
 
-    fn holding_nothing() -> Self {
-        Self { from: Some(VersionVector::default()), ..Self::default() }
+    fn at(from: Option<VersionVector>) -> Self {
+        Self { from, seen: Some(VersionVector::default()) }
     }
 }
 

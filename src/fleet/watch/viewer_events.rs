@@ -59,7 +59,7 @@ impl Merger {
         if self.writer.columns.0.is_empty() {
             self.writer.add_columns(&Placeholder::columns(&self.request.path));
         }
-        let version = self.take_version(None);
+        let version = self.take_version(None, None);
         let item = placeholder.to_item(&self.request, &self.writer.columns, &version);
         self.write_own(event_type, &Rule::NONE, "", item.to_string().as_bytes())
     }
@@ -71,7 +71,7 @@ impl Merger {
         cluster: &str,
         item: &[u8],
     ) -> Result<(), FleetError> {
-        let version = self.take_version(None);
+        let version = self.take_version(None, None);
         let context = WriteContext { cluster, version: &version, mapping: &CellMapping::default() };
         self.writer.event(event_type, &rule.scan(item).map_err(unusable)?, &context);
         Ok(())

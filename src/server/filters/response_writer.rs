@@ -23,12 +23,14 @@ use crate::api::text::one_line;
 use crate::memory::{Charge, MemoryAccount};
 use crate::server::connection::ABORT;
 use crate::server::proxy::Tunnel;
-use crate::server::response::Compressible;
+use crate::server::response::{Compressible, EndsByItself};
 use crate::server::state::Server;
 
 /// How long a caller may read nothing. A watch can be resumed, and a list would have to begin again.
 const LIST_TIMEOUT: Duration = Duration::from_secs(120);
 const STREAM_TIMEOUT: Interval = Interval::from_secs(30);
+/// How long a watch gets for its last bookmark when the server stops. It may be waiting for a member or for the hub.
+const STOP_GRACE: Duration = Duration::from_secs(2);
 
 /// hyper buffers a chunk whole, whether or not the caller reads. A large body is split, so that its request counts as in
 /// flight until it has been read.
@@ -84,6 +86,7 @@ impl ResponseWriter {
             abort,
             timeout: if is_long_running { STREAM_TIMEOUT.get() } else { LIST_TIMEOUT },
             stopping: if is_long_running { stopping } else { CancellationToken::new() },
+            stop_grace: response.extensions().get::<EndsByItself>().map(|_| STOP_GRACE),
             is_watch: audit.verb == "watch",
         };
 
@@ -137,12 +140,13 @@ struct BodyCopier {
     abort: CancellationToken,
     timeout: Duration,
     stopping: CancellationToken,
+    stop_grace: Option<Duration>,
     is_watch: bool,
 }
 
 impl BodyCopier {
     async fn copy(&self, mut source: BodyDataStream, gzip: bool) -> Result<(), Interrupted> {
-        let mut stopped = std::pin::pin!(self.stopping.cancelled());
+        let mut stopped = std::pin::pin!(self.stopped());
         let mut encoder = gzip.then(|| Box::new(GzEncoder::new(Vec::new(), Compression::fast())));
         let _encoder_memory = gzip.then(|| self.account.charge(COMPRESSOR_BYTES));
         loop {
@@ -170,6 +174,13 @@ impl BodyCopier {
             self.send(Some(encoder.finish()?.into())).await?;
         }
         self.send(None).await
+    }
+
+    async fn stopped(&self) {
+        self.stopping.cancelled().await;
+        if let Some(grace) = self.stop_grace {
+            tokio::time::sleep(grace).await;
+        }
     }
 
     async fn send(&self, chunk: Option<Bytes>) -> Result<(), Interrupted> {

@@ -12,6 +12,7 @@ mod lists;
 mod long_streams;
 mod member_state;
 mod paging;
+mod read_ahead;
 pub mod real_pair;
 pub mod reflector;
 mod selectors;

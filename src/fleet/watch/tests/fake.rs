@@ -144,13 +144,20 @@ impl FleetAuthorizer for FakeAuthorizer {
 
 pub struct FakeFleet {
     registry: Arc<Registry>,
+    pub context: Arc<FleetContext>,
     members: Vec<(String, Arc<FakeMember>)>,
     pub authorizer: Arc<FakeAuthorizer>,
 }
 
 impl FakeFleet {
     pub fn new() -> Self {
-        Self { registry: Registry::new(None), members: Vec::new(), authorizer: Arc::default() }
+        let registry = Registry::new(None);
+        Self { context: replica_of(&registry), registry, members: Vec::new(), authorizer: Arc::default() }
+    }
+
+    /// Later watches go to another replica.
+    pub fn replace_replica(&mut self) {
+        self.context = replica_of(&self.registry);
     }
 
     /// Members must join in order of name.
@@ -195,18 +202,7 @@ impl FakeFleet {
 
     pub async fn watch(&self, query: &str) -> WatchClient {
         let memory = MemoryBudget::new(usize::MAX).open_account("", Default::default());
-        let member_timeout = Duration::from_secs(5);
-        let context = FleetContext {
-            history: None,
-            health_rules: Default::default(),
-            registry: self.registry.clone(),
-            hub: None,
-            member_timeout,
-            extra_mirrored: Vec::new(),
-            schemas: Default::default(),
-            viewers: Default::default(),
-        };
-        let view = FleetView::open(Arc::new(context), self.authorizer.clone(), "all").await.unwrap();
+        let view = FleetView::open(self.context.clone(), self.authorizer.clone(), "all").await.unwrap();
         let path = Path::parse("/api/v1/pods").unwrap().resource().unwrap();
         let query = Query::parse(query);
         let resource = view.resolve(&path).await.unwrap();
@@ -219,6 +215,22 @@ impl FakeFleet {
         };
         WatchClient { chunks, unread: VecDeque::new(), last: Value::Null, registry: self.registry.clone() }
     }
+}
+
+fn replica_of(registry: &Arc<Registry>) -> Arc<FleetContext> {
+    Arc::new(FleetContext {
+        history: None,
+        health_rules: Default::default(),
+        registry: registry.clone(),
+        hub: None,
+        member_timeout: Duration::from_secs(5),
+        extra_mirrored: Vec::new(),
+        schemas: Default::default(),
+        viewers: Default::default(),
+        version_logs: Default::default(),
+        next_pages: Default::default(),
+        stopping: Default::default(),
+    })
 }
 
 pub struct WatchClient {

@@ -4,3 +4,4 @@ mod fake;
 mod member_watch;
 mod merger;
 mod reconnect;
+mod short_versions;

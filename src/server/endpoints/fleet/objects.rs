@@ -165,7 +165,7 @@ async fn read(
     Ok(match response {
         FleetResponse::Object(json) => response::bytes(JSON, json),
         FleetResponse::List(chunks) => response::compressible(response::json_stream(chunks)),
-        FleetResponse::Watch(events) => response::watch(events),
+        FleetResponse::Watch(events) => response::ending_by_itself(response::watch(events)),
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod objects;
 mod selection;
+mod version;
 mod watch;
 
 use std::sync::Arc;

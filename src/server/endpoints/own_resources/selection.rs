@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
 use super::objects::{Entry, Type};
+use super::version::{self, Revisions, cursor_id};
 use crate::api::accept::Form;
 use crate::api::error::RequestError;
 use crate::api::names::PROXY_API_VERSION;
 use crate::api::table::IncludeObject;
-use crate::fleet::cursor::{CursorId, VersionVector};
 use crate::members::{NamedFleet, Registry};
 use crate::query::list_options::ListOptions;
 
@@ -39,11 +38,7 @@ impl Selection {
     }
 
     pub fn list(&self, entries: &[Entry]) -> Result<Value, RequestError> {
-        let version = VersionVector {
-            members: entries.iter().map(|entry| (cursor_id(&entry.name), entry.revision.clone())).collect(),
-            ..VersionVector::default()
-        }
-        .encode();
+        let version = version::encode(&revisions(entries));
         if self.options.exact && self.options.version.as_ref() != Some(&version) {
             return Err(RequestError::expired("only the present state is kept: list again"));
         }
@@ -96,8 +91,6 @@ fn convert(entry: &Entry, form: Form) -> Value {
     }
 }
 
-/// A name's key in a resourceVersion.
-pub fn cursor_id(name: &str) -> CursorId {
-    let digest = digest(&SHA256, name.as_bytes());
-    std::array::from_fn(|index| digest.as_ref()[index])
+pub fn revisions<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Revisions {
+    entries.into_iter().map(|entry| (cursor_id(&entry.name), entry.revision.clone())).collect()
 }

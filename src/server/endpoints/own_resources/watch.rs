@@ -10,7 +10,8 @@ use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::objects::Entry;
-use super::selection::{Selection, cursor_id};
+use super::selection::{Selection, revisions};
+use super::version::{self, Revisions, cursor_id};
 use crate::api::error::RequestError;
 use crate::api::names::PROXY_API_VERSION;
 use crate::api::watch::INITIAL_EVENTS_END;
@@ -27,7 +28,7 @@ struct Watch {
     user: AuthorizedUser,
     changes: Receiver<()>,
     /// What the client holds, by revision.
-    held: BTreeMap<CursorId, String>,
+    held: Revisions,
     /// The objects as last seen, since a deletion shows its object.
     seen: BTreeMap<CursorId, Entry>,
     /// The objects whose events have yet to be sent.
@@ -55,20 +56,12 @@ impl Watch {
         let changes = selection.registry.changes();
         let seen = by_id(selection.entries());
         let options = &selection.options;
-        let held: BTreeMap<CursorId, String> =
-            match (options.version.as_deref(), options.fields.required("metadata.name")) {
-                _ if options.has_initial_events() => BTreeMap::new(),
-                (None, _) => seen.iter().map(|(id, entry)| (*id, entry.revision.clone())).collect(),
-                (Some(version), Some(name)) if is_bare(version) => [(cursor_id(name), version.to_owned())].into(),
-                (Some(version), _) => match VersionVector::decode(version)? {
-                    VersionVector { amid_initial_events: true, .. } => {
-                        return Err(RequestError::expired(
-                            "the resourceVersion is from the midst of initial events: list again",
-                        ));
-                    }
-                    vector => vector.members.into_iter().collect(),
-                },
-            };
+        let held: Revisions = match (options.version.as_deref(), options.fields.required("metadata.name")) {
+            _ if options.has_initial_events() => BTreeMap::new(),
+            (None, _) => revisions(seen.values()),
+            (Some(version), Some(name)) if is_bare(version) => [(cursor_id(name), version.to_owned())].into(),
+            (Some(version), _) => version::decode(version, revisions(seen.values()))?,
+        };
         if !held.keys().all(|id| seen.contains_key(id)) {
             return Err(RequestError::expired("an object was removed since that resourceVersion: list again"));
         }
@@ -155,7 +148,7 @@ impl Watch {
     }
 
     fn version(&self) -> String {
-        VersionVector { members: self.held.clone().into_iter().collect(), ..VersionVector::default() }.encode()
+        version::encode(&self.held)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod member;
 mod observer;
+mod wide;
 
 use std::collections::BTreeMap;
 
