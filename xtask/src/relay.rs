@@ -1,14 +1,17 @@
-//! A TCP relay between loopback ports, for a load balancer or a network that fails.
+//! A TCP relay between loopback ports, for a load balancer, a network that fails, or a long way.
 
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
-use tokio::io::{copy_bidirectional, join};
+use futures::{StreamExt, TryStreamExt};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, copy_bidirectional, join};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
-use tokio_util::io::InspectReader;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::io::{InspectReader, ReaderStream};
 
 use crate::runtime::RUNTIME;
 use crate::{block_on, free_port};
@@ -36,6 +39,15 @@ impl Relay {
     }
 
     pub fn on(port: u16, targets: &[u16]) -> Relay {
+        Relay::start(port, targets, Duration::ZERO)
+    }
+
+    /// Delays the bytes in each direction by half of `round_trip`. It sets no limit to their rate.
+    pub fn to_distant(target: u16, round_trip: Duration) -> Relay {
+        Relay::start(free_port(), &[target], round_trip / 2)
+    }
+
+    fn start(port: u16, targets: &[u16], delay: Duration) -> Relay {
         let targets = Arc::new(Mutex::new(targets.to_vec()));
         let (state, states) = watch::channel(State::Open);
         let listener = block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port))).expect("a free port");
@@ -45,7 +57,7 @@ impl Relay {
         let acceptor = RUNTIME.spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
                 let mut targets = shared.lock().unwrap_or_else(PoisonError::into_inner);
-                tokio::spawn(forward(socket, targets.clone(), states.clone(), counter.clone()));
+                tokio::spawn(forward(socket, targets.clone(), states.clone(), counter.clone(), delay));
                 targets.rotate_left(1);
             }
         });
@@ -94,6 +106,7 @@ async fn forward(
     targets: Vec<u16>,
     mut states: watch::Receiver<State>,
     answered_bytes: Arc<AtomicUsize>,
+    delay: Duration,
 ) -> Option<()> {
     let mut far = None;
     if *states.borrow_and_update() == State::Open {
@@ -101,9 +114,16 @@ async fn forward(
         near.set_nodelay(true).and(far.set_nodelay(true)).ok()?;
         let (answers, requests) = far.split();
         let count = |bytes: &[u8]| _ = answered_bytes.fetch_add(bytes.len(), Ordering::Relaxed);
-        let mut far = join(InspectReader::new(answers, count), requests);
+        let answers = InspectReader::new(answers, count);
+        let copy = async {
+            if delay.is_zero() {
+                return copy_bidirectional(&mut near, &mut join(answers, requests)).await.map(drop);
+            }
+            let (from_near, to_near) = near.split();
+            tokio::try_join!(copy_late(from_near, requests, delay), copy_late(answers, to_near, delay)).map(drop)
+        };
         tokio::select! {
-            _ = copy_bidirectional(&mut near, &mut far) => return None,
+            _ = copy => return None,
             _ = states.changed() => {}
         }
     }
@@ -111,6 +131,25 @@ async fn forward(
         while states.changed().await.is_ok() {}
     }
     None
+}
+
+async fn copy_late(
+    from: impl AsyncRead + Unpin,
+    mut to: impl AsyncWrite + Unpin,
+    delay: Duration,
+) -> std::io::Result<()> {
+    let hold = |chunk| {
+        let due = Instant::now() + delay;
+        async move {
+            sleep_until(due).await;
+            Ok(chunk)
+        }
+    };
+    let mut chunks = ReaderStream::with_capacity(from, 64 << 10).map_ok(hold).try_buffered(10_000);
+    while let Some(chunk) = chunks.next().await {
+        to.write_all(&chunk?).await?;
+    }
+    to.shutdown().await
 }
 
 async fn connect(targets: Vec<u16>) -> Option<TcpStream> {

@@ -14,6 +14,8 @@ pub enum Case {
     Query,
     /// Many watches of three real members
     Watch,
+    /// kubectl on three real members that are 50 ms from the hub
+    Distant,
     /// Long lists, large objects and a stalled reader, from simulated members
     LargeList,
     /// Pages from simulated members with a high latency
@@ -22,11 +24,13 @@ pub enum Case {
     IdleFleet,
     /// One list and one top ten of 1,000 simulated members
     FleetList,
+    /// The bytes and the CPU of an event in a watch of 1,000 simulated members
+    FleetWatch,
     /// One user who reads nothing of many lists and watches of 200 simulated members, within a memory budget
     Budget,
     /// The costliest queries within the limits, and probes meanwhile. It runs `budget` too, as its baseline
     CostlyQueries,
-    /// kubectl and an informer on 200 simulated members, through the hub
+    /// kubectl and an informer on 5,000 simulated members, through the hub
     ThroughHub,
     /// Lists, queries and watches of three real members, from the cache
     Cache,
@@ -34,6 +38,8 @@ pub enum Case {
     CacheFleet,
     /// A cache whose simulated members make 5,000 changes a second
     CacheChurn,
+    /// Fifty users who list one namespace of 200 cached members at once
+    CacheUsers,
     /// Recording 2,000 changes a second in SQLite, and reading the past among a million
     HistorySqlite,
     /// The same in PostgreSQL

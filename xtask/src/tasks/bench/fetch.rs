@@ -17,7 +17,8 @@ use super::objects::{PREFIX, name};
 
 /// Bytes left unsearched until more arrive. More than any name, so that no name is split between two searches.
 const OVERLAP: usize = 256;
-const TAIL_BYTES: usize = 64 << 10;
+/// More than a list's metadata, with the longest version and continue token.
+const TAIL_BYTES: usize = 128 << 10;
 
 /// A list, and what it must hold.
 #[derive(Clone)]
@@ -198,7 +199,7 @@ impl<Names: Iterator<Item = String>> Write for NameChecker<Names> {
         self.head.extend(&bytes[..bytes.len().min(1024usize.saturating_sub(self.head.len()))]);
         self.window.extend_from_slice(bytes);
         self.search(self.window.len().saturating_sub(OVERLAP)).map_err(std::io::Error::other)?;
-        if self.window.len() > 8 * TAIL_BYTES {
+        if self.window.len() > 4 * TAIL_BYTES {
             self.searched -= self.window.drain(..self.window.len() - TAIL_BYTES).len();
         }
         self.bytes += bytes.len();

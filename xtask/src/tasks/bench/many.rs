@@ -1,15 +1,9 @@
-//! Hundreds of simulated members.
+//! A thousand simulated members, idle and listed.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use futures::{StreamExt, TryStreamExt};
-use k8s_openapi::api::core::v1::Pod;
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::runtime::watcher::{self, Event};
-use kube::{Api, ResourceExt};
-use xtask::{Client, Connection, block_on};
+use anyhow::{Result, ensure};
+use xtask::{Connection, block_on};
 
 use super::case::Case;
 use super::objects::{PODS, name};
@@ -92,55 +86,4 @@ fn discover(connection: &Connection, path: &str) -> Result<Duration> {
         "{path} has no pods"
     );
     Ok(elapsed)
-}
-
-pub fn through_the_hub(setup: &Setup, report: &mut Report) -> Result<()> {
-    let fleet = Simulated { members: setup.size(200, 30), objects: 20, delay_ms: 0 };
-    setup.register("kubefan-system", fleet)?;
-    let server = setup.hub.serve("");
-    fleet.wait_until_ready(&server);
-    let reader = setup.reader(&setup.hub);
-    let outcome = block_on(fleet.merged(&reader, PODS)?.paged(500).run())?;
-
-    let all: Vec<String> = fleet
-        .names()
-        .flat_map(|member| (0..fleet.objects).map(move |index| format!("{}@{member}", name(index))))
-        .collect();
-    let changed: BTreeSet<String> = fleet.names().map(|member| format!("{}@{member}", name(0))).collect();
-    let kubectl = reader.fleet().kubectl_command("get pods --watch -o name").spawn();
-    kubectl.wait_until("print every pod and every change", || {
-        kubectl.stdout().matches('\n').count() >= all.len() + changed.len()
-    });
-    let printed: Vec<String> =
-        kubectl.stdout().lines().map(|line| line.trim_start_matches("pod/").to_owned()).collect();
-    let (listed, watched) = printed.split_at(all.len());
-    ensure!(
-        listed == all && watched.len() == changed.len() && BTreeSet::from_iter(watched.to_vec()) == changed,
-        "kubectl printed other pods"
-    );
-    block_on(async { tokio::time::timeout(Duration::from_secs(60), inform(&reader.fleet(), &all, changed)).await? })?;
-
-    let what = format!("{} members: list, pages and watch through the hub, by kubectl and an informer", fleet.members);
-    report.figure(
-        &what,
-        format!("Right. A version has {} characters, a token up to {}", outcome.version.len(), outcome.longest_token),
-    );
-    Ok(())
-}
-
-async fn inform(view: &Client, all: &[String], mut changed: BTreeSet<String>) -> Result<()> {
-    let kubeconfig: Kubeconfig = serde_json::from_value(view.kubeconfig_json("fleet"))?;
-    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
-    let mut events =
-        watcher::watcher(Api::<Pod>::namespaced(config.try_into()?, "default"), watcher::Config::default()).boxed();
-    let mut listed = Vec::new();
-    while !changed.is_empty() {
-        match events.try_next().await?.context("the informer ended")? {
-            Event::InitApply(pod) => listed.push(pod.name_any()),
-            Event::Apply(pod) => ensure!(changed.remove(&pod.name_any()), "{} changed twice", pod.name_any()),
-            _ => {}
-        }
-    }
-    ensure!(listed == all, "the informer listed other pods");
-    Ok(())
 }

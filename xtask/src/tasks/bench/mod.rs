@@ -6,7 +6,9 @@ mod budget;
 mod cache;
 mod case;
 mod costly_queries;
+mod distant;
 mod fetch;
+mod fleet_watch;
 mod large;
 mod local;
 mod many;
@@ -19,6 +21,7 @@ mod real;
 mod report;
 mod setup;
 pub mod simulator;
+mod through_hub;
 mod usage;
 mod varied;
 mod watches;
@@ -65,7 +68,7 @@ pub fn run(args: Args) -> Result<()> {
     let wanted = |case: Case| args.cases.is_empty() || args.cases.contains(&case);
     let setup = Setup::new(args.short);
     let mut report = Report::new(!args.short);
-    if [Case::List, Case::Get, Case::Query, Case::Watch, Case::Cache].into_iter().any(wanted) {
+    if [Case::List, Case::Get, Case::Query, Case::Watch, Case::Cache, Case::Distant].into_iter().any(wanted) {
         let members = real::Members::start(&setup)?;
         wanted(Case::List).then(|| real::lists(&setup, &members, report.case(Case::List))).transpose()?;
         wanted(Case::Get).then(|| real::gets(&setup, &members, report.case(Case::Get))).transpose()?;
@@ -73,21 +76,24 @@ pub fn run(args: Args) -> Result<()> {
         wanted(Case::Watch).then(|| watches::run(&setup, &members, report.case(Case::Watch))).transpose()?;
         wanted(Case::Cache).then(|| cache::real::run(&setup, &members, report.case(Case::Cache))).transpose()?;
         members.unjoin(&setup);
+        wanted(Case::Distant).then(|| distant::run(&setup, &members, report.case(Case::Distant))).transpose()?;
     }
     wanted(Case::LargeList).then(|| large::run(&setup, report.case(Case::LargeList))).transpose()?;
     wanted(Case::Paging).then(|| paging::run(&setup, report.case(Case::Paging))).transpose()?;
     let idle = wanted(Case::IdleFleet);
     let listed = wanted(Case::FleetList);
     (idle || listed).then(|| many::thousand(&setup, &mut report, idle, listed)).transpose()?;
+    wanted(Case::FleetWatch).then(|| fleet_watch::run(&setup, report.case(Case::FleetWatch))).transpose()?;
     if wanted(Case::Budget) || wanted(Case::CostlyQueries) {
         let slowest_probe = budget::run(&setup, report.case(Case::Budget))?;
         if wanted(Case::CostlyQueries) {
             costly_queries::run(&setup, report.case(Case::CostlyQueries), slowest_probe)?;
         }
     }
-    wanted(Case::ThroughHub).then(|| many::through_the_hub(&setup, report.case(Case::ThroughHub))).transpose()?;
+    wanted(Case::ThroughHub).then(|| through_hub::run(&setup, report.case(Case::ThroughHub))).transpose()?;
     wanted(Case::CacheFleet).then(|| cache::fleet::run(&setup, report.case(Case::CacheFleet))).transpose()?;
     wanted(Case::CacheChurn).then(|| cache::churn::run(&setup, report.case(Case::CacheChurn))).transpose()?;
+    wanted(Case::CacheUsers).then(|| cache::users::run(&setup, report.case(Case::CacheUsers))).transpose()?;
     for (case, store) in [(Case::HistorySqlite, Store::file as fn() -> Store), (Case::HistoryPostgres, Store::postgres)]
     {
         wanted(case).then(|| history::record(&setup, &store(), report.case(case))).transpose()?;

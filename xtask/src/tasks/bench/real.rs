@@ -30,10 +30,7 @@ impl Members {
         let clusters = Cluster::start_all(["east", "north", "west"].map(|name| ClusterConfig::new(name).untuned()));
         let server = setup.hub.serve("");
         for cluster in &clusters {
-            create_all(cluster, PODS, (0..pods).map(objects::pod))?;
-            for index in (0..pods).filter(|index| objects::restarts(*index) > 0) {
-                cluster.patch(&format!("{PODS}/{}/status", objects::name(index)), &objects::crashing_status(index));
-            }
+            create_pods(cluster, pods)?;
             server.join(cluster, "");
         }
         let readers = clusters
@@ -43,7 +40,7 @@ impl Members {
         Ok(Members { clusters, readers, pods })
     }
 
-    pub fn unjoin(self, setup: &Setup) {
+    pub fn unjoin(&self, setup: &Setup) {
         self.clusters.iter().for_each(|cluster| _ = setup.hub.kubefan(&format!("unjoin {}", cluster.name())).ok());
     }
 
@@ -82,6 +79,14 @@ impl Members {
     fn cpu_seconds(&self) -> Result<f64> {
         self.clusters.iter().map(|cluster| cpu_seconds(cluster.apiserver().id())).sum()
     }
+}
+
+pub fn create_pods(cluster: &Client, count: usize) -> Result<()> {
+    create_all(cluster, PODS, (0..count).map(objects::pod))?;
+    for index in (0..count).filter(|index| objects::restarts(*index) > 0) {
+        cluster.patch(&format!("{PODS}/{}/status", objects::name(index)), &objects::crashing_status(index));
+    }
+    Ok(())
 }
 
 fn joined_token(setup: &Setup, member: &str) -> Result<String> {
@@ -123,8 +128,8 @@ pub fn lists(setup: &Setup, members: &Members, report: &mut Report) -> Result<()
         let [merged, consistent, cached] =
             Samples::interleaved(rounds, [&mut through_kubefan, &mut || time(consistent), &mut || time(cached)])?;
         report.ratio(&format!("{form}: time against `resourceVersion=0`"), [&merged, &cached], None);
-        report.ratio(&format!("{form}: time against consistent lists"), [&merged, &consistent], Some(1.25));
-        report.at_most(&format!("{form}: CPU against the members'"), ours / theirs, 0.15, "×");
+        report.ratio(&format!("{form}: time against consistent lists"), [&merged, &consistent], Some(1.15));
+        report.at_most(&format!("{form}: CPU against the members'"), ours / theirs, 0.13, "×");
     }
 
     let pages = members.merged(&gzip(&reader))?.paged(KUBECTL_PAGE);

@@ -10,6 +10,11 @@ use super::case::Case;
 /// Times in seconds, sorted.
 pub struct Samples(Vec<f64>);
 
+pub enum Limit {
+    AtMost(f64),
+    AtLeast(f64),
+}
+
 pub struct Report {
     checks_targets: bool,
     case: String,
@@ -69,16 +74,23 @@ impl Report {
 
     pub fn ratio(&mut self, what: &str, [ours, baseline]: [&Samples; 2], limit: Option<f64>) {
         let ratio = ours.median() / baseline.median();
-        self.row(
-            what,
-            format!("{ratio:.2} ×: {ours} against {baseline}"),
-            limit.map(|limit| (ratio <= limit, format!("{limit} ×"))),
-        );
+        let figure = format!("{}: {ours} against {baseline}", times(ratio));
+        self.row(what, figure, limit.map(|limit| (ratio <= limit, format!("≤ {limit} ×"))));
+    }
+
+    /// As `ratio`, for what is no time.
+    pub fn amounts(&mut self, what: &str, [ours, baseline]: [f64; 2], unit: &str, limit: Limit) {
+        let ratio = ours / baseline;
+        let verdict = match limit {
+            Limit::AtMost(limit) => (ratio <= limit, format!("≤ {limit} ×")),
+            Limit::AtLeast(limit) => (ratio >= limit, format!("≥ {limit} ×")),
+        };
+        self.row(what, format!("{}: {ours:.0} {unit} against {baseline:.0}", times(ratio)), Some(verdict));
     }
 
     pub fn at_most(&mut self, what: &str, value: f64, limit: f64, unit: &str) {
         let digits = if value < 10.0 { 2 } else { 0 };
-        self.row(what, format!("{value:.digits$} {unit}"), Some((value <= limit, format!("{limit} {unit}"))));
+        self.row(what, format!("{value:.digits$} {unit}"), Some((value <= limit, format!("≤ {limit} {unit}"))));
     }
 
     pub fn figure(&mut self, what: &str, figure: String) {
@@ -88,10 +100,10 @@ impl Report {
     fn row(&mut self, what: &str, figure: String, verdict: Option<(bool, String)>) {
         let target = match verdict.filter(|_| self.checks_targets) {
             None => String::new(),
-            Some((true, limit)) => format!("≤ {limit}"),
+            Some((true, limit)) => limit,
             Some((false, limit)) => {
                 self.missed += 1;
-                format!("≤ {limit}, **missed**")
+                format!("{limit}, **missed**")
             }
         };
         let case = &self.case;
@@ -106,4 +118,9 @@ impl Report {
             false => println!("Every answer was right. The figures of a short run mean nothing."),
         }
     }
+}
+
+fn times(ratio: f64) -> String {
+    let digits = if ratio < 0.01 { 4 } else { 2 };
+    format!("{ratio:.digits$} ×")
 }

@@ -27,6 +27,8 @@ const CHANGED_VERSION: &str = "48151642";
 const CUT_AFTER: Duration = Duration::from_secs(60);
 const BUSY_INTERVAL: Duration = Duration::from_millis(100);
 const BUSY_EVENTS: usize = 1200;
+const FIRST_PACED_VERSION: u32 = 48_200_000;
+const MAX_PACED_EVENTS: u32 = 100_000;
 const GZIP_ABOVE: usize = 128 << 10;
 const CHUNK_BYTES: usize = 32 << 10;
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -116,13 +118,17 @@ impl Simulator {
         })
     }
 
-    /// Each member's first pod has changed once since any list. With the selector `busy` it goes on changing.
+    /// Each member's first pod has changed once since any list. With the selector `busy` it goes on changing, and
+    /// with `pace=MS` it gets a new version that often.
     fn watch(&self, call: &ReceivedRequest) -> Answer {
         let mut pod = self.pod(0);
         pod["kind"] = json!("Pod");
         pod["apiVersion"] = json!("v1");
         pod["metadata"]["resourceVersion"] = json!(CHANGED_VERSION);
         let event = format!("{}\n", json!({"type": "MODIFIED", "object": pod}));
+        if let Some(Ok(pace_ms)) = call.parameter("labelSelector").strip_prefix("pace=").map(str::parse) {
+            return paced_events(event, Duration::from_millis(pace_ms));
+        }
         if call.parameter("labelSelector") == "busy" {
             let events = stream::iter(std::iter::repeat_n(Bytes::from(event), BUSY_EVENTS));
             let paced = events.then(|event| tokio::time::sleep(BUSY_INTERVAL).map(|()| Ok(event)));
@@ -190,4 +196,17 @@ impl Simulator {
         pod["spec"]["nodeName"] = own["spec"]["nodeName"].clone();
         pod
     }
+}
+
+/// Each watch begins a part of `pace` later than the one before it, so that members do not all write at the same moment.
+fn paced_events(event: String, pace: Duration) -> Answer {
+    static WATCHES: AtomicUsize = AtomicUsize::new(0);
+    const GOLDEN_RATIO: f64 = 0.618_033_988_75;
+    let offset = pace.mul_f64((WATCHES.fetch_add(1, Ordering::Relaxed) as f64 * GOLDEN_RATIO).fract());
+    let began = tokio::time::Instant::now() + offset;
+    let events = stream::iter(0..MAX_PACED_EVENTS).then(move |index| {
+        let event = event.replace(CHANGED_VERSION, &(FIRST_PACED_VERSION + index).to_string());
+        tokio::time::sleep_until(began + pace * index).map(|()| Ok(Bytes::from(event)))
+    });
+    Answer::bytes(200, "application/json", "").then_bytes(events).then_hang()
 }

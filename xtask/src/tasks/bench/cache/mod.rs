@@ -7,4 +7,5 @@ pub mod real;
 mod reports;
 mod simulated;
 mod status;
+pub mod users;
 mod watches;

@@ -40,12 +40,19 @@ impl VariedFleet {
 
     /// The names that a list must have once each member has made this many changes.
     pub fn names(self, changes: usize, is_wanted: impl Fn(&Pod) -> bool + Copy) -> impl Iterator<Item = String> {
-        (0..self.members).flat_map(move |number| {
-            let pods = Member::new(number, self.pods).into_pods(changes);
-            let member = member_name(number);
-            pods.filter(is_wanted).map(move |pod| format!("{}@{member}", pod.name()))
-        })
+        let pods = self.all_pods(changes).filter(move |(_, pod)| is_wanted(pod));
+        pods.map(|(member, pod)| qualified(member, &pod))
     }
+
+    /// Each with its member's number.
+    pub fn all_pods(self, changes: usize) -> impl Iterator<Item = (usize, Pod)> {
+        let of_member = move |number| Member::new(number, self.pods).into_pods(changes).map(move |pod| (number, pod));
+        (0..self.members).flat_map(of_member)
+    }
+}
+
+pub fn qualified(member: usize, pod: &Pod) -> String {
+    format!("{}@{}", pod.name(), member_name(member))
 }
 
 /// Returns the time and the bytes of a list that had these names, from this many cached members.

@@ -41,7 +41,7 @@ pub struct Pod {
     pub(super) suffix: [u8; 5],
     pub(super) node: usize,
     pub(super) version: usize,
-    pub(super) restarts: usize,
+    pub restarts: usize,
     pub(super) created: usize,
     /// When its first container last ended, if it has restarted.
     pub(super) last_finished: usize,
@@ -58,6 +58,11 @@ impl Pod {
 
     pub fn replica_set(&self) -> &'static str {
         &self.workload.replica_set
+    }
+
+    /// Its cell in the column Status.
+    pub fn status(&self) -> &'static str {
+        self.state.reason(&self.workload.spec)
     }
 
     pub fn has_rare_image(&self) -> bool {
@@ -102,7 +107,7 @@ impl Pod {
             false => "0".to_owned(),
         };
         let name = self.name();
-        let reason = self.state.reason(spec);
+        let reason = self.status();
         let age = since(self.created);
         let ready = self.state.ready_containers(spec);
         let containers = spec.containers.len();
