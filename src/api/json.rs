@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::json_skip::container_length;
+
 /// Bounds the recursion. Kubernetes' own objects stay far below it.
 pub const MAX_DEPTH: usize = 500;
 
@@ -23,11 +25,17 @@ pub struct Scanner<'a> {
     input: &'a [u8],
     at: usize,
     depth: usize,
+    is_validated: bool,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(input: &'a [u8]) -> Self {
-        Self { input, at: 0, depth: 0 }
+        Self { input, at: 0, depth: 0, is_validated: false }
+    }
+
+    /// Skips objects and arrays several times as fast, and finds no fault inside them.
+    pub fn of_validated(input: &'a [u8]) -> Self {
+        Self { is_validated: true, ..Self::new(input) }
     }
 
     pub fn position(&self) -> usize {
@@ -120,6 +128,10 @@ impl<'a> Scanner<'a> {
     fn other_value(&mut self, first: u8) -> Result<(), JsonError> {
         if !matches!(first, b'{' | b'[') {
             return self.scalar(first);
+        }
+        if self.is_validated {
+            self.at += container_length(&self.input[self.at..]).ok_or(JsonError::Incomplete)?;
+            return Ok(());
         }
         // Most of a list's bytes pass here. A copy that nothing else points to stays in registers.
         let mut inner = Self { ..*self };

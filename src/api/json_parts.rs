@@ -7,6 +7,9 @@ use std::borrow::Cow;
 
 use super::json::Scanner;
 
+/// A key, and exactly its value.
+pub type Field<'a> = (Cow<'a, [u8]>, &'a [u8]);
+
 /// Bytes that begin with the value of an object's key.
 pub fn seek_field<'a>(object: &'a [u8], key: &str) -> Option<&'a [u8]> {
     let mut found = None;
@@ -24,7 +27,7 @@ pub fn field<'a>(object: &'a [u8], key: &str) -> Option<&'a [u8]> {
 
 /// Without whatever follows the value.
 pub fn exact(value: &[u8]) -> Option<&[u8]> {
-    Scanner::new(value).value().ok().map(|span| &value[span])
+    Scanner::of_validated(value).value().ok().map(|span| &value[span])
 }
 
 /// Whether `visit` accepts one of an object's keys and values.
@@ -33,14 +36,25 @@ pub fn any_field<'a>(object: &'a [u8], mut visit: impl FnMut(&[u8], &'a [u8]) ->
 }
 
 /// Each key of an object with exactly its value, in one pass.
-pub fn fields(object: &[u8]) -> impl Iterator<Item = (Cow<'_, [u8]>, &[u8])> {
-    let mut scanner = Scanner::new(object);
+pub fn fields(object: &[u8]) -> impl Iterator<Item = Field<'_>> {
+    let mut scanner = Scanner::of_validated(object);
     let mut has_field = scanner.expect(b'{').and_then(|()| scanner.has_entry(b'}', true));
     std::iter::from_fn(move || {
         let key = (has_field == Ok(true)).then(|| scanner.key().ok())??;
         let value = scanner.value().ok()?;
         has_field = scanner.has_entry(b'}', false);
         Some((key, &object[value]))
+    })
+}
+
+/// Exactly each element of an array, in one pass.
+pub fn elements(array: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut scanner = Scanner::of_validated(array);
+    let mut has_element = scanner.expect(b'[').and_then(|()| scanner.has_entry(b']', true));
+    std::iter::from_fn(move || {
+        let element = (has_element == Ok(true)).then(|| scanner.value().ok())??;
+        has_element = scanner.has_entry(b']', false);
+        Some(&array[element])
     })
 }
 
@@ -73,7 +87,7 @@ pub fn element(array: &[u8], index: usize) -> Option<&[u8]> {
 }
 
 fn any_entry<'a>(json: &'a [u8], [opener, closer]: [u8; 2], mut visit: impl FnMut(&mut Scanner<'a>) -> bool) -> bool {
-    let mut scanner = Scanner::new(json);
+    let mut scanner = Scanner::of_validated(json);
     let mut has_entry = scanner.expect(opener).and_then(|()| scanner.has_entry(closer, true));
     while has_entry == Ok(true) {
         if visit(&mut scanner) {

@@ -12,6 +12,8 @@ pub mod interval;
 pub mod item_form;
 pub mod json;
 pub mod json_parts;
+pub mod json_shape;
+mod json_skip;
 pub mod json_stream;
 pub mod label_selector;
 pub mod names;

@@ -197,6 +197,10 @@ pub fn write(cells: &[u8], name: &str, now: Timestamp, out: &mut Vec<u8>) {
     out.push(b']');
 }
 
+pub fn is_name(cells: &[u8], index: usize) -> bool {
+    Parts(cells).at(index) == [NAME]
+}
+
 pub fn text<'a>(cells: &'a [u8], index: usize, name: &'a str, now: Timestamp) -> Option<Cow<'a, str>> {
     match Parts(cells).nth(index)? {
         [NAME] => Some(name.into()),

@@ -17,7 +17,7 @@ use super::summary::pack_resources;
 use super::type_info::TypeInfo;
 use super::usage::{ALLOCATION_BYTES, Held, Usage};
 use crate::api::json::quote;
-use crate::api::json_parts::{any_field, exact, to_text};
+use crate::api::json_parts::{Field, any_field, exact_to_text, fields, to_text};
 use crate::query::{MAX_WORK, Work};
 use crate::workloads::health::Health;
 
@@ -67,8 +67,8 @@ pub struct Row<'a> {
     pub digest: Digest,
     name_at: u8,
     object: &'a [u8],
-    /// The object's top-level keys, and bytes that begin with their values.
-    fields: Vec<(Vec<u8>, &'a [u8])>,
+    /// The object's top-level ones.
+    fields: Vec<Field<'a>>,
     metadata: Range<usize>,
     head: Head,
     labels: &'a [u8],
@@ -103,17 +103,16 @@ struct RowParts<'a> {
 impl<'a> RowParts<'a> {
     fn of(json: &'a [u8]) -> Self {
         let mut parts = Self { object: None, cells: b"[]", other_fields: Vec::new() };
-        any_field(json, |key, value| {
-            match key {
-                b"object" => parts.object = exact(value),
+        for (key, value) in fields(json) {
+            match &*key {
+                b"object" => parts.object = Some(value),
                 b"cells" => parts.cells = value,
                 _ => {
-                    let key = quote(&String::from_utf8_lossy(key));
-                    parts.other_fields.extend([b",", key.as_bytes(), b":", exact(value).unwrap_or(b"null")].concat());
+                    let key = quote(&String::from_utf8_lossy(&key));
+                    parts.other_fields.extend([b",", key.as_bytes(), b":", value].concat());
                 }
             }
-            false
-        });
+        }
         parts
     }
 }
@@ -128,16 +127,15 @@ struct MetadataParts<'a> {
 impl<'a> MetadataParts<'a> {
     fn of(json: &'a [u8]) -> Self {
         let mut parts = Self { namespace: None, name: None, version: None, labels: b"{}" };
-        any_field(json, |key, value| {
-            match key {
-                b"namespace" => parts.namespace = to_text(value),
-                b"name" => parts.name = to_text(value),
-                b"resourceVersion" => parts.version = to_text(value),
+        for (key, value) in fields(json) {
+            match &*key {
+                b"namespace" => parts.namespace = exact_to_text(value),
+                b"name" => parts.name = exact_to_text(value),
+                b"resourceVersion" => parts.version = exact_to_text(value),
                 b"labels" => parts.labels = value,
                 _ => {}
             }
-            false
-        });
+        }
         parts
     }
 }
@@ -147,23 +145,20 @@ impl<'a> Row<'a> {
         let unusable = || CacheError::Unsupported("a row of its Table lacks the object, its name or its version");
         let RowParts { object, cells, other_fields } = RowParts::of(json);
         let object = object.ok_or_else(unusable)?;
-        let mut fields = Vec::new();
-        any_field(object, |key, value| {
-            fields.push((key.to_vec(), value.trim_ascii_start()));
-            false
-        });
+        let fields: Vec<Field<'_>> = fields(object).collect();
 
         let (before, rest) =
-            fields.split_at(fields.iter().position(|(key, _)| key == b"metadata").ok_or_else(unusable)?);
+            fields.split_at(fields.iter().position(|(key, _)| **key == *b"metadata").ok_or_else(unusable)?);
         let head = match before.first() {
-            _ if before.iter().any(|(key, _)| key != b"kind" && key != b"apiVersion") => Head::Other,
-            Some((key, _)) if key == b"kind" => Head::BuiltIn,
+            _ if before.iter().any(|(key, _)| **key != *b"kind" && **key != *b"apiVersion") => Head::Other,
+            Some((key, _)) if **key == *b"kind" => Head::BuiltIn,
             _ => Head::TypeMeta,
         };
 
-        let metadata_at = object.len() - rest[0].1.len();
-        let metadata = metadata_at..metadata_at + exact(rest[0].1).map_or(0, <[u8]>::len);
-        let MetadataParts { namespace, name, version, labels } = MetadataParts::of(&object[metadata.clone()]);
+        let metadata_json = rest[0].1;
+        let metadata_at = metadata_json.as_ptr().addr() - object.as_ptr().addr();
+        let metadata = metadata_at..metadata_at + metadata_json.len();
+        let MetadataParts { namespace, name, version, labels } = MetadataParts::of(metadata_json);
 
         let name = name.filter(|name| !name.is_empty() && !name.contains('/')).ok_or_else(unusable)?;
         let key = match namespace.filter(|namespace| !namespace.is_empty() && !namespace.contains('/')) {
@@ -197,7 +192,7 @@ impl CachedObject {
         neighbours: [Option<&Self>; 2],
     ) -> Result<Arc<Self>, CacheError> {
         let [own_paths, common_paths] = &info.summary;
-        let mut common = Vec::new();
+        let mut common = Vec::with_capacity(1000);
         packed::push_with(&mut common, |out| common_paths.pack(&row.fields, out));
         packed::push_with(&mut common, |out| {
             any_field(row.labels, |key, value| {
@@ -228,7 +223,7 @@ impl CachedObject {
                 Arc::new(Common { parts: common.as_slice().into(), base, held })
             });
 
-        let mut parts = Vec::with_capacity(2048);
+        let mut parts = Vec::with_capacity(1000);
         let mut has_cells = false;
         packed::push(&mut parts, row.key.as_bytes());
         packed::push_with(&mut parts, |out| own_paths.pack(&row.fields, out));

@@ -7,11 +7,21 @@ pub fn push(out: &mut Vec<u8>, part: &[u8]) {
     out.extend_from_slice(part);
 }
 
-/// Adds one part, which `fill` writes.
+/// Adds one part, which `fill` appends.
 pub fn push_with(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) {
-    let mut part = Vec::new();
-    fill(&mut part);
-    push(out, &part);
+    // Most lengths take one byte.
+    let length_at = out.len();
+    out.push(0);
+    fill(out);
+    let length = out.len() - length_at - 1;
+    match u8::try_from(length) {
+        Ok(length @ ..0x80) => out[length_at] = length,
+        _ => {
+            let mut encoded = Vec::with_capacity(10);
+            encode_varint(length as u64, &mut encoded);
+            out.splice(length_at..=length_at, encoded);
+        }
+    }
 }
 
 pub struct Parts<'a>(pub &'a [u8]);

@@ -21,6 +21,7 @@ use crate::api::names::LAST_SEEN_ANNOTATION;
 use crate::members::MemberError;
 use crate::members::reader::{ItemFilter, ItemVisitor, LAST_KNOWN_PREFIX, ListHeader, ListMeta, ListPage, ReadRequest};
 use crate::memory::Charge;
+use crate::query::Item;
 
 pub struct CachedPage {
     header: ListHeader,
@@ -138,6 +139,10 @@ impl ListPage for CachedPage {
         Some(self.parts.iter().map(|(_, part)| part.len()).sum())
     }
 
+    fn is_cached(&self) -> bool {
+        true
+    }
+
     fn unread_for(&self) -> Duration {
         Duration::ZERO
     }
@@ -169,10 +174,11 @@ impl ListPage for CachedPage {
 
             let mut passed = 0;
             let mut is_found = false;
-            for object in chunk[part.clone()].iter().take(self.prefetched) {
-                let item = CachedItem::new(object, &self.renderer, now);
+            let objects = &chunk[part.clone()][..self.prefetched];
+            while let [object, following @ ..] = &objects[passed..] {
+                let item = CachedItem::new(object, &self.renderer, now).followed_by(following);
                 is_found = is_wanted(&item);
-                passed += usize::from(!is_found);
+                passed += if is_found { 0 } else { 1 + item.repeats() };
                 if is_found || item.was_decompressed() {
                     break;
                 }

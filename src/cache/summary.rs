@@ -1,6 +1,7 @@
 //! Which of a type's values are kept uncompressed, so that selectors and common queries decompress nothing.
 
 use super::packed;
+use crate::api::json_parts::Field;
 use crate::api::path::ResourcePath;
 use crate::query::json_path::{self, Step, select};
 use crate::query::{Named, QueryLimit, ResourceKey, Work, is_known_to_have_resources};
@@ -48,9 +49,15 @@ impl SummaryPaths {
     }
 
     /// A list of values for each. `fields` are the object's top-level keys and values.
-    pub fn pack(&self, fields: &[(Vec<u8>, &[u8])], out: &mut Vec<u8>) {
+    pub fn pack(&self, fields: &[Field<'_>], out: &mut Vec<u8>) {
         for paths in &self.0 {
-            packed::push(out, pack_values(paths, fields).as_deref().unwrap_or(TOO_COSTLY));
+            packed::push_with(out, |out| {
+                let start = out.len();
+                if pack_values(paths, fields, out).is_err() {
+                    out.truncate(start);
+                    out.extend_from_slice(TOO_COSTLY);
+                }
+            });
         }
     }
 }
@@ -64,20 +71,19 @@ pub fn pack_resources(path: &ResourcePath, group_kind: GroupKind<'_>, object: &[
     }
 }
 
-fn pack_values(paths: &[Vec<Step>], fields: &[(Vec<u8>, &[u8])]) -> Result<Vec<u8>, QueryLimit> {
+fn pack_values(paths: &[Vec<Step>], fields: &[Field<'_>], out: &mut Vec<u8>) -> Result<(), QueryLimit> {
     // Only the values of `..` can lie inside each other, and so come to more than the object.
     let descends = paths.iter().flatten().any(|step| matches!(step, Step::Descendants(_)));
     let work = if descends { Work::new(MAX_DESCENT_WORK) } else { Work::unlimited() };
 
-    let mut values = Vec::new();
     for path in paths {
         let Some((Step::Fields(names), rest)) = path.split_first() else { continue };
-        for (_, value) in fields.iter().filter(|(key, _)| names.iter().any(|name| name.as_bytes() == key)) {
+        for (_, value) in fields.iter().filter(|(key, _)| names.iter().any(|name| name.as_bytes() == &**key)) {
             select(rest, value, &work, &mut |value| {
-                packed::push(&mut values, value.as_bytes());
+                packed::push(out, value.as_bytes());
                 Ok(false)
             })?;
         }
     }
-    Ok(values)
+    Ok(())
 }

@@ -16,7 +16,7 @@ use tokio::task::{block_in_place, yield_now};
 /// In bytes read, as `Work` counts.
 pub const SLICE_WORK: usize = 1 << 20;
 
-static PROCESSORS: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+pub static PROCESSORS: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 /// Enough for at least four users, so that a short job seldom waits for another user's long one.
 static THREADS: LazyLock<Arc<Semaphore>> = LazyLock::new(|| Arc::new(Semaphore::new(4 * threads_per_user())));
 
@@ -51,7 +51,7 @@ impl Turns {
         Self { user, spent_in_slice: AtomicUsize::new(0) }
     }
 
-    /// Called for every item, so it takes no lock. Two tasks of one watch may lose each other's update, which only
+    /// Called for most items, so it takes no lock. Two tasks of one request may lose each other's update, which only
     /// lengthens a slice.
     pub fn spend(&self, work: usize) {
         self.spent_in_slice.store(self.spent_in_slice.load(Relaxed).saturating_add(work), Relaxed);

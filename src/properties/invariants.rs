@@ -179,6 +179,8 @@ pub fn splicer(input: &[u8]) {
     let parsed = serde_json::from_slice::<Value>(input).ok().filter(Value::is_object);
     for kind @ (group, version, resource) in TYPES {
         let rule = RewriteOptions { group, version, resource, qualify_name: true, ..RewriteOptions::default() }.rule();
+        // It must not panic on what nobody has validated.
+        let _ = rule.scan_validated(input);
         let scanned = match rule.scan(input) {
             Ok(scanned) => scanned,
             Err(error) => return assert!(parsed.is_none(), "{error}"),
@@ -187,6 +189,10 @@ pub fn splicer(input: &[u8]) {
         let mut out = Vec::new();
         scanned.write(&WriteContext { cluster: CLUSTER, version: "", mapping: &CellMapping::default() }, &mut out);
         serde_json::from_slice::<IgnoredAny>(&out).unwrap();
+        let mut unchecked = Vec::new();
+        let context = WriteContext { cluster: CLUSTER, version: "", mapping: &CellMapping::default() };
+        rule.scan_validated(input).unwrap().write(&context, &mut unchecked);
+        assert_eq!(unchecked, out);
         if let Some(object) = parsed.as_ref().filter(|object| !repeats_a_key(input, object)) {
             assert_eq!(serde_json::from_slice::<Value>(&out).unwrap(), oracle::rewrite(object.clone(), kind));
         }

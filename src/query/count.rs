@@ -63,10 +63,6 @@ impl<'q> Counts<'q> {
         Self { keys, summed_keys: &query.sums, sums, groups, of_item, group: vec![0; keys.len()], reading: 0 }
     }
 
-    pub fn bytes(&self) -> usize {
-        self.groups.held_bytes
-    }
-
     /// An item with several values counts once under each.
     pub fn add(&mut self, subject: &Subject<'_>, charge: &mut ChargeTotal<'_>) -> Result<(), QueryLimit> {
         let choices = self.read_values(subject, charge)?;
@@ -75,6 +71,8 @@ impl<'q> Counts<'q> {
         }
         // All at once, so that the item is counted in all of its groups or in none.
         subject.work.spend(choices * (GROUP_WORK + (self.keys.len() + self.sums.len()) * Work::STEP))?;
+        let items = 1 + subject.item.repeats() as u64;
+        self.sums.iter_mut().for_each(|sum| *sum = sum.times(items));
         add_sums(&mut self.groups.sums_of_all, &self.sums);
 
         for mut choice in 0..choices {
@@ -82,7 +80,7 @@ impl<'q> Counts<'q> {
                 *chosen = ids[choice % ids.len()];
                 choice /= ids.len();
             }
-            self.groups.count(&self.group, &self.sums, charge)?;
+            self.groups.count(&self.group, items, &self.sums, charge)?;
         }
         Ok(())
     }
@@ -104,6 +102,30 @@ impl<'q> Counts<'q> {
             choices *= ids.len();
         }
         Ok(choices)
+    }
+
+    pub fn into_groups(self) -> Groups {
+        self.groups
+    }
+
+    /// Adds what the same query has counted of other items. The result holds no more than the two have been charged.
+    pub fn merge(&mut self, other: Groups) -> Result<(), QueryLimit> {
+        if self.groups.counts.is_empty() {
+            self.groups = other;
+            return Ok(());
+        }
+
+        add_sums(&mut self.groups.sums_of_all, &other.sums_of_all);
+        let mut ids = Vec::with_capacity(other.values.len());
+        for value in other.values.into_keys() {
+            let known = self.groups.values.get_index_of(&value).map(|index| index as ValueId);
+            ids.push(known.map_or_else(|| self.groups.add_value(&value, 0, &mut |_| Ok(())), Ok)?);
+        }
+        for (group, Totals { count, sums }) in other.counts {
+            let group: Vec<ValueId> = group.iter().map(|id| ids[*id as usize]).collect();
+            self.groups.count(&group, count, &sums, &mut |_| Ok(()))?;
+        }
+        Ok(())
     }
 
     /// The largest first, by the first sum and by the count, and then in order of their values.
@@ -131,6 +153,10 @@ impl<'q> Counts<'q> {
 }
 
 impl Groups {
+    pub fn bytes(&self) -> usize {
+        self.held_bytes
+    }
+
     pub fn len(&self) -> usize {
         self.counts.len()
     }
@@ -155,7 +181,10 @@ impl Groups {
             let is_unseen = std::mem::replace(last_reading, reading) != reading;
             return Ok(is_unseen.then_some(index as ValueId));
         }
+        self.add_value(value, reading, charge).map(Some)
+    }
 
+    fn add_value(&mut self, value: &str, reading: u64, charge: &mut ChargeTotal<'_>) -> Result<ValueId, QueryLimit> {
         // Every value will be in some group.
         if self.text_bytes + value.len() > MAX_GROUP_BYTES {
             return Err(QueryLimit::Groups);
@@ -163,12 +192,18 @@ impl Groups {
         self.hold(value.len(), charge)?;
         self.text_bytes += value.len();
         let (index, _) = self.values.insert_full(value.into(), reading);
-        Ok(Some(index as ValueId))
+        Ok(index as ValueId)
     }
 
-    fn count(&mut self, group: &[ValueId], sums: &[Sum], charge: &mut ChargeTotal<'_>) -> Result<(), QueryLimit> {
+    fn count(
+        &mut self,
+        group: &[ValueId],
+        items: u64,
+        sums: &[Sum],
+        charge: &mut ChargeTotal<'_>,
+    ) -> Result<(), QueryLimit> {
         if let Some(totals) = self.counts.get_mut(group) {
-            totals.count += 1;
+            totals.count += items;
             add_sums(&mut totals.sums, sums);
             return Ok(());
         }
@@ -178,7 +213,7 @@ impl Groups {
             return Err(QueryLimit::Groups);
         }
         self.hold(size_of_val(group) + size_of_val(sums), charge)?;
-        self.counts.insert(group.into(), Totals { count: 1, sums: sums.into() });
+        self.counts.insert(group.into(), Totals { count: items, sums: sums.into() });
         Ok(())
     }
 

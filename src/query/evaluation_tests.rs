@@ -53,7 +53,7 @@ fn a_count_stops_collecting_at_the_first_value_that_has_no_room() {
     let added = with_subject(&deep(), &work, &room_for(0), |subject| counts.add(subject, &mut room_for(50_000)));
 
     assert_eq!(added, Err(QueryLimit::Memory(NO_ROOM)));
-    assert!((40_000..=50_000).contains(&counts.bytes()) && work.spent() < 60_000);
+    assert!((40_000..=50_000).contains(&counts.into_groups().bytes()) && work.spent() < 60_000);
 }
 
 #[test]
@@ -90,6 +90,30 @@ fn the_tree_from_which_health_is_judged_is_charged_first() {
 
     assert_eq!(found, Err(QueryLimit::Memory(NO_ROOM)));
     assert!(charged.get() > 80 * many_maps.len());
+}
+
+#[test]
+fn a_merged_page_ends_where_one_of_its_parts_has_dropped_an_item() {
+    let query = parse("sortBy=a");
+    let page = || Top::page(&query.sort_by, 10, 16 << 20, SortPosition::start(Timestamp::now()));
+    let part = |numbers: &[u32], item_bytes| {
+        let mut top = page();
+        for number in numbers {
+            let item = format!(r#"{{"a":{number}}}"#);
+            let mut charge = room_for(32 << 20);
+            if with_subject(&item, &Work::unlimited(), &room_for(0), |it| top.admits(it, &mut charge)).unwrap() {
+                top.insert(item_bytes, &mut charge, || *number).unwrap();
+            }
+        }
+        top.into_part()
+    };
+
+    let mut whole = page();
+    whole.merge(part(&[5, 6, 7], 1));
+    whole.merge(part(&[1, 2, 3], 6 << 20));
+    assert_eq!(whole.seen(), 6);
+    let (mut position, ranked) = whole.into_sorted();
+    assert_eq!(Vec::from_iter(ranked.into_iter().map(|ranked| ranked.pass(&mut position))), [1, 2]);
 }
 
 #[test]

@@ -44,6 +44,12 @@ pub trait Item {
         None
     }
 
+    /// How many of the items that follow are the same as this one in all that has been read of it. If this one is passed
+    /// over, so are they, and whoever counts items must count them too. Nothing may be read afterwards.
+    fn repeats(&self) -> usize {
+        0
+    }
+
     /// The JSON of the namespace and of the name. Each is empty if it is missing.
     fn identity(&self, work: &Work) -> [&[u8]; 2] {
         let object = self.object_with(Some("metadata"), work);

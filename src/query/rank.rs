@@ -17,14 +17,14 @@ use super::{HEALTH_VALUES, Key, Named, QueryLimit, SortKey, Source};
 pub const ALLOCATION_BYTES: usize = 24;
 
 /// An item with no value comes last in either direction.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Rank<Text = Box<str>> {
     Ascending(SortValue<Text>),
     Descending(Reverse<SortValue<Text>>),
     Missing,
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum SortValue<Text> {
     /// The bits of a float, arranged to have its order.
     Number(i64),

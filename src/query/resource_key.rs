@@ -1,7 +1,5 @@
 //! The keys `requests.NAME` and `limits.NAME`.
 
-use serde_json::Deserializer;
-
 use crate::api::names::is_label_key;
 use crate::api::path::ResourcePath;
 use crate::api::text::nearest;
@@ -39,7 +37,7 @@ impl ResourceKey {
 
     /// `object` is bytes that begin with an object, which needs only its spec and status.
     pub fn value_in(&self, group_kind: GroupKind<'_>, object: &[u8]) -> Option<String> {
-        match Resources::read(group_kind, &mut Deserializer::from_slice(object)) {
+        match Resources::of_json(group_kind, object) {
             Ok(resources) => total(&resources, self.bound, &self.name),
             Err(_) => Some(UNREADABLE.to_owned()),
         }
@@ -47,7 +45,7 @@ impl ResourceKey {
 
     /// Each key for which the object has a value. `None` if it cannot be read, or has very many.
     pub fn all_in(group_kind: GroupKind<'_>, object: &[u8]) -> Option<Vec<(Self, String)>> {
-        let resources = Resources::read(group_kind, &mut Deserializer::from_slice(object)).ok()?;
+        let resources = Resources::of_json(group_kind, object).ok()?;
         let names = Some(resources.names()).filter(|names| names.len() <= MAX_SUMMARIZED_RESOURCES)?;
         let mut values = Vec::new();
         for bound in Bound::ALL {

@@ -39,6 +39,12 @@ impl Sum {
         sum.without_value = (sum == Self::default()).into();
         Ok(sum)
     }
+
+    /// Of this many items with the same values.
+    pub fn times(self, items: u64) -> Self {
+        let total = self.total.map(|total| total.times(items));
+        Self { total, not_summed: self.not_summed * items, without_value: self.without_value * items }
+    }
 }
 
 impl AddAssign for Sum {

@@ -30,8 +30,21 @@ pub struct Top<'q, T> {
     bytes: usize,
 }
 
+/// The first items of one part of a list.
+pub struct TopPart<T> {
+    ranked: Vec<Ranked<T>>,
+    limit: usize,
+    seen: usize,
+}
+
+impl<T> TopPart<T> {
+    pub fn bytes(&self) -> usize {
+        self.ranked.iter().map(|ranked| ranked.bytes).sum()
+    }
+}
+
 /// A place in a sorted list, which stays the same whichever objects come and go.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct SortPosition {
     /// Ages are those at this time, or they would grow from one page to the next.
     now: Timestamp,
@@ -62,10 +75,6 @@ impl<'q, T> Top<'q, T> {
         Self { max_page_bytes: Some(max_bytes), ..Self::new(keys, limit, start) }
     }
 
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
     pub fn seen(&self) -> usize {
         self.seen
     }
@@ -92,8 +101,11 @@ impl<'q, T> Top<'q, T> {
             self.ranks.push(rank);
         }
 
-        self.seen += usize::from(to_start.is_gt());
-        Ok(to_start.is_gt() && to_last.is_lt())
+        let is_admitted = to_start.is_gt() && to_last.is_lt();
+        if to_start.is_gt() {
+            self.seen += if is_admitted { 1 } else { 1 + subject.item.repeats() };
+        }
+        Ok(is_admitted)
     }
 
     /// Calls `copy` for the item once its bytes have been charged.
@@ -114,12 +126,35 @@ impl<'q, T> Top<'q, T> {
         charge(self.bytes + bytes)?;
         self.bytes += bytes;
         self.heap.push(Ranked { order: (ranks, self.seen), item: copy(), bytes });
+        self.fit_page();
+        Ok(())
+    }
 
+    pub fn into_part(self) -> TopPart<T> {
+        TopPart { ranked: self.heap.into_vec(), limit: self.limit, seen: self.seen }
+    }
+
+    /// Adds what the same query has kept of the items that come next in the list.
+    pub fn merge(&mut self, part: TopPart<T>) {
+        for mut ranked in part.ranked {
+            ranked.order.1 += self.seen;
+            self.bytes += ranked.bytes;
+            self.heap.push(ranked);
+        }
+        self.seen += part.seen;
+        // A part that has ended its page early has dropped items that may come before those of other parts.
+        self.limit = self.limit.min(part.limit);
+        while self.heap.len() > self.limit {
+            self.remove_last();
+        }
+        self.fit_page();
+    }
+
+    fn fit_page(&mut self) {
         while self.max_page_bytes.is_some_and(|max_bytes| self.bytes > max_bytes) && self.heap.len() > 1 {
             self.remove_last();
             self.limit = self.heap.len();
         }
-        Ok(())
     }
 
     fn remove_last(&mut self) {

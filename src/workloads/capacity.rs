@@ -7,11 +7,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::fields::{FieldError, Fields};
-use super::group_kind::GroupKind;
+use super::group_kind::POD;
 use super::quantity;
 use super::resources::{Bound, Resources};
-
-const POD: GroupKind<'static> = GroupKind { group: "", kind: "Pod" };
 
 #[derive(Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -7,6 +7,8 @@ pub struct GroupKind<'a> {
     pub kind: &'a str,
 }
 
+pub const POD: GroupKind<'static> = GroupKind { group: "", kind: "Pod" };
+
 #[cfg(test)]
 impl<'a> GroupKind<'a> {
     /// From `Kind` or `Kind.group`.

@@ -2,27 +2,27 @@
 
 use serde_json::{Value, json};
 
-use super::aggregation::{Aggregation, respond};
+use super::aggregation::{Aggregation, Part, ReadPart, respond};
 use crate::api::json::quote;
 use crate::api::names::PROXY_API_VERSION;
 use crate::api::table::{Column, IncludeObject, column};
 use crate::fleet::error::FleetError;
 use crate::fleet::member_request::MemberRequest;
 use crate::fleet::request::FleetResponse;
+use crate::memory::SharedCharge;
 use crate::query::{Counts, FieldQuery, Groups, NO_VALUE, Sum, Totals, check_sums};
 
 /// A count takes every copy of a Namespace or a CRD.
 pub async fn answer(mut aggregation: Aggregation, warnings: &mut Vec<String>) -> Result<FleetResponse, FleetError> {
     let read = aggregation.envelope.read.clone();
-    let mut memory = read.memory.charge(0);
-    let mut counts = Counts::new(&read.query);
-    let mut charge = |bytes| memory.try_grow_to(bytes);
-    while !aggregation.queue.pagers.is_empty() {
-        aggregation.seek(&mut |subject| counts.add(subject, &mut charge).map(|()| false)).await?;
-        aggregation.finish_member().await?;
-    }
-
-    let groups = aggregation.sort(counts.bytes(), || counts.into_sorted()).await;
+    let parts = aggregation.read_in_parts(true, count_part).await?;
+    let bytes = parts.iter().map(Groups::bytes).sum();
+    let merge_and_sort = || {
+        let mut counts = Counts::new(&read.query);
+        parts.into_iter().try_for_each(|part| counts.merge(part)).map(|()| counts.into_sorted())
+    };
+    let groups =
+        aggregation.sort(bytes, merge_and_sort).await.map_err(|limit| FleetError::of_any_member(limit.into()))?;
     warnings.extend(check_sums(&read.query.sums, &groups.sums_of_all)?);
     let metadata = json!({"resourceVersion": aggregation.envelope.version()});
     let head = if read.form.is_table() { head_of_table(&read, &metadata) } else { head_of_json(&metadata) };
@@ -32,7 +32,18 @@ pub async fn answer(mut aggregation: Aggregation, warnings: &mut Vec<String>) ->
     let rows = groups.len().min(read.query.top.unwrap_or(usize::MAX));
     let piece = move |index: usize| piece(&read, &groups, index / pieces_in_row, index % pieces_in_row);
     let pieces = [head].into_iter().chain((0..rows * pieces_in_row).map(piece)).chain(["]}\n".to_owned()]);
-    Ok(respond(pieces.map(String::into_bytes), memory))
+    Ok(respond(pieces.map(String::into_bytes), aggregation.memory))
+}
+
+async fn count_part(mut part: Part, mut memory: SharedCharge) -> Result<ReadPart<Groups>, FleetError> {
+    let read = part.read.clone();
+    let mut counts = Counts::new(&read.query);
+    let mut charge = |bytes| memory.try_grow_to(bytes);
+    while !part.queue.pagers.is_empty() {
+        part.seek(&mut |subject| counts.add(subject, &mut charge).map(|()| false)).await?;
+        part.finish_member().await?;
+    }
+    Ok(ReadPart { part, result: counts.into_groups() })
 }
 
 fn head_of_table(read: &MemberRequest, metadata: &Value) -> String {

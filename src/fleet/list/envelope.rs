@@ -86,11 +86,13 @@ impl ListEnvelope {
 
     /// To be called when no more of the member's items will be read.
     pub fn record_progress(&mut self, pager: &Pager, remaining: Option<usize>) {
-        self.kind = self.kind.take().or(pager.kind().map(str::to_owned));
-        if let Some(progress) =
-            self.positions.get(&pager.target.member.id).and_then(|at| self.token.members.get_mut(*at))
-        {
-            progress.version = pager.version().to_owned();
+        self.record_member(pager.target.member.id, pager.kind(), pager.version(), remaining);
+    }
+
+    pub fn record_member(&mut self, id: CursorId, kind: Option<&str>, version: &str, remaining: Option<usize>) {
+        self.kind = self.kind.take().or_else(|| kind.map(str::to_owned));
+        if let Some(progress) = self.positions.get(&id).and_then(|at| self.token.members.get_mut(*at)) {
+            progress.version = version.to_owned();
             progress.remaining = remaining;
         }
     }

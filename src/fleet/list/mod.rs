@@ -4,6 +4,7 @@ mod aggregation;
 mod counts;
 mod envelope;
 mod merged_rows;
+mod parallel;
 mod read_ahead;
 mod resume;
 mod sorted;

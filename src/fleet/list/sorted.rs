@@ -3,23 +3,20 @@
 //! Each page of a sorted list reads every member anew, and keeps the first objects after the position in its token. So a
 //! replica holds nothing between pages, and an object whose sort keys stay the same is in exactly one of them.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::aggregation::{Aggregation, respond};
-use super::merged_rows::{HeldItem, ItemSource, failed_after_first_item};
+use super::aggregation::{Aggregation, FinishedMember, Part, ReadPart, respond};
+use super::merged_rows::{HeldItem, failed_after_first_item};
 use crate::api::client_kind::ClientKind;
 use crate::api::error::RequestError;
 use crate::fleet::cursor::ContinueToken;
 use crate::fleet::error::FleetError;
-use crate::fleet::member_query::MemberQuery;
 use crate::fleet::request::{FleetRequest, FleetResponse};
 use crate::fleet::splice::{Rule, ScannedObject};
 use crate::members::MemberError;
-use crate::memory::Charge;
-use crate::query::{SortPosition, Source, StoredItem, Subject, Top};
+use crate::memory::SharedCharge;
+use crate::query::{FieldQuery, SortPosition, Source, StoredItem, Subject, Top, TopPart};
 
 /// Unless its user chooses another.
 const KUBECTL_PAGE: usize = 500;
@@ -48,9 +45,22 @@ enum CandidateItem {
     Stored(Box<dyn StoredItem>),
 }
 
-struct ReadMember {
-    source: Arc<ItemSource>,
-    query: MemberQuery,
+/// How much of the sorted list the answer has.
+#[derive(Clone)]
+struct Extent {
+    position: SortPosition,
+    page_limit: Option<usize>,
+    max_page_bytes: usize,
+}
+
+impl Extent {
+    fn empty_top<'q>(&self, query: &'q FieldQuery) -> Top<'q, Candidate> {
+        let position = self.position.clone();
+        match self.page_limit {
+            Some(limit) => Top::page(&query.sort_by, limit, self.max_page_bytes, position),
+            None => Top::new(&query.sort_by, query.top.unwrap_or(usize::MAX), position),
+        }
+    }
 }
 
 impl SortedStart {
@@ -73,22 +83,28 @@ pub async fn answer(request: &FleetRequest, mut aggregation: Aggregation) -> Res
     let SortedStart { position, is_exact } = SortedStart::of(&aggregation.envelope.token, request)?;
     let page_limit = page_limit(request, &aggregation);
     let max_page_bytes = MAX_PAGE_BYTES.min(read.memory.share() / 4);
-    let mut top = match page_limit {
-        Some(limit) => Top::page(&read.query.sort_by, limit, max_page_bytes, position),
-        None => Top::new(&read.query.sort_by, read.query.top.unwrap_or(usize::MAX), position),
-    };
+    let extent = Extent { position, page_limit, max_page_bytes };
     let first_pages_members =
         request.options.continue_token.as_ref().map(|_| aggregation.envelope.token.members.clone());
 
     if read.is_merged(&request.route) {
         aggregation.merge().await?;
     }
-    let mut memory = read.memory.charge(0);
-    let mut members = rank(&mut aggregation, &mut top, &mut memory).await?;
-    let seen = top.seen();
-    let ranked_bytes = top.bytes();
-    let (mut position, ranked) = aggregation.sort(ranked_bytes, || top.into_sorted()).await;
+    // With no order, the first members alone may give the answer.
+    let is_sorted = !read.query.sort_by.is_empty();
+    let parts = aggregation.read_in_parts(is_sorted, |part, memory| rank(part, memory, extent.clone())).await?;
+    let mut top = extent.empty_top(&read.query);
+    let mut seen = 0;
+    let ranked_bytes = parts.iter().map(TopPart::bytes).sum();
+    let merge_and_sort = || {
+        parts.into_iter().for_each(|part| top.merge(part));
+        seen = top.seen();
+        top.into_sorted()
+    };
+    let (mut position, ranked) = aggregation.sort(ranked_bytes, merge_and_sort).await;
 
+    let mut memory = aggregation.memory.another_part();
+    let mut members = std::mem::take(&mut aggregation.finished);
     let mut items = Vec::with_capacity(ranked.len());
     let mut written_bytes = 0;
     for ranked in ranked {
@@ -99,9 +115,9 @@ pub async fn answer(request: &FleetRequest, mut aggregation: Aggregation) -> Res
         let json = match item {
             CandidateItem::Json(json) => json,
             CandidateItem::Stored(stored) => {
-                let json = members[member].write(&*stored).await?;
+                let json = write_stored(&mut members[member], &*stored).await?;
                 written_bytes += json.len();
-                memory.try_grow_to(ranked_bytes + written_bytes)?;
+                memory.try_grow_to(written_bytes)?;
                 json
             }
         };
@@ -136,18 +152,18 @@ fn page_limit(request: &FleetRequest, aggregation: &Aggregation) -> Option<usize
     }
 }
 
-/// Offers every item that matches to `top`. Returns the members in the order in which they were read.
+/// Offers every item that matches to a `Top`.
 async fn rank(
-    aggregation: &mut Aggregation,
-    top: &mut Top<'_, Candidate>,
-    memory: &mut Charge,
-) -> Result<Vec<ReadMember>, FleetError> {
-    let mut members = Vec::new();
+    mut part: Part,
+    mut memory: SharedCharge,
+    extent: Extent,
+) -> Result<ReadPart<TopPart<Candidate>>, FleetError> {
+    let read = part.read.clone();
+    let mut top = extent.empty_top(&read.query);
     let mut charge = |bytes| memory.try_grow_to(bytes);
-    let is_sorted = !aggregation.envelope.read.query.sort_by.is_empty();
-    while let Some(pager) = aggregation.queue.pagers.front() {
-        let source = Arc::new(ItemSource { member: pager.target.member.clone(), columns: pager.columns.clone() });
-        let member = members.len();
+    let is_sorted = !read.query.sort_by.is_empty();
+    while !part.queue.pagers.is_empty() {
+        let member = part.member;
         while !top.is_final() {
             let mut is_to_be_copied = |subject: &Subject<'_>| {
                 if !top.admits(subject, &mut charge)? {
@@ -160,31 +176,28 @@ async fn rank(
                 })?;
                 Ok(false)
             };
-            let has_item = aggregation.seek(&mut is_to_be_copied).await?;
-            let Some(pager) = aggregation.queue.pagers.front_mut().filter(|_| has_item) else { break };
+            let has_item = part.seek(&mut is_to_be_copied).await?;
+            let Some(pager) = part.queue.pagers.front_mut().filter(|_| has_item) else { break };
 
             let insert = |item: &ScannedObject<'_>| {
                 let copy = || Candidate { member, item: CandidateItem::Json(item.raw().to_vec()) };
                 top.insert(item.raw().len(), &mut charge, copy)
             };
             let inserted = pager.next(&Rule::NONE, insert).await;
-            inserted.map_err(|error| failed_after_first_item(&source.member, error))?.transpose()?;
+            inserted.map_err(|error| failed_after_first_item(&pager.target.member, error))?.transpose()?;
         }
-        members.extend(aggregation.finish_member().await?.map(|pager| ReadMember { source, query: pager.query }));
+        part.finish_member().await?;
     }
-    Ok(members)
+    Ok(ReadPart { part, result: top.into_part() })
 }
 
-impl ReadMember {
-    async fn write(&mut self, stored: &dyn StoredItem) -> Result<Vec<u8>, FleetError> {
-        // Nothing else here waits, so other requests would not get their turn.
-        tokio::task::coop::consume_budget().await;
-        let member = &self.source.member;
-        let failed = |error| failed_after_first_item(member, error);
-        let json =
-            stored.to_json().ok_or_else(|| failed(MemberError::bad_response("a cached object cannot be read")))?;
-        self.query.in_callers_form(&json, member).await.map_err(failed)
-    }
+async fn write_stored(member: &mut FinishedMember, stored: &dyn StoredItem) -> Result<Vec<u8>, FleetError> {
+    // Nothing else here waits, so other requests would not get their turn.
+    tokio::task::coop::consume_budget().await;
+    let FinishedMember { source, query, .. } = member;
+    let failed = |error| failed_after_first_item(&source.member, error);
+    let json = stored.to_json().ok_or_else(|| failed(MemberError::bad_response("a cached object cannot be read")))?;
+    query.in_callers_form(&json, &source.member).await.map_err(failed)
 }
 
 fn write(aggregation: Aggregation, items: Vec<HeldItem>) -> impl Iterator<Item = Vec<u8>> {

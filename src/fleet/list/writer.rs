@@ -10,6 +10,7 @@ use tracing::Instrument;
 
 use super::envelope::ListEnvelope;
 use super::merged_rows::{HeldItem, MAX_HELD_BYTES, MergedRows};
+use super::parallel::SeekAhead;
 use crate::api::table::Columns;
 use crate::fleet::cursor::{ContinueToken, NameMode, PagePosition};
 use crate::fleet::error::FleetError;
@@ -40,6 +41,7 @@ pub struct ListWriter {
     /// The members after those in the queue. They are asked only if a filter leaves room in the caller's page.
     unopened: VecDeque<(Target, PageStart)>,
     opened_at_once: usize,
+    seek_ahead: SeekAhead,
     is_merged: bool,
     items: ItemWriter,
     stage: Stage,
@@ -75,6 +77,7 @@ impl ListWriter {
             taken_before_page: 0,
             unopened: VecDeque::new(),
             opened_at_once: 1,
+            seek_ahead: SeekAhead::new(),
             stage: Stage::Head,
         }
     }
@@ -142,6 +145,9 @@ impl ListWriter {
 
             if self.queue.pagers.is_empty() && self.queue.room != Some(0) {
                 Box::pin(self.open_more()).await?;
+            }
+            if self.seek_ahead.is_due(&self.queue) {
+                Box::pin(self.seek_ahead.run(&mut self.queue)).await?;
             }
             self.queue.prefetch();
             let Some(pager) = self.queue.pagers.front().filter(|_| self.stage == Stage::Items) else {
@@ -217,6 +223,7 @@ impl ListWriter {
         if !self.queue.next_page().await? {
             self.envelope.token.position = PagePosition::default();
             self.taken_before_page = 0;
+            self.seek_ahead.finish_member();
             self.queue.finish_member().iter().for_each(|pager| self.envelope.record_progress(pager, Some(0)));
         }
         Ok(())

@@ -16,6 +16,8 @@ use crate::workloads::group_kind::GroupKind;
 
 /// An item that takes more is evaluated again, on a thread of its own.
 const LIGHT_WORK: usize = SLICE_WORK / 2;
+/// Several tasks may read members for one request, and would slow each other if they counted each item in one place.
+const WORK_PER_REPORT: usize = SLICE_WORK / 64;
 
 pub struct Evaluator {
     pub asked: Arc<MemberRequest>,
@@ -24,11 +26,12 @@ pub struct Evaluator {
     pub look_back: SignedDuration,
     /// In a watch, once an item has a health that time alone will change.
     pub expiring: Option<Box<ExpiringItems>>,
+    unreported_work: usize,
 }
 
 impl Evaluator {
     pub fn new(asked: Arc<MemberRequest>) -> Self {
-        Self { asked, columns: Vec::new(), look_back: SignedDuration::ZERO, expiring: None }
+        Self { asked, columns: Vec::new(), look_back: SignedDuration::ZERO, expiring: None, unreported_work: 0 }
     }
 
     /// `thread` is what `take_turn` returned.
@@ -46,7 +49,10 @@ impl Evaluator {
             None => {
                 let work = Work::new(LIGHT_WORK);
                 let found = self.evaluate(item, member, now, &work, job);
-                self.asked.memory.turns.spend(Work::STEP + work.spent() + item.as_sent().map_or(0, <[u8]>::len));
+                self.unreported_work += Work::STEP + work.spent() + item.as_sent().map_or(0, <[u8]>::len);
+                if self.unreported_work >= WORK_PER_REPORT {
+                    self.asked.memory.turns.spend(std::mem::take(&mut self.unreported_work));
+                }
                 if found == Err(QueryLimit::Work) {
                     return Verdict::Waits(Wait::ForThread);
                 }
@@ -127,5 +133,11 @@ impl Evaluator {
             expiring.insert(item, due)?;
         }
         Ok(is_accepted)
+    }
+}
+
+impl Drop for Evaluator {
+    fn drop(&mut self) {
+        self.asked.memory.turns.spend(self.unreported_work);
     }
 }

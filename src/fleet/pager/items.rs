@@ -120,6 +120,16 @@ impl Pager {
         self.pages.pending_items()
     }
 
+    /// About how many items are left, if the cache answers for the member.
+    pub fn cached_items(&self) -> Option<usize> {
+        let later = match self.later_pages() {
+            LaterPages::None => 0,
+            LaterPages::Some(Some(count)) => count,
+            LaterPages::Some(None) | LaterPages::Unknown => MAX_PAGE,
+        };
+        self.pages.is_cached().then(|| self.pending_items() + later)
+    }
+
     pub fn later_pages(&self) -> LaterPages {
         self.pages.later_pages()
     }
@@ -132,6 +142,14 @@ impl Pager {
     /// To be called at the end of a page. Returns whether there is another.
     pub async fn next_page(&mut self) -> Result<bool, MemberError> {
         self.pages.next_page().await
+    }
+
+    /// The same for a reader that may pass over many items.
+    pub async fn next_whole_page(&mut self) -> Result<bool, MemberError> {
+        if let LaterPages::Some(_) = self.later_pages() {
+            self.prefetch(MAX_PAGE, 0);
+        }
+        self.next_page().await
     }
 
     /// Goes on to later pages as needed.
@@ -209,15 +227,16 @@ impl Pager {
             return Box::pin(self.take_selected(rule, visit)).await;
         }
         let mut outcome = None;
+        let is_validated = self.pages.is_cached();
         let scan = |bytes: &[u8]| {
             if !self.query.converts() {
-                let item = rule.scan(bytes)?;
+                let item = if is_validated { rule.scan_validated(bytes) } else { rule.scan(bytes) }?;
                 outcome = Some(visit(&item));
                 return Ok(item.consumed());
             }
             let length = object_length(bytes)?;
             let converted = self.query.convert(&bytes[..length]).ok_or(JsonError::Invalid)?;
-            outcome = Some(visit(&rule.scan(&converted)?));
+            outcome = Some(visit(&rule.scan_validated(&converted)?));
             Ok(length)
         };
         self.pages.take(scan).await?;

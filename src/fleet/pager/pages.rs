@@ -68,6 +68,10 @@ impl Pages {
         self.page.header()
     }
 
+    pub fn is_cached(&self) -> bool {
+        self.page.is_cached()
+    }
+
     pub fn position(&self) -> &Position {
         &self.position
     }
@@ -115,7 +119,8 @@ impl Pages {
                 let stops = stops_at(item);
                 if !stops {
                     self.position.advance(item.as_sent().unwrap_or_default());
-                    self.consumed += 1;
+                    self.position.advance_by(item.repeats());
+                    self.consumed += 1 + item.repeats();
                 }
                 stops
             };

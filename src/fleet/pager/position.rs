@@ -51,6 +51,11 @@ impl Position {
         }
     }
 
+    /// Consumes the repeats of an item. Only a page that has sent its version has any.
+    pub fn advance_by(&mut self, repeats: usize) {
+        self.page.skip += repeats;
+    }
+
     /// Takes in the version from the current page's metadata.
     pub fn confirm_version(&mut self, sent: &str) -> Result<(), MemberError> {
         if let Snapshot::Unknown { consumed, .. } = &mut self.snapshot {

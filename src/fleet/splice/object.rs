@@ -35,7 +35,15 @@ enum Edit<'a> {
 impl Rule {
     /// Reads the object at the start of `input`.
     pub fn scan<'a>(&'a self, input: &'a [u8]) -> Result<ScannedObject<'a>, JsonError> {
-        let mut scanner = Scanner::new(input);
+        self.scan_with(Scanner::new(input), input)
+    }
+
+    /// The same for an object that has been validated, as those of the cache have.
+    pub fn scan_validated<'a>(&'a self, input: &'a [u8]) -> Result<ScannedObject<'a>, JsonError> {
+        self.scan_with(Scanner::of_validated(input), input)
+    }
+
+    fn scan_with<'a>(&'a self, mut scanner: Scanner<'a>, input: &'a [u8]) -> Result<ScannedObject<'a>, JsonError> {
         if scanner.peek()? != b'{' {
             return Err(JsonError::Invalid);
         }

@@ -119,6 +119,11 @@ pub trait ListPage: Send {
     /// How many items of this page have not been taken, if that is known.
     fn remaining(&self) -> Option<usize>;
 
+    /// Whether its items are in memory and have been validated.
+    fn is_cached(&self) -> bool {
+        false
+    }
+
     /// How long the page has spent waiting for its reader.
     fn unread_for(&self) -> Duration;
 
@@ -127,7 +132,8 @@ pub trait ListPage: Send {
     /// Consumes the item that `has_item` found.
     async fn take_item(&mut self, visit: &mut ItemVisitor<'_>) -> Result<(), MemberError>;
 
-    /// Consumes items until `is_wanted` accepts one, which is left to be taken. Returns false at the page's end.
+    /// Consumes items until `is_wanted` accepts one, which is left to be taken. Returns false at the page's end. An item's
+    /// `repeats` are consumed with it, and are not offered.
     async fn seek_item(&mut self, is_wanted: &mut ItemFilter<'_>) -> Result<bool, MemberError>;
 
     /// Validates the item that `has_item` found, or its first `max_bytes`, without consuming it.

@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use http::StatusCode;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::time::timeout;
 
 use super::interface::{MAX_OBJECT_BYTES, ReadRequest, STALL_FACTOR, WatchError, WatchEvent, WatchStream, too_large};
-use crate::api::json::JsonError;
+use crate::api::json::{JsonError, text};
+use crate::api::json_parts::{elements, field, fields, seek_field};
 use crate::api::json_stream::ValueSplitter;
 use crate::api::status::Status;
 use crate::api::table::Columns;
@@ -17,38 +16,6 @@ use crate::api::watch::EventType;
 use crate::members::error::MemberError;
 use crate::members::response_body::ResponseBody;
 use crate::memory::Charge;
-
-#[derive(Deserialize)]
-struct RawEvent<'a> {
-    #[serde(rename = "type")]
-    event_type: EventType,
-    #[serde(borrow)]
-    object: &'a RawValue,
-}
-
-#[derive(Deserialize)]
-struct ErrorCode {
-    code: u16,
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    metadata: Version,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Version {
-    resource_version: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Table<'a> {
-    column_definitions: Option<Columns>,
-    #[serde(borrow)]
-    rows: Option<Vec<&'a RawValue>>,
-}
 
 pub struct WatchDecoder {
     body: ResponseBody,
@@ -100,35 +67,58 @@ impl WatchDecoder {
     }
 }
 
+/// `json` has been validated.
 fn parse(json: &[u8], is_table: bool) -> Result<WatchEvent, WatchError> {
-    let RawEvent { event_type, object } = serde_json::from_slice(json).map_err(|_| not_an_event())?;
+    let [event_type, object] = pick_fields(json, ["type", "object"]);
+    let event_type: EventType = serde_json::from_slice(event_type).map_err(|_| not_an_event())?;
     if event_type == EventType::Error {
-        let code =
-            serde_json::from_str::<ErrorCode>(object.get()).ok().and_then(|it| StatusCode::from_u16(it.code).ok());
+        let code = field(object, "code").and_then(|code| StatusCode::from_bytes(code).ok());
         let code = code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let error = MemberError::from(Status::from_response(code, object.get().as_bytes()));
+        let error = MemberError::from(Status::from_response(code, object));
         return Err(if code == StatusCode::GONE { WatchError::Permanent(error) } else { WatchError::Transient(error) });
     }
 
-    let version =
-        serde_json::from_str::<Versioned>(object.get()).map_err(|_| not_an_event())?.metadata.resource_version;
-    let (mut items, columns) = match is_table {
-        true => serde_json::from_str::<Table<'_>>(object.get())
-            .map(|table| (table.rows.unwrap_or_default(), table.column_definitions.filter(|it| !it.0.is_empty())))
-            .map_err(|_| not_an_event())?,
-        false => (vec![object], None),
-    };
-
-    if let Some(Err(cause)) = columns.as_ref().map(Columns::check_count) {
-        return Err(WatchError::Permanent(MemberError::bad_response(cause)));
-    }
+    let version = seek_field(object, "metadata").and_then(|metadata| field(metadata, "resourceVersion"));
+    let version = version.map(text).unwrap_or_default();
+    let Content { mut items, columns } =
+        if is_table { Content::of_table(object)? } else { Content { items: vec![object], columns: None } };
     if event_type == EventType::Bookmark {
         items.clear();
     }
-    if version.is_empty() || !items.iter().all(|item| item.get().starts_with('{')) {
+    if version.is_empty() || !items.iter().all(|item| item.starts_with(b"{")) {
         return Err(not_an_event());
     }
-    Ok(WatchEvent { event_type, version, items: items.iter().map(|item| item.get().into()).collect(), columns })
+    Ok(WatchEvent { event_type, version, items: items.into_iter().map(Vec::from).collect(), columns })
+}
+
+struct Content<'a> {
+    items: Vec<&'a [u8]>,
+    columns: Option<Columns>,
+}
+
+impl<'a> Content<'a> {
+    fn of_table(table: &'a [u8]) -> Result<Self, WatchError> {
+        let [columns, rows] = pick_fields(table, ["columnDefinitions", "rows"]);
+        let columns: Option<Columns> = serde_json::from_slice(columns).map_err(|_| not_an_event())?;
+        if let Some(Err(cause)) = columns.as_ref().map(Columns::check_count) {
+            return Err(WatchError::Permanent(MemberError::bad_response(cause)));
+        }
+        if !rows.starts_with(b"[") && rows != b"null" {
+            return Err(not_an_event());
+        }
+        Ok(Self { items: elements(rows).collect(), columns: columns.filter(|columns| !columns.0.is_empty()) })
+    }
+}
+
+/// Exactly the values of these keys, and null for one that is missing.
+fn pick_fields<'a, const N: usize>(object: &'a [u8], keys: [&str; N]) -> [&'a [u8]; N] {
+    let mut values = [b"null".as_slice(); N];
+    for (key, value) in fields(object) {
+        if let Some(index) = keys.iter().position(|wanted| wanted.as_bytes() == &*key) {
+            values[index] = value;
+        }
+    }
+    values
 }
 
 fn not_an_event() -> WatchError {

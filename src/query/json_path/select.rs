@@ -76,7 +76,7 @@ pub fn any_of<T>(items: &[T], mut is_found: impl FnMut(&T) -> Found) -> Found {
 }
 
 fn visit_text(json: &[u8], work: &Work, visit: &mut Visit<'_>) -> Found {
-    let Ok(span) = Scanner::new(json).value() else { return Ok(false) };
+    let Ok(span) = Scanner::of_validated(json).value() else { return Ok(false) };
     work.spend(Work::VALUE + span.end)?;
     exact_to_text(&json[span]).map_or(Ok(false), |text| visit(&text))
 }
@@ -140,7 +140,7 @@ fn any_entry<'a>(
     work: &Work,
     mut visit: impl FnMut(&mut Scanner<'a>) -> Found,
 ) -> Found {
-    let mut scanner = Scanner::new(json);
+    let mut scanner = Scanner::of_validated(json);
     let mut has_entry = scanner.expect(opener).and_then(|()| scanner.has_entry(closer, true));
     let mut counted = 0;
     loop {
@@ -159,7 +159,7 @@ fn any_entry<'a>(
 
 /// Offers every field at any depth, in one pass.
 fn any_descendant(json: &[u8], work: &Work, mut visit: impl FnMut(&[u8], &[u8]) -> Found) -> Found {
-    let mut scanner = Scanner::new(json);
+    let mut scanner = Scanner::of_validated(json);
     let mut found = Ok(false);
     let mut counted = 0;
     let _ = descend(&mut scanner, &mut |key, position| {

@@ -20,7 +20,7 @@ use serde_json::{Map, Value};
 pub use self::status::{Health, HealthStatus, Readiness, describe_condition};
 use self::status::{HealthResult, STALE_STATUS_REASON, has_stale_status};
 use super::fields::UNREADABLE;
-use super::group_kind::GroupKind;
+use super::group_kind::{GroupKind, POD};
 use crate::api::json_parts::{any_field, exact};
 
 /// The large parts of a spec on which no `Health` depends, as long as they begin as they should.
@@ -48,6 +48,15 @@ pub struct Assessment<'a> {
 impl Assessment<'_> {
     /// Parses only the parts that the rules read, so the result's reason and readiness may be wrong.
     pub fn of_json(self, json: &[u8]) -> HealthStatus {
+        let object = match self.group_kind == POD {
+            true => pods::DECISIVE_FIELDS.cut(json).and_then(|pod| serde_json::from_slice(&pod).ok()),
+            false => self.parse_read_parts(json),
+        };
+        object.map_or_else(|| Health::Unknown.with_reason(""), |object| self.of(&object))
+    }
+
+    /// `None` if one of them is nested too deeply.
+    fn parse_read_parts(&self, json: &[u8]) -> Option<Value> {
         let mut object = Map::new();
         let mut metadata = Map::new();
         let mut spec = Map::new();
@@ -77,12 +86,12 @@ impl Assessment<'_> {
             _ => false,
         });
         if is_unreadable {
-            return Health::Unknown.with_reason("");
+            return None;
         }
 
         object.insert("metadata".to_owned(), metadata.into());
         object.entry("spec").or_insert(spec.into());
-        self.of(&object.into())
+        Some(object.into())
     }
 
     pub fn of(self, object: &Value) -> HealthStatus {

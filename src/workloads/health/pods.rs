@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::status::Health::{Degraded, Healthy, Progressing, Suspended, Unknown};
 use super::status::{HealthResult, HealthStatus, reason_and_message};
+use crate::api::json_shape::Shape::{self, Each, Fields as Only, Whole};
 use crate::workloads::fields::{FieldError, Fields};
 
 /// Any other reason for waiting makes the pod degraded.
@@ -14,6 +15,24 @@ const REPEATED_RESTARTS: u64 = 3;
 /// After a run this long, the kubelet forgets a container's failures.
 const STABLE_RUN: SignedDuration = SignedDuration::from_mins(10);
 const MIN_PROBATION: SignedDuration = SignedDuration::from_secs(30);
+
+/// The fields on which a pod's `Health` depends. Its reason and readiness need more.
+pub const DECISIVE_FIELDS: Shape = Only(&[
+    ("metadata", Only(&[("generation", Whole), ("deletionTimestamp", Whole)])),
+    ("spec", Only(&[("containers", Each(&Only(&[]))), ("initContainers", Each(&Only(&[])))])),
+    (
+        "status",
+        Only(&[
+            ("observedGeneration", Whole),
+            ("phase", Whole),
+            ("conditions", Each(&Only(&[("type", Whole), ("status", Whole), ("reason", Whole)]))),
+            ("containerStatuses", Each(&CONTAINER_STATUS)),
+            ("initContainerStatuses", Each(&CONTAINER_STATUS)),
+        ]),
+    ),
+]);
+const CONTAINER_STATUS: Shape =
+    Only(&[("ready", Whole), ("restartCount", Whole), ("state", Whole), ("lastState", Whole)]);
 
 pub fn pod(object: &Value, now: Timestamp) -> HealthResult {
     let sidecars = object.list("/spec/initContainers")?.iter().filter(|init| init["restartPolicy"] == "Always");

@@ -11,11 +11,11 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Deserializer};
 
 pub use self::model::Bound;
-use self::model::Pod;
+use self::model::{POD_FIELDS, Pod};
 use self::pod_total::pod_total;
 use self::workload::Workload;
 use super::fields::FieldError;
-use super::group_kind::GroupKind;
+use super::group_kind::{GroupKind, POD};
 use super::quantity::Quantity;
 
 /// What an object says of its resources.
@@ -28,7 +28,7 @@ pub struct Resources {
 impl Resources {
     /// A kind that is not built in is read as a Deployment is.
     pub fn read<'de, D: Deserializer<'de>>(group_kind: GroupKind<'_>, object: D) -> Result<Self, D::Error> {
-        if (group_kind.group, group_kind.kind) == ("", "Pod") {
+        if group_kind == POD {
             let pod = Pod::deserialize(object)?;
             let is_finished = matches!(pod.status.phase.as_str(), "Succeeded" | "Failed");
             return Ok(Self { pod, pods: u64::from(!is_finished) });
@@ -36,6 +36,12 @@ impl Resources {
 
         let Workload { template, pods } = Workload::read(group_kind, object)?;
         Ok(Self { pod: Pod::from_template(template), pods })
+    }
+
+    /// `json` is bytes that begin with an object, which has been validated.
+    pub fn of_json(group_kind: GroupKind<'_>, json: &[u8]) -> serde_json::Result<Self> {
+        let pod = (group_kind == POD).then(|| POD_FIELDS.cut(json)).flatten();
+        Self::read(group_kind, &mut serde_json::Deserializer::from_slice(pod.as_deref().unwrap_or(json)))
     }
 
     /// `None` if the object sets no such amount.

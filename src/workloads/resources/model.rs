@@ -6,6 +6,34 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::discovery::catalog::nullable;
+use crate::api::json_shape::Shape::{self, Each, Fields, Whole};
+
+/// The fields of `Pod`.
+pub const POD_FIELDS: Shape = Fields(&[
+    (
+        "spec",
+        Fields(&[
+            ("containers", CONTAINERS),
+            ("initContainers", CONTAINERS),
+            ("overhead", Whole),
+            ("resources", Whole),
+        ]),
+    ),
+    (
+        "status",
+        Fields(&[
+            ("phase", Whole),
+            ("conditions", Each(&Fields(&[("type", Whole), ("status", Whole), ("reason", Whole)]))),
+            ("resize", Whole),
+            ("containerStatuses", CONTAINERS),
+            ("initContainerStatuses", CONTAINERS),
+            ("allocatedResources", Whole),
+            ("resources", Whole),
+        ]),
+    ),
+]);
+const CONTAINERS: Shape =
+    Each(&Fields(&[("name", Whole), ("restartPolicy", Whole), ("resources", Whole), ("allocatedResources", Whole)]));
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bound {

@@ -6,7 +6,10 @@ use crate::workloads::quantity;
 
 fn total(kind: &str, object: &Value, bound: Bound, name: &str) -> Option<String> {
     let resources = Resources::read(GroupKind::parse(kind), object).unwrap();
-    resources.total(bound, name).unwrap().map(|total| total.to_string())
+    let total = resources.total(bound, name).unwrap();
+    let of_json = Resources::of_json(GroupKind::parse(kind), object.to_string().as_bytes()).unwrap();
+    assert_eq!(of_json.total(bound, name).unwrap(), total);
+    total.map(|total| total.to_string())
 }
 
 fn millicores(pod: &Value) -> u64 {

@@ -4,6 +4,7 @@ mod access;
 mod doctor;
 mod equality;
 mod freshness;
+mod large_queries;
 mod last_known;
 mod last_known_commands;
 mod memory;

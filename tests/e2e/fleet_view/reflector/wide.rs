@@ -73,7 +73,7 @@ impl WideFleet {
         let former = std::mem::replace(&mut self.server, successor);
         former.process().signal(signal);
         self.write();
-        former.process().wait();
+        let _ = former.process().wait();
         self.write();
         self.converge();
     }

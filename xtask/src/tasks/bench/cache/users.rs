@@ -97,7 +97,7 @@ impl Load {
                 for _ in 0..each {
                     let response = connection.get(&path).await?;
                     let headers = response.headers().clone();
-                    check_names(response, names.to_vec().into_iter()).await?;
+                    check_names(response, names.iter().cloned()).await?;
                     check_cached_members(&headers, cached_members..=cached_members)?;
                 }
                 anyhow::Ok(())
