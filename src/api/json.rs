@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::json_skip::container_length;
+use super::json_skip::value_length;
 
 /// Bounds the recursion. Kubernetes' own objects stay far below it.
 pub const MAX_DEPTH: usize = 500;
@@ -126,12 +126,12 @@ impl<'a> Scanner<'a> {
     }
 
     fn other_value(&mut self, first: u8) -> Result<(), JsonError> {
+        if self.is_validated {
+            self.at += value_length(&self.input[self.at..]).ok_or(JsonError::Invalid)?;
+            return Ok(());
+        }
         if !matches!(first, b'{' | b'[') {
             return self.scalar(first);
-        }
-        if self.is_validated {
-            self.at += container_length(&self.input[self.at..]).ok_or(JsonError::Incomplete)?;
-            return Ok(());
         }
         // Most of a list's bytes pass here. A copy that nothing else points to stays in registers.
         let mut inner = Self { ..*self };

@@ -23,8 +23,17 @@ struct Skip {
     first_escaped: u64,
 }
 
-/// `input` begins with the opening bracket. The result means nothing for JSON that is not valid.
-pub fn container_length(input: &[u8]) -> Option<usize> {
+/// `input` begins with any value but a string. The result means nothing for JSON that is not valid.
+#[inline]
+pub fn value_length(input: &[u8]) -> Option<usize> {
+    if matches!(input.first()?, b'{' | b'[') {
+        return container_length(input);
+    }
+    let is_in_scalar = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
+    Some(input.iter().take_while(is_in_scalar).count()).filter(|length| *length > 0)
+}
+
+fn container_length(input: &[u8]) -> Option<usize> {
     let mut skip = Skip::default();
     let (blocks, rest) = input.as_chunks::<BLOCK_BYTES>();
     for (index, block) in blocks.iter().enumerate() {
@@ -129,6 +138,9 @@ mod tests {
                 assert_eq!(container_length(&json.as_bytes()[..json.len() - 1]), None, "{json}");
             }
         }
-        assert_eq!(container_length(b"{}}"), Some(2));
+        assert_eq!(
+            ["{}}", "-1.5e+3", "true,1", "}"].map(|json| value_length(json.as_bytes())),
+            [Some(2), Some(7), Some(4), None]
+        );
     }
 }

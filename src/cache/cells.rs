@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::packed::{self, Parts};
-use crate::api::json_parts::{any_element, exact, field, seek_field, to_text};
+use crate::api::json_parts::{any_element, exact, exact_to_text, field, seek_field, to_text};
 use crate::api::path::ResourcePath;
 use crate::api::table::Columns;
 use crate::api::time::Elapsed;
@@ -197,17 +197,15 @@ pub fn write(cells: &[u8], name: &str, now: Timestamp, out: &mut Vec<u8>) {
     out.push(b']');
 }
 
-pub fn is_name(cells: &[u8], index: usize) -> bool {
-    Parts(cells).at(index) == [NAME]
+pub fn is_name(cell: &[u8]) -> bool {
+    cell == [NAME]
 }
 
 pub fn text<'a>(cells: &'a [u8], index: usize, name: &'a str, now: Timestamp) -> Option<Cow<'a, str>> {
     match Parts(cells).nth(index)? {
         [NAME] => Some(name.into()),
         [SINCE, since @ ..] => Some(elapsed_text(since, now).into()),
-        // The scanner takes a number at the very end of its input for an incomplete one.
-        number @ [b'-' | b'0'..=b'9', ..] => Some(packed::text(number).into()),
-        json => to_text(json),
+        json => exact_to_text(json),
     }
 }
 

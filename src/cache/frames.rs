@@ -60,8 +60,7 @@ impl Base {
             })
         });
 
-        // A copy has the exact size. Shrinking the buffer would leave a hole beside each frame.
-        let frames: [Box<[u8]>; 2] = [first?.as_slice().into(), second?.as_slice().into()];
+        let frames: [Box<[u8]>; 2] = [first?.into(), second?.into()];
         Some(Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             held: usage.hold(frames[0].len() + frames[1].len() + size_of::<Self>() + 4 * ALLOCATION_BYTES),
@@ -121,9 +120,18 @@ impl Base {
     }
 }
 
+/// The frame has the exact size. A large allocation for each object would also slow down all the small ones.
 pub fn compress(plain: &[u8], run: impl FnOnce(&mut Vec<u8>) -> SafeResult) -> Option<Vec<u8>> {
-    let mut frame = Vec::with_capacity(zstd_safe::compress_bound(plain.len()));
-    run(&mut frame).ok().map(|_| frame)
+    thread_local! {
+        static BUFFER: RefCell<Vec<u8>> = RefCell::default();
+    }
+    BUFFER.with_borrow_mut(|buffer| {
+        buffer.reserve(zstd_safe::compress_bound(plain.len()));
+        let frame = run(buffer).ok().map(|_| buffer.clone());
+        buffer.clear();
+        buffer.shrink_to(MAX_SHARED_BYTES);
+        frame
+    })
 }
 
 pub fn decompress(frame: &[u8], out: &mut Vec<u8>, run: impl FnOnce(&mut [u8]) -> SafeResult) -> Option<()> {

@@ -10,9 +10,10 @@ use super::cells;
 use super::frames::Frame;
 use super::object::{CachedObject, Common, Head};
 use super::packed;
-use super::reads::Reads;
 use super::render::Renderer;
+use super::sorted_objects::Entry;
 use super::summary::{COMMON_KEYS, OWN_KEYS, TOO_COSTLY};
+use super::summary_parts::SummaryParts;
 use crate::query::{Item, Named, ResourceKey, StoredItem, Summarized, Work};
 
 pub struct CachedItem<'a> {
@@ -20,8 +21,8 @@ pub struct CachedItem<'a> {
     renderer: &'a Arc<Renderer>,
     now: Timestamp,
     /// Those that may be passed over with it.
-    following: &'a [Arc<CachedObject>],
-    reads: Cell<Reads>,
+    following: &'a [Entry],
+    read: Cell<SummaryParts>,
     repeats: OnceCell<usize>,
     up_to_metadata: OnceCell<Option<Vec<u8>>>,
     after_metadata: OnceCell<Option<Vec<u8>>>,
@@ -35,7 +36,7 @@ impl<'a> CachedItem<'a> {
             renderer,
             now,
             following: &[],
-            reads: Cell::default(),
+            read: Cell::default(),
             repeats: OnceCell::new(),
             up_to_metadata: OnceCell::new(),
             after_metadata: OnceCell::new(),
@@ -43,14 +44,16 @@ impl<'a> CachedItem<'a> {
         }
     }
 
-    pub fn followed_by(self, following: &'a [Arc<CachedObject>]) -> Self {
+    pub fn followed_by(self, following: &'a [Entry]) -> Self {
         Self { following, ..self }
     }
 
-    fn note(&self, add: impl FnOnce(&mut Reads)) {
-        let mut reads = self.reads.get();
-        add(&mut reads);
-        self.reads.set(reads);
+    pub fn read_parts(&self) -> SummaryParts {
+        self.read.get()
+    }
+
+    fn note_read(&self, part: SummaryParts) {
+        self.read.set(self.read.get() | part);
     }
 
     pub fn was_decompressed(&self) -> bool {
@@ -60,7 +63,7 @@ impl<'a> CachedItem<'a> {
 
 impl Item for CachedItem<'_> {
     fn object_with(&self, field: Option<&str>, work: &Work) -> Option<&[u8]> {
-        self.note(|reads| reads.identity = true);
+        self.note_read(SummaryParts::IDENTITY);
         let object = self.object;
         let mut json = Vec::new();
         let decompress = |frame, json: &mut Vec<u8>| {
@@ -90,7 +93,7 @@ impl Item for CachedItem<'_> {
     }
 
     fn cell(&self, index: usize, _work: &Work) -> Option<Cow<'_, str>> {
-        self.note(|reads| reads.add_cell(self.object, index));
+        self.note_read(SummaryParts::cell(index));
         cells::text(self.object.cells(), index, self.object.name(), self.now)
     }
 
@@ -103,12 +106,14 @@ impl Item for CachedItem<'_> {
     }
 
     fn stored(&self) -> Option<Box<dyn StoredItem>> {
-        self.note(|reads| reads.identity = true);
+        self.note_read(SummaryParts::IDENTITY);
         Some(Box::new(Stored { object: self.object.clone(), renderer: self.renderer.clone() }))
     }
 
     fn repeats(&self) -> usize {
-        *self.repeats.get_or_init(|| self.reads.get().count_repeats(self.object, self.following))
+        let read = self.read.get();
+        let is_repeat = |entry: &&Entry| !entry.differences.intersects(read);
+        *self.repeats.get_or_init(|| self.following.iter().take_while(is_repeat).count())
     }
 }
 
@@ -126,7 +131,7 @@ impl StoredItem for Stored {
 
 impl CachedItem<'_> {
     fn common(&self) -> &Common {
-        self.note(|reads| reads.common = true);
+        self.note_read(SummaryParts::COMMON);
         &self.object.common
     }
 
@@ -146,20 +151,20 @@ impl CachedItem<'_> {
         let index_in = |keys: [Named; 3]| keys.iter().position(|known| *known == key);
         Some(match key {
             Named::Name | Named::QualifiedName => {
-                self.note(|reads| reads.identity = true);
+                self.note_read(SummaryParts::IDENTITY);
                 visit(object.name())
             }
             Named::Namespace => {
-                self.note(|reads| reads.namespace = true);
+                self.note_read(SummaryParts::NAMESPACE);
                 object.namespace().is_some_and(visit)
             }
             Named::Health => {
-                self.note(|reads| reads.health = true);
+                self.note_read(SummaryParts::HEALTH);
                 visit(object.health?.name())
             }
             _ => match index_in(OWN_KEYS) {
                 Some(index) => {
-                    self.note(|reads| reads.add_own_values(index));
+                    self.note_read(SummaryParts::own_values(index));
                     object.values(index).texts().any(visit)
                 }
                 None => {

@@ -12,8 +12,10 @@ use super::cells;
 use super::dictionary::Dictionaries;
 use super::error::{CacheError, parse_version};
 use super::frames::{Base, Frame};
+use super::indexed_fields::{IndexedField, index_fields};
 use super::packed::{self, Parts};
-use super::summary::pack_resources;
+use super::summary::ResourceFields;
+use super::summary_parts::SummaryParts;
 use super::type_info::TypeInfo;
 use super::usage::{ALLOCATION_BYTES, Held, Usage};
 use crate::api::json::quote;
@@ -22,7 +24,7 @@ use crate::query::{MAX_WORK, Work};
 use crate::workloads::health::Health;
 
 /// The two counts of an `Arc`, two allocations, and a place in a list that is partly empty.
-const OVERHEAD_BYTES: usize = 16 + 2 * ALLOCATION_BYTES + 12;
+const OVERHEAD_BYTES: usize = 16 + 2 * ALLOCATION_BYTES + 20;
 
 pub struct CachedObject {
     /// The key, the own values, the cells, and the two frames, which are empty if it is its own base.
@@ -44,6 +46,8 @@ pub struct CachedObject {
 pub struct Common {
     /// The common values, the labels' keys and values in turn, the row's other fields, and the requests and limits.
     parts: Box<[u8]>,
+    /// That of the `ResourceFields` from which those were worked out.
+    resources_digest: u64,
     base: Arc<Base>,
     held: Held,
 }
@@ -67,8 +71,7 @@ pub struct Row<'a> {
     pub digest: Digest,
     name_at: u8,
     object: &'a [u8],
-    /// The object's top-level ones.
-    fields: Vec<Field<'a>>,
+    fields: Vec<IndexedField<'a>>,
     metadata: Range<usize>,
     head: Head,
     labels: &'a [u8],
@@ -125,10 +128,10 @@ struct MetadataParts<'a> {
 }
 
 impl<'a> MetadataParts<'a> {
-    fn of(json: &'a [u8]) -> Self {
+    fn of(fields: &[Field<'a>]) -> Self {
         let mut parts = Self { namespace: None, name: None, version: None, labels: b"{}" };
-        for (key, value) in fields(json) {
-            match &*key {
+        for (key, value) in fields {
+            match &**key {
                 b"namespace" => parts.namespace = exact_to_text(value),
                 b"name" => parts.name = exact_to_text(value),
                 b"resourceVersion" => parts.version = exact_to_text(value),
@@ -145,20 +148,18 @@ impl<'a> Row<'a> {
         let unusable = || CacheError::Unsupported("a row of its Table lacks the object, its name or its version");
         let RowParts { object, cells, other_fields } = RowParts::of(json);
         let object = object.ok_or_else(unusable)?;
-        let fields: Vec<Field<'_>> = fields(object).collect();
+        let fields = index_fields(object).ok_or_else(unusable)?;
 
         let (before, rest) =
-            fields.split_at(fields.iter().position(|(key, _)| **key == *b"metadata").ok_or_else(unusable)?);
+            fields.split_at(fields.iter().position(|field| *field.key == *b"metadata").ok_or_else(unusable)?);
         let head = match before.first() {
-            _ if before.iter().any(|(key, _)| **key != *b"kind" && **key != *b"apiVersion") => Head::Other,
-            Some((key, _)) if **key == *b"kind" => Head::BuiltIn,
+            _ if before.iter().any(|field| !matches!(&*field.key, b"kind" | b"apiVersion")) => Head::Other,
+            Some(field) if *field.key == *b"kind" => Head::BuiltIn,
             _ => Head::TypeMeta,
         };
 
-        let metadata_json = rest[0].1;
-        let metadata_at = metadata_json.as_ptr().addr() - object.as_ptr().addr();
-        let metadata = metadata_at..metadata_at + metadata_json.len();
-        let MetadataParts { namespace, name, version, labels } = MetadataParts::of(metadata_json);
+        let metadata = rest[0].span.clone();
+        let MetadataParts { namespace, name, version, labels } = MetadataParts::of(&rest[0].fields);
 
         let name = name.filter(|name| !name.is_empty() && !name.contains('/')).ok_or_else(unusable)?;
         let key = match namespace.filter(|namespace| !namespace.is_empty() && !namespace.contains('/')) {
@@ -203,11 +204,14 @@ impl CachedObject {
         });
 
         packed::push(&mut common, &row.other_fields);
-        packed::push_with(&mut common, |out| {
-            pack_resources(&info.served.path, info.served.group_kind(), row.object, out)
-        });
-        let plain: [&[u8]; 2] = row.object.split_at(row.metadata.end).into();
         let neighbours = || neighbours.into_iter().flatten().map(|neighbour| &neighbour.common);
+        let resources = ResourceFields::of(&info.served, row.object);
+        match neighbours().find(|neighbour| neighbour.resources_digest == resources.digest) {
+            Some(same) => packed::push(&mut common, same.resources().0),
+            None => packed::push_with(&mut common, |out| resources.pack(out)),
+        }
+
+        let plain: [&[u8]; 2] = row.object.split_at(row.metadata.end).into();
         let nearest = neighbours().find(|it| *it.parts == *common).or_else(|| neighbours().next());
         let (base, frames) =
             match nearest.and_then(|nearest| Some((nearest.base.clone(), nearest.base.compress_other(plain)?))) {
@@ -220,7 +224,7 @@ impl CachedObject {
         let common =
             nearest.filter(|it| *it.parts == *common && Arc::ptr_eq(&it.base, &base)).cloned().unwrap_or_else(|| {
                 let held = usage.hold(common.len() + size_of::<Common>() + OVERHEAD_BYTES);
-                Arc::new(Common { parts: common.as_slice().into(), base, held })
+                Arc::new(Common { parts: common.as_slice().into(), resources_digest: resources.digest, base, held })
             });
 
         let mut parts = Vec::with_capacity(1000);
@@ -276,14 +280,24 @@ impl CachedObject {
 
     /// By the index in the type's own `SummaryPaths`.
     pub fn values(&self, index: usize) -> Parts<'_> {
-        Parts(Parts(Parts(&self.parts).at(1)).at(index))
+        Parts(self.all_values().at(index))
     }
 
-    /// Reads the start of each object's summary. Their cache misses overlap here, and would each stall the scan otherwise.
-    pub fn prefetch(objects: &[Arc<Self>]) {
-        let bytes =
-            objects.iter().flat_map(|object| [object.parts.first(), object.parts.get(64), object.common.parts.first()]);
-        std::hint::black_box(bytes.flatten().fold(0, |all, byte| all ^ byte));
+    pub fn all_values(&self) -> Parts<'_> {
+        Parts(Parts(&self.parts).at(1))
+    }
+
+    /// Reads a byte of each cache line in which these parts may lie.
+    #[inline]
+    pub fn touch(&self, parts: SummaryParts) -> u8 {
+        let lines = match () {
+            () if parts.intersects(SummaryParts::CELLS) => 5,
+            () if parts.intersects(SummaryParts::OWN_VALUES) => 3,
+            () => 2,
+        };
+        let common = if parts.intersects(SummaryParts::COMMON) { &*self.common.parts } else { &[] };
+        let bytes = self.parts.iter().step_by(64).take(lines).chain(common.first());
+        bytes.fold(0, |all, byte| all ^ byte)
     }
 
     pub fn cells(&self) -> &[u8] {
@@ -317,7 +331,7 @@ impl Common {
         None
     }
 
-    /// As `pack_resources` wrote them.
+    /// As `ResourceFields` packed them.
     pub fn resources(&self) -> Parts<'_> {
         Parts(Parts(&self.parts).at(3))
     }

@@ -15,8 +15,9 @@ use super::object::CachedObject;
 use super::packed;
 use super::render::Renderer;
 use super::selection::Selection;
-use super::sorted_objects::{Chunk, SortedObjects};
+use super::sorted_objects::{Chunk, Entry, SortedObjects};
 use super::store::Snapshot;
+use super::summary_parts::SummaryParts;
 use crate::api::names::LAST_SEEN_ANNOTATION;
 use crate::members::MemberError;
 use crate::members::reader::{ItemFilter, ItemVisitor, LAST_KNOWN_PREFIX, ListHeader, ListMeta, ListPage, ReadRequest};
@@ -27,8 +28,8 @@ pub struct CachedPage {
     header: ListHeader,
     /// The objects that have not been taken. No part is empty.
     parts: VecDeque<(Chunk, Range<usize>)>,
-    /// How many of them have been prefetched.
-    prefetched: usize,
+    /// Whether the first part has been prefetched.
+    is_prefetched: bool,
     renderer: Arc<Renderer>,
     buffer: Vec<u8>,
     memory: Charge,
@@ -45,7 +46,7 @@ pub struct Extent {
 
 impl Extent {
     pub fn of_one(object: Arc<CachedObject>) -> Self {
-        Self { parts: [(Arc::new(vec![object]), 0..1)].into(), ..Self::default() }
+        Self { parts: [(Arc::new(vec![Entry::first(object)]), 0..1)].into(), ..Self::default() }
     }
 
     /// `start` is as in a `MemberToken`.
@@ -69,10 +70,15 @@ impl Extent {
         let mut matches = Vec::new();
         for (chunk, part) in range {
             consume_budget().await;
-            CachedObject::prefetch(&chunk[part.clone()]);
-            for replicas in chunk[part].chunk_by(|a, b| Arc::ptr_eq(&a.common, &b.common)) {
-                if selection.matches_labels(&replicas[0].common) {
-                    matches.extend(replicas.iter().filter(|object| selection.matches_fields(object)).cloned());
+            Entry::prefetch(&chunk[part.clone()], selection.read_parts());
+            let mut since_match = SummaryParts::ALL;
+            for replicas in chunk[part].chunk_by(|_, next| !next.differences.intersects(SummaryParts::COMMON)) {
+                let has_labels = selection.matches_labels(&replicas[0].object.common);
+                for Entry { object, differences } in replicas {
+                    since_match = since_match | *differences;
+                    if has_labels && selection.matches_fields(object) {
+                        matches.push(Entry { object: object.clone(), differences: std::mem::take(&mut since_match) });
+                    }
                 }
             }
             if matches.len() > limit {
@@ -96,7 +102,7 @@ impl CachedPage {
         let Extent { parts, has_more, later_count } = extent;
         let mark = if is_last_known { LAST_KNOWN_PREFIX } else { "" };
         let token = parts.back().filter(|_| has_more).map(|(chunk, part)| {
-            let key = packed::text(&chunk[part.end - 1].key()[prefix.len()..]);
+            let key = packed::text(&chunk[part.end - 1].object.key()[prefix.len()..]);
             format!("{mark}{}", MemberToken::after(key, snapshot.version).encode())
         });
 
@@ -115,15 +121,15 @@ impl CachedPage {
         };
         let renderer =
             Arc::new(Renderer::new(read, true, is_last_known.then_some((LAST_SEEN_ANNOTATION, snapshot.last_seen))));
-        Self { header, parts, prefetched: 0, renderer, buffer: Vec::new(), memory: read.memory.charge(0) }
+        Self { header, parts, is_prefetched: false, renderer, buffer: Vec::new(), memory: read.memory.charge(0) }
     }
 
     fn advance(&mut self, count: usize) {
-        self.prefetched = self.prefetched.saturating_sub(count);
         if let Some((_, part)) = self.parts.front_mut() {
             part.start += count;
             if part.start == part.end {
                 self.parts.pop_front();
+                self.is_prefetched = false;
             }
         }
     }
@@ -156,7 +162,7 @@ impl ListPage for CachedPage {
         consume_budget().await;
         let Some((chunk, part)) = self.parts.front() else { return Ok(()) };
         self.buffer.clear();
-        self.renderer.write(&*chunk[part.start], Timestamp::now(), &mut self.buffer)?;
+        self.renderer.write(&*chunk[part.start].object, Timestamp::now(), &mut self.buffer)?;
         self.memory.resize(self.buffer.capacity());
         visit(&self.buffer).map_err(|error| MemberError::bad_response(error.to_string()))?;
         self.advance(1);
@@ -164,20 +170,17 @@ impl ListPage for CachedPage {
     }
 
     async fn seek_item(&mut self, is_wanted: &mut ItemFilter<'_>) -> Result<bool, MemberError> {
-        const CHEAP_ITEMS_PER_STEP: usize = 64;
         let now = Timestamp::now();
         while let Some((chunk, part)) = self.parts.front() {
-            if self.prefetched == 0 {
-                self.prefetched = part.len().min(CHEAP_ITEMS_PER_STEP);
-                CachedObject::prefetch(&chunk[part.clone()][..self.prefetched]);
-            }
-
+            let entries = &chunk[part.clone()];
             let mut passed = 0;
             let mut is_found = false;
-            let objects = &chunk[part.clone()][..self.prefetched];
-            while let [object, following @ ..] = &objects[passed..] {
-                let item = CachedItem::new(object, &self.renderer, now).followed_by(following);
+            while let [entry, following @ ..] = &entries[passed..] {
+                let item = CachedItem::new(&entry.object, &self.renderer, now).followed_by(following);
                 is_found = is_wanted(&item);
+                if !std::mem::replace(&mut self.is_prefetched, true) {
+                    Entry::prefetch(following, item.read_parts());
+                }
                 passed += if is_found { 0 } else { 1 + item.repeats() };
                 if is_found || item.was_decompressed() {
                     break;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::object::{CachedObject, Common};
 use super::summary::{COMMON_KEYS, OWN_KEYS, selectable_fields};
+use super::summary_parts::SummaryParts;
 use super::type_info::ServedType;
 use crate::api::field_selector::FieldTerm;
 use crate::api::label_selector::{Operator, Requirement};
@@ -84,6 +85,14 @@ impl Selection {
         object.key().starts_with(self.prefix.as_bytes())
             && self.matches_labels(&object.common)
             && self.matches_fields(object)
+    }
+
+    /// About what matching reads of an object.
+    pub fn read_parts(&self) -> SummaryParts {
+        match self.fields.is_empty() {
+            true => SummaryParts::COMMON,
+            false => SummaryParts::COMMON | SummaryParts::IDENTITY | SummaryParts::OWN_VALUES,
+        }
     }
 
     pub fn matches_labels(&self, common: &Common) -> bool {

@@ -5,11 +5,32 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::object::CachedObject;
+use super::summary_parts::SummaryParts;
 
 const MAX_CHUNK: usize = 128;
 
 /// Never empty.
-pub type Chunk = Arc<Vec<Arc<CachedObject>>>;
+pub type Chunk = Arc<Vec<Entry>>;
+
+#[derive(Clone)]
+pub struct Entry {
+    pub object: Arc<CachedObject>,
+    /// At least the parts in which it differs from the entry before it. A chunk's first entry has all.
+    pub differences: SummaryParts,
+}
+
+impl Entry {
+    pub fn first(object: Arc<CachedObject>) -> Self {
+        Self { object, differences: SummaryParts::ALL }
+    }
+
+    /// Touches the objects that a reader of these parts will read. Their cache misses overlap here, and would each stall
+    /// the reader otherwise.
+    pub fn prefetch(entries: &[Self], parts: SummaryParts) {
+        let read = entries.iter().filter(|entry| entry.differences.intersects(parts));
+        std::hint::black_box(read.fold(0, |all, entry| all ^ entry.object.touch(parts)));
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Place {
@@ -34,17 +55,17 @@ impl SortedObjects {
         let place = self.locate(key);
         let before = match place.index.checked_sub(1) {
             Some(index) => self.at(Place { index, ..place }),
-            None => self.chunks[..place.chunk].last().and_then(|chunk| chunk.last()),
+            None => self.chunks[..place.chunk].last().and_then(|chunk| chunk.last()).map(|entry| &entry.object),
         };
         [self.at(place), before].map(|object| object.map(|object| &**object))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<CachedObject>> + Send {
-        self.chunks.iter().flat_map(elements)
+        self.chunks.iter().flat_map(elements).map(object_of)
     }
 
     pub fn last(&self) -> Option<&CachedObject> {
-        self.chunks.last()?.last().map(|object| &**object)
+        self.chunks.last()?.last().map(|entry| &*entry.object)
     }
 
     /// The object's key must be above all others.
@@ -53,8 +74,13 @@ impl SortedObjects {
         self.bytes += object.bytes();
         let chunks = Arc::make_mut(&mut self.chunks);
         match chunks.last_mut().filter(|chunk| chunk.len() < MAX_CHUNK) {
-            Some(chunk) => Arc::make_mut(chunk).push(object),
-            None => chunks.push(Arc::new(vec![object])),
+            Some(chunk) => {
+                let chunk = Arc::make_mut(chunk);
+                let index = chunk.len();
+                chunk.push(Entry::first(object));
+                compare_with_previous(chunk, index);
+            }
+            None => chunks.push(Arc::new(vec![Entry::first(object)])),
         }
     }
 
@@ -72,7 +98,10 @@ impl SortedObjects {
         }
         let chunks = Arc::make_mut(&mut self.chunks);
         let chunk = Arc::make_mut(&mut chunks[place.chunk]);
-        let former = chunk.splice(place.index..place.index + usize::from(is_known), object).next();
+        let replaced = place.index..place.index + usize::from(is_known);
+        let former = chunk.splice(replaced, object.map(Entry::first)).next().map(|entry| entry.object);
+        compare_with_previous(chunk, place.index);
+        compare_with_previous(chunk, place.index + 1);
         if let Some(former) = &former {
             self.count -= 1;
             self.bytes -= former.bytes();
@@ -84,7 +113,8 @@ impl SortedObjects {
         }
         if chunk.is_empty() {
             chunks.remove(place.chunk);
-        } else if let Some(upper_half) = upper_half {
+        } else if let Some(mut upper_half) = upper_half {
+            compare_with_previous(&mut upper_half, 0);
             chunks.insert(place.chunk + 1, Arc::new(upper_half));
         }
         former
@@ -110,16 +140,27 @@ impl SortedObjects {
 
     /// The first object whose key is not below this one.
     fn locate(&self, key: &[u8]) -> Place {
-        let chunk = self.chunks.partition_point(|chunk| chunk.last().is_some_and(|last| last.key() < key));
-        let index = self.chunks.get(chunk).map_or(0, |chunk| chunk.partition_point(|object| object.key() < key));
+        let chunk = self.chunks.partition_point(|chunk| chunk.last().is_some_and(|last| last.object.key() < key));
+        let index = self.chunks.get(chunk).map_or(0, |chunk| chunk.partition_point(|entry| entry.object.key() < key));
         Place { chunk, index }
     }
 
     fn at(&self, Place { chunk, index }: Place) -> Option<&Arc<CachedObject>> {
-        self.chunks.get(chunk)?.get(index)
+        self.chunks.get(chunk)?.get(index).map(object_of)
     }
 }
 
-fn elements(chunk: &Chunk) -> &[Arc<CachedObject>] {
+fn compare_with_previous(chunk: &mut [Entry], index: usize) {
+    let Some(entry) = chunk.get(index) else { return };
+    let previous = chunk[..index].last();
+    chunk[index].differences =
+        previous.map_or(SummaryParts::ALL, |previous| SummaryParts::differing(&previous.object, &entry.object));
+}
+
+fn elements(chunk: &Chunk) -> &[Entry] {
     chunk
+}
+
+fn object_of(entry: &Entry) -> &Arc<CachedObject> {
+    &entry.object
 }

@@ -1,11 +1,17 @@
 //! Which of a type's values are kept uncompressed, so that selectors and common queries decompress nothing.
 
+use std::borrow::Cow;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
+use super::indexed_fields::IndexedField;
 use super::packed;
-use crate::api::json_parts::Field;
+use super::type_info::ServedType;
 use crate::api::path::ResourcePath;
 use crate::query::json_path::{self, Step, select};
 use crate::query::{Named, QueryLimit, ResourceKey, Work, is_known_to_have_resources};
 use crate::workloads::group_kind::GroupKind;
+use crate::workloads::resources::Resources;
 
 /// Those that differ from object to object, and those that the replicas of a workload have in common.
 pub const OWN_KEYS: [Named; 3] = [Named::Restarts, Named::Age, Named::Ip];
@@ -48,8 +54,8 @@ impl SummaryPaths {
         [summary(OWN_KEYS, own), summary(COMMON_KEYS, common)]
     }
 
-    /// A list of values for each. `fields` are the object's top-level keys and values.
-    pub fn pack(&self, fields: &[Field<'_>], out: &mut Vec<u8>) {
+    /// A list of values for each.
+    pub fn pack(&self, fields: &[IndexedField<'_>], out: &mut Vec<u8>) {
         for paths in &self.0 {
             packed::push_with(out, |out| {
                 let start = out.len();
@@ -62,27 +68,56 @@ impl SummaryPaths {
     }
 }
 
-/// The bound, the resource's name and the value of each of the object's requests and limits, in turn.
-pub fn pack_resources(path: &ResourcePath, group_kind: GroupKind<'_>, object: &[u8], out: &mut Vec<u8>) {
-    let values = is_known_to_have_resources(path).then(|| ResourceKey::all_in(group_kind, object)).flatten();
-    let Some(values) = values else { return out.extend_from_slice(TOO_COSTLY) };
-    for (key, value) in values {
-        [key.bound.name(), &key.name, &value].iter().for_each(|part| packed::push(out, part.as_bytes()));
+/// What decides an object's requests and limits.
+pub struct ResourceFields<'a> {
+    group_kind: GroupKind<'a>,
+    /// `None` if only the type's schema can tell.
+    json: Option<Cow<'a, [u8]>>,
+    /// Its key is secret, so that nobody can make two objects collide.
+    pub digest: u64,
+}
+
+impl<'a> ResourceFields<'a> {
+    pub fn of(served: &'a ServedType, object: &'a [u8]) -> Self {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let group_kind = served.group_kind();
+        let json = is_known_to_have_resources(&served.path).then(|| Resources::decisive_json(group_kind, object));
+        Self { group_kind, digest: HASHER.hash_one(&json), json }
+    }
+
+    /// The bound, the resource's name and the value of each request and limit, in turn.
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        let values = self.json.as_ref().and_then(|json| ResourceKey::all_in(self.group_kind, json));
+        let Some(values) = values else { return out.extend_from_slice(TOO_COSTLY) };
+        for (key, value) in values {
+            [key.bound.name(), &key.name, &value].iter().for_each(|part| packed::push(out, part.as_bytes()));
+        }
     }
 }
 
-fn pack_values(paths: &[Vec<Step>], fields: &[Field<'_>], out: &mut Vec<u8>) -> Result<(), QueryLimit> {
+fn pack_values(paths: &[Vec<Step>], fields: &[IndexedField<'_>], out: &mut Vec<u8>) -> Result<(), QueryLimit> {
     // Only the values of `..` can lie inside each other, and so come to more than the object.
     let descends = paths.iter().flatten().any(|step| matches!(step, Step::Descendants(_)));
     let work = if descends { Work::new(MAX_DESCENT_WORK) } else { Work::unlimited() };
 
+    let mut pack = |path: &[Step], json: &[u8]| {
+        select(path, json, &work, &mut |value| {
+            packed::push(out, value.as_bytes());
+            Ok(false)
+        })
+    };
+    let is_among = |names: &[String], key: &[u8]| names.iter().any(|name| name.as_bytes() == key);
+
     for path in paths {
         let Some((Step::Fields(names), rest)) = path.split_first() else { continue };
-        for (_, value) in fields.iter().filter(|(key, _)| names.iter().any(|name| name.as_bytes() == &**key)) {
-            select(rest, value, &work, &mut |value| {
-                packed::push(out, value.as_bytes());
-                Ok(false)
-            })?;
+        for field in fields.iter().filter(|field| is_among(names, &field.key)) {
+            let Some((Step::Fields(names), below)) = rest.split_first() else {
+                pack(rest, field.value)?;
+                continue;
+            };
+            for (_, value) in field.fields.iter().filter(|(key, _)| is_among(names, key)) {
+                pack(below, value)?;
+            }
         }
     }
     Ok(())

@@ -16,6 +16,7 @@ use crate::cache::object::{CachedObject, Row};
 use crate::cache::render::Renderer;
 use crate::cache::sorted_objects::SortedObjects;
 use crate::cache::summary::SummaryPaths;
+use crate::cache::summary_parts::SummaryParts;
 use crate::cache::type_info::{ServedType, TypeInfo};
 use crate::cache::usage::Usage;
 
@@ -88,8 +89,12 @@ proptest! {
         for (objects, model) in snapshots {
             let found = objects.range(&key(bounds.0), Some(&key(bounds.1))).flat_map(|(chunk, part)| &chunk[part]);
             let expected = model.iter().filter(|(number, _)| (bounds.0..bounds.1).contains(number));
-            prop_assert_eq!(Vec::from_iter(found.map(|it| it.version)), Vec::from_iter(expected.map(|(_, version)| *version)));
+            prop_assert_eq!(Vec::from_iter(found.map(|it| it.object.version)), Vec::from_iter(expected.map(|(_, version)| *version)));
             prop_assert_eq!(objects.count, model.len());
+            for (chunk, _) in objects.range(b"", None) {
+                prop_assert!(chunk[0].differences == SummaryParts::ALL);
+                prop_assert!(chunk.windows(2).all(|pair| pair[1].differences == SummaryParts::differing(&pair[0].object, &pair[1].object)));
+            }
         }
         let usage = pods.usage.clone();
         drop((objects, pods));

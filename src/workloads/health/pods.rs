@@ -32,7 +32,12 @@ pub const DECISIVE_FIELDS: Shape = Only(&[
     ),
 ]);
 const CONTAINER_STATUS: Shape =
-    Only(&[("ready", Whole), ("restartCount", Whole), ("state", Whole), ("lastState", Whole)]);
+    Only(&[("ready", Whole), ("restartCount", Whole), ("state", STATE), ("lastState", STATE)]);
+const STATE: Shape = Only(&[
+    ("waiting", Only(&[("reason", Whole)])),
+    ("running", Only(&[("startedAt", Whole)])),
+    ("terminated", Only(&[("exitCode", Whole), ("startedAt", Whole), ("finishedAt", Whole)])),
+]);
 
 pub fn pod(object: &Value, now: Timestamp) -> HealthResult {
     let sidecars = object.list("/spec/initContainers")?.iter().filter(|init| init["restartPolicy"] == "Always");

@@ -6,6 +6,7 @@ mod pod_total;
 mod tests;
 mod workload;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Deserializer};
@@ -40,8 +41,13 @@ impl Resources {
 
     /// `json` is bytes that begin with an object, which has been validated.
     pub fn of_json(group_kind: GroupKind<'_>, json: &[u8]) -> serde_json::Result<Self> {
-        let pod = (group_kind == POD).then(|| POD_FIELDS.cut(json)).flatten();
-        Self::read(group_kind, &mut serde_json::Deserializer::from_slice(pod.as_deref().unwrap_or(json)))
+        let json = Self::decisive_json(group_kind, json);
+        Self::read(group_kind, &mut serde_json::Deserializer::from_slice(&json))
+    }
+
+    /// An object with the same resources, which is mostly the same for all replicas of a pod.
+    pub fn decisive_json<'a>(group_kind: GroupKind<'_>, json: &'a [u8]) -> Cow<'a, [u8]> {
+        (group_kind == POD).then(|| POD_FIELDS.cut(json)).flatten().map_or(Cow::Borrowed(json), Cow::Owned)
     }
 
     /// `None` if the object sets no such amount.

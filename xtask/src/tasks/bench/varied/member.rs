@@ -109,8 +109,11 @@ impl Member {
         let (version, created, last_finished) = match generation.checked_sub(1) {
             None => {
                 let age = 2 * HOUR + random.below(60 * 24 * HOUR);
-                let since_end =
-                    if state == State::CrashLoopBackOff { random.below(300) } else { random.below(age - HOUR) };
+                let since_end = match state {
+                    State::CrashLoopBackOff => random.below(300),
+                    // A pod that restarted only minutes ago would be degraded for a while.
+                    _ => random.below(age - HOUR).max(HOUR),
+                };
                 (self.first_version - random.below(9_000_000), START - age, START - 60 - since_end)
             }
             Some(earlier) => {
