@@ -287,17 +287,18 @@ impl CachedObject {
         Parts(Parts(&self.parts).at(1))
     }
 
-    /// Reads a byte of each cache line in which these parts may lie.
+    /// Reads a byte of each cache line in which these parts mostly lie.
     #[inline]
     pub fn touch(&self, parts: SummaryParts) -> u8 {
-        let lines = match () {
-            () if parts.intersects(SummaryParts::CELLS) => 5,
-            () if parts.intersects(SummaryParts::OWN_VALUES) => 3,
-            () => 2,
-        };
-        let common = if parts.intersects(SummaryParts::COMMON) { &*self.common.parts } else { &[] };
-        let bytes = self.parts.iter().step_by(64).take(lines).chain(common.first());
-        bytes.fold(0, |all, byte| all ^ byte)
+        let byte_at = |offset: usize| self.parts.get(offset).copied().unwrap_or(0);
+        let mut bytes = byte_at(0) ^ byte_at(64);
+        if parts.intersects(SummaryParts::CELLS) {
+            bytes ^= byte_at(128) ^ byte_at(192) ^ byte_at(256);
+        }
+        if parts.intersects(SummaryParts::COMMON) {
+            bytes ^= self.common.parts.first().copied().unwrap_or(0);
+        }
+        bytes
     }
 
     pub fn cells(&self) -> &[u8] {

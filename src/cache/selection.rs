@@ -91,7 +91,7 @@ impl Selection {
     pub fn read_parts(&self) -> SummaryParts {
         match self.fields.is_empty() {
             true => SummaryParts::COMMON,
-            false => SummaryParts::COMMON | SummaryParts::IDENTITY | SummaryParts::OWN_VALUES,
+            false => SummaryParts::COMMON | SummaryParts::IDENTITY,
         }
     }
 

@@ -140,6 +140,10 @@ impl SortedObjects {
 
     /// The first object whose key is not below this one.
     fn locate(&self, key: &[u8]) -> Place {
+        // Most lists begin here, and each step of a search misses the processor's cache.
+        if key.is_empty() {
+            return Place { chunk: 0, index: 0 };
+        }
         let chunk = self.chunks.partition_point(|chunk| chunk.last().is_some_and(|last| last.object.key() < key));
         let index = self.chunks.get(chunk).map_or(0, |chunk| chunk.partition_point(|entry| entry.object.key() < key));
         Place { chunk, index }

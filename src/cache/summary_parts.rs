@@ -22,7 +22,6 @@ impl SummaryParts {
     pub const NAMESPACE: Self = Self(1 << 1);
     pub const HEALTH: Self = Self(1 << 2);
     pub const COMMON: Self = Self(1 << 3);
-    pub const OWN_VALUES: Self = Self((1 << FIRST_CELL_BIT) - (1 << FIRST_OWN_VALUES_BIT));
     pub const CELLS: Self = Self(u64::MAX << FIRST_CELL_BIT);
     pub const ALL: Self = Self(u64::MAX);
 

@@ -67,10 +67,10 @@ fn sort_value<'t>(key: &Key, text: &'t str, subject: &Subject<'_>) -> Option<Sor
         Source::Named(Named::Health, _) => {
             return Some(SortValue::Number(HEALTH_VALUES.iter().position(|it| *it == text)? as i64));
         }
-        Source::Path(_)
-        | Source::ClusterLabel(_)
-        | Source::Resource(_)
-        | Source::Named(Named::Age | Named::Restarts | Named::Ip, _) => text,
+        Source::Named(Named::Restarts, _) => return text.parse().ok().map(number_value),
+        Source::Path(_) | Source::ClusterLabel(_) | Source::Resource(_) | Source::Named(Named::Age | Named::Ip, _) => {
+            text
+        }
         _ => return Some(SortValue::Text(text)),
     };
 
@@ -83,14 +83,16 @@ fn sort_value<'t>(key: &Key, text: &'t str, subject: &Subject<'_>) -> Option<Sor
     let is_duration = || is_elapsed(key, subject.context.columns) || tells_duration(&key.text);
     let as_minutes = (ordered.ends_with('m') && is_duration()).then(|| seconds(ordered)).flatten();
     Some(match as_minutes.or_else(|| quantity(ordered)).or_else(|| seconds(ordered)) {
-        Some(number) => {
-            let bits = number.to_bits().cast_signed();
-            SortValue::Number(if bits < 0 { bits ^ i64::MAX } else { bits })
-        }
+        Some(number) => number_value(number),
         None if let Some(time) = time(ordered) => SortValue::Time(time),
         None if let Some(address) = address(ordered) => SortValue::Address(address),
         None => version.map_or(SortValue::Text(text), SortValue::Version),
     })
+}
+
+fn number_value<Text>(number: f64) -> SortValue<Text> {
+    let bits = number.to_bits().cast_signed();
+    SortValue::Number(if bits < 0 { bits ^ i64::MAX } else { bits })
 }
 
 impl<Text: AsRef<str>> Rank<Text> {
