@@ -6,8 +6,8 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
+use super::last_restart::last_restart;
 use super::packed::{self, Parts};
 use crate::api::json_parts::{any_element, exact, exact_to_text, field, seek_field, to_text};
 use crate::api::path::ResourcePath;
@@ -125,43 +125,6 @@ fn status_time(object: &[u8], key: &str) -> Option<Timestamp> {
 
 fn restart_count(cell: &str) -> &str {
     cell.split_once(" (").map_or("", |(count, _)| count)
-}
-
-/// While a pod initializes, its cell is about the init containers up to the first that is unfinished. Afterwards it is about
-/// the sidecars and the containers. Releases differ on when that is, so the member's `count` has the last word.
-fn last_restart(pod: &[u8], count: u64, is_of_any_container: bool) -> Option<Timestamp> {
-    let spec = seek_field(pod, "spec").unwrap_or_default();
-    let status = seek_field(pod, "status")?;
-    let list =
-        |of, key| field(of, key).and_then(|json| serde_json::from_slice::<Vec<Value>>(json).ok()).unwrap_or_default();
-    let init_containers = list(spec, "initContainers");
-    let init = list(status, "initContainerStatuses");
-    let containers = list(status, "containerStatuses");
-    let is_sidecar = |status: &Value| {
-        init_containers.iter().any(|it| it["name"] == status["name"] && it["restartPolicy"] == "Always")
-    };
-
-    let is_done = |status: &Value| {
-        let terminated = &status["state"]["terminated"];
-        terminated.is_object() && terminated["exitCode"].as_i64().unwrap_or(0) == 0
-            || is_sidecar(status) && status["started"] == true
-    };
-
-    let unfinished = init.iter().position(|status| !is_done(status));
-    let initializing: Vec<&Value> = init[..unfinished.map_or(init.len(), |index| index + 1)].iter().collect();
-    let sidecars = initializing.iter().copied().filter(|status| is_sidecar(status));
-    let running: Vec<&Value> = sidecars.chain(&containers).collect();
-    let is_initialized = unfinished.is_none()
-        || list(status, "conditions").iter().any(|it| it["type"] == "Initialized" && it["status"] == "True");
-    let candidates = if is_initialized { [&running, &initializing] } else { [&initializing, &running] };
-    let restarts = |statuses: &[&Value]| {
-        statuses.iter().filter_map(|status| status["restartCount"].as_u64()).fold(0, u64::saturating_add)
-    };
-
-    let counted = candidates.into_iter().find(|statuses| restarts(statuses) == count)?;
-    let uncounted = if is_of_any_container { &initializing[..] } else { &[] };
-    let statuses = counted.iter().chain(uncounted);
-    statuses.filter_map(|status| status["lastState"]["terminated"]["finishedAt"].as_str()?.parse().ok()).max()
 }
 
 /// Returns false if a cell tells elapsed time, and the object does not show since when.
