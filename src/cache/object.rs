@@ -15,7 +15,6 @@ use super::frames::{Base, Frame};
 use super::indexed_fields::{IndexedField, index_fields};
 use super::packed::{self, Parts};
 use super::summary::ResourceFields;
-use super::summary_parts::SummaryParts;
 use super::type_info::TypeInfo;
 use super::usage::{ALLOCATION_BYTES, Held, Usage};
 use crate::api::json::quote;
@@ -205,7 +204,7 @@ impl CachedObject {
 
         packed::push(&mut common, &row.other_fields);
         let neighbours = || neighbours.into_iter().flatten().map(|neighbour| &neighbour.common);
-        let resources = ResourceFields::of(&info.served, row.object);
+        let resources = ResourceFields::of(&info.served.path, info.served.group_kind(), row.object);
         match neighbours().find(|neighbour| neighbour.resources_digest == resources.digest) {
             Some(same) => packed::push(&mut common, same.resources().0),
             None => packed::push_with(&mut common, |out| resources.pack(out)),
@@ -287,18 +286,12 @@ impl CachedObject {
         Parts(Parts(&self.parts).at(1))
     }
 
-    /// Reads a byte of each cache line in which these parts mostly lie.
+    /// Reads a byte of each cache line in which the key and the own values mostly lie, and if asked the cells.
     #[inline]
-    pub fn touch(&self, parts: SummaryParts) -> u8 {
+    pub fn touch(&self, with_cells: bool) -> u8 {
         let byte_at = |offset: usize| self.parts.get(offset).copied().unwrap_or(0);
-        let mut bytes = byte_at(0) ^ byte_at(64);
-        if parts.intersects(SummaryParts::CELLS) {
-            bytes ^= byte_at(128) ^ byte_at(192) ^ byte_at(256);
-        }
-        if parts.intersects(SummaryParts::COMMON) {
-            bytes ^= self.common.parts.first().copied().unwrap_or(0);
-        }
-        bytes
+        let of_cells = if with_cells { byte_at(128) ^ byte_at(192) ^ byte_at(256) } else { 0 };
+        byte_at(0) ^ byte_at(64) ^ of_cells
     }
 
     pub fn cells(&self) -> &[u8] {
@@ -317,6 +310,11 @@ impl Drop for CachedObject {
 }
 
 impl Common {
+    #[inline]
+    pub fn touch(&self) -> u8 {
+        self.parts.first().copied().unwrap_or(0)
+    }
+
     /// By the index in the type's common `SummaryPaths`.
     pub fn values(&self, index: usize) -> Parts<'_> {
         Parts(Parts(Parts(&self.parts).at(0)).at(index))

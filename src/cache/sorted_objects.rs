@@ -28,7 +28,11 @@ impl Entry {
     /// the reader otherwise.
     pub fn prefetch(entries: &[Self], parts: SummaryParts) {
         let read = entries.iter().filter(|entry| entry.differences.intersects(parts));
-        std::hint::black_box(read.fold(0, |all, entry| all ^ entry.object.touch(parts)));
+        let touch = |Self { object, .. }: &Self| {
+            let of_common = if parts.intersects(SummaryParts::COMMON) { object.common.touch() } else { 0 };
+            object.touch(parts.intersects(SummaryParts::CELLS)) ^ of_common
+        };
+        std::hint::black_box(read.fold(0, |all, entry| all ^ touch(entry)));
     }
 }
 

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 
 use super::indexed_fields::IndexedField;
 use super::packed;
-use super::type_info::ServedType;
 use crate::api::path::ResourcePath;
 use crate::query::json_path::{self, Step, select};
 use crate::query::{Named, QueryLimit, ResourceKey, Work, is_known_to_have_resources};
@@ -78,10 +77,9 @@ pub struct ResourceFields<'a> {
 }
 
 impl<'a> ResourceFields<'a> {
-    pub fn of(served: &'a ServedType, object: &'a [u8]) -> Self {
+    pub fn of(path: &ResourcePath, group_kind: GroupKind<'a>, object: &'a [u8]) -> Self {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-        let group_kind = served.group_kind();
-        let json = is_known_to_have_resources(&served.path).then(|| Resources::decisive_json(group_kind, object));
+        let json = is_known_to_have_resources(path).then(|| Resources::decisive_json(group_kind, object));
         Self { group_kind, digest: HASHER.hash_one(&json), json }
     }
 

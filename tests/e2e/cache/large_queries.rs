@@ -97,7 +97,7 @@ fn counts_sorts_and_filters_miss_no_object_and_keep_the_order() {
     let pods: Vec<Pod> = (0..MEMBERS * PODS).map(|index| Pod::new(index / PODS, index % PODS)).collect();
 
     check_count(view, "metadata.labels.team", &pods, |pod| pod.team.clone());
-    check_count(view, "namespace", &pods, |pod| pod.namespace.clone());
+    check_count(view, "metadata.namespace", &pods, |pod| pod.namespace.clone());
     check_count(view, "restarts", &pods, |pod| pod.restarts.to_string());
 
     for limit in [0, 7] {
@@ -105,7 +105,7 @@ fn counts_sorts_and_filters_miss_no_object_and_keep_the_order() {
         check_names(view, "name=~1399$", limit, pods.iter().filter(|pod| pod.name.contains("1399")));
     }
     let is_wanted = |pod: &&Pod| pod.team == "t6" && pod.namespace == "n2";
-    check_names(view, "metadata.labels.team=~6,namespace=~2", 100, pods.iter().filter(is_wanted));
+    check_names(view, "metadata.labels.team=~6,metadata.namespace=~2", 100, pods.iter().filter(is_wanted));
 
     let mut by_restarts: Vec<&Pod> = pods.iter().collect();
     by_restarts.sort_by_key(|pod| Reverse(pod.restarts));

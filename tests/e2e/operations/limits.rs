@@ -132,7 +132,7 @@ fn a_watcher_that_reads_nothing_is_cut_off() {
 fn a_request_over_more_members_than_a_cursor_holds_is_refused() {
     let mut config = Scripted::start().kubeconfig_json("any");
     config["contexts"] =
-        (0..2001).map(|index| json!({"name": format!("c{index}"), "context": {"cluster": "none"}})).collect();
+        (0..5001).map(|index| json!({"name": format!("c{index}"), "context": {"cluster": "none"}})).collect();
     let member = Scripted::with_pods(&["web"]);
     config["clusters"] = member.kubeconfig_json("any")["clusters"].take();
     config["contexts"][0]["context"] = json!({"cluster": "any", "user": "any"});
@@ -144,6 +144,6 @@ fn a_request_over_more_members_than_a_cursor_holds_is_refused() {
             .env("KUBECONFIG", scratch_file("config", config.to_string()))
             .run()
     };
-    assert!(get("get pods -A").failed().contains("a request may span 2000 clusters, and this one spans 2001"));
+    assert!(get("get pods -A").failed().contains("a request may span 5000 clusters, and this one spans 5001"));
     assert_eq!(get("get pods -A -o name -l kubefan.io/cluster=c0").lines(), ["pod/web@c0"]);
 }
