@@ -1,4 +1,4 @@
-# Made by `cargo xtask manifests` from deploy/chart/templates/cert-manager.yaml.
+# Made by `cargo xtask generate` from deploy/chart/templates/cert-manager.yaml.
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:

@@ -1,4 +1,4 @@
-# Made by `cargo xtask manifests` from deploy/chart/templates/deployment.yaml.
+# Made by `cargo xtask generate` from deploy/chart/templates/deployment.yaml.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

@@ -1,4 +1,4 @@
-# Made by `cargo xtask manifests` from deploy/chart/templates/rbac.yaml.
+# Made by `cargo xtask generate` from deploy/chart/templates/rbac.yaml.
 # All that the server may do on the hub.
 apiVersion: v1
 kind: ServiceAccount

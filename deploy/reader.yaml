@@ -1,4 +1,4 @@
-# Made by `cargo xtask manifests` from deploy/chart/templates/reader.yaml.
+# Made by `cargo xtask generate` from deploy/chart/templates/reader.yaml.
 # Lets its holder reach every member. Their other rights decide which objects they then see.
 # It aggregates into nothing, so that installing kubefan gives nobody anything.
 apiVersion: rbac.authorization.k8s.io/v1

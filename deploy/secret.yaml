@@ -1,4 +1,4 @@
-# Made by `cargo xtask manifests` from deploy/chart/templates/secret.yaml.
+# Made by `cargo xtask generate` from deploy/chart/templates/secret.yaml.
 # The server fills this with its CA and certificate. It has no `data`, so that applying it again keeps them.
 apiVersion: v1
 kind: Secret

@@ -1,4 +1,4 @@
-# Made by `cargo xtask manifests` from deploy/chart/templates/service.yaml.
+# Made by `cargo xtask generate` from deploy/chart/templates/service.yaml.
 apiVersion: v1
 kind: Service
 metadata:

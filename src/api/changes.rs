@@ -51,6 +51,7 @@ pub struct Change {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum ChangeType {
     Created,
     Changed,
@@ -60,31 +61,37 @@ pub enum ChangeType {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ChangeDetails {
     /// The field managers that wrote, as far as `managedFields` shows.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub managers: Vec<String>,
     /// Set if the health changed.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub former_health: Option<String>,
     /// Also set for an object that was created or deleted as Degraded.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub health: Option<String>,
-    #[serde(skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
 }
 
 /// A time for which a member has no record.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Gap {
     pub cluster: String,
     #[serde(flatten)]
     pub period: Period,
     pub cause: String,
+    /// Whether the member was not ready. Any other gap says nothing of the member.
+    #[serde(default)]
+    pub outage: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Period {
     /// `None` before the record begins.
     pub from: Option<Timestamp>,
@@ -110,6 +117,7 @@ pub struct HistoryStatus {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct RecordedType {
     /// As in `deployments.apps`.
     pub name: String,

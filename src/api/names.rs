@@ -54,6 +54,7 @@ pub const MISSING_CLUSTERS_HEADER: &str = "kubefan-missing-clusters";
 pub const PLACEHOLDER_NAME: &str = "cluster-unreachable";
 pub const PLACEHOLDER_LABEL: &str = "kubefan.io/placeholder";
 pub const CAUSE_ANNOTATION: &str = "kubefan.io/cause";
+pub const LISTED_CLUSTER_ANNOTATION: &str = "kubefan.io/listed-cluster";
 pub const OUTCOME_ANNOTATION: &str = "kubefan.io/outcome";
 pub const SELECTED_ANNOTATION: &str = "kubefan.io/selected";
 pub const LAST_SEEN_ANNOTATION: &str = "kubefan.io/last-seen";

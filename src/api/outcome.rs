@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// The parameter that asks for the outcome, and the field of a list that holds it.
 pub const OUTCOME: &str = "outcome";
+/// The parameter of a client that keeps each cluster's objects apart, and so can replace those of one.
+pub const BY_CLUSTER: &str = "byCluster";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {

@@ -167,6 +167,14 @@ impl<'de> Visitor<'de> for ColumnsVisitor {
 }
 
 impl Column {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
     /// A custom resource's column of this type tells the time since a date.
     pub fn is_date(&self) -> bool {
         self.is_of_type("date")

@@ -23,6 +23,8 @@ mod mcp;
 mod name_service;
 mod oidc_flags;
 mod output;
+#[cfg(test)]
+mod reference;
 mod serve;
 mod stop_signal;
 mod ui;

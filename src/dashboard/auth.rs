@@ -4,9 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
-use axum::extract::{Request, State};
-use axum::middleware::Next;
-use axum::response::Response;
+use axum::extract::State;
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
 
@@ -35,28 +33,24 @@ impl Authenticator {
     pub fn address_with_ticket(&self) -> String {
         format!("http://127.0.0.1:{}/#ticket={}", self.port, self.ticket.expose())
     }
+
+    pub fn is_token(&self, given: &[u8]) -> bool {
+        is_secret(given, &self.token)
+    }
 }
 
-fn check_bearer(headers: &HeaderMap, secret: &Sensitive) -> Result<(), WebError> {
-    let given = headers.get(AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-    verify_slices_are_equal(given.unwrap_or_default(), secret.expose().as_bytes())
-        .map_err(|_| WebError::Unauthenticated)
-}
-
-pub async fn require_token(
-    State(authenticator): State<Arc<Authenticator>>,
-    request: Request,
-    next: Next,
-) -> Result<Response, WebError> {
-    check_bearer(request.headers(), &authenticator.token)?;
-    Ok(next.run(request).await)
+fn is_secret(given: &[u8], secret: &Sensitive) -> bool {
+    verify_slices_are_equal(given, secret.expose().as_bytes()).is_ok()
 }
 
 pub async fn redeem_ticket(
     State(authenticator): State<Arc<Authenticator>>,
     headers: HeaderMap,
 ) -> Result<String, WebError> {
-    check_bearer(&headers, &authenticator.ticket)?;
-    let was_used = authenticator.ticket_is_used.swap(true, Ordering::Relaxed);
-    if was_used { Err(WebError::Unauthenticated) } else { Ok(authenticator.token.expose().to_owned()) }
+    let given = headers.get(AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
+    let is_ticket = is_secret(given.unwrap_or_default(), &authenticator.ticket);
+    if !is_ticket || authenticator.ticket_is_used.swap(true, Ordering::Relaxed) {
+        return Err(WebError::Unauthenticated);
+    }
+    Ok(authenticator.token.expose().to_owned())
 }

@@ -2,11 +2,10 @@
 
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
-use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::header::CONTENT_TYPE;
 
 use crate::api::accept::JSON;
 use crate::api::status::Status;
-use crate::inspect::ReadError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WebError {
@@ -16,10 +15,6 @@ pub enum WebError {
     Unauthenticated,
     #[error("there is no such page")]
     NoSuchPage,
-    #[error("a path may not hold `..`")]
-    PathTraversal,
-    #[error(transparent)]
-    Read(#[from] ReadError),
 }
 
 impl WebError {
@@ -28,21 +23,6 @@ impl WebError {
             Self::CrossOrigin => StatusCode::FORBIDDEN,
             Self::Unauthenticated => StatusCode::UNAUTHORIZED,
             Self::NoSuchPage => StatusCode::NOT_FOUND,
-            Self::PathTraversal => StatusCode::BAD_REQUEST,
-            Self::Read(error) => match error {
-                ReadError::InvalidRequest(_) | ReadError::InvalidName(_) | ReadError::InvalidSelector(_) => {
-                    StatusCode::BAD_REQUEST
-                }
-                ReadError::UnknownType { .. } | ReadError::UnknownCluster(_) => StatusCode::NOT_FOUND,
-                ReadError::Timeout(_) => StatusCode::GATEWAY_TIMEOUT,
-                ReadError::Api { code, .. } => *code,
-                ReadError::Unreachable(_)
-                | ReadError::TruncatedBody(_)
-                | ReadError::UnexpectedBody { .. }
-                | ReadError::NoOutcome
-                | ReadError::Yaml(_) => StatusCode::BAD_GATEWAY,
-                ReadError::AllForbidden { .. } => StatusCode::FORBIDDEN,
-            },
         }
     }
 }
@@ -50,9 +30,7 @@ impl WebError {
 impl IntoResponse for WebError {
     fn into_response(self) -> Response {
         let code = self.code();
-        let delay = if let Self::Read(error) = &self { error.retry_after() } else { None };
-        let retry_after = delay.map(|delay| [(RETRY_AFTER, delay.as_secs().to_string())]);
         let status = Status::new(code, self.to_string()).to_json().to_string();
-        (code, [(CONTENT_TYPE, JSON)], retry_after, status).into_response()
+        (code, [(CONTENT_TYPE, JSON)], status).into_response()
     }
 }

@@ -1,12 +1,10 @@
-//! The dashboard's server: an embedded page on loopback, and read-only access to kubefan for that page alone.
+//! The dashboard's server: an embedded page on loopback, and the answers to that page's questions.
 
 mod assets;
 mod auth;
-mod data;
 mod error;
-mod narrowing;
-mod proxy;
 mod same_origin;
+mod socket;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -17,8 +15,7 @@ use axum::{Router, middleware};
 use tokio::net::TcpListener;
 
 use self::auth::Authenticator;
-use crate::api::names;
-use crate::inspect::{Client, FLEET};
+use crate::inspect::Client;
 
 pub struct Dashboard {
     listener: TcpListener,
@@ -44,13 +41,10 @@ impl Dashboard {
     }
 
     pub async fn serve(self, client: Client) -> std::io::Result<()> {
+        let client = client.with_last_known_where_allowed();
+        // Only the socket has data from the fleet, so only it needs the token.
         let router = Router::new()
-            .nest("/data", data::routes())
-            .route(&format!("{}/clusters", names::PROXY_PATH), get(data::clusters))
-            .route(&format!("{FLEET}/{{*path}}"), get(proxy::forward))
-            .with_state(client.with_last_known_where_allowed())
-            // Only the routes above need the token. The static files hold no data from the fleet.
-            .route_layer(middleware::from_fn_with_state(self.authenticator.clone(), auth::require_token))
+            .route("/socket", get(socket::open).with_state((self.authenticator.clone(), client)))
             .route("/token", get(auth::redeem_ticket).with_state(self.authenticator))
             .fallback(get(assets::serve))
             .layer(middleware::from_fn(same_origin::enforce));

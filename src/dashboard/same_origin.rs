@@ -8,9 +8,9 @@ use http::{HeaderMap, HeaderValue};
 
 use super::error::WebError;
 
-/// With Trusted Types and no policy, the browser refuses to turn any string into markup.
+/// With Trusted Types, the browser refuses to turn any string into markup. The one policy only gives the worker's URL.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-    base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+    base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types worker";
 
 const SECURITY_HEADERS: [(&str, &str); 6] = [
     ("content-security-policy", CONTENT_SECURITY_POLICY),

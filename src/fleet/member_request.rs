@@ -27,6 +27,7 @@ pub struct MemberRequest {
     pub is_mirror: bool,
     /// A viewer asks for more than one name, so its watch has a `Viewer`.
     pub is_viewers_list: bool,
+    pub by_cluster: bool,
     pub query: Arc<FieldQuery>,
     /// With `select`, the columns that take the place of the members' own.
     pub selected_columns: Option<Columns>,
@@ -70,7 +71,7 @@ impl MemberRequest {
 
     /// Whether the answer has one row for each name, however many members have it.
     pub fn is_merged(&self, route: &Route) -> bool {
-        self.is_shared() && !route.names_one_member
+        self.is_shared() && !route.names_one_member && !self.by_cluster
     }
 
     /// Copies are merged by their metadata, so members are asked for it even if the caller wants only cells.

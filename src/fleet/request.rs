@@ -114,6 +114,7 @@ impl FleetRequest {
             kind: resource.response_kind.kind.clone(),
             is_mirror: view.is_mirror,
             is_viewers_list: options.is_of_viewer() && route.name.is_none(),
+            by_cluster: options.by_cluster,
         });
         Ok(Self { view, path, options, route, read, is_namespaced: resource.is_namespaced(), placeholders: Vec::new() })
     }

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::clock::{Micros, SECOND, timestamp};
 use super::content::Content;
-use super::member::MemberHistory;
+use super::member::{MemberHistory, NOT_READY};
 use super::selection::{Selection, split_key};
 use super::store::{Action, ChangeFilter, Decompressor, Span, StoreError, StoredChange};
 use crate::api::changes::{Change, ChangeList, ChangeType, Gap, Period};
@@ -111,6 +111,7 @@ impl<'a> ChangeCollector<'a> {
         let gap = |from: Option<Micros>, to: Option<Micros>, cause: String| Gap {
             cluster: source.cluster.clone(),
             period: Period { from: from.map(timestamp), to: to.map(timestamp) },
+            outage: cause.starts_with(NOT_READY),
             cause,
         };
 

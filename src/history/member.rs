@@ -184,7 +184,10 @@ impl MemberHistory {
     fn obstacle(&self, path: &ResourcePath) -> String {
         let health = self.client.load().health.current();
         let Some(recording) = self.recording_of(path).filter(|_| health.ready) else {
-            return if health.ready { "it does not serve the type".to_owned() } else { health.message.clone() };
+            return match health.ready {
+                true => "it does not serve the type".to_owned(),
+                false => format!("{NOT_READY}: {}", health.message),
+            };
         };
         let problem = recording.progress.borrow().problem.as_ref().map(ToString::to_string);
         match recording.cached.status() {

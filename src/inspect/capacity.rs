@@ -13,7 +13,7 @@ use crate::workloads::capacity::{Capacity, CapacityCounter};
 use crate::workloads::fields::Fields;
 
 /// This only saves bandwidth: the counter ignores the other pods anyway.
-const SCHEDULED_AND_UNFINISHED: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
+pub(super) const SCHEDULED_AND_UNFINISHED: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
 
 #[derive(Serialize)]
 pub struct FleetCapacity {
@@ -49,7 +49,7 @@ pub async fn measure(client: &Client) -> Result<FleetCapacity, ReadError> {
     Ok(FleetCapacity { clusters, total, omissions })
 }
 
-fn with_cause(error: ReadError) -> ReadError {
+pub(super) fn with_cause(error: ReadError) -> ReadError {
     if !error.is_forbidden() {
         return error;
     }

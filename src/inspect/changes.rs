@@ -11,17 +11,23 @@ use super::client::{Client, FLEET};
 use super::copies::Selection;
 use super::distribution::{Located, LocatedTypes};
 use super::error::ReadError;
-use super::list_watch::{ListWatch, WatchEvent};
+use super::list_watch::ListWatch;
+use super::watch::{Bookmark, Change, WatchEvent, WatchStart};
 
 /// A rollout's events come in bursts.
 const DEBOUNCE: Duration = Duration::from_millis(500);
 /// Time alone can change a health, and a type that could not be listed has no watch.
 const MAX_QUIET: Duration = Duration::from_secs(10);
 
+enum Signal {
+    Changed,
+    Ended,
+}
+
 #[derive(Default)]
 pub struct Changes {
     /// Empty until the watches are opened, and again after one has ended.
-    events: SelectAll<BoxStream<'static, WatchEvent>>,
+    events: SelectAll<BoxStream<'static, Signal>>,
 }
 
 impl Changes {
@@ -34,7 +40,7 @@ impl Changes {
             self.events = stream::select_all(watches.into_iter().flatten());
             false
         } else {
-            matches!(timeout(MAX_QUIET, self.events.next()).await, Ok(Some(WatchEvent::Ended) | None))
+            matches!(timeout(MAX_QUIET, self.events.next()).await, Ok(Some(Signal::Ended) | None))
         };
 
         sleep(DEBOUNCE).await;
@@ -46,7 +52,7 @@ impl Changes {
     /// Returns whether a watch has ended.
     fn skip_arrived_events(&mut self) -> bool {
         let mut arrived = std::iter::from_fn(|| self.events.next().now_or_never().flatten());
-        arrived.any(|event| matches!(event, WatchEvent::Ended))
+        arrived.any(|event| matches!(event, Signal::Ended))
     }
 }
 
@@ -54,7 +60,7 @@ async fn watch(
     client: &Client,
     selection: &Selection<'_>,
     located: &Located,
-) -> Result<BoxStream<'static, WatchEvent>, ReadError> {
+) -> Result<BoxStream<'static, Signal>, ReadError> {
     let mut list_watch = ListWatch::new(located.resource.path(FLEET, selection.namespace, "")?);
     list_watch = list_watch.with("labelSelector", selection.labels);
     if !located.name.is_empty() {
@@ -63,5 +69,11 @@ async fn watch(
             false => list_watch.named(&located.name),
         };
     }
-    Ok(list_watch.watch(client, "").await?.boxed())
+    let signal = async |event: Result<WatchEvent, ReadError>| match event.map(|event| event.change) {
+        Ok(Change::Bookmark(Bookmark { outcome: None, .. })) => None,
+        Ok(_) => Some(Signal::Changed),
+        Err(_) => Some(Signal::Ended),
+    };
+    let events = list_watch.watch(client, WatchStart::After("")).await?.events;
+    Ok(events.filter_map(signal).chain(stream::iter([Signal::Ended])).boxed())
 }

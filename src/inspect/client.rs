@@ -6,6 +6,7 @@ use axum::body::{Body, Bytes};
 use futures::{Stream, StreamExt};
 use http::header::{ACCEPT, RETRY_AFTER};
 use http::{HeaderMap, Request, Response, StatusCode};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -70,6 +71,11 @@ impl Client {
 
     pub fn at(self, moment: Option<String>) -> Self {
         Self { at: moment, ..self }
+    }
+
+    /// `None` in the present, and if the moment was given as an age.
+    pub(super) fn moment(&self) -> Option<Timestamp> {
+        self.at.as_ref()?.parse().ok()
     }
 
     pub fn fleet(&self) -> Option<&str> {
@@ -200,9 +206,13 @@ impl Client {
         }
     }
 
+    pub(super) fn is_past(&self) -> bool {
+        self.at.is_some()
+    }
+
     /// Reads one member's own API. A user whose grant is on a fleet may reach it only below the fleet's URL.
     pub(super) async fn get_on_member(&self, member: &str, target: &str) -> Result<Value, ReadError> {
-        if self.at.is_some() {
+        if self.is_past() {
             return Err(ReadError::InvalidRequest("a member's own API has no past".to_owned()));
         }
         let get = async |api: String| Ok::<_, ReadError>(self.get(&(api + target), JSON).await?.0);
@@ -218,9 +228,13 @@ impl Client {
     }
 
     /// The lines of a watch, until it ends or breaks.
-    pub async fn lines(&self, path: &str) -> Result<impl Stream<Item = Vec<u8>> + use<>, ReadError> {
-        let chunks = self.open(path, JSON, RequestClass::LongRunning).await?.into_body().into_data_stream();
-        let lines = chunks.scan(Vec::new(), |unfinished, chunk| {
+    pub(super) async fn lines(
+        &self,
+        path: &str,
+        accept: &str,
+    ) -> Result<(impl Stream<Item = Vec<u8>> + use<>, HeaderMap), ReadError> {
+        let (head, body) = self.open(path, accept, RequestClass::LongRunning).await?.into_parts();
+        let lines = body.into_data_stream().scan(Vec::new(), |unfinished, chunk| {
             let lines = chunk.ok().map(|chunk| {
                 let mut lines = Vec::new();
                 for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
@@ -231,7 +245,7 @@ impl Client {
             });
             std::future::ready(lines)
         });
-        Ok(lines.flatten())
+        Ok((lines.flatten(), head.headers))
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::client::{Client, FLEET};
 use super::error::ReadError;
@@ -16,15 +16,33 @@ use crate::workloads::fields::Fields;
 /// By name. The readiness of a context's one member is unknown if the user may not read its `Cluster`.
 pub type ClusterList = BTreeMap<String, Option<Readiness>>;
 
-#[derive(Clone, Serialize)]
+#[derive(Clone)]
 pub struct Readiness {
     pub ready: bool,
-    cause: Option<String>,
+    cause: String,
+}
+
+/// What is empty is not known.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Cluster {
+    pub name: String,
+    pub ready: Option<bool>,
+    /// Why it is not ready.
+    pub cause: String,
+    pub labels: BTreeMap<String, String>,
+    pub version: String,
+    orphaned_groups: Vec<String>,
+    aliases: Vec<String>,
+    access: String,
+    source: String,
+    server: String,
 }
 
 impl Readiness {
     fn new(ready: bool, message: &str) -> Self {
-        Self { ready, cause: (!ready && !message.is_empty()).then(|| message.to_owned()) }
+        Self { ready, cause: if ready { String::new() } else { message.to_owned() } }
     }
 }
 
@@ -50,23 +68,27 @@ pub async fn read(client: &Client) -> Result<ClusterList, ReadError> {
 }
 
 /// The `Cluster`s for the page, each with the names of its aliases, and without the fields that keep changing.
-pub async fn describe(client: &Client, list: &ClusterList) -> Result<Value, ReadError> {
+pub async fn describe(client: &Client, list: &ClusterList) -> Result<Vec<Cluster>, ReadError> {
     let clusters = readable_clusters(client).await?;
     let mut aliases: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (name, cluster) in &clusters {
-        aliases.entry(cluster.text("/spec/aliasOf")).or_default().push(name);
+        aliases.entry(cluster.text("/spec/aliasOf")).or_default().push(name.clone());
     }
 
     let item = |(name, readiness): (&String, &Option<Readiness>)| {
-        let mut item = json!({"metadata": {"name": name}, "status": readiness});
-        if let Some(cluster) = clusters.get(name) {
-            item["metadata"]["labels"] = cluster["metadata"]["labels"].as_object().cloned().unwrap_or_default().into();
-            item["spec"] = cluster["spec"].clone();
-            item["aliases"] = json!(aliases.get(name.as_str()));
-            item["status"]["version"] = cluster["status"]["version"].clone();
-            item["status"]["orphanedGroups"] = cluster["status"]["orphanedGroups"].clone();
+        let cluster = clusters.get(name).unwrap_or(&Value::Null);
+        Cluster {
+            name: name.clone(),
+            ready: readiness.as_ref().map(|readiness| readiness.ready),
+            cause: readiness.as_ref().map(|readiness| readiness.cause.clone()).unwrap_or_default(),
+            labels: BTreeMap::deserialize(&cluster["metadata"]["labels"]).unwrap_or_default(),
+            version: cluster.text("/status/version").to_owned(),
+            orphaned_groups: Vec::deserialize(&cluster["status"]["orphanedGroups"]).unwrap_or_default(),
+            aliases: aliases.get(name.as_str()).cloned().unwrap_or_default(),
+            access: cluster.text("/spec/access").to_owned(),
+            source: cluster.text("/spec/source").to_owned(),
+            server: cluster.text("/spec/server").to_owned(),
         }
-        item
     };
     Ok(list.iter().map(item).collect())
 }

@@ -23,7 +23,8 @@ impl Discovery {
         let (documents, health_rules) = tokio::join!(documents, client.health_rules());
 
         let ((core, _), (others, _)) = documents?;
-        Ok(Self::of(&[core, others], &health_rules?))
+        let Self(types) = Self::of(&[core, others], &health_rules?);
+        Ok(Self(types.into_iter().map(|resource| resource.at(client.moment())).collect()))
     }
 
     fn of(documents: &[Value], health_rules: &HealthRules) -> Self {
@@ -38,6 +39,7 @@ impl Discovery {
                     let has_status = each(resource, "/subresources").any(|part| part["subresource"] == "status");
                     let listed = ResourceType {
                         health: Default::default(),
+                        at: None,
                         group: group.text("/metadata/name").to_owned(),
                         version: version.text("/version").to_owned(),
                         plural: resource.text("/resource").to_owned(),

@@ -65,11 +65,6 @@ impl LocatedTypes {
     }
 }
 
-pub(super) async fn locate(client: &Client, resource: &str, selection: &Selection<'_>) -> Result<Located, ReadError> {
-    let discovery = per_type::discover(client).await?;
-    locate_type(client, discovery.resolve(resource)?, selection, &Filter::default()).await
-}
-
 /// A type that cannot be listed fails no other.
 pub async fn locate_all(
     client: &Client,

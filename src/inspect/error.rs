@@ -43,6 +43,22 @@ impl ReadError {
         if let Self::Api { code, .. } = self { Some(*code) } else { None }
     }
 
+    /// The status with which to pass it on.
+    pub(super) fn status(&self) -> StatusCode {
+        match self {
+            Self::InvalidRequest(_) | Self::InvalidName(_) | Self::InvalidSelector(_) => StatusCode::BAD_REQUEST,
+            Self::UnknownType { .. } | Self::UnknownCluster(_) => StatusCode::NOT_FOUND,
+            Self::AllForbidden { .. } => StatusCode::FORBIDDEN,
+            Self::Timeout(_) => StatusCode::GATEWAY_TIMEOUT,
+            Self::Api { code, .. } => *code,
+            Self::Unreachable(_)
+            | Self::TruncatedBody(_)
+            | Self::UnexpectedBody { .. }
+            | Self::NoOutcome
+            | Self::Yaml(_) => StatusCode::BAD_GATEWAY,
+        }
+    }
+
     pub fn is_forbidden(&self) -> bool {
         self.code() == Some(StatusCode::FORBIDDEN)
     }

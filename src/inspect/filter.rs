@@ -35,7 +35,8 @@ pub(super) struct Matcher<'a> {
 /// The regular expression of `--image`.
 pub(super) struct ImagePattern(Vec<Term>);
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct MatchedValue {
     /// `name`, `image`, `ip` or `host`.
     pub key: String,

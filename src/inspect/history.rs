@@ -199,7 +199,7 @@ async fn read_type(
 
     let mut answer = OfType { name: resource.name(), ..OfType::default() };
     loop {
-        let path = format!("{path}{query}");
+        let path = client.narrow_list(format!("{path}{query}"));
         let (json, headers): (Box<RawValue>, _) = client.get(&path, JSON).await?;
         let unexpected = |_| ReadError::UnexpectedBody { path: path.clone() };
         let page: ChangeList = serde_json::from_str(json.get()).map_err(unexpected)?;

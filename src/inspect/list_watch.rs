@@ -1,8 +1,7 @@
-//! Lists a collection of the fleet page by page, and watches it from the list's resource version.
+//! A collection of the fleet, and its list page by page.
 
 use std::ops::ControlFlow;
 
-use futures::{Stream, StreamExt};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -15,7 +14,6 @@ use super::scope::Scope;
 use super::single_member;
 use crate::api::accept::JSON;
 use crate::api::field_selector::escape;
-use crate::api::names::OUTCOME_ANNOTATION;
 use crate::api::outcome::{ClusterOutcome, OUTCOME, Outcome, Reason};
 use crate::api::query::Query;
 use crate::api::table::Columns;
@@ -28,21 +26,12 @@ pub(super) struct ListWatch {
     path: String,
     query: Vec<(&'static str, String)>,
     fields: String,
-    accept: &'static str,
+    pub accept: &'static str,
 }
 
 pub(super) struct ListMeta {
     pub omissions: Omissions,
     pub resource_version: String,
-}
-
-pub(super) enum WatchEvent {
-    Applied(Value),
-    Deleted(Value),
-    /// What the watch lacks from now on.
-    Outcome(Omissions),
-    /// The watch ended or failed, so the caller must list again.
-    Ended,
 }
 
 pub(super) struct Page {
@@ -54,28 +43,38 @@ pub(super) struct Page {
     pub remaining: Option<u64>,
 }
 
+#[derive(Clone)]
 pub(super) struct Item {
     pub cells: Vec<Value>,
     pub object: Value,
 }
 
 #[derive(Deserialize)]
-struct RawPage {
-    metadata: Value,
+pub(super) struct RawPage {
+    pub metadata: Value,
     #[serde(rename = "columnDefinitions")]
-    columns: Option<Columns>,
+    pub columns: Option<Columns>,
     outcome: Option<Outcome>,
     items: Option<Vec<Box<RawValue>>>,
-    rows: Option<Vec<RowOrEvent>>,
+    rows: Option<Vec<RawRow>>,
 }
 
-/// A Table's row, or a watch's event.
 #[derive(Deserialize)]
-struct RowOrEvent {
-    #[serde(default, rename = "type")]
-    event: String,
+struct RawRow {
     cells: Option<Vec<Value>>,
-    object: Box<RawValue>,
+    object: Option<Box<RawValue>>,
+}
+
+impl RawPage {
+    pub fn take_items(&mut self, parse: impl Fn(&RawValue) -> Value) -> Vec<Item> {
+        let objects = self.items.take().into_iter().flatten();
+        let rows = objects.map(|object| RawRow { cells: None, object: Some(object) });
+        let item = |row: RawRow| Item {
+            cells: row.cells.unwrap_or_default(),
+            object: row.object.as_deref().map(&parse).unwrap_or_default(),
+        };
+        rows.chain(self.rows.take().into_iter().flatten()).map(item).collect()
+    }
 }
 
 impl ListWatch {
@@ -134,16 +133,10 @@ impl ListWatch {
         let parse = parser(client);
         loop {
             omissions.add_warnings(&headers);
-            let objects = page.items.into_iter().flatten().map(|object| (None, object));
-            let rows = page.rows.into_iter().flatten().map(|row| (row.cells, row.object));
-            let mut items = Vec::new();
-            for (cells, object) in objects.chain(rows) {
-                let mut object = parse(&object);
-                // On a current object, the annotation is one that someone has stored.
-                if omissions.last_known.contains_key(object.cluster()) {
-                    take_last_seen(&mut object);
-                }
-                items.push(Item { cells: cells.unwrap_or_default(), object });
+            let mut items = page.take_items(&parse);
+            // On a current object, the annotation is one that someone has stored.
+            for item in items.iter_mut().filter(|item| omissions.last_known.contains_key(item.object.cluster())) {
+                take_last_seen(&mut item.object);
             }
 
             let next = page.metadata.text("/continue");
@@ -162,35 +155,11 @@ impl ListWatch {
         Ok((objects, list_meta))
     }
 
-    pub async fn watch(
-        &self,
-        client: &Client,
-        resource_version: &str,
-    ) -> Result<impl Stream<Item = WatchEvent> + use<>, ReadError> {
-        let url =
-            self.url(&[("watch", "true"), ("allowWatchBookmarks", "true"), ("resourceVersion", resource_version)]);
-        let lines = client.lines(&client.narrow_list(url)).await?;
-        let parse = parser(client);
-        let event = move |line: Vec<u8>| {
-            let Ok(RowOrEvent { event, object, .. }) = serde_json::from_slice(&line) else {
-                return Some(WatchEvent::Ended);
-            };
-            let object = parse(&object);
-            Some(match event.as_str() {
-                "ADDED" | "MODIFIED" => WatchEvent::Applied(object),
-                "DELETED" => WatchEvent::Deleted(object),
-                "BOOKMARK" => {
-                    let outcome = serde_json::from_str(object["metadata"]["annotations"][OUTCOME_ANNOTATION].as_str()?);
-                    outcome.map_or(WatchEvent::Ended, |outcome| WatchEvent::Outcome(Omissions::of(outcome)))
-                }
-                _ => WatchEvent::Ended,
-            })
-        };
-        let events = lines.filter_map(move |line| std::future::ready(event(line)));
-        Ok(events.chain(futures::stream::iter([WatchEvent::Ended])))
+    pub fn is_table(&self) -> bool {
+        self.accept == AS_TABLE
     }
 
-    fn url(&self, more: &[(&str, &str)]) -> String {
+    pub fn url(&self, more: &[(&str, &str)]) -> String {
         let pairs = self.query.iter().map(|(name, value)| (*name, value.as_str())).chain(more.iter().copied());
         let pairs = pairs.chain([("fieldSelector", self.fields.as_str())]);
         let mut query = form_urlencoded::Serializer::new(String::new());
@@ -206,7 +175,7 @@ async fn outcome_of_member(client: &Client, name: &str, url: &str) -> Result<Out
     Ok(is_selected.then(|| ClusterOutcome::new(name, Reason::Answered, "")).into_iter().collect())
 }
 
-fn parser(client: &Client) -> impl Fn(&RawValue) -> Value + use<> {
+pub(super) fn parser(client: &Client) -> impl Fn(&RawValue) -> Value + use<> {
     let scope = client.scope.clone();
     move |raw| {
         let mut object = parse(raw);

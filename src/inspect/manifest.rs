@@ -16,6 +16,7 @@ use crate::workloads::fields::Fields;
 use crate::workloads::health::HealthStatus;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Manifest {
     pub yaml: String,
     /// Whose copy it is. Empty on a member's own API.
@@ -28,6 +29,8 @@ pub struct Manifest {
     last_seen: Option<String>,
     #[serde(flatten)]
     pub status: HealthStatus,
+    #[serde(rename = "hasHealth")]
+    has_health: bool,
 }
 
 /// `name` is the object's name in the fleet view.
@@ -44,7 +47,7 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
     let cluster = if matches!(client.scope, Scope::Fleet(_)) { object.cluster().to_owned() } else { String::new() };
 
     // The fleet view adds a label and rewrites references, so YAML that may be copied comes from the member itself.
-    if !is_last_known && names::is_dns_label(&cluster) {
+    if !is_last_known && !client.is_past() && names::is_dns_label(&cluster) {
         let suffix = format!("@{cluster}");
         let [namespace, name] = [namespace, name].map(|text| text.strip_suffix(&suffix).unwrap_or(text));
         object = client.get_on_member(&cluster, &resource.path("", namespace, name)?).await?;
@@ -60,5 +63,6 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
         containers: if resource.name() == "pods" { containers::of(&object) } else { Vec::new() },
         last_seen,
         status: resource.assess(&object),
+        has_health: resource.has_health(&object),
     })
 }

@@ -7,6 +7,9 @@ use crate::api::label_selector::{LabelSelector, Operator, Requirement};
 use crate::api::names::{self, CLUSTER_LABEL, MEMBER_LABEL_PREFIX};
 use crate::api::query::Query;
 
+/// How many names `Client::only` is given at a time.
+pub(super) const MAX_NAMED_CLUSTERS: usize = 100;
+
 /// What is empty leaves out nothing.
 pub struct Narrowing<'a> {
     pub fleet: &'a str,
@@ -40,9 +43,11 @@ impl Client {
         Ok(self)
     }
 
-    /// Whether both ask the same clusters.
-    pub fn has_clusters_of(&self, other: &Self) -> bool {
-        (&self.scope, &self.cluster_selector) == (&other.scope, &other.cluster_selector)
+    /// For a few of its clusters, whose names must fit in a URL.
+    pub(super) fn only(mut self, clusters: &[String]) -> Self {
+        let term = format!("{CLUSTER_LABEL} in ({})", clusters.join(","));
+        self.cluster_selector = format!("{},{term}", self.cluster_selector).trim_start_matches(',').to_owned();
+        self
     }
 
     /// Adds the choice of clusters to the URL of a list or a watch.

@@ -22,6 +22,9 @@ pub struct Omissions {
     /// Every cluster that the request was for.
     #[serde(skip)]
     pub selected: BTreeSet<String>,
+    /// Those of the missing that refuse the user.
+    #[serde(skip)]
+    pub refusing: BTreeSet<String>,
     /// Whether the answer lacks what the user may see. It does not if the missing clusters only refuse her.
     #[serde(skip)]
     pub is_incomplete: bool,
@@ -39,6 +42,7 @@ impl Omissions {
                 }
                 _ => _ = omissions.missing.insert(name.clone(), message),
             }
+            omissions.refusing.extend((reason == Reason::Forbidden).then(|| name.clone()));
             omissions.is_incomplete |= reason.is_missing();
             omissions.selected.insert(name);
         }
@@ -66,8 +70,23 @@ impl Omissions {
         united
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.missing.is_empty() && self.warnings.is_empty()
+    /// What it says of some of the clusters.
+    pub(super) fn of_clusters(&self, is_wanted: impl Fn(&String) -> bool) -> Self {
+        let mut part = Self { warnings: BTreeSet::new(), ..self.clone() };
+        part.missing.retain(|cluster, _| is_wanted(cluster));
+        part.last_known.retain(|cluster, _| is_wanted(cluster));
+        part.selected.retain(&is_wanted);
+        part.refusing.retain(&is_wanted);
+        part
+    }
+
+    /// Takes in a later answer of some of the clusters.
+    pub(super) fn replace(&mut self, later: Self) {
+        self.missing.retain(|cluster, _| !later.selected.contains(cluster));
+        self.last_known.retain(|cluster, _| !later.selected.contains(cluster));
+        self.refusing.retain(|cluster| !later.selected.contains(cluster));
+        self.add(later);
+        self.is_incomplete = self.missing.len() > self.refusing.len();
     }
 
     pub(super) fn add(&mut self, other: Self) {
@@ -77,6 +96,7 @@ impl Omissions {
         other.last_known.into_iter().for_each(|(cluster, time)| self.add_last_known(cluster, time));
         self.warnings.extend(other.warnings);
         self.selected.extend(other.selected);
+        self.refusing.extend(other.refusing);
         self.is_incomplete |= other.is_incomplete;
     }
 

@@ -1,5 +1,6 @@
 //! A resource type, with its names and its URL paths.
 
+use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::Value;
@@ -8,11 +9,12 @@ use super::error::ReadError;
 use crate::api::path::{ResourcePath, type_name};
 use crate::query::{HealthCheck, HealthRules};
 use crate::workloads::group_kind::GroupKind;
-use crate::workloads::health::HealthStatus;
+use crate::workloads::health::{Health, HealthStatus};
 
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ResourceType {
     pub group: String,
     pub version: String,
@@ -29,6 +31,9 @@ pub struct ResourceType {
     pub(super) categories: Vec<String>,
     #[serde(skip)]
     pub(super) health: HealthCheck,
+    /// The past moment as of which its objects are judged.
+    #[serde(skip)]
+    pub(super) at: Option<Timestamp>,
 }
 
 impl ResourceType {
@@ -49,6 +54,7 @@ impl ResourceType {
             short_names,
             categories,
             health: HealthCheck::default(),
+            at: None,
         }
     }
 
@@ -57,8 +63,18 @@ impl ResourceType {
         self
     }
 
+    pub(super) fn at(self, at: Option<Timestamp>) -> Self {
+        Self { at, ..self }
+    }
+
     pub(super) fn assess(&self, object: &Value) -> HealthStatus {
-        self.health.assess(self.group_kind(), object)
+        let Some(at) = self.at else { return self.health.assess(self.group_kind(), object) };
+        HealthStatus { valid_until: None, ..self.health.assess_at(self.group_kind(), object, at) }
+    }
+
+    /// An object with no status, such as an Event, is `Healthy` only for want of anything to judge.
+    pub(super) fn has_health(&self, object: &Value) -> bool {
+        object.get("status").is_some() || self.assess(object) != Health::Healthy.with_reason("")
     }
 
     pub fn group_kind(&self) -> GroupKind<'_> {

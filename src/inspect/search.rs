@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::client::{Client, NO_QUERIES};
 use super::copies::{self, Selection};
@@ -45,7 +46,8 @@ impl Found {
 }
 
 /// Holds none of the object's data, which might be a Secret's.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct FoundObject {
     pub cluster: String,
     #[serde(rename = "type")]
@@ -58,10 +60,27 @@ pub struct FoundObject {
     pub status: HealthStatus,
     /// Set if the object is a last known one.
     #[serde(rename = "lastSeen", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
     pub last_seen: Option<Timestamp>,
     /// As in `deployment.apps/web`.
     #[serde(skip)]
     pub object_name: String,
+}
+
+impl FoundObject {
+    pub(super) fn of(resource: &ResourceType, cluster: String, object: &Value) -> Self {
+        Self {
+            cluster,
+            resource: resource.name(),
+            kind: resource.kind.clone(),
+            namespace: object.text("/metadata/namespace").to_owned(),
+            name: object.real_name().to_owned(),
+            matched: Vec::new(),
+            status: resource.assess(object),
+            last_seen: None,
+            object_name: resource.object_name(object.real_name()),
+        }
+    }
 }
 
 struct OfType {
@@ -110,7 +129,7 @@ pub async fn search(
     Ok(found)
 }
 
-pub(super) async fn search_types(
+async fn search_types(
     client: &Client,
     searched: &[&ResourceType],
     selection: &Selection<'_>,
@@ -162,14 +181,8 @@ async fn search_type(
     let matching = copies.items.into_iter().filter(|(_, object)| has_queries || matcher.accepts(object));
     let objects = matching.map(|(cluster, object)| FoundObject {
         last_seen: copies.omissions.last_known.get(&cluster).copied(),
-        cluster,
-        resource: resource.name(),
-        kind: resource.kind.clone(),
-        namespace: object.text("/metadata/namespace").to_owned(),
-        name: object.real_name().to_owned(),
         matched: matcher.matched_values(&object),
-        status: resource.assess(&object),
-        object_name: resource.object_name(object.real_name()),
+        ..FoundObject::of(resource, cluster, &object)
     });
     Ok(OfType { name: resource.name(), objects: objects.collect(), omissions: copies.omissions })
 }

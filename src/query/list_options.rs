@@ -9,7 +9,7 @@ use crate::api::discovery::catalog::Catalog;
 use crate::api::error::RequestError;
 use crate::api::field_selector::FieldSelector;
 use crate::api::label_selector::LabelSelector;
-use crate::api::outcome::OUTCOME;
+use crate::api::outcome::{BY_CLUSTER, OUTCOME};
 use crate::api::path::ResourcePath;
 use crate::api::query::Query;
 
@@ -42,6 +42,8 @@ pub struct ListOptions {
     pub placeholders: Option<bool>,
     /// The answer is to say what each member contributed.
     pub with_outcome: bool,
+    /// Copies of one name are not merged, and a watch lists one member again where it would otherwise end with a 410.
+    pub by_cluster: bool,
     pub client: ClientKind,
 }
 
@@ -105,6 +107,7 @@ impl ListOptions {
             fields,
             query: Arc::new(selector.query),
             qualify_name: false,
+            by_cluster: query.flag(BY_CLUSTER) == Some(true),
             field_selector_text: query.get("fieldSelector").unwrap_or_default().to_owned(),
             limit: query.number("limit")?.filter(|limit| *limit > 0).map(|limit| limit.min(u32::MAX.into()) as usize),
             continue_token: query.get("continue").map(str::to_owned),
@@ -121,6 +124,9 @@ impl ListOptions {
 
         let streams = options.send_initial_events.is_some();
         let problem = match matching {
+            _ if options.by_cluster && (!options.with_outcome || options.placeholders == Some(true)) => {
+                "byCluster needs outcome=true, and cannot be combined with placeholders"
+            }
             _ if streams && !watch => "sendInitialEvents is for watches only",
             Some("NotOlderThan") if streams => return Ok(options),
             _ if streams => "sendInitialEvents needs resourceVersionMatch=NotOlderThan",
@@ -141,7 +147,7 @@ impl ListOptions {
     /// A fleet's `strict` has no say. It is for the fleet's programs, and must neither hide an outage from a viewer nor
     /// empty its screen.
     pub fn is_of_viewer(&self) -> bool {
-        let by_default = matches!(self.client, ClientKind::Viewer { .. }) && self.strict.is_none();
+        let by_default = matches!(self.client, ClientKind::Viewer { .. }) && self.strict.is_none() && !self.by_cluster;
         self.placeholders.unwrap_or(by_default) && self.strict != Some(true) && !self.query.is_count()
     }
 

@@ -13,6 +13,7 @@ use super::resources::{Bound, Resources};
 
 #[derive(Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Capacity {
     pub nodes: u64,
     pub schedulable_nodes: u64,
@@ -25,6 +26,7 @@ pub struct Capacity {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Allocation {
     pub allocatable: u64,
     pub requested: u64,
@@ -42,30 +44,57 @@ pub struct CapacityCounter {
 /// Thousandths of a core, bytes of memory, and pods.
 type Amounts = [u64; 3];
 
-struct Node {
+#[derive(Clone)]
+pub struct Node {
     /// Whether it takes a pod that has no tolerations.
     schedulable: bool,
     allocatable: Amounts,
     requested: Amounts,
 }
 
-impl CapacityCounter {
-    pub fn add_node(&mut self, node: &Value) {
-        match Node::read(node) {
-            Ok(read) => _ = self.nodes.insert(node.text("/metadata/name").to_owned(), read),
-            Err(cause) => self.malformed.push(format!("node {}: {cause}", node.real_name())),
-        }
+/// What one object adds to its cluster's capacity. An error says which object is malformed, and how.
+pub enum Contribution {
+    Node { name: String, node: Result<Node, String> },
+    Pod { node: String, requested: Result<Amounts, String> },
+}
+
+impl Contribution {
+    pub fn of_node(node: &Value) -> Self {
+        let read = Node::read(node).map_err(|cause| format!("node {}: {cause}", node.real_name()));
+        Self::Node { name: node.text("/metadata/name").to_owned(), node: read }
     }
 
-    /// Ignores a pod that is finished, or is not scheduled to a known node.
+    /// `None` if it has finished.
+    pub fn of_pod(pod: &Value) -> Option<Self> {
+        if matches!(pod.text("/status/phase"), "Succeeded" | "Failed") {
+            return None;
+        }
+        let malformed = |cause| format!("pod {}/{}: {cause}", pod.text("/metadata/namespace"), pod.real_name());
+        Some(Self::Pod { node: pod.text("/spec/nodeName").to_owned(), requested: requested_by(pod).map_err(malformed) })
+    }
+}
+
+impl CapacityCounter {
+    pub fn add_node(&mut self, node: &Value) {
+        self.add(&Contribution::of_node(node));
+    }
+
     pub fn add_pod(&mut self, pod: &Value) {
-        let finished = matches!(pod.text("/status/phase"), "Succeeded" | "Failed");
-        let Some(node) = self.nodes.get_mut(pod.text("/spec/nodeName")).filter(|_| !finished) else { return };
-        match requested_by(pod) {
-            Ok(more) => node.requested = std::array::from_fn(|index| node.requested[index].saturating_add(more[index])),
-            Err(cause) => {
-                self.malformed.push(format!("pod {}/{}: {cause}", pod.text("/metadata/namespace"), pod.real_name()));
-            }
+        Contribution::of_pod(pod).iter().for_each(|pod| self.add(pod));
+    }
+
+    /// Ignores a pod that is not scheduled to a known node.
+    pub fn add(&mut self, contribution: &Contribution) {
+        match contribution {
+            Contribution::Node { name, node: Ok(node) } => _ = self.nodes.insert(name.clone(), node.clone()),
+            Contribution::Node { node: Err(cause), .. } => self.malformed.push(cause.clone()),
+            Contribution::Pod { node, requested } => match (self.nodes.get_mut(node), requested) {
+                (Some(node), Ok(more)) => {
+                    node.requested = std::array::from_fn(|index| node.requested[index].saturating_add(more[index]));
+                }
+                (Some(_), Err(cause)) => self.malformed.push(cause.clone()),
+                (None, _) => {}
+            },
         }
     }
 

@@ -18,8 +18,8 @@ enum Task {
     },
     /// Check the format, and run clippy
     Lint,
-    /// Render the plain manifests in deploy/ and certs/ from the chart
-    Manifests,
+    /// Write the generated files: the plain manifests, the page's types and the reference of flags
+    Generate,
     /// Run the unit, property and end-to-end tests
     Test,
     /// Run the end-to-end tests that are slow, or need third-party clients
@@ -45,7 +45,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo { once } => tasks::demo::run(once),
         Task::Lint => tasks::test::lint(),
-        Task::Manifests => write_manifests(),
+        Task::Generate => tasks::generate::run(),
         Task::Test => tasks::test::main_suite(),
         Task::TestExtra => tasks::test::extra_suite(),
         Task::Browser => tasks::browser::run(),
@@ -61,11 +61,4 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
-}
-
-fn write_manifests() -> anyhow::Result<()> {
-    for manifest in xtask::render_manifests()? {
-        std::fs::write(manifest.path, manifest.content)?;
-    }
-    Ok(())
 }

@@ -38,6 +38,6 @@ fn render(template: &str, folder: &str, values: &str) -> Result<Manifest> {
 
     // `kubefan install` puts its own namespace, in quotes, in place of this word.
     let objects = objects.replace(&format!("\"{NAMESPACE}\""), NAMESPACE);
-    let content = format!("# Made by `cargo xtask manifests` from deploy/chart/templates/{template}.\n{objects}");
+    let content = format!("# Made by `cargo xtask generate` from deploy/chart/templates/{template}.\n{objects}");
     Ok(Manifest { path: repository.join(folder).join(template), content })
 }

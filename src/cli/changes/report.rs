@@ -3,26 +3,19 @@
 use clap::builder::styling::AnsiColor;
 use jiff::Timestamp;
 
-use crate::api::changes::{ChangeDetails, ChangeType, Gap, Period};
+use crate::api::changes::{ChangeDetails, ChangeType, Period};
 use crate::api::time::{rfc3339, rfc3339_rounded_up};
 use crate::cli::output::line_diff;
 use crate::cli::output::table::{self, Cell, cell, styled};
-use crate::inspect::history::{ChangesRequest, Timeline, TypedChange, TypedGap};
+use crate::inspect::history::{ChangesRequest, Timeline, TypedChange};
+use crate::inspect::shared_gaps::{SharedGap, share};
 
 const HEADINGS: [&str; 7] = ["TIME", "CLUSTER", "NAMESPACE", "OBJECT", "CHANGE", "BY", "DETAILS"];
-/// A cluster's types lose and regain their watches within this many seconds of each other.
-const SAME_GAP_SECONDS: i64 = 10;
 
 struct Row {
     time: Option<Timestamp>,
     cells: Vec<Cell>,
     diff: Vec<Cell>,
-}
-
-/// The gaps of one cluster's types that have one cause.
-struct SharedGap {
-    gap: Gap,
-    types: Vec<String>,
 }
 
 pub fn render(timeline: &Timeline, request: &ChangesRequest<'_>, colour: bool) -> anyhow::Result<String> {
@@ -88,26 +81,4 @@ fn gap_row(SharedGap { gap, types }: &SharedGap, all_types: &[String]) -> Row {
 /// In whole seconds, and never shorter than it was.
 fn period(Period { from, to }: Period) -> String {
     format!("{}..{}", from.map(rfc3339).unwrap_or_default(), to.map(rfc3339_rounded_up).unwrap_or_default())
-}
-
-/// `gaps` are in the order of their beginnings.
-fn share(gaps: &[TypedGap]) -> Vec<SharedGap> {
-    let is_near = |a: Option<Timestamp>, b: Option<Timestamp>| match a.zip(b) {
-        Some((a, b)) => a.duration_since(b).as_secs().abs() < SAME_GAP_SECONDS,
-        None => a == b,
-    };
-
-    let mut shared: Vec<SharedGap> = Vec::new();
-    for TypedGap { resource, gap } in gaps {
-        let near = shared.iter_mut().rev().take_while(|it| is_near(it.gap.period.from, gap.period.from));
-        let mut of_cluster = near.filter(|it| it.gap.cluster == gap.cluster && !it.types.contains(resource));
-        match of_cluster.find(|it| it.gap.cause == gap.cause && is_near(it.gap.period.to, gap.period.to)) {
-            Some(known) => {
-                known.gap.period.to = known.gap.period.to.max(gap.period.to);
-                known.types.push(resource.clone());
-            }
-            None => shared.push(SharedGap { gap: gap.clone(), types: vec![resource.clone()] }),
-        }
-    }
-    shared
 }

@@ -17,7 +17,6 @@ use crate::inspect::search::{self, SearchRequest};
 use crate::inspect::tables::{self, Rest, TableRequest};
 use crate::inspect::{Client, FailedTypes, Narrowing, Omissions, Selection, cluster_list, manifest};
 use crate::terminal::escape_controls;
-use crate::workloads::fields::Fields;
 
 /// More would seldom fit.
 const MAX_ROWS: usize = 2000;
@@ -29,17 +28,13 @@ pub async fn clusters(client: &Client, arguments: &arguments::Clusters) -> anyho
 
     let mut omissions = Omissions::default();
     let mut lines = vec![["NAME", "READY", "VERSION", "LABELS"].join("\t")];
-    for cluster in described.as_array().into_iter().flatten() {
-        let name = cluster.text("/metadata/name");
-        let ready = cluster["status"]["ready"].as_bool();
-        if ready == Some(false) {
-            omissions.missing.insert(name.to_owned(), cluster.text("/status/cause").to_owned());
+    for cluster in described {
+        if cluster.ready == Some(false) {
+            omissions.missing.insert(cluster.name.clone(), cluster.cause);
         }
-        let labels = cluster["metadata"]["labels"].as_object().into_iter().flatten();
-        let labels: Vec<_> =
-            labels.map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default())).collect();
-        let ready = ready.map_or("unknown".to_owned(), |ready| ready.to_string());
-        lines.push(table::tab_separated(&[name, &ready, cluster.text("/status/version"), &labels.join(",")].map(cell)));
+        let labels: Vec<_> = cluster.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let ready = cluster.ready.map_or("unknown".to_owned(), |ready| ready.to_string());
+        lines.push(table::tab_separated(&[&cluster.name, &ready, &cluster.version, &labels.join(",")].map(cell)));
     }
     Ok(Answer { notes: notes(&omissions, &FailedTypes::new()), ..Answer::new(lines, "Choose clusters with `labels`.") })
 }

@@ -1,37 +1,19 @@
-//! The lines in which two texts differ.
-
-use std::time::Duration;
+//! A unified diff in colour.
 
 use clap::builder::styling::AnsiColor;
-use similar::{ChangeTag, TextDiff};
 
 use super::table::{Cell, cell, styled};
+use crate::inspect::line_diff;
 
-const CONTEXT_LINES: usize = 2;
-/// After this the diff is still right, but may be longer than it need be.
-const TIMEOUT: Duration = Duration::from_secs(1);
-
-/// One cell for each line of a unified diff.
+/// One cell for each line.
 pub fn unified(old: &str, new: &str) -> Vec<Cell> {
-    let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
-    let mut lines = Vec::new();
-    for hunk in diff.unified_diff().context_radius(CONTEXT_LINES).iter_hunks() {
-        lines.push(styled(hunk.header().to_string(), AnsiColor::Cyan.on_default()));
-        for change in hunk.iter_changes() {
-            let line = change.value().strip_suffix('\n').unwrap_or(change.value());
-            // Spaces at the end would not be seen, and may be all that differs.
-            let end = if line.ends_with(' ') { "$" } else { "" };
-            lines.push(match change.tag() {
-                ChangeTag::Equal => cell(format!(" {line}")),
-                ChangeTag::Delete => styled(format!("-{line}{end}"), AnsiColor::Red.on_default()),
-                ChangeTag::Insert => styled(format!("+{line}{end}"), AnsiColor::Green.on_default()),
-            });
-            if change.missing_newline() && change.tag() != ChangeTag::Equal {
-                lines.push(cell(r"\ no newline at the end"));
-            }
-        }
-    }
-    lines
+    let coloured = |line: String| match line.chars().next() {
+        Some('@') => styled(line, AnsiColor::Cyan.on_default()),
+        Some('-') => styled(line, AnsiColor::Red.on_default()),
+        Some('+') => styled(line, AnsiColor::Green.on_default()),
+        _ => cell(line),
+    };
+    line_diff::unified(old, new).into_iter().map(coloured).collect()
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 // A terminal's colour codes as styled text. Every other control sequence is dropped.
 
-import { h } from "./dom.js";
+/** @import { Children } from "./draw/nodes.js" */
+import { h } from "./draw/nodes.js";
 
 const SEQUENCE = /\x1b(?:\[([0-?]*)[ -/]*([@-~]|$)|\][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)|[\x00-\x08\x0b-\x1f\x7f]/g;
 
@@ -11,16 +12,13 @@ const BASIC = ["#8a94a8", "#ff8794", "#5bd392", "#f3bd58", "#86a8ff", "#d7a0ff",
 
 /** Returns a line's nodes, and the style in which the next line begins. @param {string} line @param {Style} style */
 export function colourize(line, style) {
-  /** @type {(Node | string)[]} */
+  /** @type {Children} */
   const nodes = [];
   let end = 0;
   /** @param {string} text */
   const add = (text) => {
-    if (!text) return;
-    if (!style.color && !style.bold) return nodes.push(text);
-    const element = h(style.bold ? "b" : "span", {}, text);
-    element.style.color = style.color ?? "";
-    return nodes.push(element);
+    const isStyled = style.color || style.bold;
+    if (text) nodes.push(isStyled ? h(style.bold ? "b" : "span", { style: { color: style.color ?? "" } }, text) : text);
   };
   for (const match of line.matchAll(SEQUENCE)) {
     add(line.slice(end, match.index));

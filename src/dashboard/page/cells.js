@@ -1,6 +1,6 @@
 // What the text of a Table's cell stands for: a time that goes on, or a value to sort by.
 
-import { SECONDS, age } from "./format.js";
+import { age, duration } from "./format.js";
 
 const DURATION = /^(?:\d+[ydhms])+$/;
 const AGO = /\(((?:\d+[ydhms])+) ago\)/;
@@ -14,15 +14,6 @@ const collator = new Intl.Collator("en", { numeric: true });
 
 /** @typedef {{ text: string, since?: number }} Cell With `since`, the text holds the time since that moment. */
 
-/** @param {string} unit */
-const secondsOf = (unit) => SECONDS[/** @type {keyof typeof SECONDS} */ (unit)];
-
-/** In seconds. @param {string} text */
-function duration(text) {
-  if (!DURATION.test(text)) return NaN;
-  return [...text.matchAll(/(\d+)(\D)/g)].reduce((sum, [, count, unit = ""]) => sum + Number(count) * secondsOf(unit), 0);
-}
-
 /** @param {string} text */
 function quantity(text) {
   const [, digits, binary, decimal] = QUANTITY.exec(text) ?? [];
@@ -35,17 +26,17 @@ const date = (text) => (/^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : NaN);
 
 /**
  * A member computes elapsed times when it sends a row, so they are kept as moments.
- * @param {string} text @param {{ name: string, type?: string }} column
- * @param {{ created: number, isRunning: boolean }} object
+ * @param {string} text @param {{ name: string, isDate: boolean }} column
+ * @param {{ created: number, received: number, isRunning: boolean }} object
  * @returns {Cell}
  */
-export function readCell(text, { name, type }, { created, isRunning }) {
-  const isElapsed = type === "date" || ELAPSED_COLUMNS.includes(name) || (name === "Duration" && isRunning);
+export function readCell(text, { name, isDate }, { created, received, isRunning }) {
+  const isElapsed = isDate || ELAPSED_COLUMNS.includes(name) || (name === "Duration" && isRunning);
   const printed = isElapsed ? text : (AGO.exec(text)?.[1] ?? "");
-  const since = Date.now() - 1000 * duration(printed);
+  const since = received - 1000 * duration(printed);
   if (Number.isNaN(since)) return { text };
   // The cell is rounded down to its last unit, and the object's own time is exact.
-  const isCreation = name === "Age" && Math.abs(since - created) < 1000 * (secondsOf(printed.slice(-1)) + CLOCK_SKEW_SECONDS);
+  const isCreation = name === "Age" && Math.abs(since - created) < 1000 * (duration(`1${printed.slice(-1)}`) + CLOCK_SKEW_SECONDS);
   return { text, since: isCreation ? created : since };
 }
 

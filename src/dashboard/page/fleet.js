@@ -1,81 +1,81 @@
-// The list of clusters, and which of them do not answer. Every part of the page takes that from here, so that no two
-// disagree. The list is polled: that is cheap, and a watch would hold a connection.
+// The clusters, and which of them do not answer. Every part of the page takes that from here, so that no two disagree.
 
-/** @import { Cluster, Omissions } from "./types.js" */
-import { narrowing } from "./address.js";
-import { KUBEFAN, request } from "./api.js";
-import { keyedTask, repeat } from "./tasks.js";
+/** @import { Cluster, Coverage } from "./types.js" */
+/** @import { AnswerTo } from "./ask/ask.js" */
+import { isPast } from "./address.js";
+import { ask } from "./ask/ask.js";
+import { memo } from "./draw/frame.js";
 
-const changes = new EventTarget();
-const polling = keyedTask(new AbortController().signal);
+const WHOLE_FLEET = { fleet: "", cluster: "", clusterLabels: "", at: "" };
 
-/**
- * `clusters` are those of `all` that the address chooses.
- * @type {{ all?: Cluster[], clusters?: Cluster[], fleets?: string[], digest?: string, error?: unknown }}
- */
-export let fleet = {};
+/** @param {AnswerTo<"Clusters">} answer */
+const inOrder = ({ rows }) => [...rows.values()].sort((left, right) => (left.name < right.name ? -1 : 1));
+const sortedAll = memo(inOrder);
+const sortedChosen = memo(inOrder);
 
-/** The clusters that the view's own answers lack. @type {Record<string, string>} */
-let missingInView = {};
-
-/** @param {typeof fleet} next */
-function publish(next) {
-  fleet = next;
-  changes.dispatchEvent(new Event("change"));
+/** Whatever the address chooses. */
+export function allClusters() {
+  const answer = ask("Clusters", null, WHOLE_FLEET);
+  return { answer, clusters: sortedAll(answer) };
 }
 
-/** Call it whenever the address changes. */
-export function pollFleet() {
-  /** @param {AbortSignal} signal */
-  const poll = async (signal) => {
-    const response = await request(`${KUBEFAN}/clusters`, { digest: fleet.digest ?? "" }, signal);
-    if (response.status === 204) return;
-    /** @type {{ items: Cluster[], chosen: string[] | null, fleets: string[], digest: string }} */
-    const { items, chosen, ...rest } = await response.json();
-    const names = new Set(chosen);
-    publish({ all: items, clusters: items.filter(({ metadata }) => names.has(metadata.name)), ...rest });
-  };
-  polling([narrowing()], (signal) => repeat(signal, 2000, poll, (error) => publish({ error })));
+/** Those that the address chooses, as they are now. */
+export function chosenClusters() {
+  const answer = ask("Clusters", null, { at: "" });
+  return { answer, clusters: sortedChosen(answer) };
 }
 
-/** @param {"change" | "outage"} event `outage` means that only `unanswered` has changed. @param {() => void} listener */
-export function onFleet(event, listener) {
-  changes.addEventListener(event, listener);
-}
+/** The namespaces to which the user's grants limit her. Empty if none does. */
+export const ownNamespaces = () => ask("OwnNamespaces", null, WHOLE_FLEET);
 
-/** The chosen clusters that fail their probes, each with the cause. @returns {Record<string, string>} */
+export const historyState = () => ask("History", null, { cluster: "", clusterLabels: "", at: "" });
+
+const causesOf = memo((/** @type {Cluster[]} */ clusters) => {
+  return new Map(clusters.filter(({ ready }) => ready === false).map(({ name, cause }) => [name, cause || "it is not ready"]));
+});
+/** @type {Map<string, string>} */
+const NONE = new Map();
+
+/** The chosen clusters that fail their probes, each with the cause. That says nothing of a past moment. */
 export function notReady() {
-  const failing = (fleet.clusters ?? []).filter(({ status }) => status && !status.ready);
-  return Object.fromEntries(failing.map(({ metadata, status }) => [metadata.name, status?.cause ?? "it is not ready"]));
+  return isPast() ? NONE : causesOf(chosenClusters().clusters);
 }
 
 /**
- * What some answers lack, with those of their clusters that have failed since.
- * @param {...(Partial<Omissions> | undefined)} answers @returns {Omissions & Required<Pick<Omissions, "lastKnown">>}
+ * What some answers lack.
+ * @typedef {{ missing: Map<string, string>, lastKnown: Map<string, string>, refusing: Set<string>,
+ *   failed: Coverage["failed"], warnings: string[] }} Lack
  */
-export function withOutage(...answers) {
-  const selections = answers.flatMap((it) => (it?.selected ? [it.selected] : []));
-  const selected = selections.length > 0 ? new Set(selections.flat()) : undefined;
-  const failed = Object.entries(notReady()).filter(([name]) => selected?.has(name) ?? true);
+
+/** @param {(Coverage | null | undefined)[]} coverages @returns {Lack} */
+export function lackOf(...coverages) {
+  const given = coverages.filter((coverage) => !!coverage);
+  // No cluster has a type that none serves.
+  const failed = given.flatMap((it) => Object.entries(it.failed)).filter(([, { code }]) => code !== 404);
   return {
-    selected: selected && [...selected],
-    missing: Object.assign(Object.create(null), Object.fromEntries(failed), ...answers.map((it) => it?.missing).reverse()),
-    lastKnown: Object.assign(Object.create(null), ...answers.map((it) => it?.lastKnown)),
-    warnings: [...new Set(answers.flatMap((it) => it?.warnings ?? []))],
+    missing: new Map(given.flatMap((it) => Object.entries(it.missing)).reverse()),
+    lastKnown: new Map(given.flatMap((it) => Object.entries(it.lastKnown))),
+    refusing: new Set(given.flatMap((it) => it.refusing)),
+    failed: Object.fromEntries(failed),
+    warnings: [...new Set(given.flatMap((it) => it.warnings))],
   };
 }
 
-/** @param {Record<string, string>} missing */
-export function reportMissing(missing) {
-  missingInView = missing;
-  changes.dispatchEvent(new Event("outage"));
+/** The same, with those of their clusters that have failed since. A frozen one ends no watch. @param {(Coverage | null | undefined)[]} coverages */
+export function currentLackOf(...coverages) {
+  const lack = lackOf(...coverages);
+  const down = notReady();
+  if (down.size === 0) return lack;
+  const selected = new Set(coverages.flatMap((it) => it?.selected ?? []));
+  for (const [name, cause] of down) {
+    if (!selected.has(name)) continue;
+    if (!lack.missing.has(name) || lack.refusing.delete(name)) lack.missing.set(name, cause);
+  }
+  return lack;
 }
 
-export function unanswered() {
-  return withOutage({ missing: missingInView }).missing;
-}
+/** @param {Lack} lack */
+export const isPartial = ({ missing, failed }) => missing.size > 0 || Object.keys(failed).length > 0;
 
-/** Changes whenever a member joins, leaves, fails or recovers, which is when a list must be read again. */
-export function membershipKey() {
-  return [narrowing(), fleet.clusters?.map(({ metadata, status }) => `${metadata.name}=${status?.ready}`).join()];
-}
+/** Whether anything of the cluster may be shown. @param {Lack} lack @param {string} cluster */
+export const isKnown = ({ missing, lastKnown }, cluster) => !missing.has(cluster) || lastKnown.has(cluster);

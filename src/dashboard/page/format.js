@@ -1,5 +1,7 @@
 // Formats numbers, times and images for display.
 
+import { parameter } from "./address.js";
+
 const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
 /** @param {number} value */
@@ -22,9 +24,12 @@ const UNITS = [
   [8 * SECONDS.d, ["d", "h"]], [2 * SECONDS.y, ["d"]], [8 * SECONDS.y, ["y", "d"]], [Infinity, ["y"]],
 ];
 
-/** The time since a moment, as kubectl prints it. @param {number} moment In milliseconds. */
-export function age(moment) {
-  let rest = Math.max(0, (Date.now() - moment) / 1000);
+/** The moment that is being looked at, in milliseconds. */
+export const now = () => Date.parse(parameter("at")) || Date.now();
+
+/** The time between two moments, as kubectl prints it. @param {number} moment In milliseconds. */
+export function age(moment, until = now()) {
+  let rest = Math.max(0, (until - moment) / 1000);
   const parts = (UNITS.find(([limit]) => rest < limit)?.[1] ?? []).map((unit, index) => {
     const count = Math.floor(rest / SECONDS[unit]);
     rest %= SECONDS[unit];
@@ -33,8 +38,25 @@ export function age(moment) {
   return parts.join("");
 }
 
-/** A few of many names. @param {string[]} names */
-export const some = (names) => (names.length > 4 ? `${names.slice(0, 3).join(", ")} and ${number(names.length - 3)} more` : names.join(", "));
+/** In seconds. NaN unless it is written as in `1h30m`. @param {string} text */
+export function duration(text) {
+  if (!/^(?:\d+[ydhms])+$/.test(text)) return NaN;
+  const seconds = (/** @type {string} */ unit) => SECONDS[/** @type {keyof typeof SECONDS} */ (unit)];
+  return [...text.matchAll(/(\d+)(\D)/g)].reduce((sum, [, count, unit = ""]) => sum + Number(count) * seconds(unit), 0);
+}
+
+/** Swedish dates are those of ISO 8601. */
+const localTime = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium" });
+const zone = new Intl.DateTimeFormat("en", { timeZoneName: "short" });
+
+/** In the browser's zone, as in `2026-01-31 14:00:00`. @param {number} moment */
+export const dateTime = (moment) => localTime.format(moment);
+
+/** @param {number} moment */
+export const zoneName = (moment) => zone.formatToParts(moment).find(({ type }) => type === "timeZoneName")?.value ?? "";
+
+/** A few of many names, where there is no room for more. @param {string[]} names */
+export const some = (names) => (names.length > 3 ? `${names.slice(0, 2).join(", ")} and ${number(names.length - 2)} more` : names.join(", "));
 
 /** The tag of an image, or else the start of its digest. @param {string} image */
 export function tag(image) {
@@ -42,8 +64,8 @@ export function tag(image) {
   return /:([^:/]+)$/.exec(named)?.[1] ?? digest?.slice(0, 14) ?? "latest";
 }
 
-/** @param {{ ready?: number, desired?: number }} status */
-export const readyOfDesired = ({ ready, desired }) => (desired === undefined ? "" : `${ready}/${desired}`);
+/** @param {import("./types.js").State} state */
+export const readyOfDesired = ({ readiness }) => (readiness ? `${readiness.ready}/${readiness.desired}` : "");
 
 /** As kubectl names a type. @param {{ plural: string, group: string }} type */
 export const typeName = ({ plural, group }) => (group ? `${plural}.${group}` : plural);

@@ -139,6 +139,7 @@ async fn open(member: &Arc<FakeMember>, selector: &str, start: PageStart, limit:
         kind: "Widget".to_owned(),
         is_mirror: false,
         is_viewers_list: false,
+        by_cluster: false,
         inner: ReadRequest {
             user: Arc::default(),
             path,

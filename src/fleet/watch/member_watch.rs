@@ -55,6 +55,8 @@ pub enum MemberUpdate {
 pub enum WatchState {
     /// The member has no version in the watch yet.
     Unlisted,
+    /// The same, since its version has expired. A pause keeps a member that always expires from being listed all the time.
+    Expired,
     Connecting {
         version: String,
     },
@@ -62,6 +64,15 @@ pub enum WatchState {
         version: String,
         events: WatchStream,
     },
+}
+
+impl WatchState {
+    pub fn version(&self) -> Option<&str> {
+        match self {
+            Self::Connecting { version } | Self::Streaming { version, .. } => Some(version),
+            Self::Unlisted | Self::Expired => None,
+        }
+    }
 }
 
 pub struct MemberWatch {
@@ -123,7 +134,7 @@ impl MemberWatch {
                 expired = self.expired();
             }
 
-            let can_expire = !matches!(state, WatchState::Unlisted) && self.read.freshness.at.is_none();
+            let can_expire = state.version().is_some() && self.read.freshness.at.is_none();
             let next = tokio::select! {
                 biased;
                 () = &mut expired, if can_expire => ControlFlow::Break(MemberUpdate::Expired(MemberError::expired(
@@ -155,6 +166,7 @@ impl MemberWatch {
                 Ok(pager) => return ControlFlow::Break(MemberUpdate::Listed(pager)),
                 Err(delay) => (WatchState::Unlisted, Some(delay)),
             },
+            WatchState::Expired => (WatchState::Unlisted, Some(MIN_STREAM_TIME)),
             WatchState::Connecting { version } => match Box::pin(self.connect(&version)).await {
                 Ok(events) => (WatchState::Streaming { version, events }, None),
                 Err(cause) if cause.is_transient() => {

@@ -107,12 +107,8 @@ impl MemberWatches {
 
     /// Adds or replaces a member. With no state it gets no task, because its initial events are being sent.
     pub fn insert(&mut self, target: Target, columns: Columns, state: Option<(WatchState, MemberQuery)>) {
-        let version = match state.as_ref().map(|(state, _)| state) {
-            Some(WatchState::Connecting { version } | WatchState::Streaming { version, .. }) => Some(version.clone()),
-            Some(WatchState::Unlisted) | None => None,
-        };
-
-        let is_known_to_client = !matches!(state, Some((WatchState::Unlisted, _)));
+        let version = state.as_ref().and_then(|(state, _)| state.version()).map(str::to_owned);
+        let is_known_to_client = state.is_none() || version.is_some();
         let task = state.map(|(state, query)| {
             let watch =
                 MemberWatch::new(self.read.clone(), self.registry.clone(), target.clone(), query, self.updates.clone());
@@ -134,6 +130,9 @@ impl MemberWatches {
         self.has_outcome_changed |= self.outcomes.len() < count;
         denied.into_iter().for_each(|outcome| self.set_outcome(outcome));
 
+        // A client that keeps clusters apart drops a former member's objects itself.
+        let by_cluster = self.read.by_cluster;
+        let would_linger = |old: &WatchedMember| old.is_known_to_client && !by_cluster;
         let mut former = std::mem::take(&mut self.members);
         for target in targets {
             let is_same = |old: &WatchedMember| {
@@ -144,11 +143,11 @@ impl MemberWatches {
                 Some(old) if is_same(&old) => {
                     drop(self.members.insert(target.member.id, WatchedMember { target, ..old }))
                 }
-                Some(old) if old.is_known_to_client => return Err(has_left(&old)),
+                Some(old) if would_linger(&old) => return Err(has_left(&old)),
                 _ => self.insert_unanswered(target, WatchState::Unlisted),
             }
         }
-        former.values().find(|old| old.is_known_to_client).map_or(Ok(()), |old| Err(has_left(old)))
+        former.values().find(|old| would_linger(old)).map_or(Ok(()), |old| Err(has_left(old)))
     }
 
     pub fn len(&self) -> usize {

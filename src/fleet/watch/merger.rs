@@ -8,7 +8,8 @@
 //! Each step does the most urgent of these: authorize again and take in changes of membership; send the initial events
 //! of members that have been listed; send a bookmark that is due; wait for an update. Initial events have versions that
 //! cannot be resumed from, except the last. Whenever the client might hold an object that the stream can no longer
-//! correct, the watch ends as expired, and the client lists again. A viewer's stream corrects more: see `viewer`.
+//! correct, the watch ends as expired, and the client lists again. A viewer's stream corrects more: see `viewer`. So
+//! does that of a client that keeps clusters apart: see `by_cluster`.
 
 use std::sync::Arc;
 
@@ -58,7 +59,7 @@ pub struct Merger {
     versions: EventVersions,
     pub(super) shared_copies: Option<SharedCopies>,
     pub(super) viewer: Option<Viewer>,
-    bookmarks: Bookmarks,
+    pub(super) bookmarks: Bookmarks,
     recheck_due: Instant,
     deadline: Option<Instant>,
     /// Kept across steps, since all watches would contend for the token's lock at every event.
@@ -215,6 +216,7 @@ impl Merger {
     fn add_member(&mut self, member: OpenedMember) {
         match member {
             OpenedMember::Listed(pager) => {
+                self.announce_list(pager.target.member.name());
                 self.writer.add_columns(&pager.columns);
                 self.members.set_answered(pager.target.member.name());
                 self.members.insert(pager.target.clone(), pager.columns.clone(), None);
@@ -264,8 +266,10 @@ impl Merger {
             if self.viewer.as_ref().is_some_and(Viewer::is_before_first_object) && pager.version().is_empty() {
                 Box::pin(reopen_at_version(&self.request, pager)).await.map_err(failed)?;
             }
-            let Some(item) = pager.next(&Rule::NONE, |item| item.raw().to_vec()).await.map_err(failed)? else {
-                return self.seek_initial_event().await;
+            let item = match pager.next(&Rule::NONE, |item| item.raw().to_vec()).await {
+                Ok(Some(item)) => item,
+                Ok(None) => return self.seek_initial_event().await,
+                Err(cause) => return self.lose_listed_member(&member, cause),
             };
 
             let mut is_new = true;
@@ -288,11 +292,21 @@ impl Merger {
     /// Begins to watch the listed members that have no more items to send, up to the first that has.
     async fn seek_initial_event(&mut self) -> Result<(), FleetError> {
         while let Some(member) = self.listed.pagers.front().map(|pager| pager.target.member.clone()) {
-            if self.listed.has_match().await.map_err(|cause| failed_among_initial_events(&member, cause))? {
-                break;
+            match self.listed.has_match().await {
+                Ok(true) => break,
+                Ok(false) => self.listed.finish_member().into_iter().for_each(|pager| self.watch_after_list(pager)),
+                Err(cause) => self.lose_listed_member(&member, cause)?,
             }
-            self.listed.finish_member().into_iter().for_each(|pager| self.watch_after_list(pager));
         }
+        Ok(())
+    }
+
+    /// `member` is the first of those that have been listed.
+    fn lose_listed_member(&mut self, member: &Member, cause: MemberError) -> Result<(), FleetError> {
+        if !self.can_list_alone(&cause) {
+            return Err(failed_among_initial_events(member, cause));
+        }
+        self.listed.finish_member().into_iter().for_each(|pager| self.list_again(pager.target, &cause));
         Ok(())
     }
 
@@ -352,8 +366,12 @@ impl Merger {
         let Some(member) = self.members.get(&id) else { return Ok(()) };
         let target = member.target.clone();
         let version = member.version().map(str::to_owned);
-        let cluster = target.member.name();
+        if self.can_list_alone(&cause) {
+            self.list_again(target, &cause);
+            return Ok(());
+        }
 
+        let cluster = target.member.name();
         // A viewer that lists again does so with a backoff, which a member that keeps expiring needs.
         if self.viewer.as_ref().is_none_or(|viewer| viewer.lists_again) || cause.is_query_limit() {
             let expired = |cause: MemberError| FleetError::cannot_follow(cluster, &cause.message);

@@ -3,6 +3,7 @@
 //! Initial events come from kubefan's own list of each member, so their end is known on any version of Kubernetes.
 
 mod bookmarks;
+mod by_cluster;
 mod event_versions;
 mod event_writer;
 mod member_watch;

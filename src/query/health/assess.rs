@@ -13,7 +13,10 @@ use crate::workloads::health::{Assessment, Health, HealthStatus, describe_condit
 impl HealthCheck {
     /// For an object of the fleet view, or of a member.
     pub fn assess(&self, group_kind: GroupKind<'_>, object: &Value) -> HealthStatus {
-        let now = Timestamp::now();
+        self.assess_at(group_kind, object, Timestamp::now())
+    }
+
+    pub fn assess_at(&self, group_kind: GroupKind<'_>, object: &Value, now: Timestamp) -> HealthStatus {
         let by_rule = if self.rules().next().is_none() {
             Ok(None)
         } else {

@@ -15,6 +15,7 @@ use super::fields::UNREADABLE;
 use super::group_kind::GroupKind;
 
 #[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Difference {
     /// As in `spec.template.spec.containers[web].image`.
     pub path: String,
@@ -23,6 +24,7 @@ pub struct Difference {
 }
 
 #[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Variant {
     /// Null where the field is not set.
     pub value: Value,

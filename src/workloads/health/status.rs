@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::workloads::fields::{FieldError, Fields};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Health {
     Healthy,
     Progressing,
@@ -20,10 +21,12 @@ pub enum Health {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct HealthStatus {
     pub health: Health,
     pub reason: String,
     #[serde(flatten)]
+    #[cfg_attr(test, ts(skip))]
     pub readiness: Option<Readiness>,
     /// When time alone may change the health, with no change to the object.
     #[serde(skip)]
@@ -31,6 +34,7 @@ pub struct HealthStatus {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Readiness {
     pub ready: u64,
     pub desired: u64,

@@ -57,7 +57,7 @@ fn the_chart_has_not_drifted_from_the_manifests() {
 #[test]
 fn the_plain_manifests_are_as_rendered_from_the_chart() {
     for manifest in xtask::render_manifests().unwrap() {
-        assert_eq!(fs::read_to_string(manifest.path).unwrap(), manifest.content, "run `cargo xtask manifests`");
+        assert_eq!(fs::read_to_string(manifest.path).unwrap(), manifest.content, "run `cargo xtask generate`");
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use xtask::{Client, Command, Record, Scripted, Server, eventually_eq, kubefan, kubefan_binary, scratch_file};
 
-use super::{CLUSTERS, FLEET, Page, copies, counted, deploy_web, each, incomplete, kubeconfig};
+use super::{Page, copies, counted, deploy_web, incomplete, kubeconfig};
 use crate::shared::{fleet, hub};
 
 const WEB: &str = "where deploy/web -n scoped -o json";
@@ -58,10 +58,6 @@ pub(super) fn confined_user(name: &str, fleets: &[&str], members: &[&str]) -> Cl
     hub().kubectl(&format!("create clusterrolebinding {name} --clusterrole {name} --user {name}")).ok();
     eventually_eq(|| hub().user(name).get("/api/v1/nodes").status, 200);
     server().with_user_of(&hub().user(name))
-}
-
-fn names(list: &Value) -> Vec<String> {
-    each(&list["items"], "/metadata/name")
 }
 
 #[test]
@@ -133,29 +129,25 @@ fn the_right_to_one_fleet_or_one_member_is_enough() {
             assert_eq!(copies(&user.kubefan(words).json()), healthy, "{words}");
         }
         assert_eq!(counted(&user.kubefan("capacity -o json").json()), wanted);
-        assert_eq!(Page::through(&user).get("/data/applications?namespace=scoped")["clusters"], json!(wanted));
+        assert_eq!(Page::through(&user).matrix_clusters("scoped"), json!(wanted));
     }
 }
 
 #[test]
 fn the_page_reads_nothing_outside_its_context() {
-    let deployments = format!("{FLEET}/apis/apps/v1/namespaces/scoped/deployments");
+    let web = |name: &str| json!({"type": "deploy", "namespace": "scoped", "name": name});
     for (context, clusters, objects) in [
-        ("fleet/prod", &["east", "idle", "west"][..], &["web@east", "web@west"][..]),
-        ("fleet@west", &["west"], &["web"]),
+        ("fleet/prod", &["east", "idle", "west"][..], &["scoped web@east", "scoped web@west"][..]),
+        ("fleet@west", &["west"], &["scoped web@west"]),
     ] {
         let page = Page::from(with_contexts(&format!("ui --no-open --context {context}")));
-        assert_eq!(names(&page.get(CLUSTERS)), clusters);
-        assert_eq!(counted(&page.get("/data/capacity")), clusters);
-        assert_eq!(page.get("/data/applications?namespace=scoped")["clusters"], json!(clusters));
-        let application = page.get("/data/application?type=deploy&namespace=scoped&name=web");
-        assert_eq!(each(&application["distribution"]["copies"], "/cluster"), clusters);
-        assert_eq!(names(&page.get(&deployments)), objects);
-        assert_eq!(names(&page.get(&format!("{deployments}?labelSelector=kubefan.io/cluster%3Dwest"))).len(), 1);
-        let status = |name| {
-            page.send("GET", &format!("/data/object?type=deploy&namespace=scoped&name={name}"), &page.token, &[])
-                .status()
-        };
-        assert_eq!([status("web@west"), status("web@north")], [200, 404], "{context}");
+        assert_eq!(page.ask("Clusters", json!(null)).keys(), clusters);
+        assert_eq!(page.ask("Capacity", json!(null)).summary["selected"], json!(clusters));
+        assert_eq!(page.matrix_clusters("scoped"), json!(clusters));
+        assert_eq!(page.ask("Application", web("web")).keys(), clusters);
+        assert_eq!(page.table("deploy", "scoped", ""), objects);
+        assert_eq!(page.table("deploy", "scoped", "kubefan.io/cluster=west"), ["scoped web@west"]);
+        let code = |name| page.follow("Manifest", web(name), |_| true).problem["code"].as_u64();
+        assert_eq!([code("web@west"), code("web@north")], [None, Some(404)], "{context}");
     }
 }

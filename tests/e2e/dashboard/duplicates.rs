@@ -3,7 +3,7 @@
 use serde_json::json;
 use xtask::{kubefan, scratch_file};
 
-use super::{CLUSTERS, Page, copies, counted, deploy_web, each, kubeconfig};
+use super::{Page, copies, counted, deploy_web, kubeconfig};
 use crate::shared::fleet;
 
 #[test]
@@ -27,8 +27,8 @@ fn a_second_context_is_neither_absent_nor_drift_nor_more_capacity() {
     assert_eq!(counted(&command("capacity -o json").run().json()), ["east", "west"]);
 
     let page = Page::from(command("ui --no-open"));
-    let clusters = page.get(CLUSTERS);
-    assert_eq!(each(&clusters["items"], "/metadata/name"), ["east", "west"]);
-    assert_eq!(clusters["items"][0]["aliases"], json!(["other"]));
-    assert_eq!(page.get("/data/applications?namespace=twice")["clusters"], json!(["east", "west"]));
+    let clusters = page.ask("Clusters", json!(null));
+    assert_eq!(clusters.keys(), ["east", "west"]);
+    assert_eq!(clusters.rows["east"]["aliases"], json!(["other"]));
+    assert_eq!(page.matrix_clusters("twice"), json!(["east", "west"]));
 }

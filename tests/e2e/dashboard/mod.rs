@@ -8,75 +8,17 @@ mod exit_status;
 mod find;
 mod find_faults;
 mod incident;
+mod page;
 mod page_server;
 mod release_gate;
 mod retries;
 mod where_;
 mod where_filters;
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpStream;
-use std::time::Duration;
-
-use http::{Request, Response};
 use serde_json::{Value, json};
-use xtask::{Client, Command, Output, Process, Scripted, Type, plain_request};
+use xtask::{Client, Output, Scripted, Type};
 
-const CLUSTERS: &str = "/apis/proxy.kubefan.io/v1alpha1/clusters";
-const FLEET: &str = "/apis/proxy.kubefan.io/v1alpha1/fleets/all/proxy";
-
-/// A running `kubefan ui`.
-pub struct Page {
-    origin: String,
-    pub token: String,
-    process: Process,
-}
-
-impl Page {
-    pub fn through(client: &Client) -> Page {
-        Page::from(client.kubefan_command("ui --no-open"))
-    }
-
-    fn from(command: Command) -> Page {
-        let process = command.spawn();
-        process.wait_for_output("Ctrl-C");
-        let printed = process.stdout();
-        let address = printed.lines().next().and_then(|line| line.strip_prefix("Dashboard: ")).unwrap();
-        let (origin, token) = address.split_once("/#token=").unwrap();
-        Page { origin: origin.to_owned(), token: token.to_owned(), process }
-    }
-
-    fn port(&self) -> u16 {
-        self.origin.rsplit(':').next().unwrap().parse().unwrap()
-    }
-
-    pub fn send(&self, method: &str, path: &str, token: &str, headers: &[(&str, &str)]) -> Response<String> {
-        let request = Request::builder().method(method).uri(path).header("authorization", format!("Bearer {token}"));
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        plain_request(self.port(), request.body(String::new()).unwrap()).unwrap()
-    }
-
-    /// The first JSON value of a successful answer, which is all of it unless it is a stream.
-    #[track_caller]
-    pub fn get(&self, path: &str) -> Value {
-        self.follow(path, |_| true)
-    }
-
-    /// The first JSON value of a successful answer that `is_wanted` accepts.
-    #[track_caller]
-    pub fn follow(&self, path: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
-        let mut socket = TcpStream::connect(("127.0.0.1", self.port())).unwrap();
-        socket.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
-        write!(socket, "GET {path} HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {}\r\n\r\n", self.token)
-            .unwrap();
-        let mut reader = BufReader::new(socket);
-        let head: Vec<_> = (&mut reader).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        let mut values = serde_json::Deserializer::from_reader(reader).into_iter().map(Result::unwrap);
-        let body: Value = values.find(is_wanted).unwrap();
-        assert!(head[0].contains(" 200 "), "{path}: {head:?} {body}");
-        body
-    }
-}
+pub use self::page::Page;
 
 /// The standard output of a command that must have exited with the status of an incomplete answer.
 #[track_caller]

@@ -2,9 +2,10 @@
 
 use std::thread;
 
+use serde_json::json;
 use xtask::{Answer, Scripted, Server, Type, eventually, wait_for};
 
-use super::{FLEET, Page, counted, each};
+use super::{Page, counted};
 use crate::fleet_view::setup::PROXY;
 use crate::shared::hub;
 
@@ -37,8 +38,7 @@ fn the_commands_and_the_page_wait_until_a_busy_server_has_room() {
 
     assert_eq!(counted(&while_throttled(&server, || server.kubefan("capacity -o json").json())), ["east"]);
     let page = Page::through(&server);
-    let pods = while_throttled(&server, || page.get(&format!("{FLEET}/api/v1/pods")));
-    assert_eq!(each(&pods["items"], "/metadata/name"), ["a@east"]);
+    assert_eq!(while_throttled(&server, || page.table("pods", "", "")), ["shop a@east"]);
 }
 
 #[test]
@@ -60,6 +60,7 @@ fn a_wait_that_is_too_long_for_the_pages_server_is_passed_to_the_page() {
     server.add("east", &member);
     member.on_pods(|_| Answer::failure(429, "TooManyRequests", "later").header("retry-after", "90"));
     let page = Page::through(&server.member("east"));
-    let response = page.send("GET", &format!("{FLEET}/api/v1/pods"), &page.token, &[]);
-    assert_eq!((response.status().as_u16(), response.headers()["retry-after"].to_str().unwrap()), (429, "90"));
+    let question = json!({"type": "pods", "namespace": "", "labels": "", "query": ""});
+    assert_eq!(page.follow("Table", question, |_| true).problem["code"], 429);
+    assert_eq!(member.calls("/pods").len(), 1);
 }

@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use serde_json::json;
 use xtask::{Answer, Scripted, Terminal, Type, kubefan, kubefan_binary, scratch_file};
 
-use super::{FLEET, Page, copies, deploy_web, each, kubeconfig, lines, member_with};
+use super::{Page, copies, deploy_web, each, kubeconfig, lines, member_with};
 use crate::shared::{Fleet, fleet, hub};
 
 /// In the namespace `spread`, east is healthy, west runs an older image on too few pods, and north has nothing.
@@ -109,10 +109,11 @@ fn the_label_that_says_whose_namespace_is_shown_is_no_drift_and_not_in_its_yaml(
     assert_eq!(qualified["objects"][0]["copies"][0]["name"], "spread");
 
     let page = Page::through(fleet.hub);
-    let shown = page.get(&format!("{FLEET}/api/v1/namespaces?fieldSelector=metadata.name=spread"));
+    let shown = fleet.hub.fleet().get("/api/v1/namespaces?fieldSelector=metadata.name=spread").ok();
     assert_eq!(each(&shown["items"], "/metadata/labels/kubefan.io~1cluster"), ["east"]);
     for (name, member) in [("spread", &fleet.east), ("spread@west", &fleet.west)] {
-        let yaml = page.get(&format!("/data/object?type=ns&name={name}"))["yaml"].to_string();
+        let yaml =
+            page.ask("Manifest", json!({"type": "ns", "namespace": "", "name": name})).summary["yaml"].to_string();
         let uid = member.get("/api/v1/namespaces/spread").ok()["metadata"]["uid"].take();
         assert!(yaml.contains(uid.as_str().unwrap()) && !yaml.contains("kubefan.io"), "{yaml}");
     }

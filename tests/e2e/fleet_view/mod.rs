@@ -1,6 +1,7 @@
 //! The fleet view and the mirror: a fleet read as one cluster.
 
 mod bad_input;
+mod by_cluster;
 mod callers;
 mod clients;
 pub mod discovery;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
-use xtask::Cluster;
+use xtask::{Cluster, Scripted, Type, eventually_eq};
 
 use super::setup::{config_map, config_maps, fleet_at, moment, new_file, recording, shared_recorder};
 use crate::fleet_view::setup::{
@@ -159,4 +159,28 @@ fn a_name_that_goes_to_another_cluster_does_not_inherit_the_past() {
     moment(&server, &path);
     assert_mentions(&fleet_at(&server, then).get(&path).refused(503), &["cluster one", "its record begins at"]);
     assert!(fleet_at(&server, then).get(&format!("{path}?strict=false")).names().is_empty());
+}
+
+#[test]
+fn a_health_that_depends_on_time_is_judged_as_of_the_moment() {
+    let member = Scripted::start();
+    member.use_real_tokens();
+    member.offer(Type::namespaced("apps/v1", "statefulsets", "StatefulSet"));
+    let server = recording("statefulsets.apps", &new_file());
+    server.add("east", &member);
+    let path = "/apis/apps/v1/namespaces/shop/statefulsets";
+    moment(&server, path);
+
+    // A new one has ten minutes for its first pods, and no real member lets a test choose the time of creation.
+    let created = format!("{:.0}", Timestamp::now() - SignedDuration::from_secs(592));
+    let metadata =
+        json!({"namespace": "shop", "name": "db", "uid": "1", "generation": 1, "creationTimestamp": created});
+    let status = json!({"observedGeneration": 1, "replicas": 1});
+    member.put("statefulsets", json!({"metadata": metadata, "spec": {"replicas": 1}, "status": status}));
+    let then = moment(&server, path);
+    eventually_eq(|| server.fleet().get(&format!("{path}?fieldSelector=health=Degraded")).names(), ["db@east"]);
+
+    assert_eq!(fleet_at(&server, then).get(&format!("{path}?fieldSelector=health=Progressing")).names(), ["db@east"]);
+    let located = server.kubefan(&format!("where statefulset/db -n shop --at {then} -o json")).json();
+    assert_eq!(located["objects"][0]["copies"][0]["health"], "Progressing");
 }

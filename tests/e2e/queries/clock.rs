@@ -30,8 +30,8 @@ fn a_stateful_set_whose_first_pods_never_start_becomes_degraded_in_watches_and_o
     let resume = format!("&resourceVersion={}", version_of(&view.get(STATEFUL_SETS).ok()));
     let mut selected = watch("select=health", "");
 
-    let is_degraded = |update: &serde_json::Value| update["workloads"][0]["states"][0]["health"] == "Degraded";
-    page.follow("/data/applications?namespace=shop", is_degraded);
+    let is_degraded = |row: &serde_json::Value| row["states"][0]["health"] == "Degraded";
+    page.follow("Workloads", json!({"namespace": "shop"}), |answer| answer.rows.values().any(is_degraded));
     assert_eq!(from_start.change(), "ADDED db@east");
     while selected.event()["object"]["selected"]["health"] != json!(["Degraded"]) {}
 

@@ -78,9 +78,12 @@ fn an_operators_rule_holds_in_a_query_the_cache_the_commands_and_the_page() {
     }
 
     let page = Page::through(&server);
-    assert_eq!(judged(&page.get("/data/problems?namespace=pottery")["objects"]), unhealthy);
-    let opened = page.get("/data/application?type=kilns.health.example.com&namespace=pottery&name=cold@west");
-    assert_eq!(judged(&opened["distribution"]["copies"]), ["cold Degraded: no gas"]);
+    let mut problems = judged(&page.ask("Problems", json!({"namespace": "pottery"})).summary["objects"]);
+    problems.sort_by(|left, right| right.cmp(left));
+    assert_eq!(problems, unhealthy);
+    let opened =
+        page.ask("Application", json!({"type": "kilns.health.example.com", "namespace": "pottery", "name": "cold"}));
+    assert_eq!([&opened.rows["west"]["health"], &opened.rows["west"]["reason"]], ["Degraded", "no gas"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What a team types first, with a grant of a namespace and no flag.
 
+use serde_json::json;
 use xtask::programs::{self, Version};
 use xtask::{eventually, eventually_eq, scratch_file};
 
@@ -55,7 +56,7 @@ fn a_teams_first_commands_work_in_its_own_namespace() {
     assert!(kubefan("where pod/in-east").ok().contains("in namespace trust"));
     assert_eq!(kubefan("grant --list").rows()[1], ["-", "(you)", "prod", "trust", "view"]);
     let page = Page::through(&ann);
-    assert_eq!(page.send("GET", "/data/namespaces", &page.token, &[]).body(), r#"["trust"]"#);
+    assert_eq!(page.ask("OwnNamespaces", json!(null)).summary, json!(["trust"]));
 
     let doctor = kubefan("doctor").ok();
     assert!(doctor.contains("ok    member east: ready, and you may list") && doctor.contains("0 faults"), "{doctor}");

@@ -1,5 +1,6 @@
 //! `kubefan grant`.
 
+use serde_json::json;
 use xtask::{eventually, eventually_eq, scratch_file};
 
 use super::setup::{Company, GRANTED, PROXY, pods};
@@ -74,15 +75,11 @@ fn a_team_uses_every_command_and_learns_no_other_members_name() {
     assert!(on_west.contains("in-west") && !on_west.contains("in-east"), "{on_west}");
 
     let page = Page::through(&ben);
-    for path in [
-        &format!("{PROXY}/clusters"),
-        "/data/capacity",
-        "/data/types",
-        "/data/object?type=pods&namespace=trust&name=in-east@east",
-    ] {
-        let response = page.send("GET", path, &page.token, &[]);
-        assert_eq!(response.status(), 200, "{path}: {}", response.body());
-        said += response.body();
+    let pod = json!({"type": "pods", "namespace": "trust", "name": "in-east@east"});
+    for (topic, parameters) in
+        [("Clusters", json!(null)), ("Capacity", json!(null)), ("Types", json!(null)), ("Manifest", pod)]
+    {
+        said += &format!("{:?}", page.ask(topic, parameters));
     }
     for path in ["clusters", "fleets", "fleets/all/members", "fleets/dev/proxy/members", "fleets/prod/proxy/members"] {
         said += &ben.get(&format!("{PROXY}/{path}")).text();

@@ -97,6 +97,35 @@ impl Browser {
         });
     }
 
+    /// Presses the mouse's button on an element, runs `meanwhile`, and releases the button in the same place.
+    #[track_caller]
+    pub fn click_slowly(&self, selector: &str, meanwhile: impl FnOnce()) {
+        let element = self.call_or_panic("element", json!({"using": "css selector", "value": selector}));
+        let act = |steps: Value| {
+            self.call_or_panic("actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": steps}]}))
+        };
+        act(json!([{"type": "pointerMove", "origin": element, "x": 0, "y": 0}, {"type": "pointerDown", "button": 0}]));
+        meanwhile();
+        act(json!([{"type": "pointerUp", "button": 0}]));
+    }
+
+    /// The handle of the window that commands go to.
+    #[track_caller]
+    pub fn window(&self) -> Value {
+        call(self.port, "GET", &format!("/session/{}/window", self.session), json!({})).expect("a window")
+    }
+
+    /// Opens an empty `window` or `tab`, to which commands then go. A tab hides the one before it.
+    #[track_caller]
+    pub fn open_new(&self, kind: &str) {
+        self.switch_to(&self.call_or_panic("window/new", json!({"type": kind}))["handle"]);
+    }
+
+    #[track_caller]
+    pub fn switch_to(&self, window: &Value) {
+        self.call_or_panic("window", json!({"handle": window}));
+    }
+
     /// Presses a key for each character, wherever the focus is.
     #[track_caller]
     pub fn press(&self, keys: &str) {

@@ -1,39 +1,30 @@
 //! A fake kubelet, so that pods have a node, a running state, logs and tunnels.
 
+mod logs;
 mod spdy;
 mod tunnels;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-
-use futures::stream;
 use serde_json::{Value, json};
-use tokio::sync::broadcast;
 
+use self::logs::Logs;
 use crate::{Answer, Client, Cluster, HttpsServer, Protocol, ReceivedRequest};
-
-/// By pod, and by whether it is the log of the previous run.
-type WrittenLogs = Arc<Mutex<HashMap<(String, bool), String>>>;
 
 /// Everything that it sends names the cluster, so that a wrong route shows. Each log reads `CLUSTER says hello from POD`.
 pub struct Kubelet {
     server: HttpsServer,
     cluster: Client,
     node: String,
-    lines: broadcast::Sender<String>,
-    written: WrittenLogs,
+    logs: Logs,
 }
 
 impl Kubelet {
     /// Registers a ready Node of this name.
     pub fn start(cluster: &Cluster, node: &str) -> Kubelet {
-        let (lines, _) = broadcast::channel(1024);
-        let written = WrittenLogs::default();
+        let logs = Logs::new(cluster.name());
         let server = HttpsServer::start(&cluster.authority().server(&[]), Protocol::Http1, {
             let name = cluster.name().to_owned();
-            let lines = lines.clone();
-            let written = written.clone();
-            move |call| written_log(&written, call).unwrap_or_else(|| answer(&name, &lines, call))
+            let logs = logs.clone();
+            move |call| answer(&name, &logs, call)
         });
         let capacity = json!({"cpu": "4", "memory": "16Gi", "pods": "110"});
         let status = json!({
@@ -46,7 +37,7 @@ impl Kubelet {
         cluster.create("/api/v1/nodes", &json!({"metadata": {"name": node}, "status": status}));
         // Admission taints a new Node as not ready, and no controller is there to lift that.
         cluster.patch(&format!("/api/v1/nodes/{node}"), &json!({"spec": {"taints": null}}));
-        Kubelet { server, cluster: Client::clone(cluster), node: node.to_owned(), lines, written }
+        Kubelet { server, cluster: Client::clone(cluster), node: node.to_owned(), logs }
     }
 
     /// Binds the namespace's unscheduled pods to this node, and reports them running and ready.
@@ -101,17 +92,14 @@ impl Kubelet {
         self.server.calls()
     }
 
-    /// Gives a pod this log in place of the usual one.
-    pub fn write_log(&self, pod: &str, is_previous: bool, text: &str) {
-        self.written
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert((pod.to_owned(), is_previous), text.to_owned());
+    /// Gives `POD` or `POD/CONTAINER` this log in place of the one that it had.
+    pub fn write_log(&self, source: &str, is_previous: bool, text: &str) {
+        self.logs.write(source, is_previous, text);
     }
 
     /// Sends `CLUSTER says TEXT from POD` to everyone who follows a log.
     pub fn say(&self, text: &str) {
-        _ = self.lines.send(text.to_owned());
+        self.logs.say(text);
     }
 }
 
@@ -137,39 +125,11 @@ fn running(pod: &Value) -> Value {
     json!({"phase": "Running", "startTime": started, "conditions": [ready], "containerStatuses": containers})
 }
 
-fn answer(cluster: &str, lines: &broadcast::Sender<String>, call: &ReceivedRequest) -> Answer {
+fn answer(cluster: &str, logs: &Logs, call: &ReceivedRequest) -> Answer {
     match call.path.split('/').skip(1).collect::<Vec<_>>()[..] {
-        ["containerLogs", _namespace, pod, _container] => logs(cluster, pod, lines, call),
+        ["containerLogs", _namespace, pod, container] => logs.answer(pod, container, call),
         ["exec" | "attach", _namespace, pod, _container] => tunnels::exec(cluster, pod, call),
         ["portForward", _namespace, _pod] => tunnels::port_forward(cluster),
         _ => Answer::not_found(),
     }
-}
-
-fn logs(cluster: &str, pod: &str, lines: &broadcast::Sender<String>, call: &ReceivedRequest) -> Answer {
-    let cluster = cluster.to_owned();
-    let pod = pod.to_owned();
-    let stamped = call.parameter("timestamps") == "true";
-    let line = move |text: &str| {
-        let stamp = if stamped { format!("{:.9} ", jiff::Timestamp::now()) } else { String::new() };
-        format!("{stamp}{cluster} says {text} from {pod}\n")
-    };
-    let answer = Answer::bytes(200, "text/plain", line("hello"));
-    if call.parameter("follow") != "true" {
-        return answer;
-    }
-    answer.then(stream::unfold((lines.subscribe(), line), |(mut lines, line)| async move {
-        let text = lines.recv().await.ok()?;
-        Some((line(&text), (lines, line)))
-    }))
-}
-
-fn written_log(written: &WrittenLogs, call: &ReceivedRequest) -> Option<Answer> {
-    let pod = call.path.strip_prefix("/containerLogs/")?.split('/').nth(1)?;
-    let written = written.lock().unwrap_or_else(PoisonError::into_inner);
-    let lines: Vec<_> =
-        written.get(&(pod.to_owned(), call.parameter("previous") == "true"))?.split_inclusive('\n').collect();
-    let first = lines.len().saturating_sub(call.parameter("tailLines").parse().unwrap_or(usize::MAX));
-    let answer = Answer::bytes(200, "text/plain", lines[first..].concat());
-    Some(if call.parameter("follow") == "true" { answer.then_hang() } else { answer })
 }

@@ -1,4 +1,4 @@
-//! Get, list and watch, as kube-apiserver answers them. Of selectors, only equalities are understood.
+//! Get, list and watch, as kube-apiserver answers them. Of selectors, only equalities are understood, and `!=` of a field.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -54,7 +54,10 @@ impl Read {
         self.namespace.as_ref().is_none_or(|namespace| metadata["namespace"] == *namespace)
             && self.name.as_ref().is_none_or(|name| metadata["name"] == *name)
             && terms("labelSelector").all(|(key, value)| metadata["labels"][key] == value.trim_start_matches('='))
-            && terms("fieldSelector").all(|(path, value)| field(path) == value.trim_start_matches('='))
+            && terms("fieldSelector").all(|(path, value)| match path.strip_suffix('!') {
+                Some(path) => field(path).as_str().unwrap_or_default() != value,
+                None => field(path) == value.trim_start_matches('='),
+            })
     }
 
     fn selected<'a>(&self, store: &'a Store, version: u64) -> Vec<&'a Value> {

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod browser;
 pub mod demo;
+pub mod generate;
 pub mod release;
 pub mod test;
 

@@ -1,79 +1,74 @@
 // Form controls, each tied to one parameter of the address.
 
-import { changed, go, parameter } from "../address.js";
-import { fill, h } from "../dom.js";
-import { ownNamespaces } from "../namespaces.js";
+/** @import { Child } from "../draw/nodes.js" */
+import { changed, go, link, parameter } from "../address.js";
+import { h } from "../draw/nodes.js";
+import { ownNamespaces } from "../fleet.js";
+
+/** @typedef {{ target: HTMLInputElement }} FieldEvent */
 
 /**
- * A search field applies on each keystroke; any other field on Enter, or when it loses the focus.
+ * A filter applies on each keystroke. Any other field does on Enter, or when it loses the focus.
  * @param {string} name @param {string} label
- * @param {{ placeholder: string, search?: boolean }} options
+ * @param {{ placeholder: string, suggestions?: string[], isFilter?: boolean, isWide?: boolean, disabled?: boolean,
+ *   value?: string, read?: (typed: string) => string }} options
  */
-export function textField(name, label, { placeholder, search = false }) {
-  const suggestions = h("datalist", { id: `${name}-suggestions` });
-  const type = search ? "search" : "text";
-  const input = h("input", { name, type, placeholder, list: suggestions.id, autocomplete: "off", spellcheck: "false" });
-  const apply = () => go(changed({ [name]: search ? input.value : input.value.trim() }), { replace: search });
-  input.addEventListener(search ? "input" : "change", apply);
-  /** @type {string | undefined} */
-  let applied;
-  return {
-    element: h("label", { class: search ? "field grow" : "field" }, h("span", {}, label), input, suggestions),
-    input,
-    sync() {
-      if (applied !== parameter(name)) input.value = applied = parameter(name);
-    },
-    /** @param {string[]} values */
-    suggest(values) {
-      fill(suggestions, values.map((value) => h("option", { value })));
-    },
-  };
+export function textField(name, label, options) {
+  const { placeholder, suggestions = [], isFilter = false, isWide = isFilter, disabled, value = parameter(name) } = options;
+  const { read = (typed) => (isFilter ? typed : typed.trim()) } = options;
+  const apply = (/** @type {FieldEvent} */ { target }) => go(changed({ [name]: read(target.value) }), { replace: isFilter });
+  const list = `${name}-suggestions`;
+  const input = { name, type: isFilter ? "search" : "text", placeholder, list, autocomplete: "off", spellcheck: "false", disabled, value };
+  return h(
+    "label",
+    { key: `field ${name}`, class: isWide ? "field grow" : "field" },
+    h("span", {}, label),
+    h("input", { ...input, [isFilter ? "oninput" : "onchange"]: apply }),
+    h("datalist", { id: list }, suggestions.map((text) => h("option", { value: text }))),
+  );
 }
 
-export function namespaceField() {
-  const field = textField("namespace", "Namespace", { placeholder: ownNamespaces.join(", ") || "All namespaces" });
-  field.suggest(ownNamespaces);
-  return field;
+/** @param {string} placeholder */
+export const filterField = (placeholder) => textField("q", "Filter", { placeholder, isFilter: true });
+
+/** Accepts a text, in lower case, that has every word of the filter. @param {string} filter */
+export function matcherOf(filter) {
+  const words = filter.toLowerCase().split(" ");
+  return (/** @type {string} */ text) => words.every((word) => text.includes(word));
+}
+
+/** @param {string[]} [seen] The namespaces of what is shown. */
+export function namespaceField(seen = [], { disabled = false } = {}) {
+  const own = ownNamespaces().summary ?? [];
+  return textField("namespace", "Namespace", { placeholder: own.join(", ") || "All namespaces", suggestions: own.length > 0 ? own : seen, disabled });
 }
 
 /** @typedef {{ value: string, text: string, group?: string }} Choice */
 
-/** @param {string} name @param {string} label */
-export function choiceField(name, label) {
-  const select = h("select", { name });
-  select.addEventListener("change", () => go(changed({ [name]: select.value })));
-  return {
-    element: h("label", { class: "field" }, h("span", {}, label), select),
-    /** @param {Choice[]} choices */
-    sync(choices, chosen = parameter(name)) {
-      const all = choices.some(({ value }) => value === chosen) ? choices : [{ value: chosen, text: chosen }, ...choices];
-      const groups = [...new Set(all.map(({ group }) => group))].flatMap(/** @returns {Element[]} */ (label) => {
-        const options = all.filter(({ group }) => group === label).map(({ value, text }) => h("option", { value }, text));
-        return label ? [h("optgroup", { label }, options)] : options;
-      });
-      fill(select, groups);
-      select.value = chosen;
-    },
-  };
+/** @param {string} name @param {string} label @param {Choice[]} choices */
+export function choiceField(name, label, choices, chosen = parameter(name)) {
+  const all = choices.some(({ value }) => value === chosen) ? choices : [{ value: chosen, text: chosen }, ...choices];
+  const groups = [...new Set(all.map(({ group }) => group))].map(/** @returns {Child} */ (group) => {
+    const options = all.filter((it) => it.group === group).map(({ value, text }) => h("option", { key: `${name} ${value}`, value }, text));
+    return group ? h("optgroup", { key: `${name} of ${group}`, label: group }, options) : options;
+  });
+  const onchange = (/** @type {FieldEvent} */ { target }) => go(changed({ [name]: target.value }));
+  return h("label", { key: `field ${name}`, class: "field" }, h("span", {}, label), h("select", { name, value: chosen, onchange }, groups));
 }
 
 /** @param {string} name @param {string} label */
 export function toggleField(name, label) {
-  const input = h("input", { name, type: "checkbox" });
-  input.addEventListener("change", () => go(changed({ [name]: input.checked ? "1" : "" })));
-  return {
-    element: h("label", { class: "toggle" }, input, label),
-    sync() {
-      input.checked = parameter(name) !== "";
-    },
-  };
+  const onchange = (/** @type {FieldEvent} */ { target }) => go(changed({ [name]: target.checked ? "1" : "" }));
+  return h("label", { class: "toggle" }, h("input", { name, type: "checkbox", checked: parameter(name) !== "", onchange }), label);
 }
 
-/** Links that choose a parameter's value. @param {string} name @param {Choice[]} choices */
-export function tabs(name, choices) {
+/** Links that choose a parameter's value. @param {string} name @param {Choice[]} choices @param {Record<string, string>} [alsoChanged] */
+export function tabs(name, choices, alsoChanged) {
   const links = choices.map(({ value, text }) => {
-    const current = value === parameter(name) && "true";
-    return h("a", { href: changed({ [name]: value }), "data-key": `${name}=${value}`, "aria-current": current }, text);
+    return link({ ...alsoChanged, [name]: value }, { key: `${name}=${value}`, "aria-current": value === parameter(name) && "true" }, text);
   });
-  return h("div", { class: "tabs" }, links);
+  return h("div", { key: `tabs ${name}`, class: `tabs ${name}` }, links);
 }
+
+/** @param {Child[]} fields */
+export const toolbar = (...fields) => h("div", { class: "toolbar" }, fields);

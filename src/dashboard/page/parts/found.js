@@ -1,28 +1,25 @@
-// The objects that a search found.
+// A table of the objects that were found.
 
-/** @import { Found, FoundObject, Omissions } from "../types.js" */
-import { h } from "../dom.js";
-import { withOutage } from "../fleet.js";
+/** @import { FoundObjects } from "../types.js" */
+import { link, opening } from "../address.js";
+import { h } from "../draw/nodes.js";
+import { notReady } from "../fleet.js";
 import { number } from "../format.js";
 import { facts, quiet } from "./facts.js";
 import { badge, lastKnownMark } from "./states.js";
 
-/** With the types that could not be searched. @param {Found | undefined} found @returns {Omissions} */
-export function omissionsOfFound(found) {
-  return withOutage(found, { warnings: Object.entries(found?.failed ?? {}).map(([type, cause]) => `${type} are left out: ${cause}`) });
-}
-
-/** Returns false if there is no object. @param {Found} found @param {(object: FoundObject) => string} link */
-export function foundTable(found, link) {
-  const { missing } = withOutage();
-  const objects = found.objects.filter(({ cluster, lastSeen }) => lastSeen !== undefined || !(cluster in missing));
+/** Returns false if there is no object. @param {FoundObjects} found */
+export function foundTable({ objects, total }) {
+  const down = notReady();
   const rows = objects.map((object) => {
     const { cluster, kind, namespace, name, matched, health, reason, lastSeen } = object;
-    const title = h("a", { href: link(object), "data-key": `${kind}/${namespace}/${name}@${cluster}` }, h("b", {}, name));
-    const values = matched.filter(({ key }) => key !== "name").map(({ value }) => h("p", {}, h("code", {}, value)));
-    const state = lastSeen === undefined ? [badge(health), quiet(reason)] : [lastKnownMark(lastSeen), quiet(`was ${health}: ${reason}`)];
-    return [[title, quiet([kind, namespace].filter(Boolean).join(" · ")), ...values], cluster, state];
+    const key = `${kind}/${namespace}/${name}@${cluster}`;
+    const title = link(opening(object, { only: cluster }), { key }, h("b", {}, name));
+    const values = matched.filter((it) => it.key !== "name").map(({ value }) => h("p", {}, h("code", {}, value)));
+    const isOld = lastSeen !== undefined || down.has(cluster);
+    const state = isOld ? [lastKnownMark(lastSeen), quiet(`was ${health}: ${reason}`)] : [badge(health), quiet(reason)];
+    return { key, cells: [[title, quiet([kind, namespace].filter(Boolean).join(" · ")), values], cluster, state] };
   });
-  const more = found.total > found.objects.length && quiet(`The first ${number(found.objects.length)} of ${number(found.total)}.`);
+  const more = total > objects.length && quiet(`The first ${number(objects.length)} of ${number(total)}.`);
   return rows.length > 0 && [facts(["Object", "Cluster", "Health"], rows), more];
 }

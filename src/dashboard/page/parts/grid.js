@@ -1,113 +1,119 @@
-// A table of any length. Only the visible rows exist as elements.
+// A table of any length. Only the rows in sight exist as elements.
 
-import { clipped, fill, h } from "../dom.js";
+/** @import { Child, Props } from "../draw/nodes.js" */
+import { changed, go, parameter, placeName } from "../address.js";
+import { redraw } from "../draw/frame.js";
+import { h } from "../draw/nodes.js";
+import { rowsInSight } from "../draw/scroll.js";
 
 /** In pixels, as `.grid [role=row]` in the style sheet has it. */
 const ROW_HEIGHT = 36;
-const OVERSCAN_ROWS = 8;
-/** Of a name that does not fit, this much of its end stays, besides its `@CLUSTER`. */
-const NAME_END = 6;
-const MAX_KEPT = 20;
+const MARGIN_ROWS = 8;
+
+/**
+ * `least` is a CSS length, and `share` its part of the room that is left.
+ * @template Row
+ * @typedef {{ id: string, name: string, description?: string, least: string, share: number, cell: (row: Row) => Child }} Column
+ */
+
+/** The selected row of each table. @type {Map<string, { key: string, index: number }>} */
+const selections = new Map();
+
+/** The column that the address sorts by, if any. */
+export function order() {
+  return { column: parameter("sort").replace(/^-/, ""), descending: parameter("sort").startsWith("-") };
+}
 
 /**
  * @template {{ key: string }} Row
- * @param {{ label: string, cell: (row: Row, column: string) => string, isOld: (row: Row) => boolean,
- *   open: (row: Row) => void, sort: (column: string) => void }} source
+ * @param {{ label: string, columns: Column<Row>[], rows: Row[], open: (row: Row) => void, rowProps?: (row: Row) => Props,
+ *   isSortable?: boolean, largestFirst?: string[] }} table `largestFirst` has the columns that a first click sorts in descending order.
  */
-export function grid({ label, cell, isOld, open, sort }) {
-  const head = h("div", { role: "row", class: "grid-head", "aria-rowindex": 1 });
-  const visibleRows = h("div", { role: "rowgroup" });
-  const body = h("div", { class: "grid-body" }, visibleRows);
-  const element = h("div", { class: "grid card", role: "grid", tabindex: 0, "aria-label": label, "data-key": "grid" }, head, body);
-  /** @type {Row[]} */
-  let rows = [];
-  /** @type {string[]} */
-  let columns = [];
-  let active = 0;
-
-  function draw() {
-    const first = Math.max(0, Math.floor(element.scrollTop / ROW_HEIGHT) - OVERSCAN_ROWS);
-    const count = Math.ceil(innerHeight / ROW_HEIGHT) + 2 * OVERSCAN_ROWS;
-    visibleRows.style.transform = `translateY(${first * ROW_HEIGHT}px)`;
-    const drawn = rows.slice(first, first + count).map((row, offset) => {
-      const index = first + offset;
-      const cells = columns.map((column) => {
-        const text = cell(row, column);
-        const kept = Math.min(MAX_KEPT, NAME_END + (text.includes("@") ? text.length - text.lastIndexOf("@") : 0));
-        return h("div", { role: "gridcell", "data-column": column }, clipped(text, kept));
-      });
-      const attributes = { id: `row-${index}`, "aria-rowindex": index + 2, "aria-selected": String(index === active) };
-      return h("div", { role: "row", class: isOld(row) && "last-known", ...attributes }, cells);
-    });
-    fill(visibleRows, drawn);
-    element.setAttribute("aria-activedescendant", `row-${active}`);
-  }
-
+export function grid({ label, columns, rows, open, rowProps, isSortable = true, largestFirst = [] }) {
+  const name = `grid ${placeName()}`;
+  const selected = selectedIndex(name, rows);
   /** @param {number} index */
-  function activate(index) {
-    active = Math.max(0, Math.min(rows.length - 1, index));
-    const lowest = (active + 2) * ROW_HEIGHT - element.clientHeight;
-    element.scrollTop = Math.min(active * ROW_HEIGHT, Math.max(lowest, element.scrollTop));
-    draw();
-  }
-
-  function openActive() {
-    const row = rows[active];
+  const select = (index) => {
+    const row = rows[index];
+    if (row) selections.set(name, { key: row.key, index });
+    redraw();
+    return row;
+  };
+  /** @param {number} index */
+  const openRow = (index) => {
+    const row = select(index);
     if (row) open(row);
-  }
+  };
 
-  element.addEventListener("scroll", draw, { passive: true });
-  element.addEventListener("keydown", (event) => {
-    const page = Math.floor(element.clientHeight / ROW_HEIGHT) - 1;
-    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[event.key];
-    if (event.target !== element || (step === undefined && event.key !== "Enter")) return;
+  /** @param {KeyboardEvent & { currentTarget: HTMLElement }} event */
+  const onkeydown = (event) => {
+    if (event.target !== event.currentTarget) return;
+    // Several keys may be pressed before the next frame.
+    const current = selectedIndex(name, rows);
+    const next = moved(event.key, event.currentTarget, current, rows.length);
+    if (next === undefined && event.key !== "Enter") return;
     event.preventDefault();
-    // After scrolling with the mouse, the keyboard goes on from what is in sight.
-    const top = Math.ceil(element.scrollTop / ROW_HEIGHT);
-    const isInSight = active >= top - 1 && active <= top + page;
-    if (step === undefined) openActive();
-    else if (!isInSight && Number.isFinite(step)) activate(top);
-    else activate(active + step);
-  });
-  head.addEventListener("click", ({ target }) => target instanceof HTMLButtonElement && sort(target.value));
-  visibleRows.addEventListener("click", ({ target }) => {
-    const row = target instanceof Element && target.closest("[role=row]");
-    if (!row || getSelection()?.isCollapsed === false) return;
-    activate(Number(row.ariaRowIndex) - 2);
-    openActive();
+    if (next === undefined) openRow(current);
+    else select(next);
+  };
+
+  const { from, to } = rowsInSight(name, rows.length, ROW_HEIGHT, MARGIN_ROWS);
+  const inSight = rows.slice(from, to).map((row, offset) => {
+    const index = from + offset;
+    const place = { id: `row-${index}`, "aria-rowindex": index + 2, "aria-selected": String(index === selected) };
+    const onclick = () => getSelection()?.isCollapsed !== false && openRow(index);
+    const cells = columns.map(({ id, cell }) => h("div", { role: "gridcell", "data-column": id }, cell(row)));
+    return h("div", { key: row.key, role: "row", ...place, ...rowProps?.(row), onclick }, cells);
   });
 
-  /**
-   * @param {{ id: string, name: string, description?: string, characters: number }[]} headings
-   * @param {Row[]} nextRows
-   * @param {{ column: string, descending: boolean }} order
-   */
-  function show(headings, nextRows, order) {
-    const activeKey = rows[active]?.key;
-    [rows, columns] = [nextRows, headings.map(({ id }) => id)];
-    const moved = rows.findIndex(({ key }) => key === activeKey);
-    active = moved >= 0 ? moved : Math.max(0, Math.min(active, rows.length - 1));
-    const widths = headings.map(({ name, characters }) => Math.min(64, Math.max(characters, name.length + 3)) + 4);
-    // On a narrow screen the namespace and the name share it.
-    const limits = headings.map(({ id }, index) => (index === 0 && id !== "Name" && columns[1] === "Name" ? 24 : 66));
-    const least = widths.map((width, index) => `min(${width}ch, ${limits[index]}vw)`);
-    element.style.setProperty("--columns", widths.map((width, index) => `minmax(${least[index]}, ${width}fr)`).join(" "));
-    element.style.setProperty("--width", `calc(${["0px", ...least].join(" + ")})`);
-    element.ariaRowCount = String(rows.length + 1);
-    body.style.height = `${rows.length * ROW_HEIGHT}px`;
-    const buttons = headings.map(({ id, name, description }) => {
-      const button = h("button", { title: description, value: id, "data-key": `sort ${id}` }, name);
-      const direction = order.descending ? "descending" : "ascending";
-      return h("div", { role: "columnheader", "aria-sort": id === order.column && direction }, button);
-    });
-    fill(head, buttons);
-    draw();
-  }
+  const style = {
+    "--columns": columns.map(({ least, share }) => `minmax(${least}, ${share}fr)`).join(" "),
+    "--width": `calc(${["0px", ...columns.map(({ least }) => least)].join(" + ")})`,
+  };
+  const roles = { role: "grid", tabindex: 0, "aria-label": label, "aria-rowcount": rows.length + 1, "aria-activedescendant": `row-${selected}` };
+  return h(
+    "div",
+    { key: "grid", class: selections.has(name) ? "grid card chosen" : "grid card", ...roles, style, "data-scroll": name, "data-virtual": true, onkeydown },
+    h("div", { role: "row", class: "grid-head", "aria-rowindex": 1 }, columns.map((column) => heading(column, isSortable, largestFirst.includes(column.id)))),
+    h("div", { class: "grid-body", style: { height: `${rows.length * ROW_HEIGHT}px` } }, h("div", { role: "rowgroup", style: { translate: `0 ${from * ROW_HEIGHT}px` } }, inSight)),
+  );
+}
 
-  /** For a new order or filter. */
-  function goToTop() {
-    [rows, active, element.scrollTop] = [[], 0, 0];
+/** The selection follows its row. If that has gone, it stays in its place. @param {string} name @param {{ key: string }[]} rows */
+function selectedIndex(name, rows) {
+  const selection = selections.get(name);
+  if (!selection) return 0;
+  if (rows[selection.index]?.key !== selection.key) {
+    const found = rows.findIndex(({ key }) => key === selection.key);
+    if (found >= 0) selection.index = found;
   }
+  return Math.max(0, Math.min(selection.index, rows.length - 1));
+}
 
-  return { element, show, redraw: draw, goToTop };
+/**
+ * The row that a key moves to, which is then scrolled into sight.
+ * @param {string} key @param {HTMLElement} element @param {number} current @param {number} count
+ */
+function moved(key, element, current, count) {
+  const page = Math.floor(element.clientHeight / ROW_HEIGHT) - 1;
+  const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[key];
+  if (step === undefined) return undefined;
+  // After scrolling with the mouse, the keyboard goes on from what is in sight.
+  const top = Math.ceil(element.scrollTop / ROW_HEIGHT);
+  const isInSight = current >= top - 1 && current <= top + page;
+  const index = Math.max(0, Math.min(count - 1, isInSight || !Number.isFinite(step) ? current + step : top));
+  element.scrollTop = Math.min(index * ROW_HEIGHT, Math.max((index + 2) * ROW_HEIGHT - element.clientHeight, element.scrollTop));
+  return index;
+}
+
+/** @param {{ id: string, name: string, description?: string }} column @param {boolean} isSortable @param {boolean} isLargestFirst */
+function heading({ id, name, description }, isSortable, isLargestFirst) {
+  const { column, descending } = order();
+  const onclick = () => {
+    const current = order();
+    const isDescending = current.column === id ? !current.descending : isLargestFirst;
+    go(changed({ sort: isDescending ? `-${id}` : id }), { replace: true });
+  };
+  const title = isSortable ? h("button", { key: `sort ${id}`, title: description, onclick }, name) : h("span", {}, name);
+  return h("div", { role: "columnheader", "aria-sort": isSortable && id === column && (descending ? "descending" : "ascending") }, title);
 }

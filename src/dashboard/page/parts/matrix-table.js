@@ -1,157 +1,106 @@
-// The table of workloads by clusters, or by groups of clusters. Only the visible rows exist as elements.
+// The table of workloads by clusters, or by groups of clusters. Only the rows in sight exist as elements.
 
-/** @import { Health, SharedState } from "../types.js" */
 /** @import { Group } from "../groups.js" */
-/** @import { Workload } from "../matrix.js" */
-import { changed, parameter } from "../address.js";
-import { clipped, fill, h, icon } from "../dom.js";
-import { number, plural, readyOfDesired, tag } from "../format.js";
-import { driftMark, elapsed } from "./states.js";
+/** @import { PlacedState, Workload } from "../matrix.js" */
+import { link, opening, parameter, placeName } from "../address.js";
+import { memo } from "../draw/frame.js";
+import { h } from "../draw/nodes.js";
+import { rowsInSight } from "../draw/scroll.js";
+import { plural, some } from "../format.js";
+import { versionNamer } from "../versions.js";
+import { clipped } from "./facts.js";
+import { clusterCell, groupCell } from "./matrix-cells.js";
+import { HEALTHS } from "./states.js";
 
-/** In pixels, as `.matrix tbody tr` in the style sheet has it. */
-const ROW_HEIGHT = 62;
-const OVERSCAN_ROWS = 3;
-const VERSION_COLOURS = 5;
+/** In pixels, as the style sheet has them. */
+const SIZES = {
+  wide: { row: 70, groupedRow: 84, first: 220, column: 176, groupedColumn: 176, beside: 266 },
+  narrow: { row: 70, groupedRow: 104, first: 122, column: 150, groupedColumn: 110, beside: 30 },
+};
+const MAX_NARROW_WIDTH = 760;
+const MARGIN_ROWS = 3;
 
-/** The worst first. @type {Health[]} */
-const HEALTHS = ["Degraded", "Unknown", "Progressing", "Suspended", "Healthy"];
+/** Where they do not all fit, the columns in which something is degraded come first. */
+const degradedFirst = memo((/** @type {Group[]} */ columns, /** @type {Workload[]} */ workloads) => {
+  const degraded = new Set(workloads.flatMap(({ states }) => states.flatMap(({ health, clusters }) => (health === "Degraded" ? clusters : []))));
+  /** @param {Group} column */
+  const rank = ({ clusters }) => Number(!clusters.some((index) => degraded.has(index)));
+  return columns.toSorted((left, right) => rank(left) - rank(right));
+});
 
-export function matrixTable() {
-  const [head, body] = [h("thead"), h("tbody")];
-  const spacer = h("div", {}, h("table", {}, head, body));
-  const element = h("div", { class: "card matrix" }, spacer);
-  /** @type {{ workloads: Workload[], clusters: string[], groups?: Group[] }} */
-  let shown = { workloads: [], clusters: [] };
-  let drawn = { from: 0, to: 0 };
+const oneEach = memo((/** @type {string[]} */ clusters) => clusters.map((title, index) => ({ title, selector: "", clusters: [index] })));
 
-  /** @param {number} from @param {number} to */
-  const rows = (from, to) => shown.workloads.slice(from, Math.max(from, to)).map((it) => row(it, shown.clusters, shown.groups));
+/** @param {Workload[]} workloads @param {string[]} clusters @param {Group[] | undefined} groups */
+export function matrixTable(workloads, clusters, groups) {
+  const sizes = innerWidth > MAX_NARROW_WIDTH ? SIZES.wide : SIZES.narrow;
+  const height = groups ? sizes.groupedRow : sizes.row;
+  const inOrder = groups ?? oneEach(clusters);
+  const width = sizes.first + inOrder.length * (groups ? sizes.groupedColumn : sizes.column);
+  const columns = width > innerWidth - sizes.beside ? degradedFirst(inOrder, workloads) : inOrder;
 
-  /** Scrolling only adds and removes rows at the ends, which keeps a frame short. */
-  function draw({ isScroll = false } = {}) {
-    const [count, total] = [Math.ceil(innerHeight / ROW_HEIGHT) + 2 * OVERSCAN_ROWS, shown.workloads.length];
-    const from = Math.max(0, Math.min(Math.floor(element.scrollTop / ROW_HEIGHT) - OVERSCAN_ROWS, total - count));
-    const to = Math.min(total, from + count);
-    if (isScroll && from < drawn.to && drawn.from < to) {
-      for (let index = drawn.from; index < from; index++) body.firstChild?.remove();
-      for (let index = to; index < drawn.to; index++) body.lastChild?.remove();
-      body.prepend(...rows(from, drawn.from));
-      body.append(...rows(drawn.to, to));
-    } else {
-      fill(body, rows(from, to));
-    }
-    drawn = { from, to };
-    spacer.style.paddingBlock = `${from * ROW_HEIGHT}px ${(total - to) * ROW_HEIGHT}px`;
-  }
-
-  element.addEventListener("scroll", () => draw({ isScroll: true }), { passive: true });
-  element.addEventListener("keydown", (event) => moveBetweenCells(event) && draw({ isScroll: true }));
-
-  /** @param {typeof shown} next */
-  function show(next) {
-    shown = next;
-    const titles = next.groups?.map(groupHeading) ?? next.clusters.map((name) => clipped(name));
-    element.classList.toggle("grouped", next.groups !== undefined);
-    element.style.setProperty("--columns", String(titles.length));
-    fill(head, h("tr", {}, ["Workload", ...titles].map((title) => h("th", { scope: "col" }, title))));
-    draw();
-  }
-
-  return { element, show };
+  const name = `matrix ${placeName()}`;
+  const { from, to } = rowsInSight(name, workloads.length, height, MARGIN_ROWS);
+  const headings = columns.map((column) => h("th", { key: `column ${column.title}`, scope: "col" }, groups ? groupHeading(column) : clipped(column.title)));
+  const table = h(
+    "table",
+    {},
+    h("thead", {}, h("tr", {}, h("th", { scope: "col" }, "Workload"), headings)),
+    h("tbody", {}, workloads.slice(from, to).map((workload) => row(workload, clusters, columns, groups !== undefined))),
+  );
+  const style = { "--first": `${sizes.first}px`, "--row": `${height}px` };
+  return h(
+    "div",
+    { key: "matrix", class: groups ? "card matrix grouped" : "card matrix", style, "data-scroll": name, "data-virtual": true, onkeydown: moveBetweenCells },
+    h("div", { style: { "min-width": `${width}px`, "padding-block": `${from * height}px ${(workloads.length - to) * height}px` } }, table),
+  );
 }
 
 /** Opens out to the group's own clusters. @param {Group} group */
 function groupHeading({ title, selector, clusters }) {
-  const href = changed({ group: "", clusterLabels: [parameter("clusterLabels"), selector].filter(Boolean).join() });
-  const name = selector ? h("a", { href, "data-key": `group ${selector}` }, title) : title;
-  return [name, " ", h("span", { class: "quiet" }, plural(clusters.length, "cluster"))];
+  const target = { group: "", clusterLabels: [parameter("clusterLabels"), selector].filter(Boolean).join() };
+  const name = selector ? link(target, { key: `group ${selector}` }, clipped(title)) : h("span", {}, title);
+  return [name, h("span", { class: "quiet" }, plural(clusters.length, "cluster"))];
 }
 
-/** @param {Workload} workload @param {string[]} clusters @param {Group[] | undefined} groups */
-function row({ key, kind, namespace, name, states, differs }, clusters, groups) {
-  /** By cluster. @type {SharedState[]} */
+/** @param {Workload} workload @param {string[]} clusters @param {Group[]} columns @param {boolean} isGrouped */
+function row(workload, clusters, columns, isGrouped) {
+  const { key, kind, namespace, name, states, differs } = workload;
+  /** By cluster. @type {PlacedState[]} */
   const placed = [];
   for (const state of states) for (const index of state.clusters) placed[index] = state;
-  const opening = changed({ open: key, in: "" });
-  /** @param {string} column @param {string} cluster */
-  const link = (column, cluster) => ({ href: cluster ? `${opening}&in=${encodeURIComponent(cluster)}` : opening, "data-key": `${key}@${column}` });
+  const nameOf = versionNamer(states.map(({ images }) => images));
+  const versions = new Map(states.map((state) => [state, nameOf(state.images)]));
+  const versionOf = (/** @type {PlacedState} */ state) => versions.get(state) ?? "";
+
+  const cells = columns.map(({ title, selector, clusters: indexes }) => {
+    const ofColumn = indexes.flatMap((index) => placed[index] ?? []);
+    const [only] = ofColumn;
+    const context = { key: `${key}@${title}`, versionOf };
+    const cell = isGrouped || !only
+      ? groupCell(ofColumn, { ...context, target: opening(workload, { among: selector }) })
+      : clusterCell(only, { ...context, target: opening(workload, { in: only.health === "Absent" ? "" : title }) });
+    return h("td", { key: `cell ${title}` }, cell);
+  });
+
   const isUndecided = differs && !states.some(({ drifted }) => drifted);
   const about = h("span", { class: "quiet" }, `${kind} · ${namespace}`, isUndecided && " · copies differ");
-  const title = h("a", link("", ""), h("b", {}, clipped(name, 5)), about);
-  const versions = [...tally(states.flatMap((state) => state.clusters.map(() => versionOf(state)))).keys()].filter(Boolean);
-  const cells = groups
-    ? groups.map((group) => groupCell(group.clusters.flatMap((index) => placed[index] ?? []), versions, link(group.title, "")))
-    : placed.map((state, index) => clusterCell(state, link(clusters[index] ?? "", state.health === "Absent" ? "" : (clusters[index] ?? ""))));
-  return h("tr", {}, h("th", { scope: "row" }, title), cells.map((cell) => h("td", {}, cell)));
+  const title = link(opening(workload), { key: `${key}@` }, h("b", {}, clipped(name, 5)), about, isGrouped && trouble(states, clusters));
+  return h("tr", { key }, h("th", { scope: "row" }, title), cells);
 }
 
-/** @type {WeakMap<SharedState, string>} */
-const knownVersions = new WeakMap();
-
-/** @param {SharedState} state */
-function versionOf(state) {
-  if (!knownVersions.has(state)) knownVersions.set(state, state.images.map(tag).join(", "));
-  return knownVersions.get(state) ?? "";
+/** Names the clusters with the worst fault, or else those that lack a copy, wherever their column is. @param {PlacedState[]} states @param {string[]} clusters */
+function trouble(states, clusters) {
+  const faults = states.filter(({ health, isOutage }) => health !== "Healthy" && health !== "Suspended" && !isOutage);
+  const worst = HEALTHS.find((health) => faults.some((state) => state.health === health));
+  const indexes = faults.filter(({ health }) => health === worst).flatMap((state) => state.clusters);
+  const named = indexes.sort((left, right) => left - right).map((index) => clusters[index] ?? "");
+  return worst && h("span", { class: `trouble ${worst}` }, `${worst} ${worst === "Absent" ? "from" : "in"} ${some(named)}`);
 }
 
-/** How often each value occurs, the most frequent first. @template T @param {T[]} values @returns {Map<T, number>} */
-function tally(values) {
-  const counts = new Map();
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return new Map([...counts].sort((left, right) => right[1] - left[1]));
-}
-
-/** @param {SharedState} state @param {Record<string, string>} link */
-function clusterCell(state, link) {
-  const { health, reason, images, drifted, lastKnown } = state;
-  const words = lastKnown
-    ? h("span", {}, "Last known", !!lastKnown.time && [", ", elapsed(lastKnown.time), " ago"])
-    : [h("b", {}, readyOfDesired(state)), health];
-  const was = lastKnown && h("span", { class: "quiet" }, `was ${lastKnown.health}`);
-  const version = h("span", {}, was, images.length > 0 && h("code", {}, clipped(versionOf(state), 7)), drifted && !lastKnown && driftMark());
-  const attributes = { ...link, class: `cell ${health}${lastKnown ? " last-known" : ""}`, title: [reason, ...images].join("\n") };
-  return h("a", attributes, h("span", {}, icon(health), words), version);
-}
-
-/**
- * @param {SharedState[]} states One for each cluster of the group.
- * @param {string[]} order The versions of the whole row, so that each has one colour in it.
- * @param {Record<string, string>} link
- */
-function groupCell(states, order, link) {
-  const [healths, versions] = [tally(states.map(({ health }) => health)), tally(states.filter((it) => !it.lastKnown).map(versionOf).filter(Boolean))];
-  const present = HEALTHS.filter((health) => healths.has(health));
-  const [worst] = present;
-  if (!worst) return h("a", { ...link, class: "cell Absent" }, h("span", {}, icon("Absent"), "Absent"));
-  const total = states.length - (healths.get("Absent") ?? 0);
-  const [usual = "", ...others] = versions.keys();
-  const hint = [...healths, ...versions].map(([name, count]) => `${name}: ${plural(count, "cluster")}`).join("\n");
-  /** @param {string} version */
-  const colour = (version) => `version-${Math.min(order.indexOf(version), VERSION_COLOURS - 1)}`;
-  return h(
-    "a",
-    { ...link, class: `cell spread ${worst}`, title: hint },
-    shares(present.map((health) => [health, healths.get(health) ?? 0])),
-    h("span", {}, icon(worst), h("b", {}, `${number(healths.get(worst) ?? 0)} of ${number(total)}`), worst),
-    shares([...versions].map(([version, count]) => [colour(version), count])),
-    h("span", {}, h("code", {}, clipped(usual, 7)), others.length > 0 && h("span", { class: "quiet" }, `+${others.length}`), states.some(({ drifted }) => drifted) && driftMark()),
-  );
-}
-
-/** A bar. @param {[string, number][]} parts Each a class and a count. */
-function shares(parts) {
-  const segments = parts.map(([name, count]) => {
-    const segment = h("i", { class: name });
-    segment.style.flexGrow = String(count);
-    return segment;
-  });
-  return h("div", { class: "shares" }, segments);
-}
-
-/** Returns whether the focus moved. @param {KeyboardEvent} event */
+/** @param {KeyboardEvent} event */
 function moveBetweenCells(event) {
   const cell = event.target instanceof Element && event.target.closest("td, th");
-  if (!(cell instanceof HTMLTableCellElement) || event.altKey) return false;
+  if (!(cell instanceof HTMLTableCellElement) || event.altKey) return;
   const row = cell.parentElement;
   const next = {
     ArrowLeft: cell.previousElementSibling,
@@ -159,8 +108,7 @@ function moveBetweenCells(event) {
     ArrowUp: row?.previousElementSibling?.children[cell.cellIndex],
     ArrowDown: row?.nextElementSibling?.children[cell.cellIndex],
   }[event.key];
-  if (!next) return false;
+  if (!next) return;
   event.preventDefault();
   next.querySelector("a")?.focus();
-  return true;
 }

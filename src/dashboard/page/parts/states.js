@@ -1,25 +1,26 @@
-// The health badges, the partial-response banner, and the loading, empty and error states that views share.
+// The health badges, and the loading, empty and error states that views share.
 
-/** @import { Omissions, Health } from "../types.js" */
-/** @import { Child } from "../dom.js" */
-import { changed, narrowing } from "../address.js";
-import { ApiError } from "../api.js";
-import { fill, h, icon } from "../dom.js";
-import { fleet, reportMissing } from "../fleet.js";
-import { age, plural } from "../format.js";
+/** @import { Health } from "../types.js" */
+/** @import { Answer } from "../ask/answer.js" */
+/** @import { Children } from "../draw/nodes.js" */
+import { link, scope } from "../address.js";
+import { icon } from "../draw/icons.js";
+import { h } from "../draw/nodes.js";
+import { allClusters } from "../fleet.js";
+import { age } from "../format.js";
+import { refreshButton } from "./freshness.js";
+
+/** The worst first. @type {Health[]} */
+export const HEALTHS = ["Degraded", "Unknown", "Progressing", "Suspended", "Healthy", "Absent"];
 
 /** Has an icon and a word, so that it does not depend on colour alone. @param {Health} health @param {string} [word] */
 export function badge(health, word = health) {
   return h("span", { class: `badge ${health}` }, icon(health), word);
 }
 
-/** The time since a moment, kept current by `tickElapsedTimes`. @param {string} timestamp */
+/** The time since a moment. @param {string} timestamp */
 export function elapsed(timestamp) {
   return h("time", { datetime: timestamp, title: timestamp }, age(Date.parse(timestamp)));
-}
-
-export function tickElapsedTimes() {
-  for (const time of document.querySelectorAll("time")) fill(time, age(Date.parse(time.dateTime)));
 }
 
 /** Marks what a cluster last had before it stopped answering. @param {string | null | undefined} time */
@@ -27,7 +28,7 @@ export function lastKnownMark(time) {
   return h("span", { class: "badge last-known" }, icon("Unknown"), h("span", {}, "Last known", !!time && [", ", elapsed(time), " ago"]));
 }
 
-/** @param {...Child} text */
+/** @param {Children} text */
 export function notice(...text) {
   return h("p", { class: "note Unknown", role: "status" }, icon("warning"), h("span", {}, text));
 }
@@ -36,48 +37,33 @@ export function driftMark() {
   return h("span", { class: "badge drift" }, icon("drift"), "Drift");
 }
 
-export function loading() {
-  return h("div", { class: "state loading", role: "status" }, icon("Progressing"), h("p", {}, "Loading…"));
-}
-
-/** @param {string} title @param {...Child} advice */
+/** @param {string} title @param {Children} advice */
 export function empty(title, ...advice) {
-  return h("div", { class: "state empty" }, icon("empty"), h("h2", {}, title), h("p", {}, advice));
+  return h("div", { key: "empty", class: "state empty" }, icon("empty"), h("h2", {}, title), h("div", { class: "advice" }, advice));
 }
 
 export function noMembers() {
-  const everyCluster = h("a", { href: changed({ fleet: "", cluster: "", clusterLabels: "" }) }, "Show every cluster");
-  if (fleet.all?.length && Object.values(narrowing()).some(Boolean)) return empty("No cluster is chosen", everyCluster);
+  const { fleet, cluster, clusterLabels } = scope();
+  if (allClusters().clusters.length > 0 && (fleet || cluster || clusterLabels)) {
+    return empty("No cluster is chosen", link({ fleet: "", cluster: "", clusterLabels: "" }, {}, "Show every cluster"));
+  }
   return empty("No clusters yet", "Add one with ", h("code", {}, "kubefan join"), ", and it appears here.");
-}
-
-/** @param {unknown} error */
-export function messageOf(error) {
-  return error instanceof Error ? error.message : String(error);
 }
 
 /** @type {Record<number, string>} */
 const TITLES = { 0: "Not connected", 400: "That cannot be asked", 401: "Not signed in", 403: "Forbidden", 404: "Not found", 429: "kubefan is busy" };
 
-/** @param {unknown} error */
-export function errorState(error) {
-  const code = error instanceof ApiError ? error.code : 500;
-  const denied = code === 401 || code === 403;
-  const attributes = { class: `state ${denied ? "forbidden" : "error"}`, role: "alert" };
-  const title = h("h2", {}, TITLES[code] ?? "This could not be loaded");
-  return h("div", attributes, icon(denied ? "lock" : "warning"), title, h("p", {}, messageOf(error)));
-}
-
-/** Lists the missing clusters and the warnings, if any. A view's banner also tells the sidebar. */
-export function banner({ isOfView = true } = {}) {
-  const element = h("div", { class: "banner", role: "status" });
-  /** @param {Partial<Omissions>} [omissions] */
-  const show = ({ missing = {}, warnings = [] } = {}) => {
-    if (isOfView) reportMissing(missing);
-    const causes = Object.entries(missing).map(([name, cause]) => h("li", {}, h("b", {}, name), `: ${cause}`));
-    const title = causes.length > 0 && h("strong", {}, `Partial answer: ${plural(causes.length, "cluster")} missing`);
-    const items = [...causes, ...warnings.map((warning) => h("li", {}, warning))];
-    fill(element, items.length > 0 && [icon("warning"), h("div", {}, title, h("ul", {}, items))]);
-  };
-  return { element, show };
+/** Takes the place of an answer that has not come, or cannot be had. @param {Answer} answer */
+export function waiting(answer) {
+  if (!answer.problem) return h("div", { key: "loading", class: "state loading", role: "status" }, icon("Progressing"), h("p", {}, "Loading…"));
+  const { code, message } = answer.problem;
+  const isDenied = code === 401 || code === 403;
+  return h(
+    "div",
+    { key: "error", class: `state ${isDenied ? "forbidden" : "error"}`, role: "alert" },
+    icon(isDenied ? "lock" : "warning"),
+    h("h2", {}, TITLES[code] ?? "This could not be loaded"),
+    h("p", { class: "advice" }, message),
+    refreshButton([answer], "Try again"),
+  );
 }

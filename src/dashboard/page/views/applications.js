@@ -1,17 +1,20 @@
 // The matrix of workloads by clusters, with its counts and filters.
 
-/** @import { Health } from "../types.js" */
+/** @import { Cluster, Health } from "../types.js" */
 /** @import { Matrix, Workload } from "../matrix.js" */
-import { changed, narrowing, parameter } from "../address.js";
-import { fill, h } from "../dom.js";
-import { number, some } from "../format.js";
-import { MAX_UNGROUPED, groupingLabels, groupsOf } from "../groups.js";
-import { followMatrix } from "../matrix.js";
-import { choiceField, namespaceField, textField } from "../parts/controls.js";
+/** @import { View } from "../parts/frame.js" */
+import { link, parameter } from "../address.js";
+import { memo } from "../draw/frame.js";
+import { h } from "../draw/nodes.js";
+import { chosenClusters, isPartial } from "../fleet.js";
+import { number } from "../format.js";
+import { MAX_UNGROUPED, groupingLabel, groupingLabels, groupsOf } from "../groups.js";
+import { askMatrix } from "../matrix.js";
+import { choiceField, filterField, matcherOf, namespaceField, toolbar } from "../parts/controls.js";
 import { matrixTable } from "../parts/matrix-table.js";
-import { banner, empty, errorState, loading, noMembers } from "../parts/states.js";
-import { keyedTask } from "../tasks.js";
-import { applicationDrawer } from "./application.js";
+import { missingNamespace } from "../parts/namespace-check.js";
+import { unknownNotes } from "../parts/omissions.js";
+import { empty, noMembers, waiting } from "../parts/states.js";
 
 /** @param {Health} health @returns {(workload: Workload) => boolean} */
 const somewhere = (health) => ({ states }) => states.some((state) => state.health === health);
@@ -26,59 +29,55 @@ const FILTERS = [
   { value: "absent", text: "Absent somewhere", matches: somewhere("Absent") },
 ];
 
-/** @param {HTMLElement} root @param {AbortSignal} signal */
-export function applicationsView(root, signal) {
-  const [namespace, group] = [namespaceField(), choiceField("group", "Columns")];
-  const search = textField("q", "Filter", { placeholder: "Name, kind or image", search: true });
-  const [omissions, tiles, message, table] = [banner(), h("div", { class: "tiles" }), h("div", { class: "content card" }), matrixTable()];
-  const toolbar = h("div", { class: "toolbar" }, namespace.element, group.element, search.element);
-  // The banner comes and goes, and must not move a tile or a field from under the pointer.
-  root.append(tiles, toolbar, omissions.element, message, table.element);
-  const [currentMatrix, filtering, showDrawer] = [followMatrix(signal, draw), keyedTask(signal), applicationDrawer(signal)];
+const overview = memo((/** @type {Matrix} */ { workloads }) => ({
+  counts: FILTERS.map(({ matches }) => workloads.filter(matches).length),
+  namespaces: [...new Set(workloads.map(({ namespace }) => namespace))],
+}));
 
-  function draw() {
-    const { matrix, error } = currentMatrix();
-    omissions.show(matrix?.omissions);
-    fill(tiles, FILTERS.map((filter) => tile(filter, matrix)));
-    const matches = FILTERS.find(({ value }) => value === parameter("show"))?.matches ?? (() => true);
-    const words = parameter("q").toLowerCase().split(" ");
-    const workloads = matrix?.workloads.filter((it) => matches(it) && words.every((word) => it.text.includes(word))) ?? [];
-    [table.element.hidden, message.hidden] = [workloads.length === 0, workloads.length > 0];
-    fill(message, matrix ? workloads.length === 0 && nothing(matrix) : error ? errorState(error) : loading());
-    const [clusters = [], labels] = [matrix?.clusters, groupingLabels()];
-    const byLabel = labels.map((key) => ({ value: key, text: `By ${key}` }));
-    const isLarge = clusters.length > MAX_UNGROUPED;
-    group.element.hidden = labels.length === 0;
-    group.sync(isLarge ? byLabel : [{ value: "", text: "Each cluster" }, ...byLabel], labels.find((key) => key === parameter("group")) ?? ((isLarge && labels[0]) || ""));
-    table.show({ workloads, clusters, groups: groupsOf(clusters) });
-    if (matrix && !parameter("namespace")) namespace.suggest([...new Set(matrix.workloads.map((it) => it.namespace))]);
-  }
+const filtered = memo((/** @type {Matrix} */ { workloads }, /** @type {string} */ show, /** @type {string} */ filter) => {
+  const hasState = FILTERS.find(({ value }) => value === show)?.matches ?? (() => true);
+  const hasWords = matcherOf(filter);
+  return workloads.filter((workload) => hasState(workload) && hasWords(workload.text));
+});
 
-  return () => {
-    filtering([narrowing(), ...["namespace", "show", "q"].map(parameter)], () => (table.element.scrollTop = 0));
-    namespace.sync();
-    search.sync();
-    draw();
-    showDrawer();
-  };
+/** The groups depend on the clusters' labels too. */
+const grouped = memo((/** @type {string[]} */ names, /** @type {string | undefined} */ label, /** @type {Cluster[]} */ _) => {
+  return label === undefined ? undefined : groupsOf(names, label);
+});
+
+/** @returns {View} */
+export function applicationsView() {
+  const { answer, matrix } = askMatrix();
+  const { counts = [], namespaces = [] } = matrix ? overview(matrix) : {};
+  const count = matrix?.clusters.length ?? 0;
+  const label = groupingLabel(count);
+  const byLabel = groupingLabels().map((key) => ({ value: key, text: `By ${key}` }));
+  const columns = count > MAX_UNGROUPED ? byLabel : [{ value: "", text: "Each cluster" }, ...byLabel];
+  const tools = [
+    h("div", { class: "tiles" }, FILTERS.map((filter, index) => tile(filter, counts[index], !!matrix && isPartial(matrix.lack)))),
+    toolbar(namespaceField(namespaces), byLabel.length > 0 && choiceField("group", "Columns", columns, label ?? ""), filterField("Name, kind or image")),
+  ];
+  if (!matrix) return { answers: [answer], tools, body: waiting(answer) };
+
+  const workloads = filtered(matrix, parameter("show"), parameter("q"));
+  const body = workloads.length > 0 ? matrixTable(workloads, matrix.clusters, grouped(matrix.clusters, label, chosenClusters().clusters)) : nothing(matrix);
+  return { answers: [answer], lack: matrix.lack, tools, body };
 }
 
-/** A count is a lower bound while a cluster does not answer. @param {typeof FILTERS[number]} filter @param {Matrix | undefined} matrix */
-function tile({ value, text, matches }, matrix) {
-  const count = matrix?.workloads.filter(matches).length;
-  const isPartial = Object.keys(matrix?.omissions.missing ?? {}).length > 0;
-  const current = parameter("show") === value && "true";
-  const title = isPartial && "There may be more in the clusters that did not answer";
-  const attributes = { href: changed({ show: value }), "data-key": `show ${value}`, "aria-current": current, title };
-  const figure = count === undefined ? "–" : `${number(count)}${isPartial ? "+" : ""}`;
-  return h("a", { class: `card ${count ? value : ""}`, ...attributes }, h("b", {}, figure), text);
+/** @param {typeof FILTERS[number]} filter @param {number | undefined} count @param {boolean} isLowerBound */
+function tile({ value, text }, count, isLowerBound) {
+  const title = isLowerBound && "There may be more in what could not be read";
+  const props = { key: `show ${value}`, class: `card ${count ? value : ""}`, "aria-current": parameter("show") === value && "true", title };
+  return link({ show: value }, props, h("b", {}, count === undefined ? "–" : `${number(count)}${isLowerBound ? "+" : ""}`), text);
 }
 
 /** @param {Matrix} matrix */
-function nothing({ clusters, workloads, omissions }) {
+function nothing({ clusters, workloads, lack }) {
   if (clusters.length === 0) return noMembers();
-  if (workloads.length > 0) return empty("Nothing matches", h("a", { href: changed({ show: "", q: "" }) }, "Clear the filters"));
-  const silent = Object.keys(omissions.missing);
-  if (silent.length > 0) return empty("No workload is known", `${some(silent)} did not answer.`);
-  return empty("No workloads", "The clusters have no Deployment, StatefulSet, DaemonSet or job here.");
+  const unknown = unknownNotes(lack, "workloads");
+  if (workloads.length > 0) {
+    return empty(isPartial(lack) ? "No match among what is known" : "Nothing matches", unknown, link({ show: "", q: "" }, {}, "Clear the filters"));
+  }
+  if (isPartial(lack)) return empty("No workload is known", unknown, missingNamespace());
+  return empty("No workloads", missingNamespace() ?? "The clusters have no Deployment, StatefulSet, DaemonSet or job here.");
 }

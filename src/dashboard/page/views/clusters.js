@@ -1,102 +1,120 @@
-// Each member's health, details and capacity.
+// Each member's state and capacity, as rows that can be sorted and filtered. The worst and the fullest come first.
 
-/** @import { Capacity, Cluster, FleetCapacity, Allocation } from "../types.js" */
-import { view } from "../address.js";
-import { get } from "../api.js";
-import { fill, h, icon } from "../dom.js";
-import { membershipKey, fleet, unanswered, withOutage } from "../fleet.js";
-import { cores, gibibytes, number, plural } from "../format.js";
-import { badge, banner, errorState, loading, messageOf, noMembers } from "../parts/states.js";
-import { repeat, keyedTask } from "../tasks.js";
+/** @import { Capacity, Cluster } from "../types.js" */
+/** @import { AnswerTo } from "../ask/ask.js" */
+/** @import { View } from "../parts/frame.js" */
+/** @import { Column } from "../parts/grid.js" */
+import { CLOSED, changed, go, link, parameter } from "../address.js";
+import { ask } from "../ask/ask.js";
+import { memo } from "../draw/frame.js";
+import { h } from "../draw/nodes.js";
+import { chosenClusters, currentLackOf, notReady } from "../fleet.js";
+import { number, plural } from "../format.js";
+import { RESOURCES, bars, percentOf, smallBar, stateOf, sumOf } from "../parts/capacity.js";
+import { filterField, matcherOf, toolbar } from "../parts/controls.js";
+import { clipped, quiet } from "../parts/facts.js";
+import { grid, order } from "../parts/grid.js";
+import { empty, noMembers, waiting } from "../parts/states.js";
 
-const REFRESH_MILLISECONDS = 20_000;
-const NEARLY_FULL_PERCENT = 85;
+const MAX_NARROW_WIDTH = 760;
+const MAX_MALFORMED = 20;
+const collator = new Intl.Collator("en", { numeric: true });
 
-/** @param {HTMLElement} root @param {AbortSignal} signal */
-export function clustersView(root, signal) {
-  const [omissions, content, counting] = [banner(), h("div", { class: "content" }), keyedTask(signal)];
-  root.append(omissions.element, content);
-  /** @type {{ figures?: FleetCapacity, error?: unknown }} */
-  let capacity = {};
+/** @typedef {{ key: string, cluster: Cluster, state: ReturnType<typeof stateOf>, capacity?: Capacity, labels: string, text: string }} Row */
 
-  function draw() {
-    const { figures, error } = capacity;
-    const lacking = withOutage(error && fleet.clusters ? { warnings: [`Capacity is unknown: ${messageOf(error)}`] } : figures);
-    omissions.show(lacking);
-    if (!fleet.clusters) return fill(content, fleet.error ? errorState(fleet.error) : loading());
-    if (fleet.clusters.length === 0) return fill(content, noMembers());
-    const pending = figures || error ? "Capacity is unknown." : "Counting…";
-    /** @param {string} name */
-    const capacityOf = (name) => (name in lacking.missing ? undefined : figures?.clusters[name]);
-    const cards = fleet.clusters.map((cluster) => card(cluster, capacityOf(cluster.metadata.name), pending));
-    fill(content, figures && summary(figures), h("div", { class: "cards" }, cards));
-  }
+/** Negative if it is unknown. @param {Row} row */
+const fullness = ({ capacity }) => (capacity ? Math.max(...RESOURCES.map(({ id }) => percentOf(capacity[id]))) : -1);
 
-  /** @param {typeof capacity} next */
-  function setState(next) {
-    capacity = next;
-    draw();
-  }
+/** @type {Record<string, (row: Row) => number | string>} */
+const SORT_KEYS = {
+  Cluster: ({ key }) => key,
+  State: ({ state }) => state.rank,
+  Fullest: fullness,
+  ...Object.fromEntries(RESOURCES.map(({ id, name }) => [name, (/** @type {Row} */ { capacity }) => (capacity ? percentOf(capacity[id]) : -1)])),
+  Nodes: ({ capacity }) => capacity?.nodes ?? -1,
+  Version: ({ cluster }) => cluster.version,
+  Labels: ({ labels }) => labels,
+};
 
-  /** @param {AbortSignal} signal */
-  const count = async (signal) => setState({ figures: await get("/data/capacity", {}, signal) });
+/** What a capacity's answer says of each cluster. It also depends on which of them are down. */
+export const clusterRows = memo((/** @type {Cluster[]} */ clusters, /** @type {AnswerTo<"Capacity">} */ { summary, rows, problem }, /** @type {unknown} */ _) => {
+  const lack = currentLackOf(summary);
+  const counted = new Set(summary?.selected.filter((name) => !lack.missing.has(name)));
+  const malformed = [...rows].flatMap(([name, row]) => (counted.has(name) ? row.malformed.map((cause) => `${name} is counted without ${cause}`) : []));
+  lack.warnings.push(...malformed.slice(0, MAX_MALFORMED));
+  if (problem && !summary) lack.warnings.push(`Capacity is unknown: ${problem.message}`);
+  if (!summary) for (const [name, cause] of notReady()) lack.missing.set(name, cause);
 
-  return () => {
-    counting([membershipKey()], (signal) => {
-      capacity = {};
-      if (fleet.clusters) repeat(signal, REFRESH_MILLISECONDS, count, (error) => setState({ error }));
+  const all = clusters.map(/** @returns {Row} */ (cluster) => {
+    const labels = Object.entries(cluster.labels).map((pair) => pair.join("=")).join(" ");
+    const capacity = counted.has(cluster.name) ? (rows.get(cluster.name) ?? sumOf([])) : undefined;
+    const text = [cluster.name, ...cluster.aliases, cluster.version, labels].join(" ").toLowerCase();
+    return { key: cluster.name, cluster, state: stateOf(cluster, lack), capacity, labels, text };
+  });
+  return { all, lack, pending: summary || problem ? "Unknown" : "Counting…" };
+});
+
+const arranged = memo((/** @type {Row[]} */ all, /** @type {string} */ filter, /** @type {string} */ column, /** @type {boolean} */ descending) => {
+  const hasWords = matcherOf(filter);
+  const rows = all.filter(({ text }) => hasWords(text));
+  rows.sort((left, right) => left.state.rank - right.state.rank || fullness(right) - fullness(left));
+  const keyOf = Object.hasOwn(SORT_KEYS, column) && SORT_KEYS[column];
+  if (keyOf) rows.sort((left, right) => (descending ? -1 : 1) * compare(keyOf(left), keyOf(right)));
+  const counted = rows.flatMap(({ capacity }) => capacity ?? []);
+  return { rows, counted: counted.length, total: sumOf(counted) };
+});
+
+/** @param {number | string} left @param {number | string} right */
+const compare = (left, right) => (typeof left === "number" ? left - Number(right) : collator.compare(left, String(right)));
+
+/** @returns {View} */
+export function clustersView() {
+  const { answer, clusters } = chosenClusters();
+  const capacity = ask("Capacity", null);
+  const tools = toolbar(filterField("Name, label or version"));
+  if (!answer.summary) return { answers: [answer], tools, body: waiting(answer) };
+  if (clusters.length === 0) return { answers: [answer], tools, body: noMembers() };
+
+  const { all, lack, pending } = clusterRows(clusters, capacity, notReady());
+  const { column, descending } = order();
+  const { rows, counted, total } = arranged(all, parameter("q"), column, descending);
+  const about = h("div", {}, h("h2", {}, parameter("q") ? "Matching" : "Fleet"), quiet(`${plural(total.nodes, "node")} in ${plural(counted, "cluster")}`));
+  const table = grid({
+    label: "Clusters",
+    columns: columnsOf(pending),
+    rows,
+    largestFirst: ["Fullest", "Nodes", ...RESOURCES.map(({ name }) => name)],
+    rowProps: ({ key }) => ({ "data-cluster": key }),
+    open: ({ key }) => go(changed({ ...CLOSED, member: key })),
+  });
+  const tally = h("p", { class: "quiet tally" }, rows.length < all.length && `${number(rows.length)} of `, plural(all.length, "cluster"));
+  const body = rows.length === 0
+    ? empty("No cluster matches", link({ q: "" }, {}, "Clear the filter"))
+    : [counted > 0 && h("section", { key: "summary", class: "card summary" }, about, bars(total)), table, tally];
+  return { answers: capacity.summary ? [answer, capacity] : [answer], lack, tools, body };
+}
+
+/** @param {string} pending What stands for a capacity that is not known. @returns {Column<Row>[]} */
+function columnsOf(pending) {
+  /** @param {string} name @param {string} least @param {number} share @param {Column<Row>["cell"]} cell */
+  const column = (name, least, share, cell) => ({ id: name, name, least, share, cell });
+  /** @param {(capacity: Capacity) => ReturnType<Column<Row>["cell"]>} show @returns {Column<Row>["cell"]} */
+  const ifCounted = (show) => ({ capacity }) => (capacity ? show(capacity) : h("span", { class: "quiet" }, pending));
+  const state = column("State", "104px", 1, (row) => h("span", { title: row.state.cause }, row.state.mark));
+
+  if (innerWidth <= MAX_NARROW_WIDTH) {
+    const fullest = ifCounted((capacity) => {
+      const resource = RESOURCES.reduce((most, other) => (percentOf(capacity[other.id]) > percentOf(capacity[most.id]) ? other : most));
+      return [h("b", {}, `${percentOf(capacity[resource.id])}%`), ` ${resource.name}`];
     });
-    draw();
-  };
-}
-
-/** @param {FleetCapacity} figures */
-function summary({ total, clusters }) {
-  const counted = `${plural(total.nodes, "node")} in ${plural(Object.keys(clusters).length, "cluster")}`;
-  const about = h("div", {}, h("h2", {}, "Fleet"), h("p", { class: "quiet" }, counted));
-  return h("section", { class: "card summary" }, about, bars(total));
-}
-
-/** @param {Cluster} cluster @param {Capacity | undefined} capacity @param {string} pending */
-function card(cluster, capacity, pending) {
-  const { metadata: { name, labels = {} }, spec = {}, status } = cluster;
-  const cause = unanswered()[name];
-  const link = h("a", { href: view("/applications", { cluster: name }), "data-key": `cluster ${name}` }, name);
-  const nodes = capacity && `${capacity.schedulableNodes} of ${capacity.nodes} schedulable`;
-  const record = { Access: spec.access, Source: spec.source, Server: spec.server, Aliases: cluster.aliases?.join(", ") };
-  const facts = Object.entries({ Version: status?.version, Nodes: nodes, ...record });
-  const health = !status ? badge("Unknown") : !status.ready ? badge("Degraded", "Not ready") : cause ? badge("Unknown", "No answer") : badge("Healthy", "Ready");
-  const orphans = status?.orphanedGroups?.join(", ");
-  return h(
-    "section",
-    { class: "card cluster", "data-cluster": name },
-    h("header", {}, h("h2", {}, link), health),
-    h("ul", { class: "chips", "aria-label": "Labels" }, Object.entries(labels).map((pair) => h("li", {}, pair.join("=")))),
-    cause && h("p", { class: "note Degraded" }, icon("Degraded"), cause),
-    orphans && h("p", { class: "note drift" }, icon("warning"), `Orphaned API groups, left out: ${orphans}`),
-    h("dl", {}, facts.flatMap(([term, value]) => (value ? [h("dt", {}, term), h("dd", {}, value)] : []))),
-    h("footer", {}, capacity ? bars(capacity) : h("p", { class: "quiet" }, pending)),
-  );
-}
-
-/** @param {Capacity} capacity */
-function bars({ cpuMillis, memoryBytes, pods }) {
-  return [bar("CPU", cpuMillis, cores, " cores"), bar("Memory", memoryBytes, gibibytes, " GiB"), bar("Pods", pods, number, "")];
-}
-
-/** @param {string} label @param {Allocation} allocation @param {(amount: number) => string} format @param {string} unit */
-function bar(label, { allocatable, requested, free }, format, unit) {
-  const percent = allocatable > 0 ? Math.round((100 * requested) / allocatable) : 0;
-  const full = percent >= NEARLY_FULL_PERCENT;
-  const amounts = `${format(requested)} of ${format(allocatable)}${unit} requested`;
-  const level = h("div");
-  level.style.width = `${Math.min(100, percent)}%`;
-  const meter = { role: "meter", "aria-label": label, "aria-valuenow": Math.min(100, percent), "aria-valuetext": amounts };
-  return h(
-    "div",
-    { class: full ? "bar full" : "bar" },
-    h("p", {}, h("b", {}, label), h("b", { class: "percent" }, full && icon("warning"), `${percent}%`)),
-    h("div", meter, level),
-    h("p", { class: "quiet" }, h("span", {}, amounts), h("span", {}, `${format(free)} free`)),
-  );
+    return [column("Cluster", "110px", 3, ({ key }) => clipped(key, 6)), state, column("Fullest", "112px", 1, fullest)];
+  }
+  return [
+    column("Cluster", "170px", 3, ({ key }) => clipped(key)),
+    state,
+    ...RESOURCES.map((resource) => column(resource.name, "112px", 1, ifCounted((capacity) => smallBar(resource, capacity[resource.id])))),
+    { ...column("Nodes", "84px", 0, ifCounted((it) => `${number(it.schedulableNodes)} of ${number(it.nodes)}`)), description: "Schedulable nodes, of all" },
+    column("Version", "100px", 0, ({ cluster }) => h("span", { title: cluster.version }, cluster.version)),
+    column("Labels", "150px", 4, ({ labels }) => h("span", { class: "quiet", title: labels }, labels)),
+  ];
 }

@@ -1,153 +1,128 @@
 // Any type, as a live table with the members' own columns.
 
-/** @import { ResourceType } from "../types.js" */
-/** @import { Row } from "../live-table.js" */
-import { changed, go, narrowing, parameter } from "../address.js";
-import { collection, get } from "../api.js";
-import { currentText, sortByValue } from "../cells.js";
-import { fill, h } from "../dom.js";
-import { membershipKey, fleet, withOutage } from "../fleet.js";
-import { number, plural, some, typeName } from "../format.js";
-import { LiveTable } from "../live-table.js";
-import { choiceField, namespaceField, textField, toggleField } from "../parts/controls.js";
-import { grid } from "../parts/grid.js";
-import { banner, empty, errorState, loading } from "../parts/states.js";
-import { repeat, keyedTask } from "../tasks.js";
-import { objectDrawer } from "./object.js";
+/** @import { Heading, TableRow, TableSummary } from "../types.js" */
+/** @import { AnswerTo } from "../ask/ask.js" */
+/** @import { Cell } from "../cells.js" */
+/** @import { Lack } from "../fleet.js" */
+/** @import { View } from "../parts/frame.js" */
+/** @import { Column } from "../parts/grid.js" */
+import { changed, go, isPast, link, opening, parameter } from "../address.js";
+import { ask } from "../ask/ask.js";
+import { currentText, readCell, sortByValue } from "../cells.js";
+import { memo } from "../draw/frame.js";
+import { h } from "../draw/nodes.js";
+import { currentLackOf, isKnown, isPartial, notReady } from "../fleet.js";
+import { age, now, number, plural, typeName } from "../format.js";
+import { choiceField, filterField, matcherOf, namespaceField, textField, toggleField, toolbar } from "../parts/controls.js";
+import { clipped } from "../parts/facts.js";
+import { grid, order } from "../parts/grid.js";
+import { missingNamespace } from "../parts/namespace-check.js";
+import { unknownNotes } from "../parts/omissions.js";
+import { empty, waiting } from "../parts/states.js";
 
-/** A burst of events is drawn once. */
-const DRAW_MILLISECONDS = 150;
-const TYPES_MILLISECONDS = 10_000;
 /** The id of the column that the page adds, which no member's column can have. */
 const NAMESPACE = "#Namespace";
-const CLUSTER_LABEL = "kubefan.io/cluster";
+/** Of a name that does not fit, this much of its end stays, besides its `@CLUSTER`. */
+const NAME_END = 6;
+const MAX_KEPT = 20;
+const MAX_CHARACTERS = 64;
 
-/** @param {HTMLElement} root @param {AbortSignal} signal */
-export function resourcesView(root, signal) {
-  const [kind, wide] = [choiceField("type", "Type"), toggleField("wide", "All columns")];
-  const namespace = namespaceField();
-  const labels = textField("labels", "Labels", { placeholder: "app=web,tier!=db" });
-  const query = textField("query", "Query", { placeholder: "health=Degraded,restarts>3" });
-  const search = textField("q", "Filter", { placeholder: "Any text in a row", search: true });
-  query.element.classList.add("grow");
-  const toolbar = h("div", { class: "toolbar" }, [kind, namespace, labels, query, search].map(({ element }) => element));
-  const [omissions, message, tally] = [banner(), h("div", { class: "content card" }), h("span", { class: "quiet tally" })];
-  const table = grid({ label: "Resources", cell: (row, id) => currentText(cellOf(row, id)), isOld, open: openRow, sort: sortBy });
-  root.append(toolbar, omissions.element, message, table.element, h("div", { class: "table-foot" }, tally, wide.element));
-  const [resetting, arranging, following, discovering] = [keyedTask(signal), keyedTask(signal), keyedTask(signal), keyedTask(signal)];
-  const showDrawer = objectDrawer(signal);
-  /** @type {ResourceType[]} */
-  let types = [];
-  /** @type {{ type?: ResourceType, live?: LiveTable, error?: unknown }} */
-  let state = {};
-  let timer = 0;
-
-  /** @param {Row} row */
-  function isOld(row) {
-    return Object.hasOwn(state.live?.omissions.lastKnown ?? {}, clusterOf(row));
-  }
-
-  function draw() {
-    timer = 0;
-    if (signal.aborted) return;
-    const { type, live, error } = state;
-    const choices = types.map((it) => ({ value: typeName(it), text: it.kind, group: it.group || "core" }));
-    kind.sync(choices, type ? typeName(type) : chosenType());
-    namespace.input.disabled = type?.namespaced === false;
-    const lacking = withOutage(live?.omissions);
-    omissions.show(live && lacking);
-    const all = [...(live?.rows.values() ?? [])].filter((row) => !(clusterOf(row) in lacking.missing) || isOld(row));
-    const rows = arrange(all);
-    const spaces = new Set(all.map(({ metadata }) => metadata?.namespace ?? ""));
-    if (live && !parameter("namespace")) namespace.suggest([...spaces].sort());
-    [table.element.hidden, message.hidden] = [rows.length === 0, rows.length > 0];
-    fill(message, live ? rows.length === 0 && nothing(all.length, Object.keys(lacking.missing)) : error ? errorState(error) : loading());
-    const count = `${rows.length < all.length ? `${number(rows.length)} of ` : ""}${plural(all.length, "row")}`;
-    fill(tally, live && count, live?.isPolled && ", read again every few seconds");
-    const own = [...(live?.columns.values() ?? [])].filter(({ priority }) => !priority || parameter("wide"));
-    const characters = [...spaces].reduce((longest, name) => Math.max(longest, name.length), 0);
-    table.show(characters > 0 && !parameter("namespace") ? [{ id: NAMESPACE, name: "Namespace", characters }, ...own] : own, rows, order());
-  }
-
-  /** @param {typeof state} next */
-  function setState(next) {
-    state = next;
-    timer ||= setTimeout(draw, DRAW_MILLISECONDS);
-  }
-
-  /** @param {AbortSignal} signal */
-  async function discover(signal) {
-    types = await get("/data/types", {}, signal);
-    setState(state);
-  }
-
-  /** @param {AbortSignal} signal */
-  async function follow(signal) {
-    /** @type {ResourceType} */
-    const type = await get("/data/type", { type: chosenType() }, signal);
-    const [live, selectors] = [new LiveTable(), { labelSelector: parameter("labels"), fieldSelector: parameter("query") }];
-    await live.follow(collection(type, parameter("namespace")), selectors, signal, () => setState({ type, live }));
-  }
-
-  const ticker = setInterval(table.redraw, 1000);
-  signal.addEventListener("abort", () => clearInterval(ticker));
-
-  return () => {
-    const selection = [chosenType(), narrowing(), ...["namespace", "labels", "query"].map(parameter)];
-    resetting(selection, () => (state = {}));
-    arranging([selection, parameter("q"), parameter("sort")], table.goToTop);
-    // The table's own request reports what is wrong.
-    discovering([narrowing()], (signal) => repeat(signal, TYPES_MILLISECONDS, discover, () => {}));
-    if (fleet.clusters || fleet.error) {
-      following([selection, membershipKey()], (signal) => repeat(signal, 3000, follow, (error) => setState({ error })));
-    }
-    for (const field of [namespace, labels, query, search, wide]) field.sync();
-    draw();
-    showDrawer(chosenType());
-  };
-}
+/** @typedef {{ key: string, object: TableRow, cells: Map<string, Cell>, text: string }} Row */
 
 const chosenType = () => parameter("type") || "pods";
 
-/** @param {Row} row */
-const clusterOf = ({ metadata }) => metadata?.labels?.[CLUSTER_LABEL] ?? "";
+/** A row that has not changed is read only once. @type {WeakMap<TableRow, Row>} */
+const readRows = new WeakMap();
 
-/** @param {Row} row @param {string} id */
-const cellOf = ({ metadata, cells }, id) => (id === NAMESPACE ? { text: metadata?.namespace ?? "" } : cells.get(id));
-
-function order() {
-  return { column: parameter("sort").replace(/^-/, ""), descending: parameter("sort").startsWith("-") };
+/** @param {string} key @param {TableRow} object @param {Heading[]} columns @returns {Row} */
+function readRow(key, object, columns) {
+  const times = { created: Date.parse(object.created), received: isPast() ? now() : Date.parse(object.received), isRunning: object.cells.includes("Running") };
+  const cells = new Map(columns.map((column) => [column.id, readCell(object.cells[column.index] ?? "", column, times)]));
+  cells.set(NAMESPACE, { text: object.namespace });
+  const row = { key, object, cells, text: [object.namespace, ...object.cells].join(" ").toLowerCase() };
+  readRows.set(object, row);
+  return row;
 }
 
-/** @param {string} column */
-function sortBy(column) {
-  go(changed({ sort: parameter("sort") === column ? `-${column}` : column }), { replace: true });
-}
+/** The rows that may be shown, which also depend on the clusters that are down. */
+const tableOf = memo((/** @type {AnswerTo<"Table">} */ { rows }, /** @type {TableSummary} */ { columns, coverage }, /** @type {unknown} */ _) => {
+  const lack = currentLackOf(coverage);
+  const known = [...rows].filter(([, { cluster }]) => isKnown(lack, cluster));
+  const all = known.map(([key, object]) => readRows.get(object) ?? readRow(key, object, columns));
+  /** @type {Map<string, number>} */
+  const lengths = new Map();
+  for (const { cells } of all) for (const [id, { text }] of cells) lengths.set(id, Math.max(lengths.get(id) ?? 0, text.length));
+  return { all, lack, lengths, namespaces: [...new Set(all.map(({ object }) => object.namespace))].sort() };
+});
 
-/** @param {Row[]} rows */
-function arrange(rows) {
-  const words = parameter("q").toLowerCase().split(" ");
-  const chosen = rows.filter(({ text }) => words.every((word) => text.includes(word)));
+const arranged = memo((/** @type {Row[]} */ all, /** @type {string} */ filter, /** @type {string} */ column, /** @type {boolean} */ descending) => {
+  const hasWords = matcherOf(filter);
+  const rows = all.filter(({ text }) => hasWords(text));
   // A sort, a top or a count comes in its own order.
-  if (!/(^|,)\s*(sortBy|top|countBy)=/.test(parameter("query"))) chosen.sort((left, right) => (left.key < right.key ? -1 : 1));
+  if (/(^|,)\s*(sortBy|top|countBy)=/.test(parameter("query"))) rows.sort((left, right) => left.object.position - right.object.position);
+  else rows.sort((left, right) => (left.key < right.key ? -1 : 1));
+  return column ? sortByValue(rows, ({ cells }) => cells.get(column), descending) : rows;
+});
+
+/** @returns {View} */
+export function resourcesView() {
+  const answer = ask("Table", { type: chosenType(), namespace: parameter("namespace"), labels: parameter("labels"), query: parameter("query") });
+  const { summary } = answer;
+  if (!summary) return { answers: [answer], tools: tools(summary, []), body: waiting(answer) };
+
+  const { all, lack, lengths, namespaces } = tableOf(answer, summary, notReady());
   const { column, descending } = order();
-  return column ? sortByValue(chosen, (row) => cellOf(row, column), descending) : chosen;
+  const rows = arranged(all, parameter("q"), column, descending);
+  const table = () => grid({
+    label: "Resources",
+    columns: columnsOf(summary, lengths, lack),
+    rows,
+    rowProps: ({ object }) => ({ class: lack.lastKnown.has(object.cluster) && "last-known" }),
+    open: ({ object }) => object.name && go(changed(opening({ ...object, type: typeName(summary.type) }, { only: object.cluster, tab: "yaml" }))),
+  });
+  const tally = h("span", { class: "quiet tally" }, rows.length < all.length && `${number(rows.length)} of `, plural(all.length, "row"));
+  const body = [rows.length > 0 ? table() : nothing(all.length, lack, summary), h("div", { key: "foot", class: "table-foot" }, tally, toggleField("wide", "All columns"))];
+  return { answers: [answer], lack, tools: tools(summary, namespaces), body };
 }
 
-/** @param {Row} row */
-function openRow(row) {
-  if (!row.metadata) return;
-  const { namespace = "", name } = row.metadata;
-  // A Namespace or CRD has a plain name, and its row shows one cluster's copy.
-  const cluster = row.cells.has("Cluster") && clusterOf(row);
-  const suffix = cluster && !name.endsWith(`@${cluster}`) ? `@${cluster}` : "";
-  go(changed({ open: `${namespace}/${name}${suffix}` }));
+/** @param {TableSummary | undefined} summary @param {string[]} namespaces */
+function tools(summary, namespaces) {
+  // The table's own question reports what is wrong.
+  const types = ask("Types", null, { cluster: "", clusterLabels: "", at: "" }).summary ?? [];
+  const choices = types.map((it) => ({ value: typeName(it), text: it.kind, group: it.group || "core" }));
+  return toolbar(
+    choiceField("type", "Type", choices, summary ? typeName(summary.type) : chosenType()),
+    namespaceField(namespaces, { disabled: summary?.type.namespaced === false }),
+    textField("labels", "Labels", { placeholder: "app=web,tier!=db" }),
+    textField("query", "Query", { placeholder: "health=Degraded,restarts>3", isWide: true }),
+    filterField("Any text in a row"),
+  );
 }
 
-/** @param {number} unfiltered @param {string[]} silent */
-function nothing(unfiltered, silent) {
+/** @param {TableSummary} summary @param {Map<string, number>} lengths @param {Lack} lack @returns {Column<Row>[]} */
+function columnsOf({ columns }, lengths, { lastKnown }) {
+  const own = columns.filter(({ isWide }) => !isWide || parameter("wide"));
+  const hasNamespaces = !!lengths.get(NAMESPACE) && !parameter("namespace");
+  const clusterColumn = columns.findLast(({ name }) => name === "Cluster")?.id;
+  return [...(hasNamespaces ? [{ id: NAMESPACE, name: "Namespace", description: "" }] : []), ...own].map(({ id, name, description }) => {
+    const remark = id === clusterColumn && lastKnown.size > 0 ? " (10m10s ago)".length : 0;
+    const share = Math.min(MAX_CHARACTERS, Math.max((lengths.get(id) ?? 0) + remark, name.length + 3)) + 4;
+    /** @param {Row} row */
+    const cell = ({ object, cells }) => {
+      const lastSeen = id === clusterColumn && lastKnown.get(object.cluster);
+      const text = lastSeen ? `${object.cluster} (${age(Date.parse(lastSeen))} ago)` : currentText(cells.get(id));
+      return clipped(text, Math.min(MAX_KEPT, NAME_END + (text.includes("@") ? text.length - text.lastIndexOf("@") : 0)));
+    };
+    // On a narrow screen the namespace and the name share it.
+    return { id, name, description, least: `min(${share}ch, ${id === NAMESPACE ? 24 : 66}vw)`, share, cell };
+  });
+}
+
+/** @param {number} unfiltered @param {Lack} lack @param {TableSummary} summary */
+function nothing(unfiltered, lack, { type }) {
   const filters = { namespace: "", labels: "", query: "", q: "" };
-  const clear = Object.keys(filters).some(parameter) && h("a", { href: changed(filters) }, "Clear the filters");
-  if (silent.length > 0) return empty("No row is known", `${some(silent)} did not answer. `, clear);
-  return empty(unfiltered > 0 ? "Nothing matches" : `No ${chosenType()}`, clear || "New ones appear here by themselves.");
+  const clear = Object.keys(filters).some(parameter) && link(filters, {}, "Clear the filters");
+  const namespace = unfiltered === 0 && type.namespaced && missingNamespace();
+  if (isPartial(lack)) return empty(unfiltered > 0 ? "No match among what is known" : "No row is known", unknownNotes(lack, type.plural), namespace, clear);
+  return empty(unfiltered > 0 ? "Nothing matches" : `No ${chosenType()}`, namespace, clear || (!isPast() && "New ones appear here by themselves."));
 }

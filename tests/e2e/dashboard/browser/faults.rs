@@ -65,8 +65,9 @@ fn markup_in_names_labels_annotations_and_logs_stays_text() {
     visit.click("dialog [aria-label=Clusters] a");
     stays_text(".yaml", &format!("a: {MARKUP:?}"));
     stays_text(".yaml", &format!("b: {MARKUP:?}"));
-    visit.go("/resources?open=markup/talker@east&logs=talker");
+    visit.go("/resources?open=pods/markup/talker&only=east&tab=log");
     visit.wait_for_text(".log", "hello");
+    eventually_eq(|| kubelet.calls().iter().any(|call| call.parameter("follow") == "true"), true);
     kubelet.say(MARKUP);
     stays_text(".log", &format!("east says {MARKUP} from talker"));
 }

@@ -25,7 +25,7 @@ fn many_clusters_are_grouped_by_a_label_and_open_out() {
     (0..30).for_each(|index| _ = server.wait_until_ready(&format!("c{index:02}")));
     let visit = Visit::to(&server, "/applications");
     eventually_eq(|| visit.texts(".matrix thead th"), ["Workload", "env=dev 15 clusters", "env=prod 15 clusters"]);
-    visit.wait_for_text(&cell("api", "env=prod"), "1 of 15 Progressing 2.0 +1 Drift");
+    visit.wait_for_text(&cell("api", "env=prod"), "1 of 15 Progressing 2.0 ×12 1.9 ×3 Drift");
     assert_eq!(visit.texts(&cell("job-000", "env=dev")), ["Absent"]);
     assert!(visit.texts("tbody tr").len() < 30);
     visit.review("groups");
@@ -36,7 +36,7 @@ fn many_clusters_are_grouped_by_a_label_and_open_out() {
     eventually_eq(|| visit.evaluate("document.querySelector('.matrix').scrollTop"), 0);
     visit.go("/applications?group=zone");
     visit.click(&cell("api", "zone=b"));
-    eventually_eq(|| visit.texts(".heat-map a").len(), 30);
+    eventually_eq(|| visit.texts(".heat-map a").len(), 10);
     visit.review("heat-map");
     visit.click("[data-key='square c04']");
     eventually_eq(|| visit.texts("dialog [aria-label=Clusters] tbody td:first-child"), ["c04"]);

@@ -1,7 +1,7 @@
 //! A container's log.
 
 use serde_json::json;
-use xtask::{Kubelet, Relay};
+use xtask::{Kubelet, Relay, eventually_eq};
 
 use super::Visit;
 use crate::shared::{fleet, hub};
@@ -25,7 +25,7 @@ fn a_log_is_whole_and_coloured_and_stays_when_its_pod_cannot_be_read() {
     let network = Relay::to(east.port());
     server.add("east", &east.with_port(network.port()));
 
-    let visit = Visit::to(&server, "/resources?open=long-logs/crasher@east&logs=crasher");
+    let visit = Visit::to(&server, "/resources?open=pods/long-logs/crasher&only=east&tab=log");
     visit.wait_for_text(".log", "line 1998; ERROR failed waiting...");
     assert!(visit.texts(".log")[0].starts_with("line 1501;"));
     assert_eq!(visit.texts(".log [style*=color]"), ["ERROR"]);
@@ -44,7 +44,41 @@ fn a_log_is_whole_and_coloured_and_stays_when_its_pod_cannot_be_read() {
     assert!(visit.texts(".log")[0].ends_with("waiting..."));
     east.delete(&format!("{path}?gracePeriodSeconds=0"));
     network.point_at(east.port());
-    visit.wait_for_text(".log-top", "It has been deleted. The lines that were read are kept.");
+    visit.wait_for_text(".log-top", "The pod has been deleted. The lines that were read are kept.");
     assert!(visit.texts(".log")[0].ends_with("waiting..."));
     visit.review("deleted-pod");
+}
+
+#[test]
+#[ignore = "run by `cargo xtask browser`"]
+fn the_lines_and_the_readers_place_stay_through_a_hidden_tab_a_restart_and_earlier_lines() {
+    let east = &fleet().east;
+    let kubelet = Kubelet::start(east, "read-logs");
+    east.create_namespace("read-logs");
+    east.kubectl("run writer --image writer -n read-logs").ok();
+    kubelet.run_pods("read-logs");
+    kubelet.write_log("writer", false, &String::from_iter((1..=900).map(|number| format!("line {number};\n"))));
+    let visit = Visit::to(fleet().hub, "/resources?open=pods/read-logs/writer&only=east&tab=log");
+    visit.wait_for_text(".log", "line 900;");
+    visit.scroll_to(".log", 2000);
+    let first_in_sight = || {
+        visit.evaluate(
+            "[...document.querySelector('.log').children].find((it) => it.offsetTop >= it.parentNode.scrollTop).innerText",
+        )
+    };
+    let place = first_in_sight();
+
+    visit.click("[data-key^='log Load']");
+    visit.wait_for_text(".log", "line 1; line 2;");
+    eventually_eq(first_in_sight, place.clone());
+
+    let reading = visit.window();
+    visit.evaluate("addEventListener('visibilitychange', () => (window.wasHidden ||= document.hidden))");
+    visit.open_new("tab");
+    kubelet.write_log("writer", false, "started again\n");
+    visit.switch_to(&reading);
+    visit.wait_for_text(".log", "line 899; line 900; started again");
+    assert_eq!(visit.evaluate("window.wasHidden"), true);
+    assert!(visit.texts(".log")[0].starts_with("line 1; line 2;"));
+    assert_eq!(first_in_sight(), place);
 }

@@ -1,19 +1,26 @@
-//! The page in headless Chromium, and the example in `docs/dashboards.md`.
+//! The page in headless Chromium, and the example in `docs/reference/api.md`.
 
+mod causes;
+mod changes;
 mod example;
 mod faults;
 mod large;
+mod load;
 mod logs;
 mod outage;
+mod place;
 mod resources;
 mod scripted;
 mod team;
+mod unknown;
 mod views;
 mod websocket;
+mod wide;
 
 use std::ops::Deref;
 use std::sync::LazyLock;
 
+use serde_json::Value;
 use xtask::{Browser, Client, Cluster, ClusterConfig, Sample, Server};
 
 use super::Page;
@@ -57,12 +64,37 @@ impl Visit {
         self.open(&format!("{}{path}", self.page.origin));
     }
 
+    /// Goes to a view as a user does, without loading the page again.
+    fn choose_view(&self, name: &str) {
+        self.click(&format!("nav [data-key={name}]"));
+    }
+
+    fn scroll_top(&self, selector: &str) -> Value {
+        self.evaluate(&format!("document.querySelector({selector:?})?.scrollTop"))
+    }
+
+    /// Returns once the page has been drawn at the new position.
+    #[track_caller]
+    fn scroll_to(&self, selector: &str, top: u32) {
+        let drawn = "new Promise((end) => requestAnimationFrame(() => requestAnimationFrame(end)))";
+        self.evaluate(&format!("document.querySelector({selector:?}).scrollTop = {top}, {drawn}"));
+        assert_eq!(self.scroll_top(selector), top, "{selector} is too short");
+    }
+
+    /// Whether the middle of the first match can be seen without scrolling.
+    fn is_in_sight(&self, selector: &str) -> bool {
+        let is_on_top = "(it, { x, y, width, height } = it.getBoundingClientRect()) =>
+            it.contains(document.elementFromPoint(x + width / 2, y + height / 2))";
+        self.evaluate(&format!("[...document.querySelectorAll({selector:?})].slice(0, 1).some({is_on_top})")) == true
+    }
+
     /// Checks that what is shown fits each screen, and keeps pictures of it.
     #[track_caller]
     fn review(&self, name: &str) {
         for (shape, screen) in [("narrow", NARROW), ("wide", WIDE)] {
             for scheme in ["dark", "light"] {
                 self.emulate(screen, scheme);
+                self.evaluate("new Promise((end) => requestAnimationFrame(() => requestAnimationFrame(end)))");
                 self.screenshot(&format!("{name}-{shape}-{scheme}"));
                 let frames = "[...document.querySelectorAll('html, main, .drawer-body')]";
                 let too_wide = self.evaluate(&format!("{frames}.some((it) => it.scrollWidth > it.clientWidth)"));
@@ -73,7 +105,7 @@ impl Visit {
 }
 
 const WIDE: [u32; 2] = [1280, 760];
-const NARROW: [u32; 2] = [375, 812];
+const NARROW: [u32; 2] = [390, 812];
 
 const ROWS: &str = ".grid-body [role=row]";
 

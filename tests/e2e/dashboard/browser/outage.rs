@@ -31,7 +31,7 @@ fn a_frozen_member_is_unknown_everywhere_at_once_and_creates_no_drift() {
 
     members[2].freeze();
     for section in ["Differences", "Pods", "Events"] {
-        visit.wait_for_text(&format!("[aria-label={section}]"), "west did not answer.");
+        visit.wait_for_text(&format!("[aria-label={section}]"), "west did not answer, so its");
     }
     visit.wait_for_text(".connection", "2 of 3");
     let drawer = visit.texts("dialog").concat();
@@ -49,15 +49,18 @@ fn a_frozen_member_is_unknown_everywhere_at_once_and_creates_no_drift() {
 
     members[2].stop();
     visit.go("/problems");
-    visit.wait_for_text("[aria-label=Workloads]", "west did not answer, so there may be more. None among those");
+    visit.wait_for_text("[aria-label=Workloads]", "No problem in the 1 workload that could be read. west did not");
     visit.wait_for_text("[aria-label^=Nodes]", "west did not answer");
     visit.review("outage-problems");
     visit.go("/search?find=nowhere");
     visit.wait_for_text(".empty", "Nothing found in what could be searched");
     visit.review("outage-search");
     visit.go("/resources?namespace=shop");
-    visit.wait_for_text(".empty", "No row is known west did not answer.");
+    visit.wait_for_text(".empty", "No row is known west did not answer, so its pods are unknown.");
     visit.review("outage-resources");
+    visit.choose_view("clusters");
+    visit.wait_for_text("#row-0", "west Not ready");
+    visit.review("outage-clusters");
 }
 
 #[test]
@@ -80,7 +83,7 @@ fn the_last_known_state_of_a_stopped_member_is_marked_in_every_view() {
     visit.review("last-known-applications");
     visit.click(&cell("web", "west"));
     visit.wait_for_text("dialog [aria-label=Clusters]", "west web:2 1/3 Last known, ");
-    visit.wait_for_text("[aria-label=Pods]", "west did not answer.");
+    visit.wait_for_text("[aria-label=Pods]", "west did not answer, so its");
     visit.review("last-known-application");
     visit.go("/problems");
     visit.wait_for_text("[aria-label=Workloads] tbody tr", "west Last known, ");
@@ -141,7 +144,7 @@ fn a_view_says_no_word_of_a_stopped_member_that_it_did_not_ask() {
         ("/resources?type=deploy&namespace=unasked&query=CLUSTER!=west,name=none", ".empty", "No deploy"),
         ("/resources?type=deploy&namespace=unasked&labels=kubefan.io/cluster=east", ROWS, "web@east"),
         ("/applications?namespace=unasked@east", "tbody th", "web"),
-        ("/problems?namespace=unasked@east", "[aria-label^=Nodes]", "All are healthy."),
+        ("/problems?namespace=unasked@east", "[aria-label^=Pods]", "No problem was found among these types"),
         ("/search?find=web&namespace=unasked@east", "main tbody tr", "web"),
     ] {
         visit.go(address);

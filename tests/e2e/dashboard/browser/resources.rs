@@ -131,7 +131,8 @@ fn kubectl_reads_the_yaml_back_as_the_same_object() {
         .into_iter()
         .for_each(|key| data[key] = json!(key));
     east.create("/api/v1/namespaces/awkward/configmaps", &json!({"metadata": {"name": "texts"}, "data": data}));
-    let visit = Visit::to(fleet().hub, "/resources?type=cm&namespace=awkward&open=awkward/texts@east");
+    let visit =
+        Visit::to(fleet().hub, "/resources?type=cm&namespace=awkward&open=configmaps/awkward/texts&only=east&tab=yaml");
     visit.wait_for_text(".yaml", "kind: ConfigMap");
     let yaml = visit.evaluate("document.querySelector('.yaml').textContent");
     let file = scratch_file("texts.yaml", yaml.as_str().unwrap());

@@ -92,7 +92,11 @@ fn behind_kubectl_proxy_only_a_page_on_the_users_machine_gets_events() {
     let user = fleet.hub.with_token(&watcher_token(fleet.hub, "ws-foreign"));
     let proxy = user.kubectl_command(&format!("proxy --port {port}")).spawn();
     proxy.wait_for_output("Starting to serve");
-    let url = format!("http://127.0.0.1:{port}{}{}", crate::dashboard::FLEET, configmaps("ws-foreign"));
+    let url = format!(
+        "http://127.0.0.1:{port}{}/fleets/all/proxy{}",
+        crate::fleet_view::setup::PROXY,
+        configmaps("ws-foreign")
+    );
     // Chromium itself resolves every name under `localhost` to loopback.
     for (host, outcome) in [("127.0.0.1", json!("ADDED")), ("foreign.localhost", json!(1006))] {
         visit(&browser, &format!("https://{host}:{}/", site.port()));
