@@ -28,7 +28,7 @@ cache:
   types: []
   memory: ""
 
-# As for `kubefan install --history`. With no types nothing is recorded. See docs/history.md.
+# As for `kubefan install --history`. With no types nothing is recorded. See docs/guides/history.md.
 history:
   types: []
   # By default 7d and 2Gi.
@@ -38,14 +38,14 @@ history:
   secretName: ""
   storageClassName: ""
 
-# The `providers` of `kubefan serve --credential-providers`. See docs/providers.md.
+# The `providers` of `kubefan serve --credential-providers`. See docs/guides/clouds.md.
 credentialProviders: []
 
 # Programs to copy from other images to /plugins/NAME, each as {name, image, path}. The image needs `cp`, and the program
 # must be statically linked. Add `runAsUser` if the image runs as root.
 credentialPlugins: []
 
-# The `healthRules` of `kubefan serve --health-rules`. See docs/health.md.
+# The `healthRules` of `kubefan serve --health-rules`. See docs/reference/health.md.
 healthRules: []
 
 # More flags for `kubefan serve`, such as --allow-writes.

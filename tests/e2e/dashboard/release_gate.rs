@@ -1,4 +1,4 @@
-//! `kubefan where` as a release gate, and the commands of `docs/where.md`, run as they are written there.
+//! `kubefan where` as a release gate, and the commands of `docs/guides/search.md`, run as they are written there.
 
 use serde_json::json;
 use xtask::{Client, Cluster, Output, Record, Terminal, eventually_eq, kubefan, kubefan_binary, scratch_file};
@@ -6,7 +6,7 @@ use xtask::{Client, Cluster, Output, Record, Terminal, eventually_eq, kubefan, k
 use super::{deploy_web, deployments, incomplete};
 use crate::shared::{fleet, hub};
 
-const MANUAL: &str = include_str!("../../../docs/where.md");
+const MANUAL: &str = include_str!("../../../docs/guides/search.md");
 
 /// With the test's own namespace.
 fn commands() -> Vec<String> {

@@ -1,4 +1,4 @@
-//! The incident of `docs/history.md`, told afterwards by a server that has restarted while the member is down.
+//! The incident of `docs/guides/history.md`, told afterwards by a server that has restarted while the member is down.
 
 use jiff::Timestamp;
 use serde_json::json;

@@ -8,7 +8,7 @@ use xtask::ClusterConfig;
 use super::setup::{names, oncall, set_status};
 use crate::fleet_view::setup::{pods, serving};
 
-const MANUAL: &str = include_str!("../../../docs/queries.md");
+const MANUAL: &str = include_str!("../../../docs/reference/queries.md");
 const OBJECTS: &str = "
 apiVersion: v1
 kind: Pod

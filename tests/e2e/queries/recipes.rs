@@ -8,7 +8,7 @@ use crate::fleet_view::setup::{assert_mentions, entries, text};
 use crate::local::user::User;
 use crate::shared::hub;
 
-const RECIPES: &str = include_str!("../../../docs/audits.md");
+const RECIPES: &str = include_str!("../../../docs/guides/audits.md");
 
 #[test]
 fn each_recipe_prints_what_the_manual_shows_and_sums_agree_with_capacity() {

@@ -1,6 +1,6 @@
 //! `cargo xtask demo`.
 
-use std::io::{IsTerminal, stdout};
+use std::io::{IsTerminal, stdin, stdout};
 use std::path::Path;
 use std::{env, thread};
 
@@ -22,16 +22,6 @@ const TOUR: [&str; 6] = [
     "kubefan where deployment/web -n shop --diff",
     "kubefan changes configmaps -n shop --diff",
     "kubectl --context fleet get configmaps -n shop --field-selector at=BEFORE,select=data.checkout",
-];
-
-const SUGGESTIONS: [&str; 7] = [
-    "kubectl get deployments.fleet -n shop",
-    "kubectl --context fleet get pods -A -l cluster.kubefan.io/env=prod",
-    "kubectl --context fleet logs -n shop deploy/web@west",
-    "kubectl --context fleet events -n shop",
-    "kubectl --context fleet@east get nodes",
-    "kubefan capacity",
-    "kubefan at BEFORE -- kubectl describe configmap features@west -n shop",
 ];
 
 pub fn run(once: bool) -> Result<()> {
@@ -74,8 +64,20 @@ pub fn run(once: bool) -> Result<()> {
     println!("\nThe fleet is up. In another terminal:\n");
     println!("  export KUBECONFIG={}", quoted(&kubeconfig));
     println!("  export PATH={}:{}:\"$PATH\"", quoted(folder_of(&kubectl)), quoted(folder_of(&kubefan_binary())));
-    SUGGESTIONS.iter().for_each(|line| println!("  {}", line.replace("BEFORE", &before)));
-    println!("\nCtrl-C stops everything and removes its files.");
+    println!("  export BEFORE={before}");
+    println!("\nThen follow docs/tutorial.md. Enter stops the member west, and starts it again.");
+    println!("Ctrl-C stops everything and removes its files.");
+    for (_, is_running) in stdin().lines().map_while(Result::ok).zip([true, false].into_iter().cycle()) {
+        if is_running {
+            west.stop();
+            server.wait_until_down("west");
+            println!("west is down.");
+        } else {
+            west.restart();
+            server.wait_until_ready("west");
+            println!("west is back.");
+        }
+    }
     loop {
         thread::park();
     }

@@ -1,11 +1,11 @@
-//! The program that `docs/dashboards.md` prints.
+//! The program that `docs/guides/clients.md` prints.
 
 use xtask::{Command, free_port, scratch_file};
 
 use crate::dashboard::{deploy_web, deployments, report_ready};
 use crate::shared::{fleet, hub};
 
-const MANUAL: &str = include_str!("../../../../docs/dashboards.md");
+const MANUAL: &str = include_str!("../../../../docs/guides/clients.md");
 
 #[test]
 #[ignore = "run by `cargo xtask browser`"]

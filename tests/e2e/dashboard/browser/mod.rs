@@ -1,4 +1,4 @@
-//! The page in headless Chromium, and the example in `docs/reference/api.md`.
+//! The page in headless Chromium, and the manual's programs.
 
 mod causes;
 mod changes;

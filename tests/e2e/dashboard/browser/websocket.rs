@@ -1,4 +1,4 @@
-//! A page of another origin that watches by WebSocket, with the code that `docs/dashboards.md` prints.
+//! A page of another origin that watches by WebSocket, with the code that `docs/reference/api.md` prints.
 
 use serde_json::{Value, json};
 use xtask::{Answer, Authority, Browser, Client, HttpsServer, Protocol, eventually_eq, free_port};
@@ -6,7 +6,7 @@ use xtask::{Answer, Authority, Browser, Client, HttpsServer, Protocol, eventuall
 use crate::shared::fleet;
 use crate::websocket::setup::{configmaps, put, watcher_token};
 
-const MANUAL: &str = include_str!("../../../../docs/dashboards.md");
+const MANUAL: &str = include_str!("../../../../docs/reference/api.md");
 
 /// Serves an empty page.
 fn site() -> HttpsServer {

@@ -56,6 +56,8 @@ pub enum Case {
     AgentFleet,
     /// `kubefan ui` in Chromium, on 2,000 workloads of 200 simulated members
     Page,
+    /// Every view of the page on 200 slow simulated members, of which one comes and goes
+    PageSlow,
 }
 
 impl fmt::Display for Case {

@@ -15,6 +15,7 @@ mod many;
 mod member_return;
 mod objects;
 mod page;
+mod page_slow;
 mod paging;
 mod queries;
 mod real;
@@ -104,6 +105,7 @@ pub fn run(args: Args) -> Result<()> {
     wanted(Case::Agent).then(|| agent::run(&setup, report.case(Case::Agent))).transpose()?;
     wanted(Case::AgentFleet).then(|| agent_fleet::run(&setup, report.case(Case::AgentFleet))).transpose()?;
     wanted(Case::Page).then(|| page::run(&setup, report.case(Case::Page))).transpose()?;
+    wanted(Case::PageSlow).then(|| page_slow::run(&setup, report.case(Case::PageSlow))).transpose()?;
     report.finish();
     Ok(())
 }

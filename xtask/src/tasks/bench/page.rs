@@ -11,7 +11,7 @@ use super::report::{Report, Samples};
 use super::setup::{CLUSTERS, Setup, create_all, member_name};
 use super::usage::peak_mebibytes;
 
-const TYPES: [(&str, &str, &str); 5] = [
+pub const TYPES: [(&str, &str, &str); 5] = [
     ("apps/v1", "deployments", "Deployment"),
     ("apps/v1", "statefulsets", "StatefulSet"),
     ("apps/v1", "daemonsets", "DaemonSet"),
@@ -123,18 +123,18 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
 }
 
 /// With the defaults and managed fields of a real kube-apiserver.
-fn recorded_deployment(cluster: &Cluster) -> Value {
+pub fn recorded_deployment(cluster: &Cluster) -> Value {
     let labels = json!({"app": "service"});
     let resources = json!({"requests": {"cpu": "100m", "memory": "128Mi"}});
     let container =
         json!({"name": "main", "image": "service", "resources": resources, "env": [{"name": "MODE", "value": "live"}]});
     let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
     let spec = json!({"replicas": 3, "selector": {"matchLabels": labels}, "template": template});
-    cluster.create(DEPLOYMENTS, &json!({"metadata": {"name": "recorded", "labels": labels}, "spec": spec}))
+    cluster.create(DEPLOYMENTS, &json!({"metadata": {"generateName": "recorded-", "labels": labels}, "spec": spec}))
 }
 
 /// About one copy in ten has an older image, and one in fifty is not ready.
-fn deployment(template: &Value, workload: usize, cluster: usize) -> Value {
+pub fn deployment(template: &Value, workload: usize, cluster: usize) -> Value {
     let mut object = template.clone();
     let mixed = workload * 31 + cluster * 17;
     object["metadata"]["name"] = json!(format!("service-{workload:04}"));
