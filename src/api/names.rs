@@ -124,3 +124,6 @@ pub fn check_member_label(key: &str, value: &str) -> Result<(), String> {
 pub fn is_own_group(group: &str) -> bool {
     group == PROXY_GROUP || group == MIRROR_GROUP
 }
+
+/// Begins the Warning of an answer about a past moment.
+pub const PAST_WARNING: &str = "this is the past";

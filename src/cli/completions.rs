@@ -8,6 +8,7 @@ use crate::terminal;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The shell that will read the script
     shell: clap_complete::Shell,
 }
 

@@ -30,7 +30,8 @@ impl Row {
         let defaults = Vec::from_iter(argument.get_default_values().iter().map(|it| it.to_string_lossy()));
         let has_value = argument.get_action().takes_values();
 
-        let mut sentences = vec![argument.get_help().map(|help| as_markdown(&help.to_string())).unwrap_or_default()];
+        let help = argument.get_help().unwrap_or_else(|| panic!("{argument} has no help"));
+        let mut sentences = vec![as_markdown(&help.to_string())];
         if has_value && !values.is_empty() && !argument.is_hide_possible_values_set() {
             sentences.push(format!("One of {}", values.join(", ")));
         }
@@ -71,7 +72,9 @@ fn section(command: &Command, described: &mut IndexMap<Row, String>) -> String {
     }
 
     let about = command.get_about().map(|about| as_markdown(&about.to_string())).unwrap_or_default();
-    let mut text = format!("\n## {name}\n\n{about}.\n");
+    let usage = command.clone().render_usage().to_string();
+    let usage = Vec::from_iter(usage.trim_start_matches("Usage:").lines().map(str::trim)).join("\n    ");
+    let mut text = format!("\n## {name}\n\n{about}.\n\n    {usage}\n");
     if !table.is_empty() {
         text += &format!("\n| Argument | Meaning |\n| --- | --- |\n{table}");
     }

@@ -69,7 +69,9 @@ export function currentLackOf(...coverages) {
   const selected = new Set(coverages.flatMap((it) => it?.selected ?? []));
   for (const [name, cause] of down) {
     if (!selected.has(name)) continue;
-    if (!lack.missing.has(name) || lack.refusing.delete(name)) lack.missing.set(name, cause);
+    // The probe's cause takes the place of one for each type.
+    lack.refusing.delete(name);
+    lack.missing.set(name, lack.lastKnown.has(name) ? `${cause} (its last known state is shown where there is one)` : cause);
   }
   return lack;
 }

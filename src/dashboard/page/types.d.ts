@@ -36,6 +36,8 @@ copies: Coverage,
  */
 pods: Coverage | null, events: Coverage, };
 
+export type Capacity = { nodes: number, schedulableNodes: number, cpuMillis: Allocation, memoryBytes: Allocation, pods: Allocation, };
+
 export type ChangeRow = { type: string, cluster: string, namespace: string, name: string, change: ChangeType,
 /**
  * One that was found after a gap has the gap instead.
@@ -314,6 +316,8 @@ export type SharedState = { drifted: boolean,
  * Indexes into the matrix's clusters.
  */
 clusters: Array<number>, health: Health, reason: string, readiness: Readiness | null, images: Array<string>, };
+
+export type State = { health: Health, reason: string, readiness: Readiness | null, images: Array<string>, };
 
 export type TableQuestion = { type: string, namespace: string, labels: string,
 /**

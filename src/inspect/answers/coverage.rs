@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::publisher::{Freshness, Problem, Publisher};
+use crate::api::names::PAST_WARNING;
 use crate::inspect::error::ReadError;
 use crate::inspect::informer::Store;
 use crate::inspect::omissions::Omissions;
@@ -30,7 +31,9 @@ pub struct Coverage {
 
 impl Coverage {
     pub fn new(omissions: Omissions, failed: &FailedTypes) -> Self {
-        let Omissions { selected, missing, last_known, refusing, warnings, .. } = omissions;
+        let Omissions { selected, missing, last_known, refusing, mut warnings, .. } = omissions;
+        // The page marks the past itself.
+        warnings.retain(|warning| !warning.starts_with(PAST_WARNING));
         let failed = failed.iter().map(|(name, error)| (name.clone(), error.into())).collect();
         Self { selected, missing, last_known, refusing, failed, warnings }
     }

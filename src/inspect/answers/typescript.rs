@@ -7,8 +7,10 @@ use ts_rs::{Config, TS, TypeVisitor};
 
 use super::publisher::{Publisher, Update};
 use super::question::{Inquiry, declare_answers};
+use super::state::State;
 use crate::inspect::client::Client;
 use crate::inspect::error::ReadError;
+use crate::workloads::capacity::Capacity;
 
 const HEADING: &str =
     "// Generated from the Rust types of src/inspect/answers by `cargo xtask generate`. Do not edit.\n";
@@ -56,6 +58,9 @@ fn the_pages_types_are_as_generated() {
     let mut declarations = Declarations { config, types: BTreeMap::new(), answers: String::new() };
     declarations.visit::<Inquiry>();
     declarations.visit::<Update>();
+    // These are only ever flattened into others.
+    declarations.visit::<Capacity>();
+    declarations.visit::<State>();
     declare_answers(&mut declarations);
 
     let mut parts = vec![HEADING.to_owned(), format!("export type Answers = {{\n{}}};\n", declarations.answers)];

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use xtask::{Client, Command, Record, Scripted, Server, eventually_eq, kubefan, kubefan_binary, scratch_file};
 
 use super::{Page, copies, counted, deploy_web, incomplete, kubeconfig};

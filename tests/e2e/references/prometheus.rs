@@ -76,8 +76,10 @@ fn prometheus_discovers_the_same_labels_on_the_fleet_as_on_the_members() {
 #[ignore = "needs Prometheus: run by `cargo xtask test-extra`"]
 fn the_manuals_relabelling_turns_service_addresses_into_host_names() {
     let manual = include_str!("../../../docs/guides/clients.md");
-    let example: Value =
-        serde_saphyr::from_str(manual.split_once("## Prometheus").unwrap().1.split("```").nth(1).unwrap().trim_start_matches("yaml")).unwrap();
+    let example: Value = serde_saphyr::from_str(
+        manual.split_once("## Prometheus").unwrap().1.split("```").nth(1).unwrap().trim_start_matches("yaml"),
+    )
+    .unwrap();
     let port = free_port();
     let mut relabelling = example["relabel_configs"].as_array().unwrap().clone();
     relabelling.push(json!({"source_labels": ["__address__"], "target_label": "instance"}));

@@ -13,7 +13,7 @@ use xtask::{
 
 use super::build_kubefan;
 
-const RECORDED: &str = "pods,events,configmaps,deployments.apps,namespaces,nodes";
+const RECORDED: &str = "pods,events,configmaps,namespaces,nodes,services,deploy,rs,sts,ds,cronjobs,jobs";
 
 const TOUR: [&str; 6] = [
     "kubectl get clusters.proxy.kubefan.io",
@@ -85,22 +85,20 @@ pub fn run(once: bool) -> Result<()> {
 
 /// Returns a moment before it.
 fn make_a_change(server: &Client, member: &Client) -> String {
-    let wait_for_record = |resource: &str, value: &str| {
+    let wait_for_record = |words: &str, value: &str| {
         wait_for("the record", || {
             let now = format!("{:.3}", Timestamp::now());
-            let recorded = server.fleet().get(&format!("/api/v1/namespaces/shop/{resource}?at={now}&strict=true"));
-            if recorded.text().contains(value) { Ok(now) } else { Err(recorded.text()) }
+            let recorded = server.fleet().kubectl(&format!("get {words} -A --field-selector at={now},strict=true"));
+            if recorded.status.success() && recorded.stdout.contains(value) { Ok(now) } else { Err(recorded) }
         })
     };
-    wait_for_record("configmaps", "ConfigMapList");
-    // `kubectl describe` reads them too.
-    wait_for_record("events", "EventList");
+    wait_for_record(RECORDED, "web@west");
     member.kubectl("create configmap features -n shop --from-literal checkout=classic").ok();
-    let before = wait_for_record("configmaps", "classic");
+    let before = wait_for_record("configmaps -o yaml", "classic");
     member
         .kubectl(r#"patch configmap features -n shop --field-manager alice -p '{"data":{"checkout":"one-click"}}'"#)
         .ok();
-    wait_for_record("configmaps", "one-click");
+    wait_for_record("configmaps -o yaml", "one-click");
     before
 }
 

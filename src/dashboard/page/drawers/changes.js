@@ -20,8 +20,8 @@ const LATEST_CHANGES = 3;
 const FIRST_GAPS = 3;
 const MAX_SECONDS = 2 ** 32 - 1;
 
-/** Undefined if the server has no history. @param {Application} application */
-function askChanges({ summary }) {
+/** Undefined if the server has no history. @param {Application} application @param {string} cluster Empty for all of the drawer's. */
+function askChanges({ summary }, cluster) {
   const state = historyState().summary;
   if (typeof state !== "object") return undefined;
   const { namespace, name } = openedObject();
@@ -32,7 +32,7 @@ function askChanges({ summary }) {
 
   const scope = openedScope();
   const seconds = Math.min(Math.max(SECONDS.d, duration(parameter("period")) || 0), MAX_SECONDS);
-  const answers = objects.map((object) => ask("Changes", { ...object, namespace, seconds }, { ...scope, cluster: parameter("in") || scope.cluster }));
+  const answers = objects.map((object) => ask("Changes", { ...object, namespace, seconds }, { ...scope, cluster: cluster || scope.cluster }));
   const changes = answers.flatMap(({ rows }) => [...rows]).sort(([, left], [, right]) => timeOf(right) - timeOf(left));
   const summaries = answers.flatMap((answer) => answer.summary ?? []);
   const unrecorded = !isRecorded(own) && notice(`The history does not record ${own.type}.`);
@@ -41,7 +41,9 @@ function askChanges({ summary }) {
 
 /** What changed last, which is what may have caused a fault. @param {Application} application */
 export function latestChanges(application) {
-  const found = askChanges(application);
+  // Other clusters' later changes must not hide those of the cluster that has the fault.
+  const failed = application.copies.find(({ health }) => health === "Degraded");
+  const found = askChanges(application, parameter("in") || (failed?.cluster ?? ""));
   if (!found?.changes.length) return null;
   // A change of health is the fault itself, and many of them must not hide its cause.
   const edits = found.changes.filter(([, { diff, change }]) => diff.length > 0 || change !== "Changed");
@@ -53,7 +55,7 @@ export function latestChanges(application) {
 export function changesTab(application) {
   const history = historyState();
   if (typeof history.summary === "string") return noHistory(history.summary);
-  const found = askChanges(application);
+  const found = askChanges(application, parameter("in"));
   if (!found || found.unanswered) return waiting(found?.unanswered ?? history);
 
   const { objects, answers, changes, summaries, unrecorded, period } = found;
@@ -77,7 +79,7 @@ function gapList(gaps) {
   const same = largestFirst(gaps.toReversed(), (gap) => `${periodText(gap)}: ${gap.cause}`);
   const { shown, more } = shortened(`gaps of ${parameter("open")}`, [...same].sort(([, [left]], [, [right]]) => Number(right?.outage) - Number(left?.outage)), FIRST_GAPS);
   const lines = shown.map(([text, all]) => {
-    return all[0] && h("li", { key: `gap ${text}` }, gapMark(all[0]), h("span", {}, h("b", {}, names(text, all.map(({ cluster }) => cluster))), ` ${text}`));
+    return all[0] && h("li", { key: `gap ${text}` }, gapMark(all[0]), h("span", { title: text }, h("b", {}, names(text, all.map(({ cluster }) => cluster))), ` ${text}`));
   });
   return lines.length > 0 && h("ul", { class: "gaps" }, lines, more && h("li", {}, more));
 }

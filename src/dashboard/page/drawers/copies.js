@@ -6,6 +6,7 @@
 import { link, parameter } from "../address.js";
 import { icon } from "../draw/icons.js";
 import { h } from "../draw/nodes.js";
+import { isKnown } from "../fleet.js";
 import { number, readyOfDesired } from "../format.js";
 import { MAX_UNGROUPED, groupingLabel, groupsOf } from "../groups.js";
 import { facts, names, quiet, section, shortened } from "../parts/facts.js";
@@ -96,8 +97,16 @@ export function differencesSection({ summary, copies, lack }) {
   const agreement = lack.copies.missing.size > 0
     ? compared > 1 && quiet("The copies that are known are the same.")
     : quiet(compared > 1 ? "The copies are the same." : "There is no second copy to compare with.");
-  const { shown, more } = shortened(`differences of ${parameter("open")}`, summary.differences, FIRST_DIFFERENCES);
+  const differences = summary.differences.map((it) => amongKnown(it, lack.copies)).filter(({ variants }) => variants.length > 1);
+  const { shown, more } = shortened(`differences of ${parameter("open")}`, differences, FIRST_DIFFERENCES);
   return section("Differences", unknownNotes(lack.copies, "copies"), shown.length > 0 ? shown.map(difference) : agreement, more && quiet(more));
+}
+
+/** The page may learn of an outage before the comparison does. No value is then known to be the usual one. @param {Difference} difference @param {Lack} lack */
+function amongKnown(difference, lack) {
+  if (difference.variants.every(({ clusters }) => clusters.every((name) => isKnown(lack, name)))) return difference;
+  const variants = difference.variants.map((it) => ({ ...it, drifted: false, clusters: it.clusters.filter((name) => isKnown(lack, name)) }));
+  return { ...difference, variants: variants.filter(({ clusters }) => clusters.length > 0) };
 }
 
 /** @param {Difference} difference */

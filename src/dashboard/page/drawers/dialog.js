@@ -29,7 +29,7 @@ export function dialog({ title, subtitle, tabs, body, isStale, place }) {
   return h(
     "dialog",
     { class: isPast() && "past", "aria-labelledby": "drawer-title", onmousedown, oncancel },
-    h("header", {}, heading, h("button", { class: "close", "aria-label": "Close", onclick: close }, icon("close"))),
+    h("header", {}, heading, h("button", { class: "close", "aria-label": "Close", autofocus: true, onclick: close }, icon("close"))),
     pastBanner(),
     tabs,
     h("div", { class: isStale ? "drawer-body stale" : "drawer-body", "data-scroll": place }, body),

@@ -6,7 +6,7 @@ import { dateTime, now } from "../format.js";
 import { quiet } from "./facts.js";
 import { empty } from "./states.js";
 
-const RECORDED = "--history pods,events,configmaps,deployments.apps";
+const RECORDED = "--history pods,events,nodes,configmaps,deploy,rs";
 
 /** A change that was found after a gap comes where the gap begins. @param {ChangeRow} change */
 export const timeOf = ({ time, gap }) => Date.parse(time ?? gap?.from ?? gap?.to ?? "");
@@ -47,7 +47,7 @@ export function noHistory(state) {
     "This server records no history",
     quiet("With it, this view shows what changed and when, and every view can show a past moment."),
     quiet("To turn it on for a hub:"),
-    h("pre", { class: "code" }, `kubefan install ${RECORDED}`),
+    h("pre", { class: "code" }, `kubefan install ${RECORDED} --replicas 1`),
     quiet("With no hub, start the page so:"),
     h("pre", { class: "code" }, `kubefan ui --local ${RECORDED}`),
   );

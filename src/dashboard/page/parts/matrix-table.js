@@ -15,7 +15,7 @@ import { HEALTHS } from "./states.js";
 /** In pixels, as the style sheet has them. */
 const SIZES = {
   wide: { row: 70, groupedRow: 84, first: 220, column: 176, groupedColumn: 176, beside: 266 },
-  narrow: { row: 70, groupedRow: 104, first: 122, column: 150, groupedColumn: 110, beside: 30 },
+  narrow: { row: 70, groupedRow: 130, first: 116, column: 160, groupedColumn: 112, beside: 30 },
 };
 const MAX_NARROW_WIDTH = 760;
 const MARGIN_ROWS = 3;

@@ -12,12 +12,15 @@ import { clipped, quiet } from "./facts.js";
 const BUCKETS = 160;
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 const MAX_LANES = 300;
+/** Of a record that is younger than the period, this much of the time before it is drawn, as a share of its age. */
+const LEAD = 0.1;
 
 /** @typedef {{ name: string, changes: ChangeRow[], gaps: SharedGap[], unread?: string }} Lane `unread` says why nothing is known of it. */
 
 /** @param {ChangesSummary} summary @param {ChangeRow[]} changes The newest first. @param {number | undefined} readSince If older ones were left out. */
-export function timeline({ since, until, gaps, coverage }, changes, readSince) {
-  const start = Date.parse(since);
+export function timeline(summary, changes, readSince) {
+  const { until, gaps, coverage } = summary;
+  const start = startOf(summary);
   const length = Date.parse(until) - start;
   /** From 0 to 1. @param {number} moment */
   const shareOf = (moment) => Math.max(0, Math.min(1, (moment - start) / length));
@@ -48,7 +51,7 @@ export function timeline({ since, until, gaps, coverage }, changes, readSince) {
     return h(
       "div",
       { key: `lane ${name}`, class: "lane", "data-cluster": name },
-      link({ cluster: name }, { key: `lane of ${name}` }, clipped(name)),
+      link({ cluster: name }, { key: `lane of ${name}` }, clipped(name, 6)),
       h("div", { class: "track", onclick: goToMoment }, unknown || null, spans, marks),
       h("span", { class: "quiet" }, unread ? "?" : number(changes.length)),
     );
@@ -63,6 +66,15 @@ export function timeline({ since, until, gaps, coverage }, changes, readSince) {
     h("div", { class: "lanes", "data-scroll": "lanes" }, lanes.slice(0, MAX_LANES).map(draw), lanes.length > MAX_LANES && quiet(`and ${plural(lanes.length - MAX_LANES, "quieter cluster")}`)),
     legend(readSince !== undefined),
   );
+}
+
+/** A young record would otherwise be squeezed against the end. @param {ChangesSummary} summary */
+function startOf({ since, until, gaps, types, coverage }) {
+  const beginnings = gaps.filter(({ from, to }) => !from && to);
+  const youngRecords = beginnings.flatMap((gap) => gap.types).length;
+  if (youngRecords === 0 || youngRecords < coverage.selected.length * types.length) return Date.parse(since);
+  const first = beginnings.reduce((earliest, { to }) => Math.min(earliest, Date.parse(to ?? "")), Infinity);
+  return Math.max(Date.parse(since), first - LEAD * (Date.parse(until) - first));
 }
 
 /**

@@ -68,28 +68,30 @@ export function changesView() {
   const open = (/** @type {Row} */ { change }) => change && go(changed(opening(change, { only: change.cluster, tab: "changes" })));
   const isWhole = !isPartial(lack) && summary.gaps.length === 0 && !summary.isCut;
   const table = shown.length > 0
-    ? grid({ label: "Changes", columns: columnsOf(), rows: shown, open, isSortable: false })
+    ? grid({ label: "Changes", columns: columnsOf(summary.coverage.selected), rows: shown, open, isSortable: false })
     : empty(total > 0 ? "No change matches" : isWhole ? "Nothing changed" : "No change is on record", total > 0 && link({ q: "" }, {}, "Clear the filter"));
   const cut = readSince !== undefined && `. These are the newest, since ${shortTime(readSince)}: choose a namespace, a type or a cluster for older ones`;
   const tally = h("p", { class: "quiet tally" }, count < total && `${number(count)} of `, `${plural(total, "change")} of ${summary.types.join(", ")}`, cut);
   return { answers: [answer], lack, tools, body: [lanes, table, tally] };
 }
 
-/** @returns {Column<Row>[]} */
-function columnsOf() {
+/** @param {string[]} clusters @returns {Column<Row>[]} */
+function columnsOf(clusters) {
   /** @param {string} name @param {string} least @param {number} share @param {Column<Row>["cell"]} cell */
   const column = (name, least, share, cell) => ({ id: name, name, least, share, cell });
   /** @param {string} text */
   const titled = (text) => h("span", { title: text }, text);
   const time = column("Time", innerWidth > MAX_NARROW_WIDTH ? "160px" : "78px", 0, ({ change, gap }) => titled(change ? whenText(change) : periodText(gap)));
-  const object = column("Object", "190px", 4, ({ change }) => change && clipped(`${change.type.split(".")[0]}/${change.name}`, 12));
+  const object = column("Object", "180px", 4, ({ change }) => change && clipped(`${change.type.split(".")[0]}/${change.name}`, 12));
   const kind = column("Change", "92px", 0, ({ change, gap }) => (change ? changeMark(change) : gapMark(gap)));
-  const cluster = column("Cluster", "110px", 2, (row) => clipped(row.cluster, 6));
+  const longest = clusters.reduce((most, { length }) => Math.max(most, length), "Cluster".length);
+  const cluster = column("Cluster", `min(${longest + 3}ch, 30vw, 220px)`, 1, (row) => clipped(row.cluster, 6));
   return [
     time,
-    ...(innerWidth > MAX_NARROW_WIDTH ? [cluster, object, kind] : [kind, object, cluster]),
+    cluster,
+    ...(innerWidth > MAX_NARROW_WIDTH ? [object, kind] : [kind, object]),
     column("Namespace", "100px", 1, ({ change }) => change?.namespace),
     column("By", "110px", 1, ({ change }) => titled(change?.managers?.join(", ") ?? "")),
-    column("Details", "200px", 5, ({ change, gap }) => titled(change ? healthText(change) : gap.cause)),
+    column("Details", "160px", 5, ({ change, gap }) => titled(change ? healthText(change) : gap.cause)),
   ];
 }

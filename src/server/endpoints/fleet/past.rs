@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::api::changes::HistoryStatus;
 use crate::api::client_kind::ClientKind;
 use crate::api::error::RequestError;
-use crate::api::names::{AT_HEADER, HISTORY};
+use crate::api::names::{AT_HEADER, HISTORY, PAST_WARNING};
 use crate::api::path::ResourcePath;
 use crate::api::request_info::RequestInfo;
 use crate::api::time::rfc3339;
@@ -46,7 +46,7 @@ pub fn refuse_action(info: &RequestInfo) -> Result<(), ServerError> {
 }
 
 pub fn mark(response: &mut Response<Body>, moment: Timestamp) {
-    response::warn(response, &format!("this is the past: the fleet as it was at {}", rfc3339(moment)));
+    response::warn(response, &format!("{PAST_WARNING}: the fleet as it was at {}", rfc3339(moment)));
     if let Ok(value) = HeaderValue::try_from(moment.to_string()) {
         response.headers_mut().insert(AT_HEADER, value);
     }

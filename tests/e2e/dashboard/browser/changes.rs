@@ -109,6 +109,7 @@ fn the_time_control_shows_every_view_as_it_was_and_marks_it() {
         visit.choose_view(view);
         visit.wait_for_text(selector, shown);
         visit.wait_for_text(".past-banner", "This is the past: ");
+        assert!(!visit.texts(".banner").concat().contains("this is the past"));
         assert!(visit.evaluate("document.title").as_str().unwrap().starts_with("Past: "));
         visit.review(&format!("past-{view}"));
     }

@@ -83,8 +83,10 @@ impl Visit {
 
     /// Whether the middle of the first match can be seen without scrolling.
     fn is_in_sight(&self, selector: &str) -> bool {
-        let is_on_top = "(it, { x, y, width, height } = it.getBoundingClientRect()) =>
-            it.contains(document.elementFromPoint(x + width / 2, y + height / 2))";
+        let is_on_top = "(it) => {
+            const { x, y, width, height } = it.getBoundingClientRect();
+            return it.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+        }";
         self.evaluate(&format!("[...document.querySelectorAll({selector:?})].slice(0, 1).some({is_on_top})")) == true
     }
 

@@ -26,7 +26,7 @@ fn a_frozen_member_is_unknown_everywhere_at_once_and_creates_no_drift() {
         "[/2 of 3/.test(document.querySelector('.connection').textContent), !!document.querySelector('.cell.Unknown')]";
     let record = format!("window.states.add({state}.join())");
     visit.evaluate(&format!(
-        "window.states = new Set(), new MutationObserver(() => {record}).observe(document.body, {{subtree: true, childList: true}})"
+        "window.states = new Set(), {record}, new MutationObserver(() => {record}).observe(document.body, {{subtree: true, childList: true, attributes: true}})"
     ));
 
     members[2].freeze();
@@ -36,6 +36,7 @@ fn a_frozen_member_is_unknown_everywhere_at_once_and_creates_no_drift() {
     visit.wait_for_text(".connection", "2 of 3");
     let drawer = visit.texts("dialog").concat();
     assert!(["No pods", "No events", "the same"].iter().all(|claim| !drawer.contains(claim)), "{drawer}");
+    assert_eq!(visit.texts(".variant b"), ["east", "north"]);
     visit.review("outage-application");
     visit.click(".close");
     visit.wait_for_text("tbody th", "copies differ");
@@ -43,9 +44,12 @@ fn a_frozen_member_is_unknown_everywhere_at_once_and_creates_no_drift() {
     let tiles = ["1+ Workloads", "0+ Degraded", "1+ Unknown", "0+ Progressing", "1+ With drift", "0+ Absent somewhere"];
     assert_eq!(visit.texts(".tiles a"), tiles);
     visit.review("outage-applications");
+    assert_eq!(visit.evaluate("[...window.states].sort()"), json!(["false,false", "true,true"]));
     members[2].thaw();
     eventually_eq(|| visit.texts(".cell"), ["3/3 Healthy 2", "3/3 Healthy 1 Drift", "3/3 Healthy 2"]);
-    assert_eq!(visit.evaluate("[...window.states].sort()"), json!(["false,false", "true,true"]));
+    // Each type returns by itself, and west counts as answering once all have.
+    visit.wait_for_text(".connection", "3 of 3");
+    assert_eq!(visit.evaluate("window.states.has('false,true')"), false);
 
     members[2].stop();
     visit.go("/problems");

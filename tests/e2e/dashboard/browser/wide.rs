@@ -43,7 +43,7 @@ fn the_clusters_that_lack_a_workload_are_counted_and_named() {
     visit.wait_for_text("tbody th", "Absent from retail-store-008, retail-store-048 and 3 more");
     visit.wait_for_text(".tiles", "1 Absent somewhere");
     visit.click(&cell("audit", "stage=prod"));
-    visit.wait_for_text(".counts li", &format!("Absent 5 of 160 {}", LACKING.map(member_name).join(", ")));
+    visit.wait_for_text(".counts", &format!("Absent 5 of 160 {}", LACKING.map(member_name).join(", ")));
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn every_view_of_200_clusters_fits_the_screen_and_names_a_cluster_that_is_down()
             ("resources", "/resources", ROWS, "web-0@retail-store-000"),
             ("search", "/search?find=app:1.3", "main tbody tr", "retail-store-190"),
             ("changes", "/changes?period=10m", ROWS, "deployments/web"),
-            ("drawer", "/applications?open=deployments.apps/shop/web", "[aria-label='Latest changes']", "1.5.1"),
+            ("drawer", "/applications?open=deployments.apps/shop/web", "[aria-label='Latest changes']", "store-077"),
         ] {
             visit.go(address);
             visit.wait_for_text(selector, shown);

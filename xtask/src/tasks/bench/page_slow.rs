@@ -19,14 +19,28 @@ const MORE_TYPES: [(&str, &str, &str); 2] = [("apps/v1", "replicasets", "Replica
 /// No other view reads it, so those get nothing from the cache.
 const RECORDED: Type = Type::namespaced("v1", "serviceaccounts", "ServiceAccount");
 const READ_TYPES: [&str; 10] = [
-    "configmaps", "cronjobs", "daemonsets", "deployments", "events", "jobs", "nodes", "pods", "replicasets", "statefulsets",
+    "configmaps",
+    "cronjobs",
+    "daemonsets",
+    "deployments",
+    "events",
+    "jobs",
+    "nodes",
+    "pods",
+    "replicasets",
+    "statefulsets",
 ];
 
 /// A name, an address, and an element with the text that it has once the view is complete.
 const VIEWS: [[&str; 4]; 7] = [
     ["Problems", "/problems", "[aria-label^=Nodes]", "No problem was found"],
     ["Applications", "/applications", "tbody th", "service-0009"],
-    ["A workload's drawer", "/applications?open=deployments.apps/team-00/service-0000", "[aria-label=Versions]", "service-0000"],
+    [
+        "A workload's drawer",
+        "/applications?open=deployments.apps/team-00/service-0000",
+        "[aria-label=Versions]",
+        "service-0000",
+    ],
     ["Clusters", "/clusters", ".summary", "nodes in"],
     ["Resources", "/resources", ".tally", " rows"],
     ["Search", "/search?find=service-0003", "[aria-label=Results]", " objects"],
@@ -69,7 +83,10 @@ fn slow_member(template: &Value, index: usize) -> Scripted {
 
     let ready = json!([{"type": "Ready", "status": "True"}]);
     let allocatable = json!({"cpu": "16", "memory": "64Gi", "pods": "110"});
-    member.put("nodes", json!({"metadata": {"name": "node"}, "status": {"allocatable": allocatable, "conditions": ready}}));
+    member.put(
+        "nodes",
+        json!({"metadata": {"name": "node"}, "status": {"allocatable": allocatable, "conditions": ready}}),
+    );
     for workload in 0..WORKLOADS {
         let owner = deployment(template, workload, index);
         let mut pod = owner["spec"]["template"].clone();
