@@ -14,6 +14,8 @@ pub struct Page {
     pub origin: String,
     pub token: String,
     pub process: Process,
+    /// Empty for now.
+    moment: String,
 }
 
 #[derive(Debug, Default)]
@@ -34,7 +36,12 @@ impl Page {
         let printed = process.stdout();
         let address = printed.lines().next().and_then(|line| line.strip_prefix("Dashboard: ")).unwrap();
         let (origin, token) = address.split_once("/#token=").unwrap();
-        Page { origin: origin.to_owned(), token: token.to_owned(), process }
+        Page { origin: origin.to_owned(), token: token.to_owned(), process, moment: String::new() }
+    }
+
+    /// Its questions are then about that moment.
+    pub fn at(self, moment: jiff::Timestamp) -> Page {
+        Page { moment: moment.to_string(), ..self }
     }
 
     pub fn port(&self) -> u16 {
@@ -53,7 +60,7 @@ impl Page {
         stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         let mut socket = tungstenite::client(format!("ws://127.0.0.1:{}/socket", self.port()), stream).unwrap().0;
         let question = json!({"topic": topic, "parameters": parameters});
-        let inquiry = json!({"question": question, "fleet": "", "cluster": "", "clusterLabels": "", "at": ""});
+        let inquiry = json!({"question": question, "fleet": "", "cluster": "", "clusterLabels": "", "at": self.moment});
         socket.write(Message::text(token)).unwrap();
         socket.send(Message::text(json!({"id": 1, "inquiry": inquiry}).to_string())).unwrap();
         socket

@@ -79,6 +79,11 @@ fn each_copy_of_a_namespace_is_listed_and_the_outcome_must_be_asked_for() {
     [&east, &west].iter().for_each(|member| member.put("namespaces", json!({"metadata": {"name": "shop"}})));
     let view = server.fleet();
     assert_eq!(view.get("/api/v1/namespaces").names(), ["shop"]);
-    assert_eq!(view.get(&format!("/api/v1/namespaces?{BY_CLUSTER}")).names(), ["shop@east", "shop@west"]);
-    assert_mentions(&view.get("/api/v1/namespaces?byCluster=true").refused(400), &["byCluster", "outcome=true"]);
+    let copies = view.get(&format!("/api/v1/namespaces?{BY_CLUSTER}"));
+    assert_eq!(copies.names(), ["shop", "shop"]);
+    assert_eq!(
+        [0, 1].map(|index| copies.ok()["items"][index]["metadata"]["labels"]["kubefan.io/cluster"].take()),
+        ["east", "west"]
+    );
+    assert_mentions(&view.get("/api/v1/namespaces?byCluster=true").refused(422), &["byCluster", "outcome=true"]);
 }

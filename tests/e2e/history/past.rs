@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
-use xtask::{Cluster, Scripted, Type, eventually_eq};
+use xtask::{Cluster, Scripted, Type, eventually_eq, kubefan_binary};
 
 use super::setup::{config_map, config_maps, fleet_at, moment, new_file, recording, shared_recorder};
+use crate::dashboard::Page;
 use crate::fleet_view::setup::{
     STREAMING, assert_expired, assert_mentions, column, create_pods, entries, metadata_only, pages, pods, serving,
     text, version_of,
@@ -181,6 +182,11 @@ fn a_health_that_depends_on_time_is_judged_as_of_the_moment() {
     eventually_eq(|| server.fleet().get(&format!("{path}?fieldSelector=health=Degraded")).names(), ["db@east"]);
 
     assert_eq!(fleet_at(&server, then).get(&format!("{path}?fieldSelector=health=Progressing")).names(), ["db@east"]);
-    let located = server.kubefan(&format!("where statefulset/db -n shop --at {then} -o json")).json();
-    assert_eq!(located["objects"][0]["copies"][0]["health"], "Progressing");
+    let page = Page::through(&server).at(then);
+    let workloads = page.ask("Workloads", json!({"namespace": "shop"}));
+    assert_eq!(workloads.rows["statefulsets.apps/shop/db"]["states"][0]["health"], "Progressing");
+
+    let program = kubefan_binary();
+    let located = server.kubefan(&format!("at {then} -- '{}' where statefulset/db -n shop -o json", program.display()));
+    assert_eq!(located.json()["objects"][0]["copies"][0]["health"], "Progressing");
 }

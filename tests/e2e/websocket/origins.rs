@@ -83,16 +83,16 @@ fn local_mode_gives_a_page_nothing_without_its_token() {
 
 #[test]
 fn the_server_of_kubefan_ui_gives_a_foreign_page_nothing() {
-    let [path, ..] = watches("default");
+    let [of_fleet, ..] = watches("default");
     let port = xtask::free_port();
     let ui = server().kubefan_command(&format!("ui --no-open --port {port}")).spawn();
     ui.wait_for_output("Ctrl-C");
     let printed = ui.stdout();
     let token = printed.split_once("#token=").unwrap().1.lines().next().unwrap();
     let offer = format!("{BASE64}, {}", token_protocol(token));
-    assert_eq!(plain_handshake(port, &path, &page(FOREIGN)), 403);
-    assert_eq!(plain_handshake(port, &path, &[("origin", FOREIGN), (PROTOCOL, &offer)]), 403);
-    assert_eq!(plain_handshake(port, &path, &page(&format!("http://127.0.0.1:{port}"))), 401);
+    assert_eq!(plain_handshake(port, "/socket", &page(FOREIGN)), 403);
+    assert_eq!(plain_handshake(port, "/socket", &[("origin", FOREIGN), (PROTOCOL, &offer)]), 403);
+    assert_eq!(plain_handshake(port, &of_fleet, &page(&format!("http://127.0.0.1:{port}"))), 404);
 }
 
 fn plain_handshake(port: u16, path: &str, headers: &[(&str, &str)]) -> u16 {

@@ -1,6 +1,6 @@
 //! A scripted member's objects, as a history of changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
@@ -12,6 +12,8 @@ pub struct Store {
     /// Versions below this one have expired.
     pub oldest: u64,
     pub history: Vec<Change>,
+    /// By plural and key, the index of each object's last change.
+    latest: HashMap<(String, String), usize>,
     pub has_real_tokens: bool,
 }
 
@@ -28,7 +30,7 @@ impl Store {
         let namespaces = Type { namespaced: false, ..Type::namespaced("v1", "namespaces", "Namespace") };
         let types =
             vec![namespaces, Type::namespaced("v1", "pods", "Pod"), Type::namespaced("v1", "configmaps", "ConfigMap")];
-        Store { types, version: 100, oldest: 1, history: Vec::new(), has_real_tokens: false }
+        Store { types, version: 100, oldest: 1, history: Vec::new(), latest: HashMap::new(), has_real_tokens: false }
     }
 
     pub fn put(&mut self, plural: &str, object: Value) {
@@ -59,13 +61,14 @@ impl Store {
     }
 
     fn find(&self, plural: &str, wanted: &str) -> Option<&Value> {
-        let last = self.history.iter().rfind(|change| change.plural == plural && key(&change.object) == wanted)?;
+        let last = &self.history[*self.latest.get(&(plural.to_owned(), wanted.to_owned()))?];
         (last.event != "DELETED").then_some(&last.object)
     }
 
     fn record(&mut self, event: &'static str, plural: &str, mut object: Value) {
         self.version += 1;
         object["metadata"]["resourceVersion"] = self.version.to_string().into();
+        self.latest.insert((plural.to_owned(), key(&object)), self.history.len());
         self.history.push(Change { version: self.version, event, plural: plural.to_owned(), object });
     }
 }

@@ -12,6 +12,9 @@ let pending = [];
 let isRequested = false;
 let isPressed = false;
 
+/** As the style sheets have it. */
+export const isNarrow = () => innerWidth <= 760;
+
 /** @param {() => Child} page */
 export function start(page) {
   describe = page;

@@ -19,6 +19,12 @@ const MARGIN_ROWS = 8;
 /** The selected row of each table. @type {Map<string, { key: string, index: number }>} */
 const selections = new Map();
 
+/**
+ * @template Row
+ * @param {string} name @param {string} least @param {number} share @param {Column<Row>["cell"]} cell @returns {Column<Row>}
+ */
+export const namedColumn = (name, least, share, cell) => ({ id: name, name, least, share, cell });
+
 /** The column that the address sorts by, if any. */
 export function order() {
   return { column: parameter("sort").replace(/^-/, ""), descending: parameter("sort").startsWith("-") };

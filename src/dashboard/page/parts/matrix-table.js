@@ -3,7 +3,7 @@
 /** @import { Group } from "../groups.js" */
 /** @import { PlacedState, Workload } from "../matrix.js" */
 import { link, opening, parameter, placeName } from "../address.js";
-import { memo } from "../draw/frame.js";
+import { isNarrow, memo } from "../draw/frame.js";
 import { h } from "../draw/nodes.js";
 import { rowsInSight } from "../draw/scroll.js";
 import { plural, some } from "../format.js";
@@ -17,7 +17,6 @@ const SIZES = {
   wide: { row: 70, groupedRow: 84, first: 220, column: 176, groupedColumn: 176, beside: 266 },
   narrow: { row: 70, groupedRow: 130, first: 116, column: 160, groupedColumn: 112, beside: 30 },
 };
-const MAX_NARROW_WIDTH = 760;
 const MARGIN_ROWS = 3;
 
 /** Where they do not all fit, the columns in which something is degraded come first. */
@@ -32,7 +31,7 @@ const oneEach = memo((/** @type {string[]} */ clusters) => clusters.map((title, 
 
 /** @param {Workload[]} workloads @param {string[]} clusters @param {Group[] | undefined} groups */
 export function matrixTable(workloads, clusters, groups) {
-  const sizes = innerWidth > MAX_NARROW_WIDTH ? SIZES.wide : SIZES.narrow;
+  const sizes = isNarrow() ? SIZES.narrow : SIZES.wide;
   const height = groups ? sizes.groupedRow : sizes.row;
   const inOrder = groups ?? oneEach(clusters);
   const width = sizes.first + inOrder.length * (groups ? sizes.groupedColumn : sizes.column);

@@ -6,14 +6,14 @@
 /** @import { Column } from "../parts/grid.js" */
 import { changed, go, link, opening, parameter } from "../address.js";
 import { ask } from "../ask/ask.js";
-import { memo } from "../draw/frame.js";
+import { isNarrow, memo } from "../draw/frame.js";
 import { h } from "../draw/nodes.js";
 import { historyState, isPartial, lackOf } from "../fleet.js";
 import { duration, number, plural } from "../format.js";
 import { changeMark, gapMark, healthText, noHistory, periodText, shortTime, timeOf, whenText } from "../parts/changes.js";
 import { choiceField, filterField, matcherOf, namespaceField, toolbar } from "../parts/controls.js";
 import { clipped } from "../parts/facts.js";
-import { grid } from "../parts/grid.js";
+import { grid, namedColumn } from "../parts/grid.js";
 import { empty, noMembers, waiting } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
 
@@ -26,7 +26,6 @@ const PERIODS = [
 ];
 const DEFAULT_SECONDS = 3600;
 const MAX_SECONDS = 2 ** 32 - 1;
-const MAX_NARROW_WIDTH = 760;
 
 /** @typedef {{ key: string, time: number, cluster: string } & ({ change: ChangeRow, gap?: undefined } | { gap: SharedGap, change?: undefined })} Row */
 
@@ -77,11 +76,11 @@ export function changesView() {
 
 /** @param {string[]} clusters @returns {Column<Row>[]} */
 function columnsOf(clusters) {
-  /** @param {string} name @param {string} least @param {number} share @param {Column<Row>["cell"]} cell */
-  const column = (name, least, share, cell) => ({ id: name, name, least, share, cell });
+  /** @type {typeof namedColumn<Row>} */
+  const column = namedColumn;
   /** @param {string} text */
   const titled = (text) => h("span", { title: text }, text);
-  const time = column("Time", innerWidth > MAX_NARROW_WIDTH ? "160px" : "78px", 0, ({ change, gap }) => titled(change ? whenText(change) : periodText(gap)));
+  const time = column("Time", isNarrow() ? "78px" : "160px", 0, ({ change, gap }) => titled(change ? whenText(change) : periodText(gap)));
   const object = column("Object", "180px", 4, ({ change }) => change && clipped(`${change.type.split(".")[0]}/${change.name}`, 12));
   const kind = column("Change", "92px", 0, ({ change, gap }) => (change ? changeMark(change) : gapMark(gap)));
   const longest = clusters.reduce((most, { length }) => Math.max(most, length), "Cluster".length);
@@ -89,7 +88,7 @@ function columnsOf(clusters) {
   return [
     time,
     cluster,
-    ...(innerWidth > MAX_NARROW_WIDTH ? [object, kind] : [kind, object]),
+    ...(isNarrow() ? [kind, object] : [object, kind]),
     column("Namespace", "100px", 1, ({ change }) => change?.namespace),
     column("By", "110px", 1, ({ change }) => titled(change?.managers?.join(", ") ?? "")),
     column("Details", "160px", 5, ({ change, gap }) => titled(change ? healthText(change) : gap.cause)),

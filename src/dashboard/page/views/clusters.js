@@ -6,17 +6,16 @@
 /** @import { Column } from "../parts/grid.js" */
 import { CLOSED, changed, go, link, parameter } from "../address.js";
 import { ask } from "../ask/ask.js";
-import { memo } from "../draw/frame.js";
+import { isNarrow, memo } from "../draw/frame.js";
 import { h } from "../draw/nodes.js";
 import { chosenClusters, currentLackOf, notReady } from "../fleet.js";
 import { number, plural } from "../format.js";
 import { RESOURCES, bars, percentOf, smallBar, stateOf, sumOf } from "../parts/capacity.js";
 import { filterField, matcherOf, toolbar } from "../parts/controls.js";
 import { clipped, quiet } from "../parts/facts.js";
-import { grid, order } from "../parts/grid.js";
+import { grid, namedColumn, order } from "../parts/grid.js";
 import { empty, noMembers, waiting } from "../parts/states.js";
 
-const MAX_NARROW_WIDTH = 760;
 const MAX_MALFORMED = 20;
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -96,13 +95,13 @@ export function clustersView() {
 
 /** @param {string} pending What stands for a capacity that is not known. @returns {Column<Row>[]} */
 function columnsOf(pending) {
-  /** @param {string} name @param {string} least @param {number} share @param {Column<Row>["cell"]} cell */
-  const column = (name, least, share, cell) => ({ id: name, name, least, share, cell });
+  /** @type {typeof namedColumn<Row>} */
+  const column = namedColumn;
   /** @param {(capacity: Capacity) => ReturnType<Column<Row>["cell"]>} show @returns {Column<Row>["cell"]} */
   const ifCounted = (show) => ({ capacity }) => (capacity ? show(capacity) : h("span", { class: "quiet" }, pending));
   const state = column("State", "104px", 1, (row) => h("span", { title: row.state.cause }, row.state.mark));
 
-  if (innerWidth <= MAX_NARROW_WIDTH) {
+  if (isNarrow()) {
     const fullest = ifCounted((capacity) => {
       const resource = RESOURCES.reduce((most, other) => (percentOf(capacity[other.id]) > percentOf(capacity[most.id]) ? other : most));
       return [h("b", {}, `${percentOf(capacity[resource.id])}%`), ` ${resource.name}`];

@@ -3,10 +3,11 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use xtask::{Answer, eventually_eq};
+use xtask::eventually_eq;
 
 use super::scripted::{ScriptedFleet, deployment, node, pod};
 use super::{Visit, cell};
+use crate::shared::hub;
 
 const LISTED_TYPES: [&str; 7] = ["cronjobs", "daemonsets", "deployments", "jobs", "nodes", "pods", "statefulsets"];
 /// Longer than the interval at which the page reads what it cannot watch.
@@ -54,12 +55,13 @@ fn among_200_slow_members_one_members_change_costs_no_other_a_list() {
 #[ignore = "run by `cargo xtask browser`"]
 fn a_type_that_the_user_may_not_list_has_the_others_listed_only_once() {
     let fleet = small_fleet();
-    for member in &fleet.members {
-        member.on(|call| call.path.ends_with("/jobs").then(|| Answer::failure(403, "Forbidden", "not for you")));
+    hub().kubectl("create clusterrole no-jobs --verb get,list,watch --resource deploy,sts,ds,cronjobs").ok();
+    for role in ["no-jobs", "kubefan-reader"] {
+        hub().kubectl(&format!("create clusterrolebinding jo-{role} --clusterrole {role} --user jo")).ok();
     }
-    let visit = Visit::to(&fleet.server, "/applications");
+    let visit = Visit::to(&fleet.server.with_user_of(&hub().user("jo")), "/applications");
     visit.wait_for_text("tbody th", "web");
-    visit.wait_for_text(".banner", "jobs.batch");
+    visit.wait_for_text(".banner", "jobs.batch are left out: you may not list them");
     sleep(QUIET_TIME);
     fleet.members[0].put("deployments", deployment("web", "2", 2));
     visit.wait_for_text(&cell("web", "retail-store-000"), "Healthy 2");
