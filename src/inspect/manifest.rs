@@ -4,7 +4,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::client::{Client, FLEET};
-use super::containers::{self, Container};
 use super::discovery::Discovery;
 use super::error::ReadError;
 use super::last_known::take_last_seen;
@@ -22,8 +21,6 @@ pub struct Manifest {
     /// Whose copy it is. Empty on a member's own API.
     #[serde(skip)]
     pub cluster: String,
-    /// Empty for other types than pods.
-    containers: Vec<Container>,
     /// Set if the cluster does not answer. The YAML is then the fleet view's last known copy.
     #[serde(rename = "lastSeen")]
     last_seen: Option<String>,
@@ -60,7 +57,6 @@ pub async fn read(client: &Client, resource: &str, namespace: &str, name: &str) 
     Ok(Manifest {
         yaml: yaml::of(&object)?,
         cluster,
-        containers: if resource.name() == "pods" { containers::of(&object) } else { Vec::new() },
         last_seen,
         status: resource.assess(&object),
         has_health: resource.has_health(&object),

@@ -9,7 +9,7 @@ use super::error::ReadError;
 use crate::api::path::{ResourcePath, type_name};
 use crate::query::{HealthCheck, HealthRules};
 use crate::workloads::group_kind::GroupKind;
-use crate::workloads::health::{Health, HealthStatus};
+use crate::workloads::health::{Health, HealthStatus, NO_STATUS_REASON};
 
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
 
@@ -74,7 +74,7 @@ impl ResourceType {
 
     /// An object with no status, such as an Event, is `Healthy` only for want of anything to judge.
     pub(super) fn has_health(&self, object: &Value) -> bool {
-        object.get("status").is_some() || self.assess(object) != Health::Healthy.with_reason("")
+        self.assess(object) != Health::Healthy.with_reason(NO_STATUS_REASON)
     }
 
     pub fn group_kind(&self) -> GroupKind<'_> {

@@ -227,10 +227,6 @@ export type LogSummary = { hasEarlier: boolean, };
 
 export type Manifest = { yaml: string,
 /**
- * Empty for other types than pods.
- */
-containers: Array<Container>,
-/**
  * Set if the cluster does not answer. The YAML is then the fleet view's last known copy.
  */
 lastSeen: string | null, hasHealth: boolean, health: Health, reason: string, };

@@ -17,7 +17,7 @@ mod tests;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-pub use self::status::{Health, HealthStatus, Readiness, describe_condition};
+pub use self::status::{Health, HealthStatus, NO_STATUS_REASON, Readiness, describe_condition};
 use self::status::{HealthResult, STALE_STATUS_REASON, has_stale_status};
 use super::fields::UNREADABLE;
 use super::group_kind::{GroupKind, POD};

@@ -79,6 +79,8 @@ pub(super) fn reason_and_message(state: &Value, otherwise: &str) -> String {
 }
 
 pub(super) const STALE_STATUS_REASON: &str = "its controller has not seen the latest change";
+/// Why an object whose kind has no status is healthy.
+pub const NO_STATUS_REASON: &str = "it exists, and reports no fault";
 
 pub fn describe_condition(condition: &Value) -> String {
     match (reason_and_message(condition, ""), condition.text("/type")) {

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use self::finding::Weight;
 use super::status::Health::{Healthy, Suspended, Unknown};
-use super::status::{HealthResult, STALE_STATUS_REASON, has_stale_status};
+use super::status::{HealthResult, NO_STATUS_REASON, STALE_STATUS_REASON, has_stale_status};
 use crate::workloads::fields::Fields;
 
 /// `has_status` says whether the kind has a status subresource.
@@ -23,7 +23,7 @@ pub fn assess(object: &Value, has_status: bool) -> HealthResult {
     }
     let status = &object["status"];
     if status.is_null() && !has_status {
-        return Ok(Healthy.with_reason("it exists, and reports no fault"));
+        return Ok(Healthy.with_reason(NO_STATUS_REASON));
     }
 
     let generation = object.count("/metadata/generation")?.unwrap_or(0);

@@ -31,6 +31,7 @@ fn incident() -> &'static Incident {
             moment(&server, &format!("/api/v1/namespaces/incident/{plural}"));
         }
         moment(&server, "/apis/apps/v1/namespaces/incident/replicasets");
+        moment(&server, "/api/v1/nodes");
         let path = deployments("incident");
         let before = moment(&server, &path);
 
