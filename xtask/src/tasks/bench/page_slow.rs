@@ -52,7 +52,9 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     let template = recorded_deployment(&setup.hub);
     let members: Vec<_> = (0..count).map(|index| slow_member(&template, index)).collect();
     let store = scratch_folder("history").join("history.db");
-    let server = setup.hub.sandbox(&format!("--history {} --history-store '{}'", RECORDED.plural, store.display()));
+    let history = format!("--history {} --history-store '{}'", RECORDED.plural, store.display());
+    // At their usual interval, the probes would miss most of the changes.
+    let server = setup.hub.sandbox(&format!("{history} --shorten-intervals 10"));
     let (flapping, steady) = members.split_last().context("no member")?;
     let network = Relay::to(flapping.port());
     let ports = steady.iter().map(|member| member.port()).chain([network.port()]);
