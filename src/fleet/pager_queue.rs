@@ -46,6 +46,14 @@ impl PagerQueue {
         }
     }
 
+    /// The same for a filter, which may have to read every item to fill the caller's page. Later pages are asked for only a
+    /// few members ahead, so each member that needs one adds to the time.
+    pub fn first_page_of_filter(index: usize, members: usize, limit: Option<usize>) -> FirstPage {
+        let page = Self::first_page(index, members, limit);
+        let unpaged = Self::first_page(index, members, None).limit;
+        FirstPage { limit: page.limit.max(unpaged.min(limit.unwrap_or(unpaged))), ..page }
+    }
+
     /// The same for a sort or a count. Among many members, the memory that first pages would take is left for its result.
     pub fn first_page_of_aggregate(index: usize, members: usize) -> FirstPage {
         let page = Self::first_page(index, members, None);

@@ -57,7 +57,8 @@ pub async fn list(mut request: FleetRequest, missing: &mut MissingMembers) -> Re
     let limit = request.options.limit.filter(|_| !read.is_shared() && !is_aggregate);
     let first_page = |index| match is_aggregate {
         true => PagerQueue::first_page_of_aggregate(index, targets.len()),
-        false => PagerQueue::first_page(index, targets.len(), limit),
+        false if read.query.filter.is_empty() => PagerQueue::first_page(index, targets.len(), limit),
+        false => PagerQueue::first_page_of_filter(index, targets.len(), limit),
     };
 
     let reservation = request.reserve((0..targets.len()).map(|index| first_page(index).cost())).await?;

@@ -1,11 +1,11 @@
 //! Filters, top and counts.
 
 use serde_json::json;
-use xtask::Reply;
+use xtask::{Reply, Scripted};
 
 use super::setup::{ask, names, oncall, selecting};
 use crate::configuration::setup::local_kubectl;
-use crate::fleet_view::setup::{metadata_only, pages, pods};
+use crate::fleet_view::setup::{metadata_only, pages, pods, serving};
 
 /// Other tests have pods in other namespaces.
 const ALL: &str = "pods.fleet -A -l role";
@@ -137,4 +137,14 @@ fn local_mode_answers_queries() {
     let west = &oncall().west;
     let local = local_kubectl("", "get pods -n oncall -o name --field-selector sortBy=-restarts,top=1");
     assert_eq!(local.env("KUBECONFIG", west.kubeconfig()).run().clean(), "pod/crashing@lab\n");
+}
+
+#[test]
+fn a_paged_filter_reads_each_small_member_in_one_request() {
+    let members: Vec<_> = (0..4).map(|_| Scripted::with_pods(&["a", "b", "c", "d", "e"])).collect();
+    let named: Vec<_> = ["m0", "m1", "m2", "m3"].into_iter().zip(members.iter().map(|member| &**member)).collect();
+    let server = serving(&named);
+    let found = server.fleet().get(&format!("{}&limit=8", selecting(&pods("shop"), "name=~e")));
+    assert_eq!(found.names(), ["e@m0", "e@m1", "e@m2", "e@m3"]);
+    assert_eq!(Vec::from_iter(members.iter().map(|member| member.calls("/pods").len())), [1; 4]);
 }

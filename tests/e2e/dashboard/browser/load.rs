@@ -20,7 +20,7 @@ fn small_fleet() -> ScriptedFleet {
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn among_200_slow_members_one_members_change_costs_no_other_a_list() {
-    let fleet = ScriptedFleet::start(200, "", |_, member| {
+    let fleet = ScriptedFleet::start(200, "--memory-budget 512Mi", |_, member| {
         member.put("deployments", deployment("web", "1", 2));
         member.put("nodes", node(true));
         member.put("pods", pod("web-0", 1000));

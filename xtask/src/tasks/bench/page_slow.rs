@@ -53,8 +53,8 @@ pub fn run(setup: &Setup, report: &mut Report) -> Result<()> {
     let members: Vec<_> = (0..count).map(|index| slow_member(&template, index)).collect();
     let store = scratch_folder("history").join("history.db");
     let history = format!("--history {} --history-store '{}'", RECORDED.plural, store.display());
-    // At their usual interval, the probes would miss most of the changes.
-    let server = setup.hub.sandbox(&format!("{history} --shorten-intervals 10"));
+    // That is the budget of an installation with default settings.
+    let server = setup.hub.sandbox(&format!("{history} --memory-budget 512Mi"));
     let (flapping, steady) = members.split_last().context("no member")?;
     let network = Relay::to(flapping.port());
     let ports = steady.iter().map(|member| member.port()).chain([network.port()]);
@@ -141,7 +141,9 @@ fn measure(setup: &Setup, server: &Server, steady: &[Scripted], report: &mut Rep
     let (origin, token) = address.and_then(|address| address.split_once("/#")).context("no address")?;
     let browser = Browser::start();
     let open_time = Duration::from_secs(setup.size(40, 2) as u64);
-    let mut changes = 0;
+    let flapping = format!("ready cluster=\"{}\"", member_name(steady.len()));
+    let changes = || server.log().matches(&flapping).count();
+    let changes_before = changes();
     for [name, path, selector, text] in VIEWS {
         // An open page would still have the answers that two views share.
         browser.open("about:blank");
@@ -152,26 +154,28 @@ fn measure(setup: &Setup, server: &Server, steady: &[Scripted], report: &mut Rep
         report.ratio(&what, [&Samples::new([began.elapsed()]), &baseline], None);
 
         let before = lists();
-        changes += count_changes(&browser, open_time, steady.len())?;
+        keep_open(&browser, open_time, steady.len())?;
         browser.wait_for_text(selector, text);
         ensure!(lists() == before, "{name} cost the steady members {} more lists", lists() - before);
     }
+    let changes = changes() - changes_before;
+    ensure!(changes >= setup.size(20, 0), "kubefan saw only {changes} changes of the last member");
     let what = format!("Lists on the steady members while each view stayed open for {} s", open_time.as_secs());
-    report.figure(&what, format!("0, through {changes} changes that the page showed"));
+    report.figure(&what, format!("0, through {changes} changes of readiness"));
     Ok(())
 }
 
-/// How often the page's count of answering clusters changes in that time. Fails if the page lacks a steady member.
-fn count_changes(browser: &Browser, time: Duration, steady: usize) -> Result<usize> {
+/// Fails if the page ever lacks a steady member.
+fn keep_open(browser: &Browser, time: Duration, steady: usize) -> Result<()> {
     let began = Instant::now();
-    let mut counts = Vec::new();
     while began.elapsed() < time {
         let said = browser.texts(".connection, .banner").join(" ");
         let answering: usize = said.split(' ').next().and_then(|count| count.parse().ok()).context(said.clone())?;
-        ensure!(answering >= steady && !said.contains("clusters missing"), "the page says: {said}");
-        counts.push(answering);
+        ensure!(
+            answering >= steady && !said.contains("clusters missing") && !said.contains("left out"),
+            "the page says: {said}"
+        );
         sleep(Duration::from_millis(250));
     }
-    counts.dedup();
-    Ok(counts.len().saturating_sub(1))
+    Ok(())
 }
