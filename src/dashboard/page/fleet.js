@@ -71,7 +71,7 @@ export function currentLackOf(...coverages) {
     if (!selected.has(name)) continue;
     // The probe's cause takes the place of one for each type.
     lack.refusing.delete(name);
-    lack.missing.set(name, lack.lastKnown.has(name) ? `${cause} (its last known state is shown where there is one)` : cause);
+    lack.missing.set(name, lack.lastKnown.has(name) ? `${cause}. Its cached objects are shown as last known.` : cause);
   }
   return lack;
 }

@@ -11,13 +11,15 @@ import { applied, interruption, noAnswer, whole } from "./answer.js";
  * @typedef {{ id: number, key: string, windows: Set<MessagePort>, answer: Answer }} Question
  */
 
+const FIRST_DELAY_MILLISECONDS = 100;
 const MIN_DELAY_MILLISECONDS = 500;
 const MAX_DELAY_MILLISECONDS = 8000;
 /** The server sends something every five seconds. */
 const MAX_SILENCE_MILLISECONDS = 15_000;
 const UNAUTHENTICATED = 4401;
 const NOT_SIGNED_IN = { code: 401, message: "Open the address that kubefan ui printed. It holds this run's token." };
-const NOT_CONNECTED = { code: 0, message: "The page's server does not answer. Is kubefan ui still running?" };
+const CLOSED = { code: 0, message: "The page's server does not answer. Is kubefan ui still running?" };
+const SILENT = { code: 0, message: "The page's server has fallen silent." };
 
 /** @type {Map<string, Question>} */
 const questions = new Map();
@@ -34,17 +36,20 @@ let delay = MIN_DELAY_MILLISECONDS;
 function connect(token) {
   const opened = new WebSocket(`ws://${location.host}/socket`);
   socket = opened;
+  let hasWorked = false;
   /** @param {Problem} problem */
   const end = (problem) => {
     clearTimeout(silence);
     opened.onmessage = opened.onclose = null;
     opened.close();
-    disconnection = problem;
-    for (const question of questions.values()) publish(question, interruption(problem));
-    setTimeout(() => connect(token), delay);
+    // Chromium closes the socket whenever the only window loads another address, so one break is no fault yet.
+    const isFirstBreak = hasWorked && problem === CLOSED;
+    disconnection = isFirstBreak ? null : problem;
+    for (const question of questions.values()) publish(question, interruption(disconnection));
+    setTimeout(() => connect(token), isFirstBreak ? FIRST_DELAY_MILLISECONDS : delay);
     delay = Math.min(2 * delay, MAX_DELAY_MILLISECONDS);
   };
-  let silence = setTimeout(end, MAX_SILENCE_MILLISECONDS, NOT_CONNECTED);
+  let silence = setTimeout(end, MAX_SILENCE_MILLISECONDS, SILENT);
 
   opened.onopen = () => {
     opened.send(token);
@@ -52,16 +57,17 @@ function connect(token) {
   };
   opened.onmessage = ({ data }) => {
     clearTimeout(silence);
-    silence = setTimeout(end, MAX_SILENCE_MILLISECONDS, NOT_CONNECTED);
+    silence = setTimeout(end, MAX_SILENCE_MILLISECONDS, SILENT);
     if (disconnection) for (const question of questions.values()) publish(question, interruption(null));
     disconnection = null;
+    hasWorked = true;
     delay = MIN_DELAY_MILLISECONDS;
     /** @type {Update | null} */
     const update = JSON.parse(data);
     const question = update && byId.get(update.id);
     if (question) publish(question, update);
   };
-  opened.onclose = ({ code, reason }) => end(code === UNAUTHENTICATED ? NOT_SIGNED_IN : reason ? { code: 0, message: reason } : NOT_CONNECTED);
+  opened.onclose = ({ code, reason }) => end(code === UNAUTHENTICATED ? NOT_SIGNED_IN : reason ? { code: 0, message: reason } : CLOSED);
 }
 
 /** @param {string} text */

@@ -57,7 +57,8 @@ export function matrixTable(workloads, clusters, groups) {
 /** Opens out to the group's own clusters. @param {Group} group */
 function groupHeading({ title, selector, clusters }) {
   const target = { group: "", clusterLabels: [parameter("clusterLabels"), selector].filter(Boolean).join() };
-  const name = selector ? link(target, { key: `group ${selector}` }, clipped(title)) : h("span", {}, title);
+  const text = isNarrow() ? title.split(/(?<==)/).map((part) => [part, h("wbr")]) : clipped(title);
+  const name = selector ? link(target, { key: `group ${selector}` }, text) : h("span", {}, title);
   return [name, h("span", { class: "quiet" }, plural(clusters.length, "cluster"))];
 }
 

@@ -15,6 +15,15 @@ fn long_fleet() -> ScriptedFleet {
     })
 }
 
+/// The relay is the network between the browser and the page's server.
+fn visit_through_relay(fleet: &ScriptedFleet, path: &str) -> (Visit, Relay) {
+    let visit = Visit { browser: Browser::start(), page: Page::through(&fleet.server) };
+    let network = Relay::to(visit.page.port());
+    visit.emulate(WIDE, "light");
+    visit.open(&format!("http://127.0.0.1:{}{path}#token={}", network.port(), visit.page.token));
+    (visit, network)
+}
+
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn an_answer_and_its_scroll_position_stay_while_a_member_comes_and_goes() {
@@ -51,11 +60,7 @@ fn an_answer_and_its_scroll_position_stay_while_a_member_comes_and_goes() {
 #[ignore = "run by `cargo xtask browser`"]
 fn back_a_network_cut_and_another_view_keep_the_scroll_position_the_selection_and_the_namespace() {
     let fleet = long_fleet();
-    let page = Page::through(&fleet.server);
-    let network = Relay::to(page.port());
-    let visit = Visit { browser: Browser::start(), page };
-    visit.emulate(WIDE, "light");
-    visit.open(&format!("http://127.0.0.1:{}/resources?namespace=shop#token={}", network.port(), visit.page.token));
+    let (visit, network) = visit_through_relay(&fleet, "/resources?namespace=shop");
     visit.wait_for_text(".tally", "40 rows");
     visit.scroll_to(".grid", 720);
     visit.click("#row-25");
@@ -125,4 +130,23 @@ fn enter_searches_again_and_no_click_is_lost() {
     });
     eventually_eq(|| visit.texts("dialog h2"), ["web"]);
     visit.wait_for_text("tbody th", "api");
+}
+
+#[test]
+#[ignore = "run by `cargo xtask browser`"]
+fn a_connection_that_breaks_and_opens_again_at_once_is_no_fault() {
+    let fleet = ScriptedFleet::start(2, "", |_, member| member.put("pods", pod("web-0", 100)));
+    let (visit, network) = visit_through_relay(&fleet, "/resources");
+    visit.wait_for_text(".tally", "2 rows");
+    let note = "window.hasFailed ||= !!document.querySelector('.interruption')";
+    visit.evaluate(&format!(
+        "new MutationObserver(() => {note}).observe(document.body, {{subtree: true, childList: true}})"
+    ));
+
+    let lists = fleet.steady_lists("pods");
+    network.point_at(visit.page.port());
+    eventually_eq(|| fleet.steady_lists("pods"), lists + 1);
+    fleet.last().put("pods", pod("web-1", 100));
+    visit.wait_for_text(".tally", "3 rows");
+    assert_eq!(visit.evaluate("window.hasFailed"), false);
 }
