@@ -1,11 +1,12 @@
 //! A running `kubefan ui`, asked as its page asks it.
 
+use std::io::ErrorKind;
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use http::{Request, Response};
 use serde_json::{Map, Value, json};
-use tungstenite::{Message, WebSocket};
+use tungstenite::{Error, Message, WebSocket};
 use xtask::{Client, Command, Process, plain_request};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -82,7 +83,7 @@ impl Page {
         let mut answer = PageAnswer::default();
         loop {
             assert!(began.elapsed() < TIMEOUT, "{topic}: {answer:?}");
-            let update: Value = serde_json::from_str(socket.read().unwrap().to_text().unwrap()).unwrap();
+            let update: Value = serde_json::from_str(next_message(&mut socket).to_text().unwrap()).unwrap();
             if update.is_null() {
                 continue;
             }
@@ -103,6 +104,17 @@ impl Page {
     #[track_caller]
     pub fn table(&self, resource: &str, namespace: &str, labels: &str) -> Vec<String> {
         self.ask("Table", json!({"type": resource, "namespace": namespace, "labels": labels, "query": ""})).keys()
+    }
+}
+
+/// A read that has a timeout is not restarted after a signal, such as that of another test's child process.
+#[track_caller]
+pub fn next_message(socket: &mut WebSocket<TcpStream>) -> Message {
+    loop {
+        match socket.read() {
+            Err(Error::Io(error)) if error.kind() == ErrorKind::Interrupted => {}
+            result => return result.unwrap(),
+        }
     }
 }
 

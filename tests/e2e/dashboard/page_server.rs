@@ -8,13 +8,14 @@ use tungstenite::Message;
 use xtask::{scratch_folder, wait_for};
 
 use super::Page;
+use super::page::next_message;
 use crate::shared::fleet;
 
 const UNAUTHENTICATED: u16 = 4401;
 
 /// The code with which the socket is closed, or `None` if the question is answered.
 fn refusal(page: &Page, token: &str, topic: &str) -> Option<u16> {
-    match page.open(token, topic, Value::Null).read().unwrap() {
+    match next_message(&mut page.open(token, topic, Value::Null)) {
         Message::Close(frame) => Some(frame.unwrap().code.into()),
         _ => None,
     }
