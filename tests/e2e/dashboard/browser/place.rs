@@ -36,6 +36,8 @@ fn an_answer_and_its_scroll_position_stay_while_a_member_comes_and_goes() {
     ] {
         visit.go(address);
         visit.wait_for_text(scrolled, shown);
+        // Each section has an answer of its own.
+        eventually_eq(|| visit.texts(".loading").len(), 0);
         visit.scroll_to(scrolled, 400);
         let note = "window.hasLoaded ||= !!document.querySelector('.loading')";
         let observe =

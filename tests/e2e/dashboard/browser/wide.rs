@@ -119,7 +119,7 @@ fn every_view_of_200_clusters_fits_the_screen_and_names_a_cluster_that_is_down()
             visit.go(address);
             visit.wait_for_text(selector, shown);
             if state == "wide-outage" {
-                let lack = if name == "changes" { ROWS } else { ".banner" };
+                let lack = if name == "changes" { ".lane:has(.outage)" } else { ".banner" };
                 visit.wait_for_text(lack, "retail-store-199");
             }
             visit.review(&format!("{state}-{name}"));
