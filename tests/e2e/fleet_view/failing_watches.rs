@@ -123,6 +123,9 @@ fn a_quiet_watch_of_an_impersonate_member_outlives_a_compaction_but_not_the_user
     west.create_namespace("calm");
     let events = "/api/v1/namespaces/calm/events";
     let mut watch = server.with_user_of(&hub().user("quiet")).fleet().stream(&format!("{events}?watch=true"));
+    // kube-apiserver answers before etcd has begun the watch, and a compaction in between would end it.
+    west.create(events, &json!({"metadata": {"name": "early"}, "involvedObject": {"namespace": "calm"}}));
+    assert_eq!(watch.change(), "ADDED early@west");
     create_pods(&west, "busy", ["a", "b"]);
     west.compact();
 
