@@ -1,9 +1,9 @@
 //! The page when something is missing, refused or hostile.
 
 use serde_json::json;
-use xtask::{Answer, Cluster, Kubelet, Scripted, eventually_eq};
+use xtask::{Answer, Cluster, Scripted, eventually_eq};
 
-use super::{Visit, shop};
+use super::{Visit, run_pod, shop};
 use crate::dashboard::{deploy_web, member_with};
 use crate::shared::{fleet, hub};
 
@@ -43,10 +43,7 @@ fn a_banner_names_a_member_for_as_long_as_it_is_stopped() {
 #[ignore = "run by `cargo xtask browser`"]
 fn markup_in_names_labels_annotations_and_logs_stays_text() {
     let east = &fleet().east;
-    let kubelet = Kubelet::start(east, "markup");
-    east.create_namespace("markup");
-    east.kubectl("run talker --image talker -n markup").ok();
-    kubelet.run_pods("markup");
+    let kubelet = run_pod(east, "markup", "talker");
     let metadata =
         json!({"namespace": "markup", "name": "<i>web", "labels": {"a": MARKUP}, "annotations": {"b": MARKUP}});
     let spec = json!({"replicas": MARKUP, "template": {"spec": {"containers": [{"image": format!("a:{MARKUP}")}]}}});

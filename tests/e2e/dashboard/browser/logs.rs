@@ -1,19 +1,16 @@
 //! A container's log.
 
 use serde_json::json;
-use xtask::{Kubelet, Relay, eventually_eq};
+use xtask::{Relay, eventually_eq};
 
-use super::Visit;
+use super::{Visit, run_pod};
 use crate::shared::{fleet, hub};
 
 #[test]
 #[ignore = "run by `cargo xtask browser`"]
 fn a_log_is_whole_and_coloured_and_stays_when_its_pod_cannot_be_read() {
     let east = &fleet().east;
-    let kubelet = Kubelet::start(east, "long-logs");
-    east.create_namespace("long-logs");
-    east.kubectl("run crasher --image crasher -n long-logs").ok();
-    kubelet.run_pods("long-logs");
+    let kubelet = run_pod(east, "long-logs", "crasher");
     let path = "/api/v1/namespaces/long-logs/pods/crasher";
     let mut status = east.get(path).ok()["status"].take();
     status["containerStatuses"][0]["restartCount"] = json!(1);
@@ -53,10 +50,7 @@ fn a_log_is_whole_and_coloured_and_stays_when_its_pod_cannot_be_read() {
 #[ignore = "run by `cargo xtask browser`"]
 fn the_lines_and_the_readers_place_stay_through_a_hidden_tab_a_restart_and_earlier_lines() {
     let east = &fleet().east;
-    let kubelet = Kubelet::start(east, "read-logs");
-    east.create_namespace("read-logs");
-    east.kubectl("run writer --image writer -n read-logs").ok();
-    kubelet.run_pods("read-logs");
+    let kubelet = run_pod(east, "read-logs", "writer");
     kubelet.write_log("writer", false, &String::from_iter((1..=900).map(|number| format!("line {number};\n"))));
     let visit = Visit::to(fleet().hub, "/resources?open=pods/read-logs/writer&only=east&tab=log");
     visit.wait_for_text(".log", "line 900;");

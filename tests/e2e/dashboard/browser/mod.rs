@@ -21,7 +21,7 @@ use std::ops::Deref;
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use xtask::{Browser, Client, Cluster, ClusterConfig, Sample, Server};
+use xtask::{Browser, Client, Cluster, ClusterConfig, Kubelet, Sample, Server};
 
 use super::Page;
 use crate::shared::hub;
@@ -44,6 +44,15 @@ fn shop() -> &'static Shop {
         Shop { server, east, _others: ([north, west], sample) }
     });
     &SHOP
+}
+
+/// In a new namespace, on a new node of the same name.
+fn run_pod(cluster: &Cluster, namespace: &str, name: &str) -> Kubelet {
+    let kubelet = Kubelet::start(cluster, namespace);
+    cluster.create_namespace(namespace);
+    cluster.kubectl(&format!("run {name} --image {name} -n {namespace}")).ok();
+    kubelet.run_pods(namespace);
+    kubelet
 }
 
 /// A browser that is signed in to a page of its own. The test fails if the page ever throws or breaks its policy.
@@ -76,8 +85,7 @@ impl Visit {
     /// Returns once the page has been drawn at the new position.
     #[track_caller]
     fn scroll_to(&self, selector: &str, top: u32) {
-        let drawn = "new Promise((end) => requestAnimationFrame(() => requestAnimationFrame(end)))";
-        self.evaluate(&format!("document.querySelector({selector:?}).scrollTop = {top}, {drawn}"));
+        self.evaluate(&format!("document.querySelector({selector:?}).scrollTop = {top}, {DRAWN}"));
         assert_eq!(self.scroll_top(selector), top, "{selector} is too short");
     }
 
@@ -96,7 +104,7 @@ impl Visit {
         for (shape, screen) in [("narrow", NARROW), ("wide", WIDE)] {
             for scheme in ["dark", "light"] {
                 self.emulate(screen, scheme);
-                self.evaluate("new Promise((end) => requestAnimationFrame(() => requestAnimationFrame(end)))");
+                self.evaluate(DRAWN);
                 self.screenshot(&format!("{name}-{shape}-{scheme}"));
                 let frames = "[...document.querySelectorAll('html, main, .drawer-body')]";
                 let too_wide = self.evaluate(&format!("{frames}.some((it) => it.scrollWidth > it.clientWidth)"));
@@ -108,6 +116,9 @@ impl Visit {
 
 const WIDE: [u32; 2] = [1280, 760];
 const NARROW: [u32; 2] = [390, 812];
+
+/// Resolves once the page has drawn its next frame.
+const DRAWN: &str = "new Promise((end) => requestAnimationFrame(() => requestAnimationFrame(end)))";
 
 const ROWS: &str = ".grid-body [role=row]";
 
